@@ -1,0 +1,1 @@
+"""Predicts, bit for bit, what a model outputs on a micro-controller."""

@@ -1,0 +1,35 @@
+"""The ways in which a prediction fails, and the one warning."""
+
+from micro_kernels.status import Status
+
+
+class MicroRtError(Exception):
+    """Base of every error that micro-rt raises."""
+
+
+class ModelError(MicroRtError):
+    """The bytes are not a valid model."""
+
+
+class InputError(MicroRtError):
+    """An input, a file or an argument cannot be used."""
+
+
+class StatusError(MicroRtError):
+    """The real runtime refuses the model. ``status`` is what onert-micro returns, or the closest for the others."""
+
+    def __init__(self, message: str, status: Status = Status.FAILED_CHECK_CONDITION) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class UndefinedResultError(MicroRtError):
+    """The real runtime crashes, halts or reads undefined memory, so there are no bits to predict."""
+
+
+class NotModelledError(MicroRtError):
+    """The real runtime computes something that micro-rt does not model."""
+
+
+class HazardWarning(UserWarning):
+    """The bits are those of the real runtime, but a known bug of that runtime shaped them."""

@@ -1,0 +1,1 @@
+"""Generated kernels. They accelerate the NumPy kernels and are tested against them."""

@@ -1,0 +1,46 @@
+"""Bounds on the size of a job, well above real use, so that a damaged file is refused and not obeyed."""
+
+import os
+from dataclasses import dataclass
+
+from micro_rt.errors import InputError, MicroRtError, ModelError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One bound. The environment variable ``MICRO_RT_MAX_<name>`` replaces its default."""
+
+    name: str
+    default: int
+    unit: str
+
+    @property
+    def variable(self) -> str:
+        return f"MICRO_RT_MAX_{self.name}"
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable)
+        if text is None:
+            return self.default
+        try:
+            return int(text)
+        except ValueError:
+            raise InputError(f"{self.variable} must be a whole number, not {text!r}") from None
+
+    def enforce(self, amount: int, what: str, error: type[MicroRtError] = ModelError) -> None:
+        """Raise ``error`` if ``what`` needs more than the bound allows."""
+        if amount > self.value:
+            raise error(
+                f"{what}: {amount:,} {self.unit}, above the limit of {self.value:,}. Set {self.variable} to raise it."
+            )
+
+
+FILE_BYTES = Limit("FILE_BYTES", 2**29, "bytes")
+TENSOR_BYTES = Limit("TENSOR_BYTES", 2**26, "bytes")
+RANK = Limit("RANK", 8, "axes")
+TENSORS = Limit("TENSORS", 100_000, "tensors")
+OPERATORS = Limit("OPERATORS", 30_000, "operators")
+SUBGRAPH_DEPTH = Limit("SUBGRAPH_DEPTH", 16, "nested subgraph calls")
+WORK = Limit("WORK", 2 * 10**9, "multiply-adds and element visits per vector")
+LOOP_STEPS = Limit("LOOP_STEPS", 100_000, "operators run in loops per vector")

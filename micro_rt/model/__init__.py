@@ -1,0 +1,1 @@
+"""``.tflite`` and ``.circle`` files to an immutable graph, and back."""

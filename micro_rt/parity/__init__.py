@@ -1,0 +1,1 @@
+"""Real runtimes as oracles, comparison, diagnosis and reports."""

@@ -1,0 +1,1 @@
+"""The interpreter, the batch runner, traces and memory plans."""

@@ -1,0 +1,1 @@
+"""What each runtime accepts, computes and gets wrong, as tables."""

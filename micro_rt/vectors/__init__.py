@@ -1,0 +1,1 @@
+"""Input files, stimuli, the golden bundle, C export and device dumps."""
