@@ -1,0 +1,76 @@
+"""fdlibm's ``sinf`` and ``cosf``, as newlib 3.3 has them. ``mad`` is the library's ``a * b + c``, fused or not."""
+
+import numpy as np
+
+from micro_kernels.arrays import Array, Floats, Ints
+from micro_kernels.floats import MultiplyAdd, first_match, from_bits, horner, magnitude_bits
+from micro_kernels.status import OutsideModelError
+
+_TWO_OVER_PI, _SIXTH = map(from_bits, (0x3F22F984, 0x3E2AAAAB))
+
+# pi/2 in three short pieces, and what remains of it after each.
+_PIECES = tuple(map(from_bits, (0x3FC90F80, 0x37354400, 0x2E85A300)))
+_REMAINDERS = tuple(map(from_bits, (0x37354443, 0x2E85A308, 0x248D3132)))
+
+# Polynomials, highest coefficient first.
+_SINE = tuple(map(from_bits, (0x2F2EC9D3, 0xB2D72F34, 0x3638EF1B, 0xB9500D01, 0x3C088889)))
+_COSINE = tuple(map(from_bits, (0xAD47D74E, 0x310F74F6, 0xB493F27C, 0x37D00D01, 0xBAB60B61, 0x3D2AAAAB)))
+
+
+def sinf(mad: MultiplyAdd, x: Floats) -> Floats:
+    """The sine or cosine polynomial of the distance to the nearest multiple of pi/2."""
+    sine = _shifted_sine(mad, np.abs(x), quadrants=0)
+    return np.where(np.signbit(x), -sine, sine)
+
+
+def cosf(mad: MultiplyAdd, x: Floats) -> Floats:
+    """The sine, one quadrant on."""
+    return _shifted_sine(mad, np.abs(x), quadrants=1)
+
+
+def _shifted_sine(mad: MultiplyAdd, angle: Floats, quadrants: int) -> Floats:
+    n, head, tail = _reduce(mad, angle)
+    if (np.isfinite(angle) & (magnitude_bits(angle) > 0x43490F80)).any():
+        raise OutsideModelError("newlib's sinf and cosf are modelled for angles up to 201")
+    value = np.where((n + quadrants) & 1, _cosine(mad, head, tail), _sine(mad, head, tail, reduced=n != 0))
+    return np.where((n + quadrants) & 2, -value, value)
+
+
+def _sine(mad: MultiplyAdd, head: Floats, tail: Floats, reduced: Array) -> Floats:
+    square = head * head
+    cube = head * square
+    p = horner(mad, square, *_SINE)
+    with_tail = head - mad(cube, _SIXTH, mad(mad(tail, 0.5, -(p * cube)), square, -tail))
+    without_tail = mad(mad(square, p, -_SIXTH), cube, head)
+    return first_match((magnitude_bits(head) < 0x32000000, head), (reduced, with_tail), otherwise=without_tail)
+
+
+def _cosine(mad: MultiplyAdd, head: Floats, tail: Floats) -> Floats:
+    square = head * head
+    higher_terms = mad(square, square * horner(mad, square, *_COSINE), -(head * tail))
+    size = np.abs(head)
+    # Part of square/2 is taken from 1 first, to keep the last subtraction small.
+    part = first_match((size < 0.3, 0), (size > 0.78125, 0.28125), otherwise=size / 4)
+    return np.asarray(1 - part - (mad(square, 0.5, -part) - higher_terms))
+
+
+def _reduce(mad: MultiplyAdd, angle: Floats) -> tuple[Ints, Floats, Floats]:
+    """``angle = n pi/2 + head + tail`` up to 64 pi, with one more piece of pi/2 each time that too much cancels."""
+    bits = magnitude_bits(angle)
+    first_quadrant = bits <= 0x4016CBE3
+    n = np.where(first_quadrant, bits > 0x3F490FD8, np.trunc(mad(angle, _TWO_OVER_PI, 0.5)))
+    rest, correction = mad(-n, _PIECES[0], angle), n * _REMAINDERS[0]
+
+    beside_half_pi = bits >> 4 == 0x3FC90FD
+    rest[beside_half_pi] -= _PIECES[1]
+    correction[beside_half_pi] = _REMAINDERS[1]
+
+    multiple = (n.astype(np.float64) * (np.pi / 2)).astype(np.float32)
+    refine = ~first_quadrant & ((n > 31) | (bits >> 8 == magnitude_bits(multiple) >> 8))
+    for piece, remainder, tolerated in zip(_PIECES[1:], _REMAINDERS[1:], (8, 25), strict=True):
+        refine &= (bits >> 23) - (magnitude_bits(rest - correction) >> 23) > tolerated
+        refined = mad(-n, piece, rest)
+        correction = np.where(refine, mad(n, remainder, -mad(-n, piece, rest - refined)), correction)
+        rest = np.where(refine, refined, rest)
+    head = rest - correction
+    return n.astype(np.int64), head, rest - head - correction
