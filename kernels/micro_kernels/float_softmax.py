@@ -1,0 +1,101 @@
+"""onert-micro's ``pal::Softmax<T, U>``, which computes in floating point whatever the tensors' types."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.arrays import Array, Floats
+from micro_kernels.cpu import HOST, Cpu
+from micro_kernels.fixed_point import INT32_MAX, INT32_MIN, round_half_away
+from micro_kernels.floats import FLT_MAX, sequential_sum
+from micro_kernels.status import Status
+
+_QUANTIZED_TYPES = {np.int8, np.uint8, np.int16}
+
+
+@dataclass(frozen=True)
+class SoftmaxParams:
+    """onert-micro's ``SoftmaxParams``. Beta and the scales count as float32; the float kernel uses no quantization."""
+
+    beta: float
+    num_rows: int
+    row_size: int
+    input_scale: float = 1.0
+    output_scale: float = 1.0
+    input_zp: int = 0
+    output_zp: int = 0
+
+
+@np.errstate(all="ignore")
+def softmax(params: SoftmaxParams, input: Array, output: Array, cpu: Cpu = HOST) -> Status:
+    """Write ``exp(beta * (x - max x)) / sum`` for each row of ``input`` to ``output``, as ``cpu`` computes it.
+
+    The arrays' dtypes are the template's ``T`` and ``U``: both float32, or any pair of int8, uint8 and int16. Their
+    shapes do not matter. Each is a buffer of ``num_rows * row_size`` elements in C order, or of several such vectors.
+
+    Returns:
+        ``OK``; or ``UNKNOWN_ERROR`` at the first float row that sums to zero, as a row of -inf does, with that row
+        zeroed and the later ones untouched. Nothing is written after ``UNSUPPORTED_TYPE`` (another pair of types) or
+        ``FAILED_CHECK_CONDITION`` (a size that does not fit, a zero point beyond int32, a read-only output).
+    """
+    if not (isinstance(input, np.ndarray) and isinstance(output, np.ndarray)):
+        return Status.UNSUPPORTED_TYPE
+    types = {input.dtype.type, output.dtype.type}
+    if not (types == {np.float32} or types <= _QUANTIZED_TYPES):
+        return Status.UNSUPPORTED_TYPE
+    if not (_describes(params, input.size) and output.size == input.size and output.flags.writeable):
+        return Status.FAILED_CHECK_CONDITION
+
+    rows = input.reshape(-1 if params.row_size else params.num_rows, params.row_size)
+    kernel = _float_softmax if types == {np.float32} else _quantized_softmax
+    return kernel(params, rows, output, cpu)
+
+
+def _float_softmax(params: SoftmaxParams, rows: Floats, output: Floats, cpu: Cpu) -> Status:
+    """All in float32, with ``expf``. No CPU finds anything to fuse."""
+    exponentials = cpu.libm.expf((rows - _row_max(rows)) * np.float32(params.beta))
+    sums = _row_sum(exponentials)
+    probabilities = exponentials / sums
+    if sums.all():
+        output[...] = probabilities.reshape(output.shape)
+        return Status.OK
+
+    failed = np.flatnonzero(sums == 0)[0]
+    written = np.append(probabilities[:failed], exponentials[failed])
+    output.flat[: written.size] = written
+    return Status.UNKNOWN_ERROR
+
+
+def _quantized_softmax(params: SoftmaxParams, rows: Array, output: Array, cpu: Cpu) -> Status:
+    """Dequantize, normalize, requantize with ties away from zero. All is float32 but the exponential, a double."""
+    beta, input_scale, output_scale = map(np.float32, (params.beta, params.input_scale, params.output_scale))
+    steps = (rows - np.int32(params.input_zp)).astype(np.float32)
+
+    # The maximum is a rounded product. A CPU that fuses subtracts it from the unrounded one, and so misses zero.
+    below_max = cpu.multiply_add(steps, input_scale, -_row_max(steps * input_scale))
+    exponentials = cpu.libm.narrowed_exp(below_max * np.float64(beta))
+    probabilities = exponentials / _row_sum(exponentials)
+
+    # The cast comes before the clamp, so the CPU decides what becomes of NaN and of a quotient beyond int32.
+    unclamped = cpu.to_int(round_half_away(probabilities / output_scale) + np.float32(params.output_zp), np.int32)
+    limits = np.iinfo(output.dtype)
+    output[...] = unclamped.clip(limits.min, limits.max).reshape(output.shape)
+    return Status.OK
+
+
+def _row_max(rows: Floats) -> Floats:
+    """Starts from the lowest finite float. C also skips NaN, to no effect: the row's sum is NaN either way."""
+    return np.asarray(rows.max(axis=1, keepdims=True, initial=-FLT_MAX))
+
+
+def _row_sum(rows: Floats) -> Floats:
+    return sequential_sum(rows)[:, np.newaxis]
+
+
+def _describes(params: SoftmaxParams, size: int) -> bool:
+    """Whether the struct's integers are C ints, and ``size`` elements make whole vectors."""
+    integers = (params.num_rows, params.row_size, params.input_zp, params.output_zp)
+    if not all(isinstance(value, int | np.integer) and INT32_MIN <= value <= INT32_MAX for value in integers):
+        return False
+    vector_size = int(params.num_rows) * int(params.row_size)
+    return min(params.num_rows, params.row_size) >= 0 and (size % vector_size if vector_size else size) == 0
