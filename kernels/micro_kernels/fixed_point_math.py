@@ -40,19 +40,18 @@ def exp_on_interval_between_negative_one_quarter_and_0_excl(a: ArrayLike) -> Int
     return _EXP_MINUS_ONE_EIGHTH + _mul(_EXP_MINUS_ONE_EIGHTH, expm1)
 
 
-def exp_on_negative_values(a: ArrayLike, integer_bits: int) -> Ints:
+def exp_on_negative_values(a: ArrayLike, integer_bits: ArrayLike) -> Ints:
     """``exp(a)`` for a <= 0, from 0 to 29 integer bits to Q0.31. Below -32 it is 0.
 
     ``a`` is a rest in [-1/4, 0) less a whole number of quarters, and each bit of that number costs one product.
     """
-    a = widen(a)
+    a, integer_bits = widen(a), widen(integer_bits)
     fraction_bits = 31 - integer_bits
     rest = a | -(1 << (fraction_bits - 2))
-    quarters = rest - a
+    quarters = (rest - a) & INT32_MAX
     y = exp_on_interval_between_negative_one_quarter_and_0_excl(rest << integer_bits)
     for power, factor in _EXP_MINUS_POWER_OF_TWO.items():
-        if power < integer_bits:
-            y = np.where(quarters & (1 << (fraction_bits + power)), _mul(y, factor), y)
+        y = np.where(quarters & (1 << (fraction_bits + power)), _mul(y, factor), y)
     return np.where(a == 0, INT32_MAX, np.where(a < -32 << fraction_bits, 0, y))
 
 
