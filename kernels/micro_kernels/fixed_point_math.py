@@ -130,6 +130,7 @@ def log_x_for_x_greater_than_or_equal_to_1(x: ArrayLike, input_integer_bits: int
     """The natural logarithm, between the two formats named. The output's format must have room for it.
 
     Of the two ways to write x as ``r * 2**(n/2)`` that its leading zeros suggest, the one with the smaller r is taken.
+    Upstream bug, kept: the raw inputs 1 and 5, legal only from 29 integer bits, are off by 0.16 and 0.02.
     """
     x = widen(x)
     sum_bits = output_integer_bits + 1

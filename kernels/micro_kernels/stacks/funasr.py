@@ -89,7 +89,8 @@ def basic_norm(norm: float, x: Floats, output: Floats, *, cpu: Cpu = HOST) -> St
     """RMS norm without a gain: ``x / sqrt(sum(x * x) / width + norm)``. Upstream's rows are always 512 wide.
 
     GCC fuses each square into the sum. It also turns a division by a constant power of two into a product, and fuses
-    that with the addition of ``norm``; the width counts as a constant here, as it is upstream.
+    that with the addition of ``norm``; the width counts as a constant here, as it is upstream. The loop is taken to be
+    scalar: for Cortex-M55 that needs ``-fno-tree-vectorize``, or GCC squares four items at a time without fusing.
     """
     if status := check_elementwise(x, output, min_rank=1) or require(x.shape[-1] > 0) or check_numbers(norm, ()):
         return status
