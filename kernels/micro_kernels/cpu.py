@@ -1,7 +1,7 @@
 """What a processor and its toolchain decide about floating point: contraction, the C library, and casts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from types import MappingProxyType
 
@@ -11,7 +11,16 @@ from numpy.typing import ArrayLike, DTypeLike
 from micro_kernels.arrays import Array, Doubles, Floats, Ints
 from micro_kernels.fixed_point import INT32_MAX, INT32_MIN
 from micro_kernels.floats import fused_multiply_add, unfused_multiply_add
-from micro_kernels.libm import GLIBC, NEWLIB_DOUBLE_FPU, NEWLIB_SINGLE_FPU, NEWLIB_SOFT_FLOAT, Libm
+from micro_kernels.libm import (
+    GLIBC,
+    NEWLIB_DOUBLE_FPU,
+    NEWLIB_SINGLE_FPU,
+    NEWLIB_SOFT_FLOAT,
+    TIZENRT,
+    TIZENRT_DOUBLE_FPU,
+    TIZENRT_UNFUSED,
+    Libm,
+)
 
 
 class Casts(Enum):
@@ -45,6 +54,13 @@ class Cpu:
         """
         convert = _convert_on_arm if self.casts is Casts.ARM else _convert_on_x86
         return np.asarray(convert(np.asarray(x, np.float64), np.dtype(dtype))).astype(dtype)
+
+
+def with_tizenrt_libm(cpu: Cpu) -> Cpu:
+    """The same CPU linked to TizenRT's library. That is built with the firmware, so settle ``contracts`` first."""
+    if not cpu.contracts:
+        return replace(cpu, libm=TIZENRT_UNFUSED)
+    return replace(cpu, libm=TIZENRT_DOUBLE_FPU if cpu.libm in (NEWLIB_DOUBLE_FPU, TIZENRT_DOUBLE_FPU) else TIZENRT)
 
 
 def _convert_on_x86(x: Doubles, dtype: np.dtype[np.generic]) -> Ints:

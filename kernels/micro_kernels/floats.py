@@ -50,6 +50,11 @@ def fused_multiply_add(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> Floats:
     return result
 
 
+def unfused_multiply_add_double(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> Doubles:
+    """``a * b + c`` in doubles with two roundings."""
+    return np.asarray(np.multiply(a, b, dtype=np.float64) + c)
+
+
 def fused_multiply_add_double(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> Doubles:
     """``a * b + c`` rounded once to a double (Boldo and Melquiond, 2008), for a product far from the range's ends."""
     product, product_error = _two_product(np.asarray(a, np.float64), np.asarray(b, np.float64))

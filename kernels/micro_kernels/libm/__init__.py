@@ -3,11 +3,26 @@
 from dataclasses import replace
 from functools import partial
 
-from micro_kernels.floats import MultiplyAdd, fused_multiply_add, unfused_multiply_add
-from micro_kernels.libm import fdlibm, fdlibm_angles, optimized_routines
+from micro_kernels.floats import (
+    MultiplyAdd,
+    fused_multiply_add,
+    fused_multiply_add_double,
+    unfused_multiply_add,
+    unfused_multiply_add_double,
+)
+from micro_kernels.libm import fdlibm, fdlibm_angles, optimized_routines, tizenrt
 from micro_kernels.libm.library import Libm, Routines
 
-__all__ = ["GLIBC", "NEWLIB_DOUBLE_FPU", "NEWLIB_SINGLE_FPU", "NEWLIB_SOFT_FLOAT", "Libm"]
+__all__ = [
+    "GLIBC",
+    "NEWLIB_DOUBLE_FPU",
+    "NEWLIB_SINGLE_FPU",
+    "NEWLIB_SOFT_FLOAT",
+    "TIZENRT",
+    "TIZENRT_DOUBLE_FPU",
+    "TIZENRT_UNFUSED",
+    "Libm",
+]
 
 
 def _fdlibm(multiply_add: MultiplyAdd) -> Routines:
@@ -38,3 +53,12 @@ NEWLIB_SINGLE_FPU = Libm("newlib-single-fpu", _fdlibm(fused_multiply_add))
 
 NEWLIB_DOUBLE_FPU = Libm("newlib-double-fpu", _with_optimized_routines(_fdlibm(fused_multiply_add)))
 """newlib 3.3 where the FPU has doubles too."""
+
+TIZENRT = Libm("tizenrt", tizenrt.routines(fused_multiply_add, unfused_multiply_add_double))
+"""TizenRT's library where the compiler fuses floats but not doubles, as for a Cortex-M4."""
+
+TIZENRT_UNFUSED = Libm("tizenrt-unfused", tizenrt.routines(unfused_multiply_add, unfused_multiply_add_double))
+"""TizenRT's library without an FPU, or built without contraction."""
+
+TIZENRT_DOUBLE_FPU = Libm("tizenrt-double-fpu", tizenrt.routines(fused_multiply_add, fused_multiply_add_double))
+"""TizenRT's library where the compiler fuses doubles too. Only ``exp`` differs from `TIZENRT`."""

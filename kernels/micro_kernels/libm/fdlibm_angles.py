@@ -3,8 +3,8 @@
 import numpy as np
 
 from micro_kernels.arrays import Array, Floats, Ints
-from micro_kernels.floats import MultiplyAdd, first_match, from_bits, horner, magnitude_bits
-from micro_kernels.status import OutsideModelError
+from micro_kernels.floats import MultiplyAdd, first_match, from_bits, horner, magnitude_bits, sequential_sum
+from micro_kernels.libm.pi import HALF_PI_DIGITS, TWO_OVER_PI_DIGITS
 
 _TWO_OVER_PI, _SIXTH = map(from_bits, (0x3F22F984, 0x3E2AAAAB))
 
@@ -30,8 +30,9 @@ def cosf(mad: MultiplyAdd, x: Floats) -> Floats:
 
 def _shifted_sine(mad: MultiplyAdd, angle: Floats, quadrants: int) -> Floats:
     n, head, tail = _reduce(mad, angle)
-    if (np.isfinite(angle) & (magnitude_bits(angle) > 0x43490F80)).any():
-        raise OutsideModelError("newlib's sinf and cosf are modelled for angles up to 201")
+    large = np.isfinite(angle) & (magnitude_bits(angle) > 0x43490F80)
+    if large.any():
+        n[large], head[large], tail[large] = _reduce_large(angle[large])
     value = np.where((n + quadrants) & 1, _cosine(mad, head, tail), _sine(mad, head, tail, reduced=n != 0))
     return np.where((n + quadrants) & 2, -value, value)
 
@@ -74,3 +75,55 @@ def _reduce(mad: MultiplyAdd, angle: Floats) -> tuple[Ints, Floats, Floats]:
         rest = np.where(refine, refined, rest)
     head = rest - correction
     return n.astype(np.int64), head, rest - head - correction
+
+
+def _reduce_large(angle: Floats) -> tuple[Ints, Floats, Floats]:
+    """The same for any angle, by long multiplication in base 256: first by 2/pi, then the fraction by pi/2."""
+    bits = angle.view(np.int32).astype(np.int64)
+    exponent = (bits >> 23) - 134  # Of the significand's first digit.
+    skipped = np.maximum(exponent - 3, 0) // 8  # Digits of 2/pi that give only whole turns.
+    scale = exponent - 8 * (skipped + 1)  # Place 0 has weight 2**scale.
+    places = np.arange(16)[:, np.newaxis]  # No float is so near a multiple of pi/2 that it needs more.
+    two_over_pi = np.pad(TWO_OVER_PI_DIGITS, (2, 0))
+    significand = (bits >> 16 & 0x7F | 0x80, bits >> 8 & 0xFF, bits & 0xFF)
+    columns = np.sum([digit * two_over_pi[places + skipped + 2 - i] for i, digit in enumerate(significand)], axis=0)
+
+    # Ten places, and one more for each that turns out to be a leading zero.
+    *_, digits = _nearest_quadrant(columns * (places < 10), scale)
+    kept = places < 10 + _first_nonzero(digits)
+    n, sign, digits = _nearest_quadrant(columns * kept, scale)
+
+    products = np.zeros_like(digits)
+    for place, digit in enumerate(HALF_PI_DIGITS):
+        products[place:] += digit * digits[: len(digits) - place]
+    terms = np.ldexp(sign * products * kept, (scale - 7 - 8 * places).astype(np.int32)).astype(np.float32)
+    head = sequential_sum(terms[::-1], axis=0)
+    return n, head, sequential_sum(np.where(places == _first_nonzero(digits), terms - head, terms), axis=0)
+
+
+def _nearest_quadrant(columns: Ints, scale: Ints) -> tuple[Ints, Ints, Ints]:
+    """A whole number near the columns' sum, and the sign and digits of the difference.
+
+    At scale 0 newlib 3.3 tests a bit that is never set and always rounds down. The polynomials then get up to twice
+    the angle that they were made for, and are off by thousands of ULP. The first such angle is 32768.
+    """
+    digits = _carry(columns)
+    fraction_bits = 8 - scale
+    halves = (digits[0] << 8 | digits[1]) >> (fraction_bits - 1)
+    rounds_up = halves & 1 & (scale != 0)
+    n, sign = (halves >> 1) + rounds_up, 1 - 2 * rounds_up
+    digits[1] -= n << fraction_bits
+    return n, sign, _carry(sign * digits)
+
+
+def _carry(columns: Ints) -> Ints:
+    """The same number with every place but the first in 0..255."""
+    digits = columns.copy()
+    for place in range(len(digits) - 1, 0, -1):
+        digits[place - 1] += digits[place] >> 8
+        digits[place] &= 0xFF
+    return digits
+
+
+def _first_nonzero(digits: Ints) -> Ints:
+    return np.asarray(np.argmax(digits != 0, axis=0))

@@ -9,11 +9,18 @@ from functools import cache, partial
 from math import isqrt
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from micro_kernels.arrays import Array, Doubles, Floats, Ints
-from micro_kernels.floats import MultiplyAdd, first_match, horner, narrow_estimate, split_double
+from micro_kernels.floats import (
+    MultiplyAdd,
+    first_match,
+    horner,
+    narrow_estimate,
+    split_double,
+    unfused_multiply_add_double,
+)
 from micro_kernels.floats import fused_multiply_add_double as fma
+from micro_kernels.libm.pi import TWO_OVER_PI_DIGITS
 
 
 def _doubles(text: str) -> Doubles:
@@ -24,7 +31,6 @@ _LN2, _LOG2_E, _HALF_PI, _TWO_OVER_PI = _doubles(
     "1.62e42fefa39efp-1 1.71547652b82fep0 1.921fb54442d18p0 1.45f306dc9c883p-1"
 )
 _LN2_HIGH, _LN2_LOW = _doubles("1.62e42fefap-1 1.cf79abc9e3b3ap-40")
-_TWO_OVER_PI_192_BITS = 0xA2F9836E_4E441529_FC2757D1_F534DDC0_DB629599_3C439041
 _TO_WHOLE = 1.5 * 2**52  # Adding this leaves no bit for a fraction.
 
 # Polynomials, highest coefficient first.
@@ -137,7 +143,7 @@ def _reduce_angle(x: Floats) -> tuple[Doubles, Ints]:
 
 def _reduce_large_angle(x: Floats) -> tuple[Doubles, Ints]:
     """Multiply by the 96 bits of 2/pi that matter at this exponent, which gives quadrants in Q2.62 modulo 4."""
-    words = np.array([_TWO_OVER_PI_192_BITS >> shift & 0xFFFFFFFF for shift in range(184, -1, -8)])
+    words = np.convolve(TWO_OVER_PI_DIGITS, 256 ** np.arange(4))  # The four digits that end at each place.
     bits = x.view(np.uint32).astype(np.int64)
     first = bits >> 26 & 15
     significand = (bits & 0x7FFFFF | 0x800000) << (bits >> 23 & 7)
@@ -150,11 +156,7 @@ def _reduce_large_angle(x: Floats) -> tuple[Doubles, Ints]:
 
 def _round_once(polynomial: Callable[..., Doubles], *arguments: Array) -> Floats:
     """The fused polynomial as a float. Fusing doubles is slow, so it is done only where it could show."""
-    return narrow_estimate(polynomial(_unfused, *arguments), partial(polynomial, fma), *arguments)
-
-
-def _unfused(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> Array:
-    return np.asarray(np.multiply(a, b) + c)
+    return narrow_estimate(polynomial(unfused_multiply_add_double, *arguments), partial(polynomial, fma), *arguments)
 
 
 @cache
