@@ -1,0 +1,141 @@
+"""A model as an immutable graph. Tensors and operators compare by identity."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal
+
+import numpy as np
+
+from micro_kernels.arrays import Array, Floats, Ints
+from micro_rt.model.tensor_types import byte_count, dtype_of
+
+ABSENT = -1
+"""The tensor index of an optional input that is left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """``real = scale * (code - zero_point)``, with one pair per tensor or one per index along ``axis``."""
+
+    scales: Floats
+    zero_points: Ints
+    axis: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """``type`` is the schema's name in lower case. A constant's ``data`` is read-only, with packed types unpacked."""
+
+    index: int
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    quantization: Quantization | None = None
+    data: Array | None = field(default=None, repr=False)
+    is_variable: bool = False
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.type)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """Bytes on the device."""
+        return byte_count(self.type, self.size)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.data is not None
+
+    @property
+    def scales(self) -> Floats:
+        return self.quantization.scales if self.quantization else np.zeros(0, np.float32)
+
+    @property
+    def zero_points(self) -> Ints:
+        return self.quantization.zero_points if self.quantization else np.zeros(0, np.int64)
+
+    @property
+    def scale(self) -> np.float32:
+        """The first scale, or 0 without one. It is a float32, so its arithmetic is C's unless it is widened."""
+        return np.float32(self.scales[0] if self.scales.size else 0)
+
+    @property
+    def zero_point(self) -> int:
+        """The first zero point, or 0 without one."""
+        return int(self.zero_points[0]) if self.zero_points.size else 0
+
+    def __str__(self) -> str:
+        return f"{self.type}[{','.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """``options`` has the schema's fields in snake case, with paddings and activations by name.
+
+    Where the file has no options table of the right kind, ``has_options`` is false and they are the schema's defaults.
+    """
+
+    index: int
+    name: str
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Mapping[str, Any] = field(default_factory=lambda: MappingProxyType({}))
+    has_options: bool = True
+    intermediates: tuple[int, ...] = ()
+    version: int = 1
+    custom_code: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subgraph:
+    """Operators in the order in which they run."""
+
+    name: str
+    tensors: tuple[Tensor, ...]
+    operators: tuple[Operator, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @cached_property
+    def readers(self) -> Mapping[int, tuple[Operator, ...]]:
+        """For each tensor that is read, the operators that read it, once per use."""
+        readers: dict[int, list[Operator]] = {}
+        for operator in self.operators:
+            for index in operator.inputs:
+                if index != ABSENT:
+                    readers.setdefault(index, []).append(operator)
+        return MappingProxyType({index: tuple(operators) for index, operators in readers.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A loaded model. ``source`` is the flatbuffer that it was read from."""
+
+    subgraphs: tuple[Subgraph, ...] = field(repr=False)
+    format: Literal["tflite", "circle"] = "tflite"
+    metadata: Mapping[str, bytes] = field(default_factory=lambda: MappingProxyType({}), repr=False)
+    source: bytes = field(default=b"", repr=False)
+
+    @property
+    def main(self) -> Subgraph:
+        return self.subgraphs[0]
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return tuple(self.main.tensors[index] for index in self.main.inputs)
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        return tuple(self.main.tensors[index] for index in self.main.outputs)

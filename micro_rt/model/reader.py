@@ -1,0 +1,188 @@
+"""From a ``.tflite`` or ``.circle`` file to a graph whose structure is sound.
+
+Whether an operator's types and shapes make sense is not judged here: that is each target's verdict.
+"""
+
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from circle_schema.v0_10 import circle
+
+from micro_kernels.arrays import Array
+from micro_rt import limits
+from micro_rt.errors import ModelError, NotModelledError
+from micro_rt.model import schema
+from micro_rt.model.containers import model_bytes
+from micro_rt.model.graph import ABSENT, Model, Operator, Quantization, Subgraph, Tensor
+from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
+
+_OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
+"""What the bindings raise when an offset or a length points outside the file."""
+
+
+def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
+    """Read a model from a path or from bytes: a ``.tflite``, a ``.circle``, or C source that holds one as an array."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        name, data = "the model", bytes(source)
+    else:
+        name, data = os.fspath(source), _read_file(Path(source))
+    data = model_bytes(data, name)
+    try:
+        return _Reader(data).model()
+    except _OUT_OF_BOUNDS as error:
+        raise ModelError(f"{name} is cut short or damaged: an offset points outside its {len(data):,} bytes") from error
+    except ModelError as error:
+        raise ModelError(f"{name} cannot be loaded: {error}") from None
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        limits.FILE_BYTES.enforce(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _text(value: bytes | None) -> str:
+    return (value or b"").decode("utf-8", "replace")
+
+
+def _vector(values: Array | int, dtype: type[np.generic]) -> Array:
+    """The bindings give 0 for a vector that the file leaves out."""
+    return np.zeros(0, dtype) if isinstance(values, int) else values
+
+
+def _frozen(values: Array) -> Array:
+    values.flags.writeable = False
+    return values
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.root = circle.Model.Model.GetRootAs(data)
+        self.tensor_count = self.operator_count = 0
+
+    def tables(self, parent: Any, field: str) -> Iterator[tuple[int, Any]]:
+        count = getattr(parent, f"{field}Length")()
+        if 4 * count > len(self.data):
+            raise ModelError(f"it claims {count:,} {field.lower()}, more than the file can hold")
+        return ((index, getattr(parent, field)(index)) for index in range(count))
+
+    def model(self) -> Model:
+        limits.TENSORS.enforce(self.root.SubgraphsLength(), "the subgraphs")
+        subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs"))
+        if not subgraphs:
+            raise ModelError("it has no subgraph")
+        wanted = ((_text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata"))
+        plans = {name: entry for name, entry in wanted if name == "OfflineMemoryAllocation"}
+        metadata = {name: self.buffer(entry.Buffer(), name).tobytes() for name, entry in plans.items()}
+        is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
+        return Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
+
+    def subgraph(self, table: Any) -> Subgraph:
+        self.tensor_count += table.TensorsLength()
+        self.operator_count += table.OperatorsLength()
+        limits.TENSORS.enforce(self.tensor_count, "the graph")
+        limits.OPERATORS.enforce(self.operator_count, "the graph")
+        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors"))
+        return Subgraph(
+            name=_text(table.Name()),
+            tensors=tensors,
+            operators=tuple(self.operator(*entry, len(tensors)) for entry in self.tables(table, "Operators")),
+            inputs=_indexes(table.InputsAsNumpy(), len(tensors), "the graph's input list"),
+            outputs=_indexes(table.OutputsAsNumpy(), len(tensors), "the graph's output list"),
+        )
+
+    def tensor(self, index: int, table: Any) -> Tensor:
+        name = _text(table.Name())
+        label = f"tensor {index} ({name[:80]!r})"
+        if (type_name := TYPE_NAMES.get(table.Type())) is None:
+            raise ModelError(f"{label} has the unknown type number {table.Type()}")
+        limits.RANK.enforce(table.ShapeLength(), label)
+        shape = tuple(1 if extent == -1 else extent for extent in _vector(table.ShapeAsNumpy(), np.int32).tolist())
+        if min(shape, default=0) < 0:
+            raise ModelError(f"{label} has the negative shape {list(shape)}")
+        tensor = Tensor(index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable())
+        limits.TENSOR_BYTES.enforce(max((tensor.nbytes, *shape)), f"{label}, {tensor}")
+        if table.Sparsity() is not None or table.CompressionType():
+            raise NotModelledError(f"{label} is sparse or compressed, or lies in an external file; export it dense")
+        stored = self.buffer(table.Buffer(), label)
+        if not stored.size or type_name in OPAQUE_TYPES:
+            return tensor
+        if stored.size < tensor.nbytes:
+            raise ModelError(f"{label}, {tensor}, needs {tensor.nbytes:,} bytes, but its buffer has {stored.size:,}")
+        data = _frozen(unpack(type_name, stored, tensor.size).reshape(shape))
+        return Tensor(index, name, type_name, shape, tensor.quantization, data, tensor.is_variable)
+
+    def buffer(self, index: int, label: str) -> Array:
+        count = self.root.BuffersLength()
+        if index == 0 and count == 0:
+            return np.zeros(0, np.uint8)
+        if index >= count:
+            raise ModelError(f"{label} refers to buffer {index}, but there are {count}")
+        table = self.root.Buffers(index)
+        if table.Offset() > 1:
+            raise NotModelledError(
+                f"{label} has its weights stored outside the flatbuffer, where micro-controller runtimes do not look. "
+                "Convert the model again without the buffer-offset option (_experimental_use_buffer_offset)."
+            )
+        return _vector(table.DataAsNumpy(), np.uint8)
+
+    def operator(self, index: int, table: Any, tensor_count: int) -> Operator:
+        label = f"operator {index}"
+        if table.OpcodeIndex() >= self.root.OperatorCodesLength():
+            raise ModelError(f"{label} refers to operator code {table.OpcodeIndex()}, which the file lacks")
+        code = self.root.OperatorCodes(table.OpcodeIndex())
+        name = _operator_name(code)
+        options, has_options = _options(name, table)
+        return Operator(
+            index=index,
+            name=name,
+            inputs=_indexes(table.InputsAsNumpy(), tensor_count, label, lowest=ABSENT),
+            outputs=_indexes(table.OutputsAsNumpy(), tensor_count, label),
+            options=options,
+            has_options=has_options,
+            intermediates=_indexes(table.IntermediatesAsNumpy(), tensor_count, label),
+            version=code.Version(),
+            custom_code=_text(code.CustomCode()) if name == "CUSTOM" else None,
+        )
+
+
+def _indexes(values: Array | int, count: int, label: str, lowest: int = 0) -> tuple[int, ...]:
+    vector = _vector(values, np.int32)
+    limits.TENSORS.enforce(vector.size, label)
+    indexes = tuple(vector.tolist())
+    for index in indexes:
+        if not lowest <= index < count:
+            raise ModelError(f"{label} refers to tensor {index}, but there are {count}")
+    return indexes
+
+
+def _quantization(table: Any) -> Quantization | None:
+    if table is None:
+        return None
+    scales, zero_points = _vector(table.ScaleAsNumpy(), np.float32), _vector(table.ZeroPointAsNumpy(), np.int64)
+    return Quantization(_frozen(scales), _frozen(zero_points), table.QuantizedDimension())
+
+
+def _operator_name(code: Any) -> str:
+    """Old files fill only the 8-bit code, new ones stop it at 127, and circle's own operators are negative."""
+    wide, narrow = code.BuiltinCode(), code.DeprecatedBuiltinCode()
+    number = wide if wide < 0 else max(wide, narrow) if narrow >= 0 else wide or narrow
+    return schema.OPERATOR_NAMES.get(number, f"BUILTIN_{number}")
+
+
+def _options(operator_name: str, table: Any) -> tuple[Any, bool]:
+    if (kind := schema.options_table(operator_name)) is None:
+        return MappingProxyType({}), False
+    stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
+    options = schema.options_object(kind)
+    if stored is not None:
+        options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
+    return schema.options_from_object(options), stored is not None

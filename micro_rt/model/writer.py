@@ -1,0 +1,110 @@
+"""From a graph back to a flatbuffer that the real runtimes load."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from circle_schema.v0_10 import circle
+
+from micro_rt.model import schema
+from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.model.tensor_types import CIRCLE_TYPE_CODES, TYPE_CODES, pack
+
+_SCHEMA_VERSION = 3
+_BUFFER_ALIGNMENT = 16
+_LAST_NARROW_CODE = 127
+
+
+def serialize(model: Model) -> bytes:
+    """The graph as a file in its format. Signatures and the options of custom operators are not kept."""
+    writer = _Writer(model)
+    subgraphs = [writer.subgraph(subgraph) for subgraph in model.subgraphs]
+    metadata = [_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in model.metadata.items()]
+    root = _table(
+        "Model",
+        version=_SCHEMA_VERSION,
+        operatorCodes=[_operator_code(*key) for key in writer.codes],
+        subgraphs=subgraphs,
+        buffers=writer.buffers,
+        metadata=metadata or None,
+    )
+    builder = flatbuffers.Builder()
+    builder.Finish(root.Pack(builder), schema.IDENTIFIERS[model.format])
+    return bytes(builder.Output())
+
+
+def _table(kind: str, /, **fields: object) -> Any:
+    table = getattr(getattr(circle, kind), f"{kind}T")()
+    vars(table).update(fields)
+    return table
+
+
+def _operator_code(name: str, version: int, custom_code: str | None) -> Any:
+    number = schema.OPERATOR_CODES[name]
+    narrow = min(number, _LAST_NARROW_CODE)
+    return _table(
+        "OperatorCode", builtinCode=number, deprecatedBuiltinCode=narrow, version=version, customCode=custom_code
+    )
+
+
+class _AlignedBuffer:
+    """A buffer that starts on a 16-byte boundary. The schema asks for that, but the generated code ignores it."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def Pack(self, builder: Any) -> Any:  # noqa: N802 - the name that the generated code calls
+        builder.Prep(_BUFFER_ALIGNMENT, len(self.data))
+        return _table("Buffer", data=np.frombuffer(self.data, np.uint8)).Pack(builder)
+
+
+class _Writer:
+    def __init__(self, model: Model) -> None:
+        self.types: Mapping[str, int] = TYPE_CODES | CIRCLE_TYPE_CODES if model.format == "circle" else TYPE_CODES
+        self.buffers: list[Any] = [_table("Buffer")]
+        self.codes: dict[tuple[str, int, str | None], int] = {}
+
+    def buffer(self, data: bytes) -> int:
+        self.buffers.append(_AlignedBuffer(data))
+        return len(self.buffers) - 1
+
+    def subgraph(self, subgraph: Subgraph) -> Any:
+        return _table(
+            "SubGraph",
+            name=subgraph.name,
+            tensors=[self.tensor(tensor) for tensor in subgraph.tensors],
+            operators=[self.operator(operator) for operator in subgraph.operators],
+            inputs=list(subgraph.inputs),
+            outputs=list(subgraph.outputs),
+        )
+
+    def tensor(self, tensor: Tensor) -> Any:
+        quantization = tensor.quantization and _table(
+            "QuantizationParameters",
+            scale=tensor.scales if tensor.scales.size else None,
+            zeroPoint=tensor.zero_points if tensor.zero_points.size else None,
+            quantizedDimension=tensor.quantization.axis,
+        )
+        return _table(
+            "Tensor",
+            name=tensor.name,
+            type=self.types[tensor.type],
+            shape=list(tensor.shape),
+            buffer=0 if tensor.data is None else self.buffer(pack(tensor.type, tensor.data)),
+            quantization=quantization,
+            isVariable=tensor.is_variable,
+        )
+
+    def operator(self, operator: Operator) -> Any:
+        key = (operator.name, operator.version, operator.custom_code)
+        kind = schema.options_table(operator.name) if operator.has_options else None
+        return _table(
+            "Operator",
+            opcodeIndex=self.codes.setdefault(key, len(self.codes)),
+            inputs=list(operator.inputs),
+            outputs=list(operator.outputs),
+            intermediates=list(operator.intermediates) or None,
+            builtinOptionsType=schema.OPTIONS_CODES[kind or "NONE"],
+            builtinOptions=kind and schema.options_to_object(kind, operator.options),
+        )
