@@ -44,7 +44,7 @@ def divide_half_away(x: ArrayLike, divisor: ArrayLike) -> Ints:
 def round_half_away(x: ArrayLike) -> Array:
     """C's ``round`` and ``roundf``, in the precision of ``x``. ``np.round`` takes ties to even instead."""
     x = np.asarray(x)
-    whole = np.trunc(x)
+    whole: Array = np.trunc(x)
     with np.errstate(invalid="ignore"):  # inf - inf
         return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 

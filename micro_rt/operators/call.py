@@ -1,0 +1,84 @@
+"""What configuring an operator yields: a kernel, its KernelData and the tensors that it works on."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from inspect import signature
+from typing import Protocol, TypeAlias
+
+from micro_kernels.arrays import Array
+from micro_kernels.cpu import Cpu
+from micro_kernels.status import Status
+from micro_rt.model.graph import Tensor
+
+Kernel: TypeAlias = Callable[..., Status]
+"""Called as ``kernel(params, *inputs, *outputs)``, without ``params`` if there are none.
+
+Every array has a leading axis of vectors, unless it is a `shared` operand. The outputs are contiguous and start as
+zeros. A kernel that has a keyword-only parameter ``cpu`` or ``machine`` is given one.
+"""
+
+
+class Machine(Protocol):
+    """What control flow and resource variables need from the interpreter."""
+
+    variables: dict[Hashable, Array]
+    """Whatever outlives a vector. It is empty when a run starts."""
+
+    def invoke(self, subgraph: int, inputs: Sequence[Array], count: int) -> list[Array]:
+        """Run a subgraph on ``count`` vectors."""
+
+
+class Role(Enum):
+    PER_VECTOR = auto()
+    SHARED = auto()
+    STATE = auto()
+    FRESH_STATE = auto()
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An input of a kernel. Without a tensor the kernel receives ``None``."""
+
+    tensor: Tensor | None
+    role: Role = Role.PER_VECTOR
+
+
+def shared(tensor: Tensor | None) -> Operand:
+    """Passed without the axis of vectors, as weights are. If it is not constant, the kernel runs once per vector."""
+    return Operand(tensor, Role.SHARED)
+
+
+def state(tensor: Tensor, *, kept: bool = True) -> Operand:
+    """A variable tensor that the kernel updates in place. If not ``kept``, each vector finds it as after a reset."""
+    return Operand(tensor, Role.STATE if kept else Role.FRESH_STATE)
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One operator, ready to run.
+
+    ``work`` counts its multiply-adds per vector, where they outnumber its elements. ``keeps_state`` says that one
+    vector leaves something behind for the next.
+    """
+
+    kernel: Kernel
+    params: object
+    operands: tuple[Operand, ...]
+    outputs: tuple[Tensor, ...]
+    cpu: Cpu
+    work: int = 0
+    keeps_state: bool = False
+
+    def execute(
+        self, inputs: Sequence[Array | None], outputs: Sequence[Array], machine: Machine | None = None
+    ) -> Status:
+        offered = {"cpu": self.cpu, "machine": machine}
+        params = () if self.params is None else (self.params,)
+        return self.kernel(*params, *inputs, *outputs, **{name: offered[name] for name in _keywords(self.kernel)})
+
+
+@lru_cache(maxsize=512)
+def _keywords(kernel: Kernel) -> tuple[str, ...]:
+    return tuple(name for name in ("cpu", "machine") if name in signature(kernel).parameters)

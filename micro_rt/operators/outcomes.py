@@ -1,0 +1,22 @@
+"""Three ways to say that an operator gives no predictable value. Reasons state what is needed and what was found."""
+
+from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+
+
+def refused_unless(condition: object, reason: str, status: Status = Status.FAILED_CHECK_CONDITION) -> None:
+    """The runtime checks this, and reports a failure."""
+    if not condition:
+        raise StatusError(reason, status)
+
+
+def undefined_unless(condition: object, reason: str) -> None:
+    """The runtime takes this for granted. Otherwise it aborts, leaves its buffers or leaves output unwritten."""
+    if not condition:
+        raise UndefinedResultError(reason)
+
+
+def modelled_only_if(condition: object, reason: str) -> None:
+    """Otherwise the runtime may well compute something, but not by any rule that is known here."""
+    if not condition:
+        raise NotModelledError(reason)

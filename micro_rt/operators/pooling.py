@@ -1,0 +1,34 @@
+"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
+
+from micro_kernels import pooling
+from micro_kernels.window import Window
+from micro_rt.operators.call import Call, Kernel
+from micro_rt.operators.fused_activation import output_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.windows import output_extents, window_of
+
+_KERNELS: dict[str, Kernel] = {
+    "AVERAGE_POOL_2D": pooling.average_pool,
+    "MAX_POOL_2D": pooling.max_pool,
+    "L2_POOL_2D": pooling.l2_pool,
+}
+
+
+def pool_window(node: Node) -> Window:
+    return window_of(node, node.input().shape, (node.options["filter_height"], node.options["filter_width"]))
+
+
+def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
+    x, y = node.input(), node.output
+    undefined_unless(x.rank == y.rank == 4, f"it needs images of rank 4, not {x} and {y}")
+    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    undefined_unless(x.shape[::3] == y.shape[::3], f"batches and channels must agree between {x} and {y}")
+    window = pool_window(node)
+    height, width = output_extents(node, window, x.shape)
+    modelled_only_if(
+        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
+    )
+    params = pooling.PoolParams(window, output_clamp(node, zero_if_unknown=zero_if_unknown))
+    taps = min(window.size[0], 2 * x.shape[1]) * min(window.size[1], 2 * x.shape[2])
+    return node.call(_KERNELS[node.name], params, x, work=y.size * taps)

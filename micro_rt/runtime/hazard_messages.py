@@ -1,0 +1,35 @@
+"""Findings as sentences: one message per hazard, however many layers meet it."""
+
+import warnings
+from collections.abc import Iterable
+
+from micro_rt.errors import HazardWarning
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.names import Target
+from micro_rt.targets.verdict import Finding
+
+_LAYERS_NAMED = 3
+
+
+def by_hazard(findings: Iterable[Finding]) -> dict[Hazard, list[Finding]]:
+    groups: dict[Hazard, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.hazard, []).append(finding)
+    return groups
+
+
+def hazard_messages(findings: Iterable[Finding], target: Target) -> list[str]:
+    messages = []
+    for hazard, group in by_hazard(findings).items():
+        places = ", ".join(str(finding.node) for finding in group[:_LAYERS_NAMED])
+        if len(group) > _LAYERS_NAMED:
+            places += f" and {len(group) - _LAYERS_NAMED} more"
+        detail = f" Here, {group[0].detail}." if group[0].detail else ""
+        messages.append(f"[{hazard.id}] {target}, {places}: {hazard.condition}{detail} {hazard.effect} {hazard.advice}")
+    return messages
+
+
+def warn_caller(findings: Iterable[Finding], target: Target) -> None:
+    """Issue the warnings in the name of whoever called the calling function."""
+    for message in hazard_messages(findings, target):
+        warnings.warn(message, HazardWarning, stacklevel=3)

@@ -1,0 +1,131 @@
+"""Runs the steps of a program on the NumPy kernels, and holds the state of one sequence of vectors."""
+
+from collections.abc import Collection, Hashable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.status import Status
+from micro_rt import limits
+from micro_rt.errors import MicroRtError, ModelError, StatusError, UndefinedResultError
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call, Operand, Role
+from micro_rt.runtime.program import Program
+from micro_rt.targets.hazard import Harm
+from micro_rt.targets.verdict import Failure, Finding, Phase, Step, kernel_errors
+
+Values: TypeAlias = dict[int, Array]
+"""The computed tensors of one subgraph by index, each with the leading axis of vectors."""
+
+
+class Machine:
+    """A program that keeps state must be given its vectors one at a time."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.variables: dict[Hashable, Array] = {}
+        self.triggered: dict[Finding, None] = {}
+        """The value-dependent hazards that the vectors so far have met, in order."""
+        self._depth = 0
+
+    def findings(self) -> tuple[Finding, ...]:
+        """The hazards that the vectors so far have met."""
+        return (*(each for each in self.program.findings if not each.hazard.depends_on_values), *self.triggered)
+
+    def invoke(self, subgraph: int, inputs: Sequence[Array], count: int) -> list[Array]:
+        """The outputs of a subgraph for ``count`` vectors."""
+        graph = self.program.model.subgraphs[subgraph]
+        values = self.evaluate(subgraph, inputs, count, keep=graph.outputs)
+        return [values[index] for index in graph.outputs]
+
+    def evaluate(self, subgraph: int, inputs: Sequence[Array], count: int, keep: Collection[int]) -> Values:
+        """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use."""
+        graph = self.program.model.subgraphs[subgraph]
+        limits.SUBGRAPH_DEPTH.enforce(self._depth, "the model")
+        values = dict(zip(graph.inputs, inputs, strict=True))
+        self._depth += 1
+        try:
+            for step in self.program.subgraphs[subgraph]:
+                self.execute(step, values, count)
+                operator = step.node.operator
+                for index in (*operator.inputs, *operator.outputs):
+                    if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
+                        values.pop(index, None)
+        finally:
+            self._depth -= 1
+        return {index: self.read(graph.tensors[index], values, count) for index in keep}
+
+    def execute(self, step: Step, values: Values, count: int) -> None:
+        """Run one step, and add its outputs to ``values``."""
+        if step.call is None:
+            assert step.failure is not None
+            raise step.failure.error(self.program.target)
+        self._watch(step, values, count)
+        outputs = [np.zeros((count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
+        try:
+            with kernel_errors():
+                status = self._call(step.call, values, outputs, count)
+            if status is not Status.OK:
+                raise StatusError("its kernel fails on these values", status)
+        except ModelError:
+            raise
+        except MicroRtError as error:
+            fatal = (each.hazard for each in step.findings if each.hazard.harm is Harm.FATAL_INPUTS)
+            hazard = next(fatal, None) if isinstance(error, UndefinedResultError) else None
+            raise Failure(step.node, Phase.RUN, error, hazard).error(self.program.target) from error.__cause__
+        values.update(zip((tensor.index for tensor in step.call.outputs), outputs, strict=True))
+
+    def read(self, tensor: Tensor, values: Values, count: int) -> Array:
+        """The values of any tensor, with the axis of vectors. They must not be written to."""
+        if tensor.data is not None:
+            return np.broadcast_to(tensor.data, (count, *tensor.shape))
+        if tensor.index in values:
+            return values[tensor.index]
+        if tensor in self.variables:
+            return self.variables[tensor].copy()
+        if not (tensor.is_variable or tensor.size == 0):
+            raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
+        return _initial_state(tensor, count)
+
+    def _call(self, call: Call, values: Values, outputs: list[Array], count: int) -> Status:
+        inputs = [self._argument(operand, values, count) for operand in call.operands]
+        is_shared = [operand.role is Role.SHARED for operand in call.operands]
+        varies = any(each.role is Role.SHARED and each.tensor and not each.tensor.is_constant for each in call.operands)
+        for rows in [slice(row, row + 1) for row in range(count)] if varies else [slice(0, count)]:
+            arguments = [
+                None if array is None else array[rows.start, ...] if shared else array[rows]
+                for array, shared in zip(inputs, is_shared, strict=True)
+            ]
+            status = call.execute(arguments, [array[rows] for array in outputs], self)
+            if status is not Status.OK:
+                return status
+        return Status.OK
+
+    def _argument(self, operand: Operand, values: Values, count: int) -> Array | None:
+        if (tensor := operand.tensor) is None:
+            return None
+        if operand.role is Role.STATE:
+            return self.variables.setdefault(tensor, _initial_state(tensor, count))
+        if operand.role is Role.FRESH_STATE:
+            return _initial_state(tensor, count)
+        return self.read(tensor, values, count)
+
+    def _watch(self, step: Step, values: Values, count: int) -> None:
+        for finding in step.findings:
+            hazard = finding.hazard
+            if hazard.trigger is None or finding in self.triggered:
+                continue
+            inputs = [None if each is None else self.read(each, values, count) for each in step.node.inputs]
+            with kernel_errors():
+                met = hazard.trigger(step.node, inputs)
+            if met and hazard.harm is not Harm.REPEATABLE:
+                cause = UndefinedResultError(f"{hazard.condition} {hazard.effect}")
+                raise Failure(step.node, Phase.RUN, cause, hazard).error(self.program.target)
+            if met:
+                self.triggered[finding] = None
+
+
+def _initial_state(tensor: Tensor, count: int) -> Array:
+    """The runtimes reset a variable with ``memset``: to its zero point if it is int8, otherwise to 0."""
+    return np.full((count, *tensor.shape), tensor.zero_point if tensor.type == "int8" else 0).astype(tensor.dtype)

@@ -1,0 +1,121 @@
+"""A model configured for a target: every operator judged once, ready to run any number of vectors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Self
+
+from micro_rt import limits
+from micro_rt.errors import MicroRtError, NotModelledError, StatusError, UndefinedResultError
+from micro_rt.model.graph import Model, Subgraph, Tensor
+from micro_rt.model.tensor_types import OPAQUE_TYPES
+from micro_rt.operators.call import Call, Role
+from micro_rt.operators.node import Node
+from micro_rt.targets.names import Target
+from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """``subgraphs`` holds the steps of each subgraph; the first is the main one."""
+
+    model: Model
+    target: Target
+    subgraphs: tuple[tuple[Step, ...], ...]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.subgraphs[0]
+
+    @cached_property
+    def all_steps(self) -> tuple[Step, ...]:
+        return tuple(step for steps in self.subgraphs for step in steps)
+
+    @cached_property
+    def failures(self) -> tuple[Failure, ...]:
+        """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given."""
+        failures = (step.failure for step in self.all_steps if step.failure)
+        return tuple(sorted(failures, key=lambda each: (_severity(each.cause), each.phase)))
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Every hazard whose condition on the model holds, those that also depend on values included."""
+        return tuple(finding for step in self.all_steps for finding in step.findings)
+
+    @cached_property
+    def keeps_state(self) -> bool:
+        return any(step.call.keeps_state for step in self.all_steps if step.call)
+
+    @cached_property
+    def work(self) -> int:
+        """Multiply-adds and elements written per vector, with each subgraph counted once."""
+        return sum(work_of(step.call) for step in self.all_steps if step.call)
+
+    def require_runnable(self) -> None:
+        """Raise what stands in the way of any run. A failure inside a branch or a loop waits until it is reached."""
+        for failure in self.failures:
+            if failure.phase is Phase.LOAD or failure.node.subgraph_index == 0:
+                raise failure.error(self.target)
+        if unwritten := _unwritten(self.model.main, self.steps):
+            raise UndefinedResultError(f"nothing in the model writes its output {unwritten[0].name!r}")
+        limits.WORK.enforce(self.work, "the model")
+
+    def replacing(self, step: Step, call: Call) -> Self:
+        """The same program, but that ``step`` makes another call."""
+        changed = replace(step, call=call, failure=None)
+        return replace(
+            self,
+            subgraphs=tuple(tuple(changed if each is step else each for each in steps) for steps in self.subgraphs),
+        )
+
+
+def work_of(call: Call) -> int:
+    touched = (*call.outputs, *(operand.tensor for operand in call.operands if operand.role is Role.PER_VECTOR))
+    return max(call.work, sum(tensor.size for tensor in touched if tensor))
+
+
+@lru_cache(maxsize=8)
+def prepare(model: Model, target: Target) -> Program:
+    """Judge and configure every operator. This never raises for a verdict, so that all of them can be listed."""
+    return Program(model, target, tuple(tuple(_steps(model, index, target)) for index in range(len(model.subgraphs))))
+
+
+def _severity(cause: MicroRtError) -> int:
+    return 0 if isinstance(cause, StatusError) else 1 if isinstance(cause, UndefinedResultError) else 2
+
+
+def _steps(model: Model, index: int, target: Target) -> Iterator[Step]:
+    subgraph = model.subgraphs[index]
+    written = set(subgraph.inputs)
+    for operator in subgraph.operators:
+        step = judge(Node(model, index, operator), target)
+        if step.call and (cause := _data_flow_error(step.call, written)):
+            step = replace(step, call=None, failure=Failure(step.node, Phase.RUN, cause))
+        written.update(operator.outputs)
+        yield step
+
+
+def _data_flow_error(call: Call, written: set[int]) -> MicroRtError | None:
+    read = [operand.tensor for operand in call.operands if operand.tensor]
+    for tensor in (*read, *call.outputs):
+        if tensor.type in OPAQUE_TYPES:
+            return NotModelledError(f"tensors of type {tensor.type} are not computed with")
+    for tensor in read:
+        if not _has_values(tensor, written):
+            return UndefinedResultError(f"it reads tensor {tensor.name!r} before anything has written it")
+    for tensor in call.outputs:
+        if tensor.is_constant:
+            return UndefinedResultError(f"it writes to the constant {tensor.name!r}")
+        if tensor.index in written or tensor.is_variable:
+            return NotModelledError(f"it overwrites tensor {tensor.name!r}")
+    return None
+
+
+def _has_values(tensor: Tensor, written: set[int]) -> bool:
+    return tensor.index in written or tensor.is_constant or tensor.is_variable or not tensor.size
+
+
+def _unwritten(subgraph: Subgraph, steps: tuple[Step, ...]) -> list[Tensor]:
+    written = {*subgraph.inputs, *(tensor.index for step in steps if step.call for tensor in step.call.outputs)}
+    outputs = (subgraph.tensors[index] for index in subgraph.outputs)
+    return [tensor for tensor in outputs if not _has_values(tensor, written)]

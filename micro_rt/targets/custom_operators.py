@@ -1,0 +1,16 @@
+"""What to tell the owner of a model that holds a custom operator."""
+
+_ADVICE = {
+    "ethos-u": "Vela compiled this part of the model for an Ethos-U NPU. Use the model from before Vela",
+    "Signal": "it belongs to the signal library. Compute the features outside the model, and feed them in",
+    "TFLite_Detection_PostProcess": "it decodes detections. Export the model with the raw boxes and scores as outputs",
+    "CIRCULAR_BUFFER": "it keeps a stream's history. Use resource variables for that, or an input and an output",
+    "TFLM_DECODE": "it expands compressed weights. Use the model from before compression",
+    "Flex": "it needs TensorFlow itself. Convert the model with builtin operators only",
+}
+_OTHERWISE = "only the firmware knows its kernel. Export the model without it, or the parts before and after it"
+
+
+def why_refused(custom_code: str) -> str:
+    advice = next((text for prefix, text in _ADVICE.items() if custom_code.startswith(prefix)), _OTHERWISE)
+    return f"{custom_code!r} is a custom operator: {advice}"

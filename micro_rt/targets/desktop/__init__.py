@@ -1,0 +1,19 @@
+"""The reference kernels of desktop TFLite, as their differences from `micro_rt.targets.tflm`.
+
+A family's module has up to two tables: ``LITERT`` differs from TFLM, and ``TFLITE_2_14`` differs from ``LITERT``.
+"""
+
+from dataclasses import replace
+
+from micro_rt.model.schema import OPERATOR_CODES
+from micro_rt.targets import tflm
+from micro_rt.targets.desktop.common import inherit
+from micro_rt.targets.table import Runtime, gather
+
+_INHERITED = {name: inherit(entry) for name, entry in tflm.RUNTIME.operators.items()}
+
+LITERT_REF = Runtime(
+    operators=_INHERITED | gather(__name__, "LITERT"),
+    unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
+)
+TFLITE_2_14_REF = replace(LITERT_REF, operators={**LITERT_REF.operators, **gather(__name__, "TFLITE_2_14")})

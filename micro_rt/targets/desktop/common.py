@@ -1,0 +1,36 @@
+"""How a desktop runtime inherits an entry from TFLM."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+from micro_rt.operators.node import Node
+from micro_rt.targets.table import Support
+
+T = TypeVar("T")
+
+
+def inherit(entry: Support) -> Support:
+    """TFLM's arithmetic without its hazards and verdicts.
+
+    Desktop TFLite takes more types than TFLM and works output shapes out for itself. So where TFLM refuses or leaves
+    its buffers, nothing is known of the desktop: that is not modelled, until an entry has checks of its own.
+    """
+    return Support(
+        unknown_on_failure(entry.configure),
+        entry.types,
+        checks=tuple(map(unknown_on_failure, entry.checks)),
+        main_input=entry.main_input,
+        other_types=NotModelledError,
+        run_checks=tuple(map(unknown_on_failure, entry.run_checks)),
+    )
+
+
+def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:
+    def guarded(node: Node, **settings: object) -> T:
+        try:
+            return function(node, **settings)
+        except (StatusError, UndefinedResultError) as error:
+            raise NotModelledError(str(error)) from None
+
+    return guarded

@@ -1,0 +1,44 @@
+"""A known bug of a runtime, as data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from numpy.typing import ArrayLike
+
+from micro_kernels.arrays import Array
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+
+
+class Harm(Enum):
+    """What a hazard does to a run."""
+
+    REPEATABLE = "repeatable: the bits are reproduced, with a warning"
+    UNDEFINED = "undefined: no bits are predicted"
+    FATAL_INPUTS = "undefined on some inputs: a run that meets one stops with an error"
+    """The kernel itself recognises those inputs, and raises `UndefinedBehaviourError`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Hazard:
+    """``condition``, ``effect`` and ``advice`` are whole sentences, for warnings and for the manual.
+
+    ``applies`` is the condition on the model. If the values matter too, ``trigger`` is given the node's inputs (each
+    with the axis of vectors) before it runs. ``example`` builds the smallest model that shows the hazard, on
+    ``example_inputs`` (one vector) if it takes particular ones.
+    """
+
+    id: str
+    condition: str
+    effect: str
+    advice: str
+    applies: Callable[[Node], object]
+    example: Callable[[], Model]
+    harm: Harm = Harm.REPEATABLE
+    trigger: Callable[[Node, Sequence[Array | None]], object] | None = None
+    example_inputs: Sequence[ArrayLike] | None = None
+
+    @property
+    def depends_on_values(self) -> bool:
+        return self.trigger is not None or self.harm is Harm.FATAL_INPUTS

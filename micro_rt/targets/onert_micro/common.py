@@ -1,0 +1,86 @@
+"""Checks and hazards that onert-micro's operator families share."""
+
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.fused_activation import BOUNDS, activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.targets.hazard import Hazard
+
+MAX_RANK = 6
+MAX_INPUTS = 24
+MAX_OUTPUTS = 5
+_ALLOCATABLE_TYPES = ("float32", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
+
+
+def fits_fixed_arrays(node: Node) -> None:
+    """Shapes and operand lists are copied into arrays of fixed length."""
+    for each in (*node.inputs, *node.outputs):
+        undefined_unless(each is None or each.rank <= MAX_RANK, f"{each} overruns a shape of {MAX_RANK} axes")
+
+
+def tensors_can_be_allocated(node: Node) -> None:
+    refused_unless(
+        len(node.inputs) <= MAX_INPUTS and len(node.outputs) <= MAX_OUTPUTS,
+        f"it has {len(node.inputs)} inputs and {len(node.outputs)} outputs, above {MAX_INPUTS} or {MAX_OUTPUTS}",
+        Status.UNKNOWN_ERROR,
+    )
+    for each in (*node.inputs, *node.outputs):
+        if each is not None and not each.is_constant:
+            undefined_unless(each.type in _ALLOCATABLE_TYPES, f"the size of {each.type} is unknown to the allocator")
+            refused_unless(each.size, f"the empty tensor {each} cannot be allocated", Status.UNKNOWN_ERROR)
+
+
+def reads_options(node: Node) -> None:
+    undefined_unless(node.operator.has_options, "it has no options table, and the kernel follows the null pointer")
+
+
+def _ignored_check_example() -> Model:
+    x, flat, y = tensor("float32", (1, 2)), tensor("float32", (2,)), tensor("float32", (2,))
+    return build(layer("SOFTMAX", [x], flat, beta=1.0), layer("SOFTMAX", [flat], y, beta=1.0))
+
+
+def _skipped_assert_example() -> Model:
+    x, y = tensor("int8", (1,), 1.0), tensor("int8", (1,), 2.0**-20)
+    return build(layer("ADD", [x, constant("int8", [0], 1.0)], y))
+
+
+def _unknown_activation_example() -> Model:
+    x, y = tensor("float32", (1,)), tensor("float32", (1,))
+    return build(layer("ADD", [x, x], y, fused_activation_function="TANH"))
+
+
+def _has_unknown_activation(node: Node) -> bool:
+    return activation_of(node) not in BOUNDS and not (
+        node.output.type in ("int8", "int16") and activation_of(node) == "TANH"
+    )
+
+
+IGNORED_CHECK = Hazard(
+    id="Q1",
+    condition="An operator fails its check at import, and is not the last one.",
+    effect="A release build returns only the last operator's status, and runs on. A debug build aborts.",
+    advice="Change the model so that the check passes.",
+    applies=lambda node: not node.is_last,
+    example=_ignored_check_example,
+)
+
+SKIPPED_ASSERT = Hazard(
+    id="onert-assert",
+    condition="An operator breaks an assumption that onert-micro only asserts.",
+    effect="A release build runs on. A debug build aborts.",
+    advice="Change the model so that the assumption holds.",
+    applies=lambda node: True,
+    example=_skipped_assert_example,
+)
+
+UNKNOWN_ACTIVATION = Hazard(
+    id="Q19",
+    condition="An arithmetic or pooling operator has a fused activation that is no clamp, such as TANH.",
+    effect="The activation's range stays [0, 0], so every output is 0.",
+    advice="Make the activation an operator of its own.",
+    applies=_has_unknown_activation,
+    example=_unknown_activation_example,
+)
+"""Goes with ``output_clamp(node, zero_if_unknown=True)``."""

@@ -1,0 +1,74 @@
+"""Build switches. Each is a change to a runtime's table or to its CPU."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels import libm
+from micro_kernels.cpu import HOST, Cpu
+from micro_kernels.requantize import SINGLE_ROUNDING
+from micro_rt.targets.table import Support, gather
+
+Entries: TypeAlias = dict[str, Support]
+Change: TypeAlias = Callable[[Entries, Cpu], tuple[Entries, Cpu]]
+
+
+@dataclass(frozen=True)
+class Option:
+    """``changes`` has the runtimes that offer the option, and ``fits`` selects the CPUs."""
+
+    meaning: str
+    changes: Mapping[str, Change]
+    fits: Callable[[Cpu], bool] = lambda cpu: True
+
+
+def _round_once(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+    return {name: replace(entry, rounding=SINGLE_ROUNDING) for name, entry in operators.items()}, cpu
+
+
+def _round_once_in_library(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+    library = {name: operators[name] for name in gather("micro_rt.targets.cmsis_nn", "LIBRARY")}
+    return operators | _round_once(library, cpu)[0], cpu
+
+
+def _scale_product_in(precision: type[np.floating]) -> Change:
+    def change(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+        return operators | {"FULLY_CONNECTED": operators["FULLY_CONNECTED"].tuned(per_tensor_product=precision)}, cpu
+
+    return change
+
+
+def _without_contraction(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+    return operators, replace(cpu, contracts=False)
+
+
+def _with_tizenrt_libm(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+    return operators, replace(cpu, libm=libm.TIZENRT)
+
+
+OPTIONS: Mapping[str, Option] = {
+    "single-rounding": Option(
+        "TFLITE_SINGLE_ROUNDING on tflm, CMSIS_NN_USE_SINGLE_ROUNDING on cmsis-nn",
+        {"tflm": _round_once, "cmsis-nn": _round_once_in_library},
+    ),
+    "fc-float-product": Option(
+        "TFLM from before 2026-10-13: per-tensor FULLY_CONNECTED multiplies its scales in float32",
+        {"tflm": _scale_product_in(np.float32)},
+    ),
+    "fc-double-product": Option(
+        "TFLM from 2026-10-13 on: per-tensor FULLY_CONNECTED multiplies its scales in float64",
+        {"cmsis-nn": _scale_product_in(np.float64)},
+    ),
+    "no-fma": Option(
+        "kernels compiled without fused multiply-add (-O0, -Og, -O1, -ffp-contract=off)",
+        dict.fromkeys(("onert-micro", "tflm", "cmsis-nn"), _without_contraction),
+        fits=lambda cpu: cpu.contracts,
+    ),
+    "tizenrt-libm": Option(
+        "TizenRT's own libm (CONFIG_LIBM=y) in place of newlib's",
+        {"onert-micro": _with_tizenrt_libm},
+        fits=lambda cpu: cpu is not HOST and cpu.contracts,
+    ),
+}

@@ -1,0 +1,89 @@
+"""The tables that describe a runtime."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
+from typing import Self, TypeAlias
+
+from micro_kernels.requantize import DOUBLE_ROUNDING, Rounding
+from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError, UndefinedResultError
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.targets.hazard import Hazard
+
+Check: TypeAlias = Callable[[Node], None]
+"""Raises through the functions of `micro_rt.operators.outcomes`."""
+
+ANY_TYPE = "any"
+
+
+@dataclass(frozen=True)
+class Support:
+    """How one runtime treats one operator. The fields are consulted in the order in which they stand."""
+
+    configure: Callable[..., Call]
+    """Builds the call. What differs between runtimes is a keyword argument, set with `tuned`."""
+
+    types: str
+    """The types of the main input that have a kernel, separated by spaces, or `ANY_TYPE`."""
+
+    _: KW_ONLY
+    checks: tuple[Check, ...] = ()
+    """What the runtime checks as it loads the model (configure, Prepare), in its order."""
+
+    main_input: int = 0
+    other_types: Status | type[UndefinedResultError] | type[NotModelledError] = Status.UNSUPPORTED_TYPE
+    """What a run ends in when the main input has another type. Undefined means: it succeeds and writes nothing."""
+
+    run_checks: tuple[Check, ...] = ()
+    """What the runtime checks only as it runs the operator."""
+
+    asserts: tuple[Check, ...] = ()
+    """What only a build with assertions checks."""
+
+    hazards: tuple[Hazard, ...] = ()
+    rounding: Rounding = DOUBLE_ROUNDING
+
+    def tuned(self, **settings: object) -> Self:
+        """The same entry, with keyword arguments for its configure function."""
+        return replace(self, configure=partial(self.configure, **settings))
+
+    def takes(self, type_name: str) -> bool:
+        return self.types == ANY_TYPE or type_name in self.types.split()
+
+
+Table: TypeAlias = Mapping[str, Support]
+"""Entries by operator name."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Runtime:
+    """One pinned upstream build."""
+
+    operators: Table
+    unmodelled: frozenset[str] = frozenset()
+    """Operators that the runtime has, but the table lacks. Any other operator that it lacks is refused."""
+
+    on_cpu: Mapping[str, Table] = field(default_factory=dict)
+    """Entries that differ on one CPU."""
+
+    common_checks: tuple[Check, ...] = ()
+    """Made on every operator as the model loads. Their failure is never ignored."""
+
+    common_run_checks: tuple[Check, ...] = ()
+
+    ignored_check: Hazard | None = None
+    """If given, only the last operator of a subgraph is refused for a failed check; on the others it is this hazard."""
+
+    skipped_assert: Hazard | None = None
+    """If given, assertions are compiled out and a failing one is this hazard. Otherwise it halts the program."""
+
+
+def gather(package: str, table: str = "OPERATORS") -> dict[str, Support]:
+    """The tables of this name in all modules of a package, which has one module per operator family, as one table."""
+    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    modules = (importlib.import_module(f"{package}.{each.name}") for each in found)
+    return {name: support for module in modules for name, support in getattr(module, table, {}).items()}

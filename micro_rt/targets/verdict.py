@@ -1,0 +1,154 @@
+"""A target's verdict on one operator: the call that computes it, and all that is wrong with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
+from micro_rt.errors import MicroRtError, NotModelledError, StatusError, UndefinedResultError
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.targets.custom_operators import why_refused
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.names import Target
+from micro_rt.targets.table import Check, Support
+
+
+class Phase(IntEnum):
+    """When the real runtime meets a problem."""
+
+    LOAD = 0
+    RUN = 1
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an operator gives no value."""
+
+    node: Node
+    phase: Phase
+    cause: MicroRtError
+    hazard: Hazard | None = None
+
+    def error(self, target: Target) -> MicroRtError:
+        """The error for the user, which names target, layer and reason."""
+        reason = str(self.cause).rstrip(".") + "."
+        if self.hazard:
+            reason += f" {self.hazard.advice} [{self.hazard.id}]"
+        if isinstance(self.cause, StatusError):
+            status = self.cause.status
+            return StatusError(f"{target} refuses {self.node} with {status.name}: {reason}", status)
+        if isinstance(self.cause, UndefinedResultError):
+            return UndefinedResultError(f"{target} has no defined result at {self.node}: {reason}")
+        error = NotModelledError(f"{self.node} is not modelled for {target}: {reason}")
+        error.__cause__ = self.cause.__cause__
+        return error
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A hazard whose condition an operator meets. ``detail`` says how, where the hazard alone does not."""
+
+    node: Node
+    hazard: Hazard
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    """An operator under a target. It has either a call or a failure."""
+
+    node: Node
+    call: Call | None
+    failure: Failure | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+@contextmanager
+def kernel_errors() -> Iterator[None]:
+    """Translate what kernels and configure functions raise into micro-rt's errors.
+
+    They are written for operators whose tensors fit each other. What the arithmetic itself rejects, in a model that no
+    converter would write, is therefore reported as not modelled.
+    """
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except UndefinedBehaviourError as error:
+        raise UndefinedResultError(str(error)) from None
+    except OutsideModelError as error:
+        raise NotModelledError(str(error)) from None
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise NotModelledError(f"its tensors and options do not fit each other ({error})") from error
+
+
+def judge(node: Node, target: Target) -> Step:
+    """Take an operator through everything that the target's table says of it."""
+    findings: list[Finding] = []
+    phase = Phase.LOAD
+    try:
+        with kernel_errors():
+            support = _entry(node, target)
+            node = replace(node, cpu=target.cpu, rounding=support.rounding)
+            findings += _load(node, support, target)
+            phase = Phase.RUN
+            _check(node, target.runtime.common_run_checks)
+            _check_type(node, support)
+            _check(node, support.run_checks)
+            findings += [Finding(node, hazard) for hazard in support.hazards if hazard.applies(node)]
+            for hazard in (finding.hazard for finding in findings):
+                if hazard.harm is Harm.UNDEFINED and not hazard.trigger:
+                    failure = Failure(node, phase, UndefinedResultError(f"{hazard.condition} {hazard.effect}"), hazard)
+                    return Step(node, None, failure, tuple(findings))
+            findings += _assert(node, support, target)
+            return Step(node, support.configure(node), None, tuple(findings))
+    except MicroRtError as error:
+        return Step(node, None, Failure(node, phase, error), tuple(findings))
+
+
+def _entry(node: Node, target: Target) -> Support:
+    if support := target.runtime.operators.get(node.name):
+        return support
+    if node.name in target.runtime.unmodelled:
+        raise NotModelledError("the runtime has this operator, but no micro-controller runtime does")
+    code = node.operator.custom_code
+    raise StatusError("the runtime has no such operator" if code is None else why_refused(code), Status.UNSUPPORTED_OP)
+
+
+def _check(node: Node, checks: tuple[Check, ...]) -> None:
+    for check in checks:
+        check(node)
+
+
+def _load(node: Node, support: Support, target: Target) -> Iterator[Finding]:
+    _check(node, target.runtime.common_checks)
+    try:
+        _check(node, support.checks)
+    except StatusError as error:
+        if target.runtime.ignored_check is None or node.is_last:
+            raise
+        yield Finding(node, target.runtime.ignored_check, str(error))
+
+
+def _check_type(node: Node, support: Support) -> None:
+    tensor = node.optional(support.main_input)
+    if tensor is None or support.takes(tensor.type):
+        return
+    reason = f"it takes {', '.join(support.types.split())}, not {tensor.type}"
+    if isinstance(support.other_types, Status):
+        raise StatusError(reason, support.other_types)
+    if support.other_types is UndefinedResultError:
+        reason += ", and then reports success without writing its output"
+    raise support.other_types(reason)
+
+
+def _assert(node: Node, support: Support, target: Target) -> Iterator[Finding]:
+    try:
+        _check(node, support.asserts)
+    except StatusError as error:
+        if target.runtime.skipped_assert is None:
+            raise UndefinedResultError(f"an assertion halts the program: {error}") from None
+        yield Finding(node, target.runtime.skipped_assert, str(error))
