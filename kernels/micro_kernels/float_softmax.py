@@ -1,6 +1,7 @@
 """onert-micro's ``pal::Softmax<T, U>``, which computes in floating point whatever the tensors' types."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def softmax(params: SoftmaxParams, input: Array, output: Array, cpu: Cpu = HOST)
     Returns:
         ``OK``; or ``UNKNOWN_ERROR`` at the first float row that sums to zero, as a row of -inf does, with that row
         zeroed and the later ones untouched. Nothing is written after ``UNSUPPORTED_TYPE`` (another pair of types) or
-        ``FAILED_CHECK_CONDITION`` (a size that does not fit, a zero point beyond int32, a read-only output).
+        ``FAILED_CHECK_CONDITION`` (a size that does not fit, a field beyond its C type, a read-only output).
     """
     if not (isinstance(input, np.ndarray) and isinstance(output, np.ndarray)):
         return Status.UNSUPPORTED_TYPE
@@ -93,7 +94,9 @@ def _row_sum(rows: Floats) -> Floats:
 
 
 def _describes(params: SoftmaxParams, size: int) -> bool:
-    """Whether the struct's integers are C ints, and ``size`` elements make whole vectors."""
+    """Whether the fields fit their C types, and ``size`` elements make whole vectors."""
+    if not all(isinstance(value, Real) for value in (params.beta, params.input_scale, params.output_scale)):
+        return False
     integers = (params.num_rows, params.row_size, params.input_zp, params.output_zp)
     if not all(isinstance(value, int | np.integer) and INT32_MIN <= value <= INT32_MAX for value in integers):
         return False
