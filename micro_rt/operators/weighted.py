@@ -1,0 +1,152 @@
+"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels import weighted
+from micro_kernels.arrays import Doubles, Floats
+from micro_kernels.requantize import WIDE_ROUNDING, OutputStage, Rounding, quantize_multiplier
+from micro_kernels.weighted import FloatWeightedParams, Layout, WeightedParams
+from micro_kernels.window import Window
+from micro_rt.model.graph import Tensor
+from micro_rt.model.tensor_types import TYPE_CODES, dtype_of
+from micro_rt.operators.call import Call, shared
+from micro_rt.operators.fused_activation import output_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.windows import output_extents, window_of
+
+Precision: TypeAlias = type[np.floating]
+
+LAYOUTS = {"CONV_2D": Layout.CONV, "DEPTHWISE_CONV_2D": Layout.DEPTHWISE, "FULLY_CONNECTED": Layout.DENSE}
+
+
+def channel_count(node: Node) -> int:
+    """The number of output channels, as the weights have it."""
+    return node.input(1).shape[3 if node.name == "DEPTHWISE_CONV_2D" else 0]
+
+
+def accumulator_bits_by_bias(node: Node) -> int:
+    """An int16 layer sums in the width of its bias. Without one, that is 64 bits unless its options ask for 32."""
+    if node.input().type != "int16":
+        return 32
+    if bias := node.optional(2):
+        return 32 if bias.type == "int32" else 64
+    return 32 if node.options.get("quantized_bias_type") == TYPE_CODES["int32"] else 64
+
+
+def accumulator_bits_by_input(node: Node) -> int:
+    return 64 if node.input().type == "int16" else 32
+
+
+def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Precision = np.float64) -> Doubles:
+    """``s_in * s_w / s_out``, 0-d for one scale. The product is formed in ``product``, the quotient in float64."""
+    real = (product(x.scale) * weight_scales.astype(product)).astype(np.float64) / np.float64(y.scale)
+    return real.reshape(()) if real.size == 1 else real
+
+
+def output_stage(
+    node: Node, real: Doubles, accumulator_bits: int = 32, rounding: Rounding | None = None
+) -> OutputStage:
+    """Requantization to the node's output. By default 64-bit sums round the wide way, and others as the build does."""
+    rounding = rounding or (WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
+    return OutputStage(quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node))
+
+
+def bias_as(bias: Tensor | None, type_name: str, channels: int) -> Tensor | None:
+    """What a kernel sees that reads so many values of that type from the bias's bytes."""
+    if bias is None or (bias.type, bias.size) == (type_name, channels):
+        return bias
+    needed = channels * dtype_of(type_name).itemsize
+    undefined_unless(bias.nbytes >= needed, f"it reads {channels} values of {type_name} from the bias {bias}")
+    modelled_only_if(bias.data is not None, f"its computed bias {bias} is read as {channels} values of {type_name}")
+    assert bias.data is not None
+    data = np.frombuffer(bias.data.tobytes(), type_name, channels)
+    return replace(bias, type=type_name, shape=data.shape, data=data)
+
+
+def configure_weighted(
+    node: Node,
+    *,
+    per_tensor_product: Precision = np.float64,
+    per_channel_product: Precision = np.float64,
+    accumulator_bits: Callable[[Node], int] = accumulator_bits_by_bias,
+    rounding: Rounding | None = None,
+    weights_offset: Callable[[Node], int] = lambda node: 0,
+    first_scale_only: bool = False,
+    square_dilation: bool = False,
+) -> Call:
+    """``square_dilation`` makes a quantized layer use its height dilation for the width too, but not for the padding."""
+    x, weights, y = node.input(), node.input(1), node.output
+    layout = LAYOUTS[node.name]
+    window = _dense_window(node) if layout is Layout.DENSE else convolution_window(node)
+    channels = y.shape[-1]
+    work = y.size * (weights.size // channels)
+    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    if x.type == "float32":
+        floats = FloatWeightedParams(layout, window, output_clamp(node))
+        bias = bias_as(node.optional(2), "float32", channels)
+        return node.call(weighted.float_weighted, floats, x, shared(_as_float(weights)), shared(bias), work=work)
+
+    scales = weights.scales[:1] if first_scale_only else weights.scales
+    undefined_unless(scales.size in (1, channels), f"its weights have {scales.size} scales for {channels} channels")
+    undefined_unless(weights.type in ("int8", "uint8", "int4"), f"it reads the weights {weights} as 8-bit codes")
+    modelled_only_if(max(abs(x.zero_point), abs(weights.zero_point)) <= 2**16, "a zero point is far outside its type")
+    bits = accumulator_bits(node)
+    real = real_multipliers(x, scales, y, per_tensor_product if scales.size == 1 else per_channel_product)
+    if square_dilation:
+        window = replace(window, dilation=(window.dilation[0],) * 2)
+    stage = output_stage(node, real, bits, rounding)
+    params = WeightedParams(layout, window, -x.zero_point, weights_offset(node), bits, stage)
+    bias = bias_as(node.optional(2), f"int{bits}", channels)
+    return node.call(weighted.weighted, params, x, shared(weights), shared(bias), work=work)
+
+
+def convolution_window(node: Node) -> Window:
+    """The window of a convolution whose tensors fit each other."""
+    x, weights, y = node.input(), node.input(1), node.output
+    undefined_unless(x.rank == weights.rank == y.rank == 4, f"it needs tensors of rank 4, not {x}, {weights} and {y}")
+    modelled_only_if(x.size and weights.size and y.size, f"one of {x}, {weights} and {y} is empty")
+    filters = weights.shape[::-1] if node.name == "DEPTHWISE_CONV_2D" else weights.shape
+    outputs, depth = filters[::3]
+    groups, leftover = divmod(x.shape[3], depth)
+    undefined_unless(
+        (x.shape[0], outputs) == y.shape[::3] and groups and not leftover and outputs % groups == 0,
+        f"the batches and channels of {x}, {weights} and {y} do not fit each other",
+    )
+    modelled_only_if(
+        node.name == "CONV_2D" or depth == 1, f"its depthwise filter {weights} must start with an axis of 1"
+    )
+    window = window_of(node, x.shape, (weights.shape[1], weights.shape[2]))
+    height, width = output_extents(node, window, x.shape)
+    modelled_only_if(
+        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
+    )
+    return window
+
+
+def _dense_window(node: Node) -> Window:
+    x, weights, y = node.input(), node.input(1), node.output
+    undefined_unless(weights.rank >= 2 and y.rank >= 1, f"it needs a matrix of weights and rows, not {weights} and {y}")
+    modelled_only_if(x.size and weights.size and y.size, f"one of {x}, {weights} and {y} is empty")
+    outputs, depth = weights.shape[-2:]
+    modelled_only_if(
+        weights.size == outputs * depth and y.shape[-1] == outputs and x.size * outputs == y.size * depth,
+        f"{x} times the weights {weights} does not give {y}",
+    )
+    modelled_only_if(node.options.get("weights_format", 0) == 0, "its weights are shuffled")
+    return Window((1, 1))
+
+
+def _as_float(weights: Tensor) -> Tensor:
+    """int8 weights under a float input are multiplied by their row's scale; zero points play no part."""
+    if weights.type == "float32":
+        return weights
+    undefined_unless(weights.type == "int8" and weights.rank == 2, f"it reads the weights {weights} as float32")
+    undefined_unless(weights.scales.size in (1, weights.shape[0]), f"{weights} has {weights.scales.size} scales")
+    modelled_only_if(weights.data is not None, "its int8 weights under a float input are not constant")
+    assert weights.data is not None
+    return replace(weights, type="float32", data=weights.data.astype(np.float32) * weights.scales[:, None])

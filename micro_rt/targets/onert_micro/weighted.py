@@ -1,0 +1,255 @@
+"""onert-micro's convolutions and FULLY_CONNECTED."""
+
+from typing import Any
+
+import numpy as np
+
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.operators.fused_activation import BOUNDS, activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.weighted import configure_weighted
+from micro_rt.targets.checks import input_rank, same_rank, same_type
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.table import Check, Support
+from micro_rt.targets.tflm.weighted import bias_fits, states_its_depth_multiplier
+
+_DENSE_TYPES = {
+    # weights: (input and output, bias)
+    "float32": ("float32", "float32"),
+    "uint8": ("uint8", "int32"),
+    "int8": ("int8 float32", "int32 int64 float32"),
+    "int16": ("int16", "int32"),
+}
+
+
+def _weights_have_the_input_type(status: Status, among: str | None = None) -> Check:
+    def check(node: Node) -> None:
+        x, weights = node.input(), node.input(1)
+        exempt = among is not None and x.type not in among.split()
+        refused_unless(exempt or x.type == weights.type, f"it cannot apply {weights.type} weights to {x.type}", status)
+
+    return check
+
+
+def _float_bias_fits(node: Node) -> None:
+    """For the other types the verdict is computed, and then overwritten."""
+    if node.input().type == "float32":
+        bias_fits(node)
+
+
+def _depthwise_bias_fits(node: Node) -> None:
+    bias, channels = node.optional(2), node.output.shape[3]
+    refused_unless(bias is None or bias.shape == (channels,), f"its bias {bias} must have the shape [{channels}]")
+
+
+def _float_bias_is_float(node: Node) -> None:
+    bias = node.optional(2)
+    refused_unless(
+        node.input().type != "float32" or not bias or bias.type == "float32", f"its bias {bias} is no float32"
+    )
+
+
+def _is_quantized_per_channel(node: Node) -> None:
+    if node.input().type != "float32":
+        for each in (node.input(), node.input(1), node.output):
+            refused_unless(each.scales.size, f"{each} has no scale")
+        refused_unless(node.input(1).scales.size > 1, "its weights must have a scale per channel, and at least two")
+
+
+def _activation_is_a_clamp(node: Node) -> None:
+    activation = activation_of(node)
+    refused_unless(activation in BOUNDS, f"it cannot fuse {activation}", Status.UNSUPPORTED_ACTIVATION)
+
+
+def _activation_has_a_range(node: Node) -> None:
+    """A quantized kernel takes TANH for NONE. FULLY_CONNECTED does not look at the verdict."""
+    activation, is_quantized = activation_of(node), node.input().type != "float32"
+    if is_quantized and node.name == "FULLY_CONNECTED":
+        undefined_unless(activation in (*BOUNDS, "TANH"), f"it cannot fuse {activation}, and leaves its range unset")
+    elif not (is_quantized and activation == "TANH"):
+        _activation_is_a_clamp(node)
+
+
+def _dense_types_fit(node: Node) -> None:
+    x, weights, bias, y = node.input(), node.input(1), node.optional(2), node.output
+    if weights.type in _DENSE_TYPES:
+        values, biases = (each.split() for each in _DENSE_TYPES[weights.type])
+        for each, wanted in ((x, values), (y, values), (bias, biases)):
+            refused_unless(
+                each is None or each.type in wanted,
+                f"with {weights.type} weights, {each} must be {' or '.join(wanted)}",
+            )
+    refused_unless((x.type, weights.type) != ("float32", "int8") or weights.scales.size, "its weights have no scale")
+
+
+def _dense_input_is_static(node: Node) -> None:
+    refused_unless(
+        node.input().size != 1 or node.output.size == 1,
+        "an input of one element is taken for a dynamic shape",
+        Status.UNSUPPORTED_DYNAMIC_SHAPE_CASE,
+    )
+
+
+def _is_quantized_per_tensor(node: Node) -> None:
+    if node.input().type == "float32":
+        return
+    for each in (node.input(), node.output, node.input(1)):
+        refused_unless(each.quantization, f"{each} has no quantization", Status.NO_QUANTIZATION)
+    for each in (node.output, node.input(1)):
+        refused_unless(
+            each.scales.size == each.zero_points.size == 1,
+            f"{each} needs one scale and one zero point, and has {each.scales.size} and {each.zero_points.size}"
+            + (f". {_CONVERT_PER_TENSOR[:-1]}" if each.scales.size > 1 and each is not node.output else ""),
+            Status.UNSUPPORTED_QUANTIZATION_TYPE,
+        )
+    bias_fits(node)
+
+
+def _dense(x: Tensor, weights: Tensor, bias: Tensor | None) -> Model:
+    """The layer, followed by another so that its failed check is ignored."""
+    y, z = (tensor(x.type, (1, 2), 1.0) for _ in range(2))
+    return build(layer("FULLY_CONNECTED", [x, weights, bias], y), layer("RESHAPE", [y, constant("int32", [1, 2])], z))
+
+
+def _convolution(x: Tensor, weights: Tensor, width: int = 1, **options: Any) -> Model:
+    y, z = (tensor(x.type, (1, 1, width, 2), x.scales if x.quantization else None) for _ in range(2))
+    convolution = layer("CONV_2D", [x, weights, None], y, padding="VALID", stride_h=1, stride_w=1, **options)
+    return build(convolution, layer("RESHAPE", [y, constant("int32", y.shape)], z))
+
+
+def _ignores_scales(node: Node) -> bool:
+    weights = node.input(1)
+    return node.input().type != "float32" and bool((weights.scales != weights.scale).any())
+
+
+def _reads_past_its_weights_or_scales(node: Node) -> bool:
+    x, weights = node.input(), node.input(1)
+    return weights.type != x.type or (x.type == "int8" and weights.scales.size < node.output.shape[-1])
+
+
+def _dilations_differ(node: Node) -> bool:
+    is_wide = node.input(1).shape[2] > 1
+    return (
+        node.input().type == "int8"
+        and is_wide
+        and node.options["dilation_h_factor"] != node.options["dilation_w_factor"]
+    )
+
+
+_CONVERT_PER_TENSOR = (
+    "Convert the model with converter._experimental_disable_per_channel_quantization_for_dense_layers = True."
+)
+
+FIRST_SCALE_ONLY = Hazard(
+    id="Q2",
+    condition="A quantized FULLY_CONNECTED has a scale per channel, as today's converter emits by default.",
+    effect="The first channel's scale serves all channels, so the others are wrong.",
+    advice=_CONVERT_PER_TENSOR,
+    applies=_ignores_scales,
+    example=lambda: _dense(tensor("int8", (1, 2), 1.0), constant("int8", [[1, 0], [1, 0]], [1.0, 0.25]), None),
+)
+
+WIDE_BIAS = Hazard(
+    id="Q2-bias",
+    condition="A quantized FULLY_CONNECTED has an int64 bias, as int16 models do.",
+    effect="The bias's bytes are read as int32, so every channel but the first gets a wrong bias.",
+    advice="Convert the model with int8 activations.",
+    applies=lambda node: node.input().type != "float32" and (bias := node.optional(2)) and bias.type == "int64",
+    example=lambda: _dense(
+        tensor("int16", (1, 2), 1.0), constant("int8", np.eye(2), 1.0), constant("int64", [1, 2], 1.0)
+    ),
+)
+
+PACKED_WEIGHTS = Hazard(
+    id="onert-int4",
+    condition="A FULLY_CONNECTED has int4 weights.",
+    effect="They are read as int8, past their end.",
+    advice="Convert the model with int8 weights.",
+    harm=Harm.UNDEFINED,
+    applies=lambda node: node.input(1).type == "int4",
+    example=lambda: _dense(tensor("int8", (1, 2), 1.0), constant("int4", np.eye(2), 1.0), None),
+)
+
+READS_PAST_WEIGHTS = Hazard(
+    id="Q3",
+    condition="A convolution that is not the last operator has int8 weights with one scale, or weights of another type"
+    " than its input.",
+    effect="The multipliers or the weights are read past their end.",
+    advice="Quantize the model fully to int8, with a scale per channel for its convolutions, or leave it in float32.",
+    harm=Harm.UNDEFINED,
+    applies=_reads_past_its_weights_or_scales,
+    example=lambda: _convolution(tensor("int8", (1, 1, 1, 1), 1.0), constant("int8", np.ones((2, 1, 1, 1)), 1.0)),
+)
+
+SQUARE_DILATION = Hazard(
+    id="Q7",
+    condition="An int8 convolution has different dilations for height and width.",
+    effect="The height's dilation is used for the width too.",
+    advice="Use equal dilations. For a 1-D convolution, dilate the height as well: a filter of one row ignores it.",
+    applies=_dilations_differ,
+    example=lambda: _convolution(
+        tensor("int8", (1, 1, 3, 1), 1.0), constant("int8", np.ones((2, 1, 2, 1)), [1.0, 1.0]), dilation_w_factor=2
+    ),
+)
+
+IGNORED_GROUPS = Hazard(
+    id="Q8",
+    condition="A float CONV_2D has groups.",
+    effect="The filter is indexed with the whole input depth, and read past its end.",
+    advice="Quantize the model to int8, or write each group as a convolution of its own.",
+    harm=Harm.UNDEFINED,
+    applies=lambda node: node.input().type == "float32" and node.input().shape[3] > node.input(1).shape[3],
+    example=lambda: _convolution(tensor("float32", (1, 1, 1, 2)), constant("float32", np.ones((2, 1, 1, 1)))),
+)
+
+_IMAGES = (input_rank(0, 4), same_rank, input_rank(1, 4))
+_FLOAT32_PRODUCT = {"per_tensor_product": np.float32, "per_channel_product": np.float32}
+
+OPERATORS = {
+    "CONV_2D": Support(
+        configure_weighted,
+        "float32 int8",
+        checks=(
+            _weights_have_the_input_type(Status.UNSUPPORTED_TYPE, among="float32 int8 int16"),
+            *_IMAGES,
+            _float_bias_fits,
+            _is_quantized_per_channel,
+        ),
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+        run_checks=(reads_options, _activation_has_a_range),
+        hazards=(READS_PAST_WEIGHTS, SQUARE_DILATION, IGNORED_GROUPS),
+    ).tuned(square_dilation=True, **_FLOAT32_PRODUCT),
+    "DEPTHWISE_CONV_2D": Support(
+        configure_weighted,
+        "float32 int8",
+        checks=(
+            same_type,
+            _weights_have_the_input_type(Status.FAILED_CHECK_CONDITION),
+            *_IMAGES,
+            _depthwise_bias_fits,
+            reads_options,
+            _activation_is_a_clamp,
+            _float_bias_is_float,
+            _is_quantized_per_channel,
+        ),
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+        run_checks=(reads_options, _activation_has_a_range, states_its_depth_multiplier),
+        hazards=(READS_PAST_WEIGHTS, SQUARE_DILATION),
+    ).tuned(square_dilation=True, **_FLOAT32_PRODUCT),
+    "FULLY_CONNECTED": Support(
+        configure_weighted,
+        "float32 int8 int16",
+        checks=(_dense_types_fit, input_rank(1, 2), _dense_input_is_static, _float_bias_fits, _is_quantized_per_tensor),
+        run_checks=(reads_options, _activation_has_a_range),
+        hazards=(FIRST_SCALE_ONLY, WIDE_BIAS, PACKED_WEIGHTS),
+    ).tuned(
+        first_scale_only=True,
+        accumulator_bits=lambda node: 32,
+        weights_offset=lambda node: -node.input(1).zero_point,
+        **_FLOAT32_PRODUCT,
+    ),
+}

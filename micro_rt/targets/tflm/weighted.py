@@ -1,0 +1,134 @@
+"""TFLM's convolutions and FULLY_CONNECTED."""
+
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted
+from micro_rt.targets.checks import arity, same_type, when
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Support
+
+_WEIGHT_TYPES = {"float32": ("float32",), "int8": ("int8", "int4"), "int16": ("int8",)}
+
+
+def is_not_hybrid(node: Node) -> None:
+    x, weights = node.input(), node.input(1)
+    refused_unless(
+        weights.type in _WEIGHT_TYPES.get(x.type, ()),
+        f"it cannot apply {weights.type} weights to {x.type} input. Quantize the model fully, or not at all",
+    )
+
+
+def has_a_scale_per_channel_or_one(node: Node) -> None:
+    x, weights, channels = node.input(), node.input(1), channel_count(node)
+    refused_unless(x.quantization and weights.quantization, "its input and its weights must be quantized")
+    assert weights.quantization is not None
+    scales, axis = weights.scales.size, weights.quantization.axis
+    refused_unless(
+        scales == 1 or scales == channels == weights.shape[axis],
+        f"its weights {weights} have {scales} scales along axis {axis}, for {channels} channels",
+    )
+
+
+def bias_scale_is_the_product(node: Node) -> None:
+    """Within 0.02 output steps. Only weights with one scale are checked."""
+    weights, bias = node.input(1), node.optional(2)
+    if bias is not None and weights.scales.size <= 1:
+        product = float(node.input().scale) * float(weights.scale)
+        refused_unless(
+            abs(product - float(bias.scale)) / float(node.output.scale) <= 0.02,
+            f"its bias has the scale {bias.scale!s}, but the input's and the weights' multiply to {product:.8g}",
+        )
+
+
+def _has_integer_bias(node: Node) -> None:
+    bias = node.optional(2)
+    refused_unless(bias is None or bias.type in ("int32", "int64"), f"its bias must be int32 or int64, not {bias}")
+
+
+def _has_a_zero_point_per_scale(node: Node) -> None:
+    weights = node.input(1)
+    refused_unless(weights.scales.size == weights.zero_points.size, "its weights need a zero point for each scale")
+
+
+def _int4_has_one_scale(node: Node) -> None:
+    weights = node.input(1)
+    refused_unless(weights.type != "int4" or weights.scales.size <= 1, "int4 weights must have a single scale")
+
+
+def states_its_depth_multiplier(node: Node) -> None:
+    """The kernel believes the option, not the shapes."""
+    x, y, multiplier = node.input(), node.output, node.options["depth_multiplier"]
+    undefined_unless(
+        x.shape[-1] * multiplier == y.shape[-1], f"a depth multiplier of {multiplier} cannot turn {x} into {y}"
+    )
+
+
+def bias_fits(node: Node) -> None:
+    bias, channels = node.optional(2), channel_count(node)
+    refused_unless(bias is None or bias.size == channels, f"its bias {bias} does not have {channels} elements")
+
+
+def _weights_are_symmetric(node: Node) -> None:
+    refused_unless(node.input(1).zero_point == 0, f"its weights have the zero point {node.input(1).zero_point}, not 0")
+
+
+def offset_of_per_tensor_weights(node: Node) -> int:
+    weights = node.input(1)
+    return -weights.zero_point if weights.scales.size == 1 else 0
+
+
+def _narrow_bias_example() -> Model:
+    x, y = tensor("int16", (1, 1, 1, 1), 1.0), tensor("int16", (1, 1, 1, 1), 1.0)
+    inputs = [x, constant("int8", [[[[1]]]], 1.0), constant("int32", [1], 1.0)]
+    return build(layer("DEPTHWISE_CONV_2D", inputs, y, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1))
+
+
+def _has_narrow_bias(node: Node) -> bool:
+    x, bias = (
+        (node.optional(2), node.optional(3)) if node.name == "TRANSPOSE_CONV" else (node.input(), node.optional(2))
+    )
+    return x is not None and bias is not None and (x.type, bias.type) == ("int16", "int32")
+
+
+BIAS_READ_AS_INT64 = Hazard(
+    id="tflm-int32-bias",
+    condition="An int16 DEPTHWISE_CONV_2D or TRANSPOSE_CONV, or CMSIS-NN's FULLY_CONNECTED, has an int32 bias.",
+    effect="The bias is read as int64, past its end.",
+    advice="Convert the model with int64 biases, which is the converter's default for int16 activations.",
+    harm=Harm.UNDEFINED,
+    applies=_has_narrow_bias,
+    example=_narrow_bias_example,
+)
+
+_QUANTIZED = when("int8 int16", has_a_scale_per_channel_or_one)
+
+OPERATORS = {
+    "CONV_2D": Support(
+        configure_weighted,
+        "float32 int8 int16",
+        checks=(same_type, is_not_hybrid, arity(2, 3), _QUANTIZED),
+        run_checks=(when("int16", _has_integer_bias),),
+        asserts=(bias_fits,),
+    ),
+    "DEPTHWISE_CONV_2D": Support(
+        configure_weighted,
+        "float32 int8 int16",
+        checks=(is_not_hybrid, arity(2, 3), _QUANTIZED, when("int8", _has_a_zero_point_per_scale)),
+        run_checks=(states_its_depth_multiplier,),
+        asserts=(bias_fits,),
+        hazards=(BIAS_READ_AS_INT64,),
+    ).tuned(accumulator_bits=accumulator_bits_by_input),
+    "FULLY_CONNECTED": Support(
+        configure_weighted,
+        "float32 int8 int16",
+        checks=(
+            same_type,
+            is_not_hybrid,
+            _QUANTIZED,
+            when("int8 int16", _int4_has_one_scale, bias_scale_is_the_product),
+        ),
+        asserts=(when("int8 int16", _weights_are_symmetric),),
+    ).tuned(weights_offset=offset_of_per_tensor_weights),
+}
