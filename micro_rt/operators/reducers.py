@@ -1,0 +1,96 @@
+"""MEAN, SUM, the REDUCE operators, ARG_MAX, ARG_MIN and CUMSUM."""
+
+import math
+
+from micro_kernels import reducers
+from micro_kernels.clamp import Clamp
+from micro_kernels.requantize import Multiplier, OutputStage
+from micro_rt.operators.call import Call, Kernel
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+_KERNELS: dict[str, Kernel] = {
+    "MEAN": reducers.mean,
+    "SUM": reducers.reduce_sum,
+    "REDUCE_PROD": reducers.reduce_prod,
+    "REDUCE_MAX": reducers.reduce_max,
+    "REDUCE_MIN": reducers.reduce_min,
+    "REDUCE_ALL": reducers.reduce_all,
+    "ARG_MAX": reducers.arg_max,
+    "ARG_MIN": reducers.arg_min,
+}
+
+
+def listed_axes(node: Node) -> list[int]:
+    """The axes as the model has them: in any order, perhaps negative or repeated."""
+    modelled_only_if(node.input(1).type in ("int32", "int64"), f"its axes {node.input(1)} are no integers")
+    return [int(axis) for axis in node.constant(1).flat]
+
+
+def reduced_axes(node: Node) -> tuple[int, ...]:
+    """The distinct axes, ascending. A scalar has none, whatever the model lists."""
+    x, listed = node.input(), listed_axes(node)
+    if x.rank == 0:
+        return ()
+    modelled_only_if(all(-x.rank <= axis < x.rank for axis in listed), f"{x} lacks one of the axes {listed}")
+    return tuple(sorted({axis % x.rank for axis in listed}))
+
+
+def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
+    """With ``whole_from_first``, a reduction over all axes starts from the first element."""
+    x, y, axes = node.input(), node.output, reduced_axes(node)
+    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    count = _terms_per_result(node, axes)
+    if node.name in ("MEAN", "SUM") and x.type in ("int8", "uint8", "int16"):
+        multiplier = node.multiplier(_scale_ratio(node))
+        if node.name == "MEAN":
+            multiplier = reducers.mean_multiplier(multiplier, count)
+        params = reducers.QuantizedSumParams(axes, -x.zero_point, _output_stage(node, multiplier))
+        return node.call(reducers.quantized_sum, params, x)
+    return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, whole_from_first and len(axes) == x.rank), x)
+
+
+def configure_arg(node: Node, *, skips_first_nan: bool = False) -> Call:
+    axis = _only_axis(node)
+    undefined_unless(node.output.type in ("int32", "int64"), f"it writes indices into {node.output}")
+    _terms_per_result(node, (axis,))
+    return node.call(_KERNELS[node.name], reducers.ArgParams(axis, skips_first_nan), node.input())
+
+
+def configure_cumsum(node: Node) -> Call:
+    x, y = node.input(), node.output
+    undefined_unless((x.type, x.shape) == (y.type, y.shape), f"it writes {x} into {y}")
+    stage = None
+    if x.type == "int8":
+        multiplier = node.multiplier(_scale_ratio(node) / 2**reducers.CUMSUM_FRACTION_BITS)
+        undefined_unless(
+            multiplier.real > 0 and multiplier.exponent <= 0,
+            f"it aborts unless the ratio of its scales, {_scale_ratio(node):g}, lies between 0 and 2**19",
+        )
+        stage = _output_stage(node, multiplier)
+    options = node.options
+    params = reducers.CumsumParams(_only_axis(node), options["exclusive"], options["reverse"], -x.zero_point, stage)
+    return node.call(reducers.cumsum, params, x)
+
+
+def _only_axis(node: Node) -> int:
+    axes = reduced_axes(node)
+    modelled_only_if(len(axes) == node.input(1).size == 1, f"it needs one axis of {node.input()}")
+    return axes[0]
+
+
+def _terms_per_result(node: Node, axes: tuple[int, ...]) -> int:
+    x, y = node.input(), node.output
+    modelled_only_if(x.size, f"its input {x} is empty")
+    count = math.prod(x.shape[axis] for axis in axes)
+    undefined_unless(y.size * count == x.size, f"{y} does not fit the reduction of {x} over axes {list(axes)}")
+    return count
+
+
+def _scale_ratio(node: Node) -> float:
+    modelled_only_if(node.output.scale, f"its output {node.output} has no scale")
+    return float(node.input().scale) / float(node.output.scale)
+
+
+def _output_stage(node: Node, multiplier: Multiplier) -> OutputStage:
+    return OutputStage(multiplier, node.output.zero_point, Clamp.spanning(node.output.dtype))

@@ -1,0 +1,59 @@
+"""Desktop TFLite's reducers."""
+
+from dataclasses import replace
+
+from micro_rt.errors import NotModelledError
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
+from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, reduced_axes
+from micro_rt.targets.checks import arity, input_type, same_quantization, when
+from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.common import symmetric_int16
+
+_NUMBERS = "float32 int8 uint8 int16 int32 int64"
+_INDEX_TYPES = {2: "int32", 4: "int64"}
+
+
+def _declares_its_shape(node: Node) -> None:
+    """The runtime works the shape out for itself, and later operators go by that."""
+    axes, keeps = reduced_axes(node), node.options.get("keep_dims", False)
+    shape = [1 if axis in axes else size for axis, size in enumerate(node.input().shape) if keeps or axis not in axes]
+    modelled_only_if(list(node.output.shape) == shape, f"its output {node.output} is resized to {shape}")
+
+
+def _declares_its_index_type(node: Node) -> None:
+    found = _INDEX_TYPES.get(node.options["output_type"])
+    modelled_only_if(found == node.output.type, f"its output {node.output} is not of the type that its options name")
+
+
+_MEAN = Support(
+    unknown_on_failure(configure_reducer),
+    _NUMBERS,
+    checks=(arity(2), input_type(1, "int32"), symmetric_int16),
+    other_types=NotModelledError,
+    run_checks=(_declares_its_shape,),
+)
+_GENERIC = replace(_MEAN, run_checks=(when("int8 uint8 int16", same_quantization), _declares_its_shape)).tuned(
+    whole_from_first=True
+)
+_ARG = Support(
+    unknown_on_failure(configure_arg),
+    "float32 int8 uint8 int32 bool",
+    checks=(arity(2), input_type(1, "int32 int64")),
+    run_checks=(_declares_its_index_type, _declares_its_shape),
+)
+
+LITERT = {
+    "MEAN": _MEAN,
+    "SUM": _MEAN.tuned(whole_from_first=True),
+    "REDUCE_PROD": replace(_GENERIC, types="float32 int32 int64"),
+    "REDUCE_MAX": _GENERIC,
+    "REDUCE_MIN": _GENERIC,
+    "REDUCE_ALL": replace(_GENERIC, types="bool", other_types=_ARG.other_types),
+    "ARG_MAX": _ARG.tuned(skips_first_nan=True),
+    "ARG_MIN": _ARG.tuned(skips_first_nan=True),
+    "CUMSUM": Support(unknown_on_failure(configure_cumsum), "float32 int32 int64", checks=(input_type(1, "int32"),)),
+}
+
+TFLITE_2_14 = {"ARG_MAX": _ARG, "ARG_MIN": _ARG}

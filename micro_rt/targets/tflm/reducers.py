@@ -1,0 +1,76 @@
+"""TFLM's reducers."""
+
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, listed_axes, reduced_axes
+from micro_rt.targets.checks import arity, input_type, same_quantization, same_shape, same_type, when
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.table import Support
+
+
+def _fits_mean_params(node: Node) -> None:
+    """The float kernel copies the axes into a struct on the stack. Its path for images then trusts the output."""
+    x, y, listed = node.input(), node.output, listed_axes(node)
+    undefined_unless(len(listed) <= 4, f"its {len(listed)} axes overrun an array of 4")
+    if x.rank == 4 and sorted(listed) == [1, 2] and node.options["keep_dims"]:
+        undefined_unless((1, 1, 1, 1, *y.shape)[-4:] == (x.shape[0], 1, 1, x.shape[3]), f"{y} is no mean of {x}")
+
+
+def _writes_int32(node: Node) -> None:
+    refused_unless(node.output.type == "int32", f"it writes int32, not {node.output.type}", Status.UNSUPPORTED_TYPE)
+
+
+def _drops_the_axis(node: Node) -> None:
+    x, y, axes = node.input(), node.output, reduced_axes(node)
+    kept = tuple(extent for axis, extent in enumerate(x.shape) if axis not in axes)
+    refused_unless(y.shape == kept, f"its output {y} needs the shape {list(kept)}")
+
+
+def _has_one_valid_axis(node: Node) -> None:
+    x, listed = node.input(), listed_axes(node)
+    refused_unless(len(listed) == 1 and -x.rank <= listed[0] < x.rank, f"it needs one axis of {x}, not {listed}")
+
+
+def _cumsum_example() -> Model:
+    x, y = tensor("int8", (2,), 1.0, zero_point=5), tensor("int8", (2,), 1.0)
+    return build(layer("CUMSUM", [x, constant("int32", 0)], y))
+
+
+CUMSUM_START = Hazard(
+    id="tflm-cumsum-start",
+    condition="An int8 CUMSUM has an input zero point other than 0.",
+    effect="The running sum starts from the real value of code 0, so every output is off by that much.",
+    advice="Quantize the input with zero point 0.",
+    applies=lambda node: node.input().type == "int8" and node.input().zero_point,
+    example=_cumsum_example,
+)
+
+_AXES = (arity(2), input_type(1, "int32"))
+_EXTREME = Support(
+    configure_reducer, "float32 int8", checks=_AXES, run_checks=(same_type, when("int8", same_quantization))
+)
+_ARG = Support(
+    configure_arg, "float32 int8", run_checks=(input_type(1, "int32"), _writes_int32), asserts=(_drops_the_axis,)
+)
+
+OPERATORS = {
+    "MEAN": Support(
+        configure_reducer, "float32 int8 int16", checks=_AXES, run_checks=(when("float32", _fits_mean_params),)
+    ),
+    "SUM": Support(configure_reducer, "float32 int8 int16", checks=_AXES, run_checks=(same_type,)),
+    "REDUCE_MAX": _EXTREME,
+    "REDUCE_MIN": _EXTREME,
+    "REDUCE_ALL": Support(configure_reducer, "bool", checks=(input_type(0, "bool"), *_AXES), run_checks=(same_type,)),
+    "ARG_MAX": _ARG,
+    "ARG_MIN": _ARG,
+    "CUMSUM": Support(
+        configure_cumsum,
+        "float32 int8",
+        checks=(*_AXES, input_type(0, "float32 int8"), same_type, same_shape),
+        run_checks=(_has_one_valid_axis,),
+        hazards=(CUMSUM_START,),
+    ),
+}
