@@ -98,11 +98,18 @@ def _import_desktop(package: str, resolver: str) -> Loader:
     return DesktopSession
 
 
+def _import_tflite_runtime() -> Loader:
+    load = _import_desktop("tflite_runtime", "BUILTIN_REF")
+    if not np.__version__.startswith("1."):  # Left alone, it would fail later and seem to refuse every model.
+        raise ImportError(f"it needs NumPy 1, not {np.__version__}")
+    return load
+
+
 IMPORTERS: dict[str, Callable[[], Loader]] = {
     "tflm": _import_tflm,
     "litert-ref": lambda: _import_desktop("ai_edge_litert", "BUILTIN_REF"),
     "litert-default": lambda: _import_desktop("ai_edge_litert", "AUTO"),
-    "tflite-runtime": lambda: _import_desktop("tflite_runtime", "BUILTIN_REF"),
+    "tflite-runtime": _import_tflite_runtime,
 }
 
 
