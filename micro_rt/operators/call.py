@@ -7,7 +7,7 @@ from functools import lru_cache
 from inspect import signature
 from typing import Protocol, TypeAlias
 
-from micro_kernels.arrays import Array
+from micro_kernels.arrays import Array, Ints
 from micro_kernels.cpu import Cpu
 from micro_kernels.status import Status
 from micro_rt.model.graph import Tensor
@@ -26,8 +26,8 @@ class Machine(Protocol):
     variables: dict[Hashable, Array]
     """Whatever outlives a vector. It is empty when a run starts."""
 
-    def invoke(self, subgraph: int, inputs: Sequence[Array], count: int) -> list[Array]:
-        """Run a subgraph on ``count`` vectors."""
+    def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
+        """Run a subgraph for these rows of the calling kernel's vectors. ``inputs`` hold only those rows."""
 
 
 class Role(Enum):

@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt import limits
-from micro_rt.errors import MicroRtError, ModelError, StatusError, UndefinedResultError
+from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, Role
 from micro_rt.runtime.program import Program
@@ -27,7 +27,9 @@ class Machine:
         self.variables: dict[Hashable, Array] = {}
         self.triggered: dict[Finding, None] = {}
         """The value-dependent hazards that the vectors so far have met, in order."""
-        self._depth = 0
+        self._error: MicroRtError | None = None
+        """The last error that was given its layer, which the layers that called it pass on as it is."""
+        self._start(1)
 
     def findings(self) -> tuple[Finding, ...]:
         """The hazards that the vectors so far have met."""
@@ -39,28 +41,38 @@ class Machine:
         values = self.evaluate(subgraph, inputs, count, keep=graph.outputs)
         return [values[index] for index in graph.outputs]
 
+    def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
+        """`invoke` on behalf of control flow, charged to the vectors that take this way."""
+        callers, self._rows = self._rows, self._rows[rows]
+        try:
+            self._spent[self._rows] += self.program.costs[subgraph]
+            steps, work = self._spent[self._rows].max(axis=0).tolist()
+            what = f"a loop has not ended in subgraph {subgraph}"
+            limits.LOOP_STEPS.enforce(steps, what)
+            limits.WORK.enforce(work, what)
+            return self.invoke(subgraph, inputs, len(rows))
+        finally:
+            self._rows = callers
+
     def evaluate(self, subgraph: int, inputs: Sequence[Array], count: int, keep: Collection[int]) -> Values:
         """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use."""
         graph = self.program.model.subgraphs[subgraph]
-        limits.SUBGRAPH_DEPTH.enforce(self._depth, "the model")
+        if subgraph == 0:
+            self._start(count)
         values = dict(zip(graph.inputs, inputs, strict=True))
-        self._depth += 1
-        try:
-            for step in self.program.subgraphs[subgraph]:
-                self.execute(step, values, count)
-                operator = step.node.operator
-                for index in (*operator.inputs, *operator.outputs):
-                    if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
-                        values.pop(index, None)
-        finally:
-            self._depth -= 1
+        for step in self.program.subgraphs[subgraph]:
+            self.execute(step, values, count)
+            operator = step.node.operator
+            for index in (*operator.inputs, *operator.outputs):
+                if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
+                    values.pop(index, None)
         return {index: self.read(graph.tensors[index], values, count) for index in keep}
 
     def execute(self, step: Step, values: Values, count: int) -> None:
         """Run one step, and add its outputs to ``values``."""
         if step.call is None:
             assert step.failure is not None
-            raise step.failure.error(self.program.target)
+            raise self._located(step.failure)
         self._watch(step, values, count)
         outputs = [np.zeros((count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
         try:
@@ -68,18 +80,18 @@ class Machine:
                 status = self._call(step.call, values, outputs, count)
             if status is not Status.OK:
                 raise StatusError("its kernel fails on these values", status)
-        except ModelError:
-            raise
         except MicroRtError as error:
+            if error is self._error or isinstance(error, ModelError | InputError):
+                raise
             fatal = (each.hazard for each in step.findings if each.hazard.harm is Harm.FATAL_INPUTS)
             hazard = next(fatal, None) if isinstance(error, UndefinedResultError) else None
-            raise Failure(step.node, Phase.RUN, error, hazard).error(self.program.target) from error.__cause__
+            raise self._located(Failure(step.node, Phase.RUN, error, hazard)) from error.__cause__
         values.update(zip((tensor.index for tensor in step.call.outputs), outputs, strict=True))
 
     def read(self, tensor: Tensor, values: Values, count: int) -> Array:
         """The values of any tensor, with the axis of vectors. They must not be written to."""
         if tensor.data is not None:
-            return np.broadcast_to(tensor.data, (count, *tensor.shape))
+            return tensor.data[None] if count == 1 else np.broadcast_to(tensor.data, (count, *tensor.shape))
         if tensor.index in values:
             return values[tensor.index]
         if tensor in self.variables:
@@ -87,6 +99,15 @@ class Machine:
         if not (tensor.is_variable or tensor.size == 0):
             raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
         return _initial_state(tensor, count)
+
+    def _start(self, count: int) -> None:
+        """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
+        self._rows: Ints = np.arange(count)
+        self._spent = np.zeros((count, 2), np.int64)
+
+    def _located(self, failure: Failure) -> MicroRtError:
+        self._error = failure.error(self.program.target)
+        return self._error
 
     def _call(self, call: Call, values: Values, outputs: list[Array], count: int) -> Status:
         inputs = [self._argument(operand, values, count) for operand in call.operands]
@@ -106,7 +127,9 @@ class Machine:
         if (tensor := operand.tensor) is None:
             return None
         if operand.role is Role.STATE:
-            return self.variables.setdefault(tensor, _initial_state(tensor, count))
+            if tensor not in self.variables:
+                self.variables[tensor] = _initial_state(tensor, count)
+            return self.variables[tensor]
         if operand.role is Role.FRESH_STATE:
             return _initial_state(tensor, count)
         return self.read(tensor, values, count)
@@ -121,7 +144,7 @@ class Machine:
                 met = hazard.trigger(step.node, inputs)
             if met and hazard.harm is not Harm.REPEATABLE:
                 cause = UndefinedResultError(f"{hazard.condition} {hazard.effect}")
-                raise Failure(step.node, Phase.RUN, cause, hazard).error(self.program.target)
+                raise self._located(Failure(step.node, Phase.RUN, cause, hazard))
             if met:
                 self.triggered[finding] = None
 

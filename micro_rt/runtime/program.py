@@ -10,6 +10,7 @@ from micro_rt.errors import MicroRtError, NotModelledError, StatusError, Undefin
 from micro_rt.model.graph import Model, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES
 from micro_rt.operators.call import Call, Role
+from micro_rt.operators.control_flow import subgraphs_called_by
 from micro_rt.operators.node import Node
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge
@@ -44,7 +45,23 @@ class Program:
 
     @cached_property
     def keeps_state(self) -> bool:
-        return any(step.call.keeps_state for step in self.all_steps if step.call)
+        """Whether a vector's outputs can depend on the vectors before it."""
+        reached, latest = {0}, {0}
+        while latest := subgraphs_called_by(self.model, latest) - reached:
+            reached |= latest
+        return any(step.call.keeps_state for index in reached for step in self.subgraphs[index] if step.call)
+
+    @cached_property
+    def costs(self) -> tuple[tuple[int, int], ...]:
+        """The operators and the work of one call of each subgraph. Copying its inputs counts as an operator."""
+        return tuple(
+            (
+                1 + len(steps),
+                sum(graph.tensors[index].size for index in graph.inputs)
+                + sum(work_of(step.call) for step in steps if step.call),
+            )
+            for graph, steps in zip(self.model.subgraphs, self.subgraphs, strict=True)
+        )
 
     @cached_property
     def work(self) -> int:
@@ -59,6 +76,10 @@ class Program:
         if unwritten := _unwritten(self.model.main, self.steps):
             raise UndefinedResultError(f"nothing in the model writes its output {unwritten[0].name!r}")
         limits.WORK.enforce(self.work, "the model")
+        depth, callers = 0, {0}
+        while callers := subgraphs_called_by(self.model, callers):
+            depth += 1
+            limits.SUBGRAPH_DEPTH.enforce(depth, f"the calls that lead to subgraph {min(callers)}")
 
     def replacing(self, step: Step, call: Call) -> Self:
         """The same program, but that ``step`` makes another call."""
@@ -96,7 +117,7 @@ def _steps(model: Model, index: int, target: Target) -> Iterator[Step]:
 
 
 def _data_flow_error(call: Call, written: set[int]) -> MicroRtError | None:
-    read = [operand.tensor for operand in call.operands if operand.tensor]
+    read = [operand.tensor for operand in call.operands if operand.tensor and operand.role is not Role.FRESH_STATE]
     for tensor in (*read, *call.outputs):
         if tensor.type in OPAQUE_TYPES:
             return NotModelledError(f"tensors of type {tensor.type} are not computed with")

@@ -1,0 +1,174 @@
+"""IF, WHILE and CALL_ONCE. Each vector takes its own way, and those that take the same way run together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.arrays import Array, Ints
+from micro_kernels.status import Status
+from micro_rt.model.graph import Model, Operator, Tensor
+from micro_rt.operators.call import Call, Machine
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+
+_SUBGRAPH_OPTIONS = {
+    "IF": ("then_subgraph_index", "else_subgraph_index"),
+    "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
+    "CALL_ONCE": ("init_subgraph_index",),
+}
+_FIRST_SCOUT = 64
+"""The iteration at which one vector first runs ahead of the others."""
+
+
+@dataclass(frozen=True)
+class Callee:
+    """A subgraph, as its caller sees it."""
+
+    index: int
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+
+    def run(self, machine: Machine, arguments: Sequence[Array], results: Sequence[Array], rows: Ints) -> None:
+        """Copy these rows of the arguments in, run, and copy the outputs to the same rows of the results."""
+        given = zip(arguments, self.inputs, strict=True)
+        inputs = [_copied(array[rows], tensor.shape, tensor.size) for array, tensor in given]
+        for result, output in zip(results, machine.call(self.index, inputs, rows), strict=True):
+            result[rows] = _copied(output, result.shape[1:], result[0].size)
+
+
+@dataclass(frozen=True)
+class IfParams:
+    then_branch: Callee
+    else_branch: Callee
+
+
+@dataclass(frozen=True)
+class WhileParams:
+    condition: Callee
+    body: Callee
+
+
+@dataclass(frozen=True)
+class CallOnceParams:
+    initializer: Callee
+
+
+def _copied(array: Array, shape: tuple[int, ...], size: int) -> Array:
+    if array.shape[1:] == shape:
+        return array
+    refused_unless(array[0].size == size, f"it cannot copy shape {list(array.shape[1:])} to shape {list(shape)}")
+    return array.reshape(len(array), *shape)
+
+
+def branch(params: IfParams, condition: Array, *arrays: Array, machine: Machine) -> Status:
+    """``arrays`` are the arguments of both branches, then the outputs."""
+    count = len(params.then_branch.inputs)
+    for callee, taken in ((params.then_branch, condition), (params.else_branch, ~condition)):
+        if taken.any():
+            callee.run(machine, arrays[:count], arrays[count:], np.flatnonzero(taken))
+    return Status.OK
+
+
+def loop(params: WhileParams, *arrays: Array, machine: Machine) -> Status:
+    """``arrays`` are the first values of the loop's variables, then the outputs, which hold them from then on."""
+    first, variables = arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
+    for variable, value in zip(variables, first, strict=True):
+        variable[...] = _copied(value, variable.shape[1:], variable[0].size)
+    _iterate(params, variables, np.arange(len(variables[0])), machine)
+    return Status.OK
+
+
+def _iterate(params: WhileParams, variables: Sequence[Array], rows: Ints, machine: Machine) -> None:
+    """Now and then one vector runs ahead to its end, so that an endless loop meets the limit at the cost of one."""
+    goes_on = np.zeros(len(variables[0]), bool)
+    iterations, scout_at = 0, _FIRST_SCOUT
+    while rows.size:
+        params.condition.run(machine, variables, [goes_on], rows)
+        if (rows := rows[goes_on[rows]]).size:
+            params.body.run(machine, variables, variables, rows)
+        iterations += 1
+        if iterations == scout_at and rows.size > 1:
+            _iterate(params, variables, rows[:1], machine)
+            rows, scout_at = rows[1:], 4 * scout_at
+
+
+def call_once(params: CallOnceParams, *, machine: Machine) -> Status:
+    if params not in machine.variables:
+        params.initializer.run(machine, (), (), np.arange(1))
+        machine.variables[params] = np.array(True)
+    return Status.OK
+
+
+def called_subgraphs(operator: Operator) -> tuple[int, ...]:
+    """The indexes as the file has them, which may be out of range."""
+    return tuple(operator.options[name] for name in _SUBGRAPH_OPTIONS.get(operator.name, ()))
+
+
+def subgraphs_called_by(model: Model, callers: set[int]) -> set[int]:
+    operators = (operator for index in callers for operator in model.subgraphs[index].operators)
+    return {
+        index for operator in operators for index in called_subgraphs(operator) if 0 <= index < len(model.subgraphs)
+    }
+
+
+def callees(node: Node) -> list[Callee]:
+    undefined_unless(node.operator.has_options, "it has no options table to name its subgraphs")
+    found = []
+    for index in called_subgraphs(node.operator):
+        undefined_unless(0 <= index < len(node.model.subgraphs), f"it calls subgraph {index}, which the model lacks")
+        graph = node.model.subgraphs[index]
+        inputs, outputs = (tuple(graph.tensors[each] for each in ends) for ends in (graph.inputs, graph.outputs))
+        found.append(Callee(index, inputs, outputs))
+    return found
+
+
+def _operands(node: Node) -> list[Tensor]:
+    return [node.input(position) for position in range(len(node.inputs))]
+
+
+def _require_match(sources: Sequence[Tensor], destinations: Sequence[Tensor], *, same_shapes: bool) -> None:
+    modelled_only_if(len(sources) == len(destinations), f"it passes {len(sources)} tensors for {len(destinations)}")
+    for source, destination in zip(sources, destinations, strict=True):
+        fits = not same_shapes or (source.shape or (1,)) == (destination.shape or (1,))
+        modelled_only_if(fits and source.type == destination.type, f"it passes {source} for {destination}")
+
+
+def _require_flag(tensors: Sequence[Tensor]) -> None:
+    modelled_only_if([(each.type, each.size) for each in tensors] == [("bool", 1)], "its condition is not one bool")
+
+
+def configure_if(node: Node, *, same_shapes: bool = False) -> Call:
+    """Without ``same_shapes`` only the sizes of copied tensors matter, and only once the copy is made."""
+    operands, branches = _operands(node), callees(node)
+    _require_flag(operands[:1])
+    for each in branches:
+        _require_match(operands[1:], each.inputs, same_shapes=same_shapes)
+        _require_match(each.outputs, node.outputs, same_shapes=same_shapes)
+    return node.call(branch, IfParams(*branches), *operands)
+
+
+def configure_while(node: Node, *, same_shapes: bool = False) -> Call:
+    """``same_shapes`` is as for `configure_if`."""
+    operands, (condition, body) = _operands(node), callees(node)
+    modelled_only_if(operands, "it has no loop variables")
+    _require_flag(condition.outputs)
+    for tensors in (condition.inputs, body.inputs, body.outputs, node.outputs):
+        _require_match(operands, tensors, same_shapes=same_shapes)
+    return node.call(loop, WhileParams(condition, body), *operands)
+
+
+def runs_first(node: Node) -> bool:
+    """Whether nothing that computes or reads a value comes before this operator."""
+    earlier = node.subgraph.operators[: node.operator.index]
+    return node.subgraph_index == 0 and all(each.name in ("CALL_ONCE", "VAR_HANDLE") for each in earlier)
+
+
+def configure_call_once(node: Node) -> Call:
+    """Where it runs first, the first vector finds what all later ones find, so it is no state by itself."""
+    (initializer,) = callees(node)
+    modelled_only_if(not (initializer.inputs or initializer.outputs), "its subgraph has inputs or outputs")
+    operators = (operator for graph in node.model.subgraphs for operator in graph.operators)
+    callers = sum(initializer.index in called_subgraphs(operator) for operator in operators)
+    modelled_only_if(callers == 1, f"{callers} operators call its subgraph")
+    return node.call(call_once, CallOnceParams(initializer), keeps_state=not runs_first(node))

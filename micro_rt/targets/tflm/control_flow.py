@@ -1,0 +1,53 @@
+"""TFLM's control flow and resource variables."""
+
+from micro_rt.operators.control_flow import (
+    called_subgraphs,
+    callees,
+    configure_call_once,
+    configure_if,
+    configure_while,
+)
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.resource_variables import configure_var_handle, configure_variable_access
+from micro_rt.targets.checks import arity, input_type
+from micro_rt.targets.table import ANY_TYPE, Support
+
+
+def _subgraphs_exist(node: Node) -> None:
+    for index in called_subgraphs(node.operator):
+        refused_unless(index < len(node.model.subgraphs), f"it calls subgraph {index}, which the model lacks")
+
+
+def _first_input_is_one_element(node: Node) -> None:
+    refused_unless(node.input().size == 1, f"input 0 must be one element, not {node.input()}")
+
+
+def _fits_then_branch(node: Node) -> None:
+    branch, _ = callees(node)
+    given, wanted = (len(node.inputs) - 1, len(node.outputs)), (len(branch.inputs), len(branch.outputs))
+    refused_unless(given == wanted, f"its numbers of arguments and outputs are {given}, but its branch's are {wanted}")
+
+
+def _fits_loop(node: Node) -> None:
+    condition, body = callees(node)
+    counts = [len(each) for each in (node.inputs, condition.inputs, body.inputs, body.outputs, node.outputs)]
+    refused_unless(len(set(counts)) == 1, f"it and its subgraphs disagree on the number of loop variables: {counts}")
+
+
+OPERATORS = {
+    "IF": Support(
+        configure_if,
+        ANY_TYPE,
+        checks=(input_type(0, "bool"), _first_input_is_one_element, _subgraphs_exist, _fits_then_branch),
+    ),
+    "WHILE": Support(configure_while, ANY_TYPE, checks=(_subgraphs_exist, _fits_loop)),
+    "CALL_ONCE": Support(configure_call_once, ANY_TYPE, checks=(arity(0, outputs=0), _subgraphs_exist)),
+    "VAR_HANDLE": Support(configure_var_handle, ANY_TYPE),
+    "READ_VARIABLE": Support(configure_variable_access, ANY_TYPE, asserts=(arity(1),)),
+    "ASSIGN_VARIABLE": Support(
+        configure_variable_access,
+        ANY_TYPE,
+        checks=(arity(2, outputs=0), input_type(0, "resource int32"), _first_input_is_one_element),
+    ),
+}
