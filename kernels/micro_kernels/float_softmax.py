@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Floats
+from micro_kernels.arrays import Array, Doubles, Floats
+from micro_kernels.clamp import Clamp
 from micro_kernels.cpu import HOST, Cpu
 from micro_kernels.fixed_point import INT32_MAX, INT32_MIN, round_half_away
-from micro_kernels.floats import FLT_MAX, sequential_sum
+from micro_kernels.rows import float_row_sum, row_max
 from micro_kernels.status import Status
 
 _QUANTIZED_TYPES = {np.int8, np.uint8, np.int16}
@@ -27,7 +29,29 @@ class SoftmaxParams:
     output_zp: int = 0
 
 
-@np.errstate(all="ignore")
+class FloatStages(NamedTuple):
+    """What a float softmax computes, in order. ``maximum`` and ``total`` have one value per row."""
+
+    maximum: Floats
+    exponents: Floats
+    exponentials: Floats
+    total: Floats
+    output: Floats
+
+
+class DequantizedStages(NamedTuple):
+    """What the softmax of integers computes, in order. ``unrounded`` counts steps of the output scale."""
+
+    dequantized: Floats
+    maximum: Floats
+    exponents: Doubles
+    exponentials: Floats
+    total: Floats
+    probabilities: Floats
+    unrounded: Floats
+    output: Array
+
+
 def softmax(params: SoftmaxParams, input: Array, output: Array, cpu: Cpu = HOST) -> Status:
     """Write ``exp(beta * (x - max x)) / sum`` for each row of ``input`` to ``output``, as ``cpu`` computes it.
 
@@ -48,49 +72,58 @@ def softmax(params: SoftmaxParams, input: Array, output: Array, cpu: Cpu = HOST)
         return Status.FAILED_CHECK_CONDITION
 
     rows = input.reshape(-1 if params.row_size else params.num_rows, params.row_size)
-    kernel = _float_softmax if types == {np.float32} else _quantized_softmax
-    return kernel(params, rows, output, cpu)
-
-
-def _float_softmax(params: SoftmaxParams, rows: Floats, output: Floats, cpu: Cpu) -> Status:
-    """All in float32, with ``expf``. No CPU finds anything to fuse."""
-    exponentials = cpu.libm.expf((rows - _row_max(rows)) * np.float32(params.beta))
-    sums = _row_sum(exponentials)
-    probabilities = exponentials / sums
-    if sums.all():
-        output[...] = probabilities.reshape(output.shape)
-        return Status.OK
-
-    failed = np.flatnonzero(sums == 0)[0]
-    written = np.append(probabilities[:failed], exponentials[failed])
-    output.flat[: written.size] = written
-    return Status.UNKNOWN_ERROR
-
-
-def _quantized_softmax(params: SoftmaxParams, rows: Array, output: Array, cpu: Cpu) -> Status:
-    """Dequantize, normalize, requantize with ties away from zero. All is float32 but the exponential, a double."""
-    beta, input_scale, output_scale = map(np.float32, (params.beta, params.input_scale, params.output_scale))
-    steps = (rows - np.int32(params.input_zp)).astype(np.float32)
-
-    # The maximum is a rounded product. A CPU that fuses subtracts it from the unrounded one, and so misses zero.
-    below_max = cpu.multiply_add(steps, input_scale, -_row_max(steps * input_scale))
-    exponentials = cpu.libm.narrowed_exp(below_max * np.float64(beta))
-    probabilities = exponentials / _row_sum(exponentials)
-
-    # The cast comes before the clamp, so the CPU decides what becomes of NaN and of a quotient beyond int32.
-    unclamped = cpu.to_int(round_half_away(probabilities / output_scale) + np.float32(params.output_zp), np.int32)
-    limits = np.iinfo(output.dtype)
-    output[...] = unclamped.clip(limits.min, limits.max).reshape(output.shape)
+    if types == {np.float32}:
+        return _write_until_zero_sum(float_stages(params, rows, cpu), output)
+    output[...] = dequantized_stages(params, rows, output.dtype, cpu).output.reshape(output.shape)
     return Status.OK
 
 
-def _row_max(rows: Floats) -> Floats:
-    """Starts from the lowest finite float. C also skips NaN, to no effect: the row's sum is NaN either way."""
-    return np.asarray(rows.max(axis=1, keepdims=True, initial=-FLT_MAX))
+def unchecked_softmax(params: SoftmaxParams, x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
+    """TensorFlow Lite's float softmax. It is the same, but divides by a sum of zero too: a row of -inf becomes NaN."""
+    output[...] = float_stages(params, x, cpu).output
+    return Status.OK
 
 
-def _row_sum(rows: Floats) -> Floats:
-    return sequential_sum(rows)[:, np.newaxis]
+@np.errstate(all="ignore")
+def float_stages(params: SoftmaxParams, rows: Floats, cpu: Cpu = HOST) -> FloatStages:
+    """All in float32, with ``expf``. No CPU finds anything to fuse."""
+    maximum = row_max(rows)
+    exponents = (rows - maximum) * np.float32(params.beta)
+    exponentials = cpu.libm.expf(exponents)
+    total = float_row_sum(exponentials)
+    return FloatStages(maximum, exponents, exponentials, total, exponentials / total)
+
+
+@np.errstate(all="ignore")
+def dequantized_stages(params: SoftmaxParams, rows: Array, dtype: np.dtype[Any], cpu: Cpu = HOST) -> DequantizedStages:
+    """Dequantize, normalize, requantize with ties away from zero. All is float32 but the exponential, a double."""
+    beta, input_scale, output_scale = map(np.float32, (params.beta, params.input_scale, params.output_scale))
+    steps = (rows - np.int32(params.input_zp)).astype(np.float32)
+    dequantized = steps * input_scale
+    maximum = row_max(dequantized)
+
+    # The maximum is a rounded product. A CPU that fuses subtracts it from the unrounded one, and so misses zero.
+    exponents = cpu.multiply_add(steps, input_scale, -maximum) * np.float64(beta)
+    exponentials = cpu.libm.narrowed_exp(exponents)
+    total = float_row_sum(exponentials)
+    probabilities = exponentials / total
+    unrounded = probabilities / output_scale
+
+    # The cast comes before the clamp, so the CPU decides what becomes of NaN and of a quotient beyond int32.
+    unclamped = cpu.to_int(round_half_away(unrounded) + np.float32(params.output_zp), np.int32)
+    output = Clamp.spanning(dtype)(unclamped)
+    return DequantizedStages(dequantized, maximum, exponents, exponentials, total, probabilities, unrounded, output)
+
+
+def _write_until_zero_sum(stages: FloatStages, output: Floats) -> Status:
+    if stages.total.all():
+        output[...] = stages.output.reshape(output.shape)
+        return Status.OK
+
+    failed = np.flatnonzero(stages.total == 0)[0]
+    written = np.append(stages.output[:failed], stages.exponentials[failed])
+    output.flat[: written.size] = written
+    return Status.UNKNOWN_ERROR
 
 
 def _describes(params: SoftmaxParams, size: int) -> bool:

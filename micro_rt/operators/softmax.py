@@ -1,0 +1,90 @@
+"""SOFTMAX, in each of its arithmetics."""
+
+from typing import Any
+
+import numpy as np
+
+from micro_kernels import fixed_point_softmax as fixed_point
+from micro_kernels import float_softmax, table_softmax
+from micro_kernels.arrays import Array
+from micro_kernels.fixed_point_softmax import Exponential, FixedPointSoftmaxParams, LongShift
+from micro_kernels.float_softmax import SoftmaxParams
+from micro_kernels.requantize import Rounding, quantize_multiplier
+from micro_kernels.table_softmax import TableSoftmaxParams
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+
+def row_size(node: Node) -> int:
+    """The length of the last axis, for an operator whose output has the rows of its input. A scalar is one row."""
+    x, y = node.input(), node.output
+    rows = x.shape or (1,)
+    undefined_unless(x.size == y.size, f"it writes the {x.size} elements of {x} into {y}")
+    modelled_only_if((y.shape or (1,)) == rows, f"its output {y} has other rows than {x}")
+    modelled_only_if(rows[-1], f"the rows of {x} are empty")
+    return rows[-1]
+
+
+def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
+    """``PreprocessSoftmaxScaling``. The multiplier is capped just below what the rounding can shift by."""
+    real = min(beta_times_scale * 2 ** (31 - fixed_point.EXPONENT_INTEGER_BITS), 2**rounding.largest_exponent - 1)
+    undefined_unless(real > 1, f"it aborts, as beta times the input scale is {beta_times_scale:g}, not above 2**-26")
+    multiplier = quantize_multiplier(real, rounding)
+    return Exponential(multiplier, -fixed_point.input_radius(fixed_point.EXPONENT_INTEGER_BITS, multiplier))
+
+
+def _float_params(node: Node) -> SoftmaxParams:
+    x, y, length = node.input(), node.output, row_size(node)
+    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    if x.type == "float32":
+        return SoftmaxParams(node.options["beta"], x.size // length, length)
+    undefined_unless(
+        all(each.scales.size and each.zero_points.size for each in (x, y)), "it reads quantization that is missing"
+    )
+    scales = float(x.scale), float(y.scale)
+    return SoftmaxParams(node.options["beta"], x.size // length, length, *scales, x.zero_point, y.zero_point)
+
+
+def configure_softmax_in_float(node: Node) -> Call:
+    """Whatever the type, the arithmetic is floating point."""
+    return node.call(float_softmax.softmax, _float_params(node), node.input())
+
+
+def configure_softmax(
+    node: Node,
+    *,
+    long_shift: LongShift = LongShift.ABORTS,
+    byte_rounding: Rounding | None = None,
+    table_precision: type[np.floating[Any]] = np.float32,
+    beta_product: type[np.floating[Any]] = np.float64,
+    saturates: bool = True,
+) -> Call:
+    """Integers stay integers. The first two settings concern 8-bit inputs, and the others int16."""
+    x, beta = node.input(), node.options["beta"]
+    if x.type == "float32":
+        return node.call(float_softmax.unchecked_softmax, _float_params(node), x)
+    row_size(node)
+    undefined_unless(node.output.type in (x.type, "int16"), f"it cannot write {node.output} for {x}")
+    if x.type == "int16":
+        multiplier = node.multiplier(float(beta_product(x.scale) * beta_product(beta)) / table_softmax.EXPONENT_STEP)
+        tables = table_softmax.softmax_tables(table_precision, node.cpu)
+        return node.call(table_softmax.table_softmax, TableSoftmaxParams(multiplier, *tables, saturates), x)
+    exponential = exponential_of(beta * float(x.scale), byte_rounding or node.rounding)
+    return node.call(fixed_point.fixed_point_softmax, FixedPointSoftmaxParams(exponential, long_shift), x)
+
+
+def softmax_stages(call: Call, rows: Array) -> dict[str, Array]:
+    """The intermediate arrays of a configured SOFTMAX by name, in order, from the code that its kernel runs.
+
+    The last one is ``output``. An array that has one value per row has a last axis of one element.
+    """
+    params, dtype = call.params, call.outputs[0].dtype
+    if isinstance(params, FixedPointSoftmaxParams):
+        return fixed_point.fixed_point_stages(params, rows, dtype, call.cpu)._asdict()
+    if isinstance(params, TableSoftmaxParams):
+        return table_softmax.table_stages(params, rows)._asdict()
+    assert isinstance(params, SoftmaxParams)
+    if dtype.kind == "f":
+        return float_softmax.float_stages(params, rows, call.cpu)._asdict()
+    return float_softmax.dequantized_stages(params, rows, dtype, call.cpu)._asdict()

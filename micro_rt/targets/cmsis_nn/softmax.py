@@ -1,0 +1,57 @@
+"""CMSIS-NN's softmax, which is TFLM's without two of its guards.
+
+GCC 12.2 cannot compile the Helium version of ``arm_softmax_s8``, so the library uses the plain one on every CPU.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.fixed_point_softmax import LongShift
+from micro_kernels.requantize import DOUBLE_ROUNDING
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+from micro_rt.operators.softmax import configure_softmax, softmax_stages
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.tflm.softmax import SOFTMAX, unguarded_long_row
+
+_SHORTEST_WRAPPING_ROW = 9
+"""Only a sum of 18 bits or more is rounded, and eight terms stay too far below 2**18."""
+
+
+def _can_wrap(node: Node) -> bool:
+    x = node.input()
+    return x.type == "int16" and not 1 < x.shape[-1] < _SHORTEST_WRAPPING_ROW
+
+
+def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
+    (x,) = inputs
+    assert x is not None
+    wrapped, saturated = (softmax_stages(configure_softmax(node, saturates=each), x) for each in (False, True))
+    return not np.array_equal(wrapped["output"], saturated["output"])
+
+
+def _wrapping_sum_example() -> Model:
+    shape = (1, _SHORTEST_WRAPPING_ROW)
+    return build(layer("SOFTMAX", [tensor("int16", shape, 2.0**-10)], tensor("int16", shape, 2.0**-15), beta=1.0))
+
+
+_WRAPPING_SUM = Hazard(
+    id="cmsis-softmax-wrap",
+    condition="An int16 SOFTMAX meets a row whose sum of exponentials rounds up to a power of two, or a row of one.",
+    effect="An int16 wraps around: every probability of that row is doubled, and a lone one becomes -1.",
+    advice="Use the reference kernel for this SOFTMAX, or compare the logits.",
+    applies=_can_wrap,
+    trigger=_wraps,
+    example=_wrapping_sum_example,
+    example_inputs=[np.array([[0] * 8 + [-6700]], np.int16)],
+)
+
+LIBRARY = {
+    "SOFTMAX": replace(SOFTMAX, hazards=(unguarded_long_row("cmsis-softmax-shift"), _WRAPPING_SUM)).tuned(
+        long_shift=LongShift.MASK_IN_32_BITS, byte_rounding=DOUBLE_ROUNDING, saturates=False
+    )
+}

@@ -1,0 +1,96 @@
+"""TFLM's softmax."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.fixed_point import rounding_shift_right
+from micro_kernels.fixed_point_softmax import LONG_SHIFT_SUM, LongShift
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.softmax import configure_softmax, softmax_stages
+from micro_rt.targets.checks import arity, input_type, same_type, when
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.common import symmetric_int16
+
+
+def output_is(node: Node, steps: int, zero_point: int, tolerance: float = 0) -> None:
+    """The output has this zero point, and the scale ``1 / steps`` within a relative tolerance."""
+    y, scale = node.output, np.float32(1 / steps)
+    refused_unless(
+        y.zero_point == zero_point and abs(y.scale - scale) <= np.float32(tolerance) * scale,
+        f"its output needs scale 1/{steps} and zero point {zero_point}, not {y.scale!s} and {y.zero_point}",
+    )
+
+
+def has_an_axis(node: Node) -> None:
+    refused_unless(node.input().rank, "its input must not be a scalar")
+
+
+def _output_spans_probabilities(node: Node) -> None:
+    if node.input().type == "int16":
+        output_is(node, 32768, 0, tolerance=0.001)
+    elif node.output.type == "int16":
+        output_is(node, 65536, -32768, tolerance=0.001)
+    else:
+        same_type(node)
+        output_is(node, 256, -128)
+
+
+def _can_need_long_shift(node: Node) -> bool:
+    """No exponential exceeds 1, so the row must be that long. Equal codes then suffice, whatever the scale."""
+    return node.output.type in ("int8", "uint8") and node.input().shape[-1] >= LONG_SHIFT_SUM
+
+
+def _long_row_example() -> Model:
+    shape = (1, LONG_SHIFT_SUM)
+    return build(layer("SOFTMAX", [tensor("int8", shape, 0.1)], tensor("int8", shape, 1 / 256, -128), beta=1.0))
+
+
+LONG_ROW = Hazard(
+    id="tflm-softmax-abort",
+    condition=f"An 8-bit SOFTMAX meets a row whose exponentials sum to {LONG_SHIFT_SUM} or more, "
+    f"as those of {LONG_SHIFT_SUM} equal logits do.",
+    effect="The last shift is by more than 31 bits, and the program aborts.",
+    advice="Give the SOFTMAX an int16 output, or drop it and compare the logits.",
+    applies=_can_need_long_shift,
+    example=_long_row_example,
+    harm=Harm.FATAL_INPUTS,
+    example_inputs=[np.zeros((1, LONG_SHIFT_SUM), np.int8)],
+)
+
+
+def _long_shift_goes_wrong(node: Node, inputs: Sequence[Array | None]) -> bool:
+    (x,) = inputs
+    assert x is not None
+    stages = softmax_stages(configure_softmax(node, long_shift=LongShift.MASK_IN_32_BITS), x)
+    intended = rounding_shift_right(stages["products"], stages["right_shift"]) + np.iinfo(x.dtype).min
+    return bool(np.any((stages["right_shift"] > 31) & (stages["output"] != intended)))
+
+
+def unguarded_long_row(hazard_id: str) -> Hazard:
+    """`LONG_ROW` in a runtime that does not check the shift."""
+    effect = "The last shift is by more than 31 bits. The row comes out far too large on x86, and all alike on Arm."
+    return replace(LONG_ROW, id=hazard_id, effect=effect, harm=Harm.REPEATABLE, trigger=_long_shift_goes_wrong)
+
+
+SOFTMAX = Support(
+    configure_softmax,
+    "float32 int8 int16",
+    checks=(
+        arity(1),
+        has_an_axis,
+        input_type(0, "float32 int8 int16", Status.UNSUPPORTED_TYPE),
+        when("float32 int16", same_type, symmetric_int16),
+        when("int8 int16", _output_spans_probabilities),
+    ),
+    hazards=(LONG_ROW,),
+)
+
+OPERATORS = {"SOFTMAX": SOFTMAX}
