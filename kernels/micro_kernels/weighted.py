@@ -51,7 +51,10 @@ class Layout(Enum):
 
 @dataclass(frozen=True, eq=False)
 class WeightedParams:
-    """The offsets are added to the codes: they are the zero points, negated."""
+    """The offsets are added to the codes: they are the zero points, negated.
+
+    With ``columns_read``, the input's further columns count as padding.
+    """
 
     layout: Layout
     window: Window
@@ -59,6 +62,7 @@ class WeightedParams:
     weights_offset: int
     accumulator_bits: int
     output_stage: OutputStage
+    columns_read: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class FloatWeightedParams:
 
 
 def weighted(params: WeightedParams, x: Array, weights: Array, bias: Array | None, output: Array) -> Status:
-    """``output_stage(accumulate(...))``: TFLite's ``ConvPerChannel``, ``DepthwiseConvPerChannel``, ``FullyConnected``."""
+    """The output stage of `accumulate` (``ConvPerChannel``, ``DepthwiseConvPerChannel``, ``FullyConnected``)."""
     params.output_stage.write(accumulate(params, x, weights, bias, output.shape), output)
     return Status.OK
 
@@ -80,6 +84,8 @@ def accumulate(params: WeightedParams, x: Array, weights: Array, bias: Array | N
     The result has the output's ``shape``, and wraps in ``accumulator_bits``.
     """
     dtype = np.dtype(f"int{params.accumulator_bits}")
+    if params.columns_read is not None:
+        x = x[..., : params.columns_read, :]
     convolution = params.layout.arrange(x, weights.astype(dtype) + params.weights_offset, shape)
     is_depthwise = convolution.groups > 1 and convolution.filters.shape[-1] == 1
     sums = (_sum_by_channel if is_depthwise else _sum_by_matmul)(convolution, params.window, params.input_offset)

@@ -1,5 +1,6 @@
 """CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from micro_kernels.requantize import WIDE_ROUNDING, OutputStage, Rounding, quant
 from micro_kernels.weighted import FloatWeightedParams, Layout, WeightedParams
 from micro_kernels.window import Window
 from micro_rt.model.graph import Tensor
-from micro_rt.model.tensor_types import TYPE_CODES, dtype_of
+from micro_rt.model.tensor_types import TYPE_CODES, byte_count, pack
 from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
@@ -57,15 +58,19 @@ def output_stage(
 
 
 def bias_as(bias: Tensor | None, type_name: str, channels: int) -> Tensor | None:
-    """What a kernel sees that reads so many values of that type from the bias's bytes."""
-    if bias is None or (bias.type, bias.size) == (type_name, channels):
-        return bias
-    needed = channels * dtype_of(type_name).itemsize
-    undefined_unless(bias.nbytes >= needed, f"it reads {channels} values of {type_name} from the bias {bias}")
-    modelled_only_if(bias.data is not None, f"its computed bias {bias} is read as {channels} values of {type_name}")
-    assert bias.data is not None
-    data = np.frombuffer(bias.data.tobytes(), type_name, channels)
-    return replace(bias, type=type_name, shape=data.shape, data=data)
+    return None if bias is None else reinterpreted(bias, type_name, (channels,))
+
+
+def reinterpreted(tensor: Tensor, type_name: str, shape: tuple[int, ...]) -> Tensor:
+    """What a kernel sees that takes the tensor's bytes for an array of this type and shape."""
+    size, wanted = math.prod(shape), f"{type_name}{list(shape)}"
+    if (tensor.type, tensor.size) == (type_name, size):
+        return tensor
+    undefined_unless(tensor.nbytes >= byte_count(type_name, size), f"it reads {tensor} as {wanted}, past its end")
+    modelled_only_if(tensor.data is not None, f"it reads the computed {tensor} as {wanted}")
+    assert tensor.data is not None
+    data = np.frombuffer(pack(tensor.type, tensor.data), type_name, size).reshape(shape)
+    return replace(tensor, type=type_name, shape=shape, data=data)
 
 
 def configure_weighted(
@@ -78,8 +83,9 @@ def configure_weighted(
     weights_offset: Callable[[Node], int] = lambda node: 0,
     first_scale_only: bool = False,
     square_dilation: bool = False,
+    columns_read: Callable[[Node], int | None] = lambda node: None,
 ) -> Call:
-    """``square_dilation`` makes a quantized layer use its height dilation for the width too, but not for the padding."""
+    """``square_dilation`` makes a quantized layer use the height's dilation for the width's taps, not its padding."""
     x, weights, y = node.input(), node.input(1), node.output
     layout = LAYOUTS[node.name]
     window = _dense_window(node) if layout is Layout.DENSE else convolution_window(node)
@@ -93,14 +99,15 @@ def configure_weighted(
 
     scales = weights.scales[:1] if first_scale_only else weights.scales
     undefined_unless(scales.size in (1, channels), f"its weights have {scales.size} scales for {channels} channels")
-    undefined_unless(weights.type in ("int8", "uint8", "int4"), f"it reads the weights {weights} as 8-bit codes")
+    if weights.type not in ("uint8", "int4"):
+        weights = reinterpreted(weights, "int8", weights.shape)
     modelled_only_if(max(abs(x.zero_point), abs(weights.zero_point)) <= 2**16, "a zero point is far outside its type")
     bits = accumulator_bits(node)
     real = real_multipliers(x, scales, y, per_tensor_product if scales.size == 1 else per_channel_product)
     if square_dilation:
         window = replace(window, dilation=(window.dilation[0],) * 2)
     stage = output_stage(node, real, bits, rounding)
-    params = WeightedParams(layout, window, -x.zero_point, weights_offset(node), bits, stage)
+    params = WeightedParams(layout, window, -x.zero_point, weights_offset(node), bits, stage, columns_read(node))
     bias = bias_as(node.optional(2), f"int{bits}", channels)
     return node.call(weighted.weighted, params, x, shared(weights), shared(bias), work=work)
 

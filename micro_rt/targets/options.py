@@ -6,8 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels import libm
-from micro_kernels.cpu import HOST, Cpu
+from micro_kernels.cpu import HOST, Cpu, with_tizenrt_libm
 from micro_kernels.requantize import SINGLE_ROUNDING
 from micro_rt.targets.table import Support, gather
 
@@ -45,7 +44,7 @@ def _without_contraction(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
 
 
 def _with_tizenrt_libm(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-    return operators, replace(cpu, libm=libm.TIZENRT)
+    return operators, with_tizenrt_libm(cpu)
 
 
 OPTIONS: Mapping[str, Option] = {

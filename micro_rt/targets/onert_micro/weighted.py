@@ -164,6 +164,15 @@ WIDE_BIAS = Hazard(
     ),
 )
 
+WIDE_WEIGHTS = Hazard(
+    id="onert-int16-weights",
+    condition="A FULLY_CONNECTED has int16 weights.",
+    effect="The first half of their bytes is read as int8 weights.",
+    advice="Convert the model with int8 weights and activations.",
+    applies=lambda node: node.input(1).type == "int16",
+    example=lambda: _dense(tensor("int16", (1, 2), 1.0), constant("int16", np.eye(2), 1.0), None),
+)
+
 PACKED_WEIGHTS = Hazard(
     id="onert-int4",
     condition="A FULLY_CONNECTED has int4 weights.",
@@ -245,7 +254,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(_dense_types_fit, input_rank(1, 2), _dense_input_is_static, _float_bias_fits, _is_quantized_per_tensor),
         run_checks=(reads_options, _activation_has_a_range),
-        hazards=(FIRST_SCALE_ONLY, WIDE_BIAS, PACKED_WEIGHTS),
+        hazards=(FIRST_SCALE_ONLY, WIDE_BIAS, WIDE_WEIGHTS, PACKED_WEIGHTS),
     ).tuned(
         first_scale_only=True,
         accumulator_bits=lambda node: 32,

@@ -1,0 +1,84 @@
+"""The scratch buffers that CMSIS-NN's kernels ask the arena for, built by GCC and optimized for speed."""
+
+from collections.abc import Mapping
+
+from micro_rt.operators.node import Node
+from micro_rt.operators.weighted import convolution_window
+from micro_rt.targets.cmsis_nn import dispatch
+from micro_rt.targets.tflm import scratch as reference
+
+_HELIUM_CHANNELS = 124
+"""Channels that the depthwise routine takes at a time."""
+
+
+def _round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
+def _columns(node: Node, patch: int) -> int:
+    """The im2col buffer for int8 patches of this many values."""
+    return 4 * _round_up(patch, 16 if dispatch.has_helium(node) else 4)
+
+
+def _convolution(node: Node) -> list[int]:
+    x, (_, height, width, _) = node.input(), node.input(1).shape
+    patch = height * width * x.shape[3]
+    if x.type == "int16":
+        return [8 * _round_up(patch, 8) if dispatch.has_helium(node) else 4 * patch]
+    if x.type != "int8" or dispatch.is_pointwise(node):
+        return []
+    if (row := dispatch.helium_row(node)) and row.splits:
+        return [row.depth * max(row.taps + row.padding, row.taps - 1 + row.right_padding)]
+    return [_columns(node, patch)]
+
+
+def _depthwise(node: Node) -> list[int]:
+    x, weights = node.input(), node.input(1)
+    if dispatch.runs_as_convolution(node):
+        return [sum(_convolution(node)) + weights.size]
+    if x.type != "int8" or not dispatch.is_fast_depthwise(node):
+        return []
+    window = convolution_window(node)
+    if dispatch.has_helium(node):
+        return [4 * _HELIUM_CHANNELS * window.size[0] * window.size[1]]
+    is_3x3 = window.size == (3, 3) and max(window.padding) <= 1
+    return [2 * weights.size] if weights.type == "int4" or (dispatch.has_dsp_only(node) and not is_3x3) else []
+
+
+def repeated_multipliers(node: Node) -> list[int]:
+    """A FULLY_CONNECTED with one scale that runs as a 1x1 convolution needs that scale once per channel."""
+    x, weights, y = node.input(), node.input(1), node.output
+    is_convolution = x.type == weights.type == "int8" and y.rank > 2 and weights.shape[-1] % 4 == 0
+    return [8 * y.shape[-1]] if is_convolution and weights.scales.size == 1 else []
+
+
+def _average_pool(node: Node) -> list[int]:
+    x = node.input()
+    return [4 * x.shape[3]] if x.type != "float32" and dispatch.has_dsp_only(node) else []
+
+
+def _batch_matmul(node: Node) -> list[int]:
+    return [4 * node.output.shape[-1]] if node.input().type == "int8" and dispatch.has_helium(node) else []
+
+
+def _transposed(node: Node) -> list[int]:
+    x, weights, y = node.input(2), node.input(1), node.output
+    if x.type != "int8":
+        return reference.REQUESTS[node.name](node)
+    _, height, width, depth = weights.shape
+    stride_h, stride_w = node.options["stride_h"], node.options["stride_w"]
+    if max(stride_h, stride_w) <= 2 and depth > 16:
+        return [_columns(node, height * width * depth), weights.size]
+    return [4 * ((x.shape[2] - 1) * stride_w + max(width, stride_h)) * y.shape[3] * max(height, stride_h), 0]
+
+
+REQUESTS: Mapping[str, reference.Requests] = {
+    **reference.REQUESTS,
+    "AVERAGE_POOL_2D": _average_pool,
+    "BATCH_MATMUL": _batch_matmul,
+    "CONV_2D": _convolution,
+    "DEPTHWISE_CONV_2D": _depthwise,
+    "FULLY_CONNECTED": repeated_multipliers,
+    "TRANSPOSE_CONV": _transposed,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda node: reference.lstm_gates(node)[node.input().type != "float32" :],
+}

@@ -1,0 +1,230 @@
+"""CMSIS-NN's convolutions and FULLY_CONNECTED."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.weighted import accumulator_bits_by_bias, accumulator_bits_by_input
+from micro_rt.targets.checks import input_rank, same_rank, same_type, when
+from micro_rt.targets.cmsis_nn import dispatch, scratch
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.tflm import weighted as reference
+from micro_rt.targets.tflm.common import symmetric_int16
+
+
+def _batches_and_groups_fit(node: Node) -> None:
+    x, weights, y = node.input(), node.input(1), node.output
+    refused_unless(x.shape[0] == y.shape[0], f"{x} and {y} must have equally many batches")
+    refused_unless(
+        weights.shape[3] and x.shape[3] % weights.shape[3] == 0, f"{weights} does not divide {x} into groups"
+    )
+
+
+def _int16_has_one_scale(node: Node) -> None:
+    refused_unless(node.input(1).scales.size <= 1, "with int16 input its weights must have a single scale")
+
+
+def _output_has_rank_2_to_4(node: Node) -> None:
+    refused_unless(2 <= node.output.rank <= 4, f"its output {node.output} must have rank 2 to 4")
+
+
+def _convolution_bits(node: Node) -> int:
+    """Without a bias the sums have 32 bits, whatever the options say."""
+    return accumulator_bits_by_bias(node) if node.optional(2) else 32
+
+
+def _is_an_early_scratch_buffer(node: Node) -> bool:
+    if not scratch.repeated_multipliers(node):
+        return False
+    graphs = node.model.subgraphs[: node.subgraph_index + 1]
+    earlier = (
+        Node(node.model, index, operator, node.cpu)
+        for index, graph in enumerate(graphs)
+        for operator in graph.operators[: node.operator.index if graph is node.subgraph else None]
+        if operator.name in scratch.REQUESTS
+    )
+    requests = (size for each in earlier for size in scratch.REQUESTS[each.name](each))
+    return len(list(islice(requests, 4))) < 4
+
+
+def _has_unsupported_groups(node: Node) -> bool:
+    x, weights = node.input(), node.input(1)
+    return (x.type == "int16" or weights.type == "int4") and x.shape[3] != weights.shape[3]
+
+
+def _loses_track_of_nibbles(node: Node) -> bool:
+    x, weights = node.input(), node.input(1)
+    has_taps = weights.shape[1:3] != (1, 1)
+    return weights.type == "int4" and x.shape[3] % 2 == 1 and has_taps and not dispatch.is_fast_depthwise(node)
+
+
+def _row_is_rejected(node: Node) -> bool:
+    row = dispatch.helium_row(node)
+    return row is not None and (row.overhang < -1 or (node.input(1).type == "int4" and not row.splits))
+
+
+def _right_edge(node: Node) -> tuple[dispatch.Row, int] | None:
+    """The row, and the input column at which the buffer for its right edge ends and padding begins."""
+    row = dispatch.helium_row(node)
+    if row is None or node.input(1).type != "int8" or row.overhang < -1 or not (row.splits and row.right_outputs):
+        return None
+    return row, (row.outputs - row.right_outputs) * row.stride - row.padding + row.taps - 1
+
+
+def _right_edge_overruns(node: Node) -> bool:
+    if not (edge := _right_edge(node)):
+        return False
+    row, end = edge
+    return end > row.width or (row.right_outputs - 1) * row.stride >= row.right_padding
+
+
+def _columns_read(node: Node) -> int | None:
+    edge = _right_edge(node)
+    return edge[1] if edge and edge[1] < min(edge[0].width, edge[0].width + edge[0].overhang) else None
+
+
+def _example(name: str, x: Tensor, weights: Tensor, y: Tensor, **options: Any) -> Model:
+    window = {"padding": "VALID", "stride_h": 1, "stride_w": 1} if name != "FULLY_CONNECTED" else {}
+    return build(layer(name, [x, weights, None], y, **(window | options)))
+
+
+def _row_example(width: int, taps: int, outputs: int, **options: Any) -> Model:
+    x, y = tensor("int8", (1, 1, width, 4), 1.0), tensor("int8", (1, 1, outputs, 1), 1.0)
+    return _example("CONV_2D", x, constant("int8", np.ones((1, 1, taps, 4)), 1.0), y, **options)
+
+
+def _int4_depthwise_example(depth: int, multiplier: int) -> Model:
+    x, y = tensor("int8", (1, 1, 2, depth), 1.0), tensor("int8", (1, 1, 1, depth * multiplier), 1.0)
+    weights = constant("int4", np.ones((1, 1, 2, depth * multiplier)), 1.0)
+    return _example("DEPTHWISE_CONV_2D", x, weights, y, depth_multiplier=multiplier)
+
+
+EARLY_SCRATCH_BUFFER = Hazard(
+    id="cmsis-dense-rank",
+    condition="An int8 FULLY_CONNECTED has one weight scale, an output of rank 3 or 4 and a depth divisible by 4, and"
+    " the layers before it take fewer than four scratch buffers.",
+    effect="A mistaken assertion on the index of its own buffer halts the program.",
+    advice="Quantize its weights per channel, or reshape its input to rank 2.",
+    harm=Harm.UNDEFINED,
+    applies=_is_an_early_scratch_buffer,
+    example=lambda: _example(
+        "FULLY_CONNECTED",
+        tensor("int8", (1, 1, 4), 1.0),
+        constant("int8", [[1, 1, 1, 1]], 1.0),
+        tensor("int8", (1, 1, 1), 1.0),
+        keep_num_dims=True,
+    ),
+)
+
+IGNORED_GROUPS = Hazard(
+    id="cmsis-groups",
+    condition="A CONV_2D with int16 input or int4 weights has groups.",
+    effect="The filter is indexed with the whole input depth, and read past its end.",
+    advice="Use int8 activations and weights, or write each group as a convolution of its own.",
+    harm=Harm.UNDEFINED,
+    applies=_has_unsupported_groups,
+    example=lambda: _example(
+        "CONV_2D",
+        tensor("int16", (1, 1, 1, 2), 1.0),
+        constant("int8", np.ones((2, 1, 1, 1)), 1.0),
+        tensor("int16", (1, 1, 1, 2), 1.0),
+    ),
+)
+
+ODD_INT4_DEPTHWISE = Hazard(
+    id="cmsis-int4-odd",
+    condition="An int4 DEPTHWISE_CONV_2D has an odd number of input channels, and a depth multiplier, a dilation or"
+    " several batches.",
+    effect="The routine loses track of which half of a byte holds the next weight.",
+    advice="Use an even number of channels, or int8 weights.",
+    harm=Harm.UNDEFINED,
+    applies=_loses_track_of_nibbles,
+    example=lambda: _int4_depthwise_example(1, 2),
+)
+
+HELIUM_INT4_DEPTHWISE = Hazard(
+    id="cmsis-int4-helium",
+    condition="With Helium, an int4 DEPTHWISE_CONV_2D has one batch, no depth multiplier and no dilation.",
+    effect="Its vector routine gives wrong values under GCC 12.2 and QEMU.",
+    advice="Use int8 weights for depthwise layers.",
+    harm=Harm.UNDEFINED,
+    applies=lambda node: node.input(1).type == "int4" and dispatch.is_fast_depthwise(node),
+    example=lambda: _int4_depthwise_example(4, 1),
+)
+
+_ROW_ADVICE = "Pad or crop the input so that the windows end at its last column, or swap its height and width."
+
+ROW_REJECTED = Hazard(
+    id="cmsis-row-halt",
+    condition="With Helium, a strided convolution along a single row leaves two or more input columns unused, or has"
+    " int4 weights and padding on both sides of one window.",
+    effect="The routine reports a failure, and an assertion halts the program.",
+    advice=_ROW_ADVICE,
+    harm=Harm.UNDEFINED,
+    applies=_row_is_rejected,
+    example=lambda: _row_example(4, 2, 1, stride_w=3),
+)
+
+ROW_OVERRUN = Hazard(
+    id="cmsis-row-overrun",
+    condition="With Helium, a strided and padded int8 convolution along a single row has a right edge that does not"
+    " hold one column less than the filter.",
+    effect="The last output columns are computed from memory beyond the input or beyond the scratch buffer.",
+    advice=_ROW_ADVICE,
+    harm=Harm.UNDEFINED,
+    applies=_right_edge_overruns,
+    example=lambda: _row_example(6, 6, 3, stride_w=2, padding="SAME"),
+)
+
+ROW_CUT_SHORT = Hazard(
+    id="cmsis-row-last-tap",
+    condition="With Helium, a strided int8 convolution along a single row leaves one input column unused.",
+    effect="The last output column loses its last tap.",
+    advice=_ROW_ADVICE,
+    applies=lambda node: _columns_read(node) is not None,
+    example=lambda: _row_example(3, 2, 1, stride_w=2),
+)
+
+_CONVOLUTION, _DEPTHWISE, _DENSE = (
+    reference.OPERATORS[name] for name in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+)
+
+LIBRARY = {
+    "CONV_2D": replace(
+        _CONVOLUTION,
+        checks=(
+            *_CONVOLUTION.checks,
+            input_rank(0, 4),
+            input_rank(1, 4),
+            same_rank,
+            _batches_and_groups_fit,
+            symmetric_int16,
+        ),
+        hazards=(IGNORED_GROUPS,),
+    ).tuned(accumulator_bits=_convolution_bits),
+    "DEPTHWISE_CONV_2D": replace(
+        _DEPTHWISE,
+        checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
+        asserts=(reference.bias_fits, when("float32", reference.has_a_bias)),
+        hazards=(reference.BIAS_READ_AS_INT64, ODD_INT4_DEPTHWISE),
+    ),
+    "FULLY_CONNECTED": replace(
+        _DENSE,
+        checks=(*_DENSE.checks, when("int16", _int16_has_one_scale), symmetric_int16),
+        asserts=(_output_has_rank_2_to_4, *_DENSE.asserts),
+        hazards=(reference.BIAS_READ_AS_INT64, EARLY_SCRATCH_BUFFER),
+    ).tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_input),
+}
+
+HELIUM = {
+    name: replace(
+        LIBRARY[name], hazards=(*LIBRARY[name].hazards, ROW_REJECTED, ROW_OVERRUN, ROW_CUT_SHORT, *more)
+    ).tuned(columns_read=_columns_read)
+    for name, more in (("CONV_2D", ()), ("DEPTHWISE_CONV_2D", (HELIUM_INT4_DEPTHWISE,)))
+}

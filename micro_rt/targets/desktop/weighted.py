@@ -1,0 +1,84 @@
+"""Desktop TFLite's convolutions and FULLY_CONNECTED. They add uint8; hybrid weights are not modelled."""
+
+import numpy as np
+
+from micro_kernels.requantize import FLOAT64_ROUNDING
+from micro_rt.errors import NotModelledError
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.operators.weighted import accumulator_bits_by_input, configure_weighted
+from micro_rt.targets.checks import arity, when
+from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm import weighted as tflm
+from micro_rt.targets.tflm.common import symmetric_int16
+
+_WEIGHT_TYPES = {"float32": "float32", "int8": "int8 int4", "int16": "int8", "uint8": "uint8"}
+_BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int32 int64", "uint8": "int32"}
+
+
+def _has_plain_types(node: Node) -> None:
+    x, weights, bias = node.input(), node.input(1), node.optional(2)
+    modelled_only_if(weights.type in _WEIGHT_TYPES.get(x.type, "").split(), f"it applies {weights.type} weights to {x}")
+    modelled_only_if(bias is None or bias.type in _BIAS_TYPES[x.type].split(), f"it has the bias {bias} for {x}")
+    modelled_only_if(x.type == node.output.type, f"it turns {x.type} into {node.output.type}")
+
+
+def _has_three_inputs(node: Node) -> None:
+    refused_unless(len(node.inputs) == 3, "it needs a bias")
+
+
+def _dense_output_fits(node: Node) -> None:
+    """The runtime works the shape out for itself."""
+    x, (outputs, depth), y = node.input(), node.input(1).shape, node.output
+    rows = x.shape[:-1] if node.options.get("keep_num_dims") else (x.size // depth,)
+    modelled_only_if(y.shape == (*rows, outputs), f"it resizes its output {y} to {[*rows, outputs]}")
+
+
+def _configure_convolution(node: Node, **settings: object) -> Call:
+    """uint8 is the older scheme: one scale, a product in float32, and weights with a zero point."""
+    if node.input().type == "uint8":
+        settings |= {"per_tensor_product": np.float32, "weights_offset": tflm.offset_of_per_tensor_weights}
+    return unknown_on_failure(configure_weighted)(node, **settings)
+
+
+_SCALES = when("int8 int16 uint8", unknown_on_failure(tflm.has_a_scale_per_channel_or_one))
+_TYPES = "float32 int8 int16 uint8"
+
+_CONVOLUTION = Support(
+    _configure_convolution,
+    _TYPES,
+    checks=(
+        arity(2, 3),
+        _has_plain_types,
+        symmetric_int16,
+        tflm.bias_fits,
+        _SCALES,
+        when("uint8", tflm.bias_scale_is_the_product),
+    ),
+    other_types=NotModelledError,
+)
+
+_DENSE = Support(
+    unknown_on_failure(configure_weighted),
+    _TYPES,
+    checks=(
+        arity(2, 3),
+        _has_plain_types,
+        tflm.bias_fits,
+        _SCALES,
+        when("int8 int16 uint8", tflm.bias_scale_is_the_product),
+        symmetric_int16,
+        _dense_output_fits,
+    ),
+    other_types=NotModelledError,
+).tuned(weights_offset=tflm.offset_of_per_tensor_weights)
+
+LITERT = {
+    "CONV_2D": _CONVOLUTION,
+    "DEPTHWISE_CONV_2D": _CONVOLUTION.tuned(accumulator_bits=accumulator_bits_by_input),
+    "FULLY_CONNECTED": _DENSE.tuned(rounding=FLOAT64_ROUNDING),
+}
+
+TFLITE_2_14 = {"FULLY_CONNECTED": _DENSE.tuned(per_tensor_product=np.float32)}
