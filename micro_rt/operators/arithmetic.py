@@ -1,0 +1,172 @@
+"""ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, MAXIMUM, MINIMUM, FLOOR_DIV, FLOOR_MOD, ADD_N and PRELU.
+
+``precision`` is the type in which a runtime multiplies and divides the scales. ``zero_if_unknown`` is `output_clamp`'s.
+"""
+
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels import arithmetic as plain
+from micro_kernels import quantized_arithmetic as quantized
+from micro_kernels.clamp import Clamp
+from micro_kernels.requantize import Multiplier, OutputStage
+from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
+from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast, require_one_type
+from micro_rt.operators.call import Call
+from micro_rt.operators.fused_activation import output_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.operators.rescaling import QUANTIZED_TYPES, fraction, input_stage, survives_any_shift
+
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+
+
+def configure_add(
+    node: Node,
+    *,
+    precision: Precision = np.float64,
+    zero_if_unknown: bool = False,
+    clamps_int32: bool = True,
+    unchecked: bool = False,
+    shifts_powers_of_two: bool = False,
+) -> Call:
+    """ADD and SUB. ``unchecked`` lets an output multiplier above 1 through.
+
+    With ``shifts_powers_of_two``, int16 tensors whose scales are powers of two are shifted instead of multiplied.
+    """
+    a, b, y = binary_operands(node)
+    adds, clamp = node.name == "ADD", output_clamp(node, zero_if_unknown=zero_if_unknown)
+    if y.type not in QUANTIZED_TYPES:
+        params = plain.ArithmeticParams(clamp if clamps_int32 or y.type != "int32" else None)
+        return node.call(plain.add if adds else plain.subtract, params, a, b)
+    if shifts_powers_of_two and (shifts := _power_of_two_shifts(node)):
+        undefined_unless(not (adds and broadcasts(node)), "it does not broadcast where all scales are powers of two")
+        kernel = quantized.shifted_add if adds else quantized.shifted_subtract
+        return node.call(kernel, quantized.ShiftParams(*shifts, clamp), a, b)
+    stages = _input_stages(node, _sum_shift(node), precision)
+    multiplier = fraction(node, sum_multiplier(node, precision), unchecked=unchecked)
+    kernel = quantized.quantized_add if adds else quantized.quantized_subtract
+    return node.call(kernel, quantized.AddParams(*stages, OutputStage(multiplier, y.zero_point, clamp)), a, b)
+
+
+def sum_multiplier(node: Node, precision: Precision = np.float64) -> float:
+    """The real multiplier from the scale in which ADD, SUB and ADD_N sum to that of the output."""
+    return float(_common_scale(node, precision) / (precision(node.output.scale) * 2 ** _sum_shift(node)))
+
+
+def _sum_shift(node: Node) -> int:
+    return 15 if node.output.type == "int16" else 20
+
+
+def _common_scale(node: Node, precision: Precision) -> np.float32 | np.float64:
+    return precision(2 * max(node.input(0).scale, node.input(1).scale))
+
+
+def _input_stages(node: Node, left_shift: int, precision: Precision = np.float64) -> tuple[InputStage, InputStage]:
+    common = _common_scale(node, precision)
+    first, second = (input_stage(node, x, left_shift, float(x.scale / common)) for x in (node.input(0), node.input(1)))
+    return first, second
+
+
+def _power_of_two_shifts(node: Node) -> tuple[int, int] | None:
+    """The right shifts of both inputs, if the logarithm of every scale is within 0.001 of a whole number."""
+    if node.output.type != "int16" or not (node.operator.has_options and node.options["pot_scale_int16"]):
+        return None
+    scales = np.array([node.input(0).scale, node.input(1).scale, node.output.scale])
+    logarithms = node.cpu.libm.logf(scales) * (1 / np.float32(np.log(2)))
+    if not np.all(np.abs(logarithms - np.round(logarithms)) < np.float64(1e-3)):
+        return None
+    first, second, output = map(int, np.round(logarithms))
+    refused_unless(max(first, second) == output, "of scales that are powers of two, the output needs the larger one")
+    modelled_only_if(abs(first - second) < 16, "it shifts an input by more than its width")
+    return output - first, output - second
+
+
+def configure_mul(
+    node: Node, *, precision: Precision = np.float64, zero_if_unknown: bool = False, adds_zero_points: bool = False
+) -> Call:
+    a, b, y = binary_operands(node)
+    clamp = output_clamp(node, zero_if_unknown=zero_if_unknown)
+    if y.type not in QUANTIZED_TYPES:
+        return node.call(plain.multiply, plain.ArithmeticParams(clamp), a, b)
+    sign = 1 if adds_zero_points else -1
+    stage = OutputStage(node.multiplier(precision(a.scale) * b.scale / y.scale), y.zero_point, clamp)
+    params = quantized.MulParams(sign * a.zero_point, sign * b.zero_point, stage)
+    return node.call(quantized.quantized_multiply, params, a, b)
+
+
+def configure_div(
+    node: Node,
+    *,
+    precision: Precision = np.float32,
+    zero_if_unknown: bool = False,
+    refuses_integer_zero: bool = False,
+    unchecked: bool = False,
+) -> Call:
+    """``unchecked`` lets a quotient through whose shift C does not define."""
+    a, b, y = binary_operands(node)
+    clamp = output_clamp(node, zero_if_unknown=zero_if_unknown)
+    refuses_zero = refuses_integer_zero and y.type != "float32"
+    if y.type not in QUANTIZED_TYPES:
+        return node.call(plain.divide, plain.ArithmeticParams(clamp, refuses_zero), a, b)
+    multiplier = node.multiplier(a.scale / (precision(b.scale) * y.scale))
+    if unchecked and survives_any_shift(node):
+        multiplier = replace(multiplier, rounding=UNCHECKED_ROUNDING)
+    params = quantized.DivParams(-a.zero_point, -b.zero_point, multiplier, y.zero_point, clamp, refuses_zero)
+    return node.call(quantized.quantized_divide, params, a, b)
+
+
+def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -> Call:
+    a, b, y = binary_operands(node)
+    if y.type not in QUANTIZED_TYPES:
+        params = plain.ArithmeticParams(Clamp.spanning(y.dtype) if clamps_infinity else None)
+        return node.call(plain.squared_difference, params, a, b)
+    left_shift = 0 if y.type == "int16" else 7
+    multiplier = node.multiplier(_common_scale(node, np.float64) ** 2 / (y.scale * 4**left_shift))
+    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), _unclamped_stage(node, multiplier))
+    return node.call(quantized.quantized_squared_difference, quantized_params, a, b)
+
+
+def configure_extremum(node: Node, *, first_wins: bool = False) -> Call:
+    a, b, _ = binary_operands(node)
+    return node.call(plain.maximum if node.name == "MAXIMUM" else plain.minimum, plain.ExtremumParams(first_wins), a, b)
+
+
+def configure_floor(node: Node, *, refuses_float_zero: bool = True) -> Call:
+    """FLOOR_DIV and FLOOR_MOD. Every runtime that takes integers refuses an integer divisor of zero."""
+    a, b, y = binary_operands(node)
+    params = plain.ArithmeticParams(refuses_zero=refuses_float_zero or y.type != "float32")
+    return node.call(plain.floor_divide if node.name == "FLOOR_DIV" else plain.floor_mod, params, a, b)
+
+
+def configure_add_n(node: Node) -> Call:
+    terms, y = [node.input(position) for position in range(len(node.inputs))], node.output
+    require_one_type(*terms, y)
+    undefined_unless(all(x.size == y.size for x in terms), f"every input needs as many elements as {y}")
+    require_broadcast(node, *terms)
+    if y.type not in QUANTIZED_TYPES:
+        return node.call(plain.add_n, None, *terms)
+    stage = _unclamped_stage(node, fraction(node, sum_multiplier(node)))
+    params = quantized.AddNParams(input_stage(node, terms[0], _sum_shift(node), 0.5), stage)
+    return node.call(quantized.quantized_add_n, params, *terms)
+
+
+def configure_prelu(node: Node, *, precision: Precision = np.float64) -> Call:
+    x, alpha, y = node.input(0), node.input(1), node.output
+    require_one_type(x, y)
+    alpha_type = "int8" if x.type == "int16" else x.type
+    undefined_unless(alpha.type == alpha_type, f"it reads its slopes {alpha} as {alpha_type}")
+    require_broadcast(node, x, alpha)
+    if y.type not in QUANTIZED_TYPES:
+        return node.call(plain.prelu, None, x, alpha)
+    positive, negative = (
+        _unclamped_stage(node, node.multiplier(precision(x.scale) * slope / y.scale)) for slope in (1, alpha.scale)
+    )
+    params = quantized.PreluParams(-x.zero_point, -alpha.zero_point, positive, negative)
+    return node.call(quantized.quantized_prelu, params, x, alpha)
+
+
+def _unclamped_stage(node: Node, multiplier: Multiplier) -> OutputStage:
+    return OutputStage(multiplier, node.output.zero_point, Clamp.spanning(node.output.dtype))

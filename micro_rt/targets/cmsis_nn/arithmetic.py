@@ -1,0 +1,75 @@
+"""Binary arithmetic with CMSIS-NN, which has ADD and MUL for equal shapes, and int8 MAXIMUM and MINIMUM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from micro_kernels.requantize import DOUBLE_ROUNDING
+from micro_rt.operators.broadcasting import broadcasts, highest_rank, padded_shape
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.targets.checks import same_type, when
+from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, INTEGER_DIVISION, OPERATORS
+from micro_rt.targets.tflm.common import symmetric_int16
+
+
+def _reference_if_broadcast(entry: Support) -> Support:
+    """A broadcast runs TFLM's own code, which CMSIS-NN's rounding switch does not reach."""
+
+    def configure(node: Node) -> Call:
+        return entry.configure(replace(node, rounding=DOUBLE_ROUNDING) if broadcasts(node) else node)
+
+    return replace(entry, configure=configure)
+
+
+def _symmetric_inputs(node: Node) -> None:
+    if not broadcasts(node):
+        symmetric_int16(node)
+
+
+def _skips_rows(node: Node) -> bool:
+    first, second = (padded_shape(node.input(position))[-3:] for position in (0, 1))
+    return node.output.type == "int8" and any(
+        column[0] > 1 and column[1:] == (1, 1) and other[1] > 1 for column, other in ((first, second), (second, first))
+    )
+
+
+_SKIPPED_ROWS = Hazard(
+    id="cmsis-extremum-rows",
+    condition="An int8 MAXIMUM or MINIMUM broadcasts an input that ends in [H,1,1] along a width above 1.",
+    effect="It steps through that input two rows at a time, and reads past its end.",
+    advice="Reshape both inputs so that the last two axes become one.",
+    applies=_skips_rows,
+    example=lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1), (2, 2, 1)),
+    harm=Harm.UNDEFINED,
+)
+
+_EXTREMUM_RANK = Hazard(
+    id="cmsis-extremum-rank",
+    condition="A MAXIMUM or MINIMUM of any type has a tensor of more than four axes.",
+    effect="Its shapes are fitted to four axes first, which halts the program.",
+    advice="Reshape its tensors to four axes.",
+    applies=lambda node: highest_rank(node) > 4,
+    example=lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1, 1, 2), (2,)),
+    harm=Harm.UNDEFINED,
+)
+
+_ADD = OPERATORS["ADD"]
+
+LIBRARY = {
+    "ADD": _reference_if_broadcast(
+        replace(_ADD, checks=(same_type, inputs_of_one_type, symmetric_int16, *_ADD.checks))
+    ),
+    "MUL": _reference_if_broadcast(OPERATORS["MUL"]),
+    **{name: replace(OPERATORS[name], hazards=(_EXTREMUM_RANK, _SKIPPED_ROWS)) for name in ("MAXIMUM", "MINIMUM")},
+}
+
+REFERENCE = {
+    "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)).tuned(precision=np.float32),
+    "DIV": replace(OPERATORS["DIV"], hazards=(replace(DIV_SHIFT, id="cmsis-div-shift", harm=Harm.UNDEFINED), INTEGER_DIVISION)).tuned(
+        unchecked=False
+    ),
+}

@@ -1,0 +1,45 @@
+"""QUANTIZE, DEQUANTIZE and CAST on the desktop."""
+
+from micro_rt.errors import NotModelledError
+from micro_rt.operators.conversions import configure_cast, configure_dequantize, configure_quantize
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.targets.checks import arity, same_shape, when
+from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.elementwise import converts
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.common import symmetric_int16
+
+_QUANTIZES = {
+    **dict.fromkeys(("float32", "int8", "uint8"), "int8 uint8 int16"),
+    "int16": "int8 int16 int32",
+    "int32": "int8 int16",
+}
+_CAST_TYPES = "float32 int8 uint8 int16 int32 uint32 int64 bool"
+_ONE_TO_ONE = (arity(1), unknown_on_failure(same_shape))
+
+
+def _quantized_output(node: Node) -> None:
+    refused_unless(node.output.quantization, f"its output {node.output} has no quantization")
+    if node.input().type == node.output.type:
+        symmetric_int16(node)
+
+
+LITERT = {
+    "QUANTIZE": Support(
+        configure_quantize,
+        " ".join(_QUANTIZES),
+        checks=(*_ONE_TO_ONE, _quantized_output, unknown_on_failure(converts(_QUANTIZES))),
+    ).tuned(per_channel=True),
+    "DEQUANTIZE": Support(
+        unknown_on_failure(configure_dequantize),
+        "int8 uint8 int16 float16",
+        checks=(*_ONE_TO_ONE, when("int16", symmetric_int16)),
+        other_types=NotModelledError,
+    ).tuned(per_channel=True),
+    "CAST": Support(
+        configure_cast,
+        _CAST_TYPES,
+        checks=(*_ONE_TO_ONE, unknown_on_failure(converts(dict.fromkeys(_CAST_TYPES.split(), _CAST_TYPES)))),
+    ),
+}

@@ -1,0 +1,55 @@
+"""Checks, hazards and example models that the element-wise operators of several runtimes share."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Check
+
+
+def inputs_of_one_type(node: Node) -> None:
+    a, b = node.input(0), node.input(1)
+    refused_unless(a.type == b.type, f"both inputs must have one type, not {a.type} and {b.type}")
+
+
+def converts(outputs_by_input: Mapping[str, str], status: Status = Status.UNSUPPORTED_TYPE) -> Check:
+    """The output has one of the space-separated types that are listed for the type of the input."""
+
+    def check(node: Node) -> None:
+        source, found = node.input().type, node.output.type
+        wanted = outputs_by_input.get(source, "").split()
+        refused_unless(found in wanted, f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}", status)
+
+    return check
+
+
+def broadcast_example(name: str, types: tuple[str, str], first: Sequence[int], second: Sequence[int]) -> Model:
+    """One operator on inputs of these shapes. ``types`` are those of the inputs and of the output."""
+    scale = 0.5 if types[0] in ("int8", "int16") else None
+    inputs = [tensor(types[0], shape, scale) for shape in (first, second)]
+    output = tensor(types[1], np.broadcast_shapes(first, second), scale if types[0] == types[1] else None)
+    return build(layer(name, inputs, output))
+
+
+def integer_division(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="An integer DIV meets a divisor of zero, or divides the lowest value by -1.",
+        effect="Nothing checks for it. A PC traps, and a micro-controller faults or goes on with an arbitrary value.",
+        advice="Keep the divisor away from zero.",
+        applies=lambda node: node.output.type in ("int32", "int64") and _may_hold_zero_or_minus_one(node),
+        example=lambda: broadcast_example("DIV", ("int32", "int32"), (1,), (1,)),
+        example_inputs=([1], [0]),
+        harm=Harm.FATAL_INPUTS,
+    )
+
+
+def _may_hold_zero_or_minus_one(node: Node) -> bool:
+    divisor = node.input(1).data
+    return divisor is None or bool(np.isin(divisor, (0, -1)).any())

@@ -1,0 +1,114 @@
+"""onert-micro's binary arithmetic."""
+
+from dataclasses import replace
+
+from micro_kernels.status import Status
+from micro_rt.errors import UndefinedResultError
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import arithmetic
+from micro_rt.operators.broadcasting import broadcasts, highest_rank
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.rescaling import is_fraction
+from micro_rt.targets.checks import same_type, when
+from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type, integer_division
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, reads_options
+from micro_rt.targets.onert_micro.operand_checks import tiso
+from micro_rt.targets.table import Support
+
+
+def _one_scale_each(node: Node) -> None:
+    operands = node.input(0), node.input(1), node.output
+    for each in operands:
+        refused_unless(each.quantization, f"{each} has no quantization", Status.NO_QUANTIZATION)
+    for each in operands:
+        refused_unless(each.scales.size == 1, f"{each} needs one scale", Status.UNSUPPORTED_TYPE)
+
+
+def _equal_unquantized_terms(node: Node) -> None:
+    first = node.input()
+    for each in map(node.input, range(len(node.inputs))):
+        same = each.type == first.type and (each.shape or (1,)) == (first.shape or (1,))
+        refused_unless(same, f"it cannot add {first} and {each}")
+    refused_unless(first.type not in ("int8", "int16"), f"it cannot add {first.type}")
+
+
+def _sum_multiplier_is_fraction(node: Node) -> None:
+    real = arithmetic.sum_multiplier(node)
+    refused_unless(is_fraction(real), f"its output multiplier {real:g} must lie between 0 and 1")
+
+
+def _broadcasts_too_many_axes(node: Node) -> bool:
+    """The operators differ in when they take the broadcasting loop. int8 ADD, SUB and MUL have one for six axes."""
+    if node.name in ("MAXIMUM", "MINIMUM", "FLOOR_DIV", "FLOOR_MOD"):
+        return highest_rank(node) > 4 and node.input(0).shape != node.input(1).shape
+    return highest_rank(node) > 4 and broadcasts(node) and node.output.type != "int8"
+
+
+def _added_zero_point_example() -> Model:
+    x = tensor("int8", (1,), 1.0, zero_point=1)
+    return build(layer("MUL", [x, x], tensor("int8", (1,), 1.0)))
+
+
+BROADCAST_RANK = Hazard(
+    id="onert-broadcast-rank",
+    condition="An operator other than int8 ADD, SUB or MUL broadcasts, and has a tensor of more than four axes.",
+    effect="The shape is copied to a place before its array, and the loops cover four axes only.",
+    advice="Reshape its tensors to four axes.",
+    applies=_broadcasts_too_many_axes,
+    example=lambda: broadcast_example("ADD", ("float32", "float32"), (2, 1, 1, 1, 2), (2,)),
+    harm=Harm.UNDEFINED,
+)
+
+_ADDED_ZERO_POINT = Hazard(
+    id="Q4",
+    condition="An input of an int8 MUL has a zero point other than 0.",
+    effect="The zero points are added to the codes instead of subtracted, so nearly every product is wrong.",
+    advice="Quantize both inputs symmetrically, or multiply in float32.",
+    applies=lambda node: node.output.type == "int8" and (node.input(0).zero_point or node.input(1).zero_point),
+    example=_added_zero_point_example,
+    example_inputs=([1],),
+)
+
+_FUSED = Support(
+    arithmetic.configure_add,
+    "float32 int8 int32 int64",
+    checks=(tiso,),
+    run_checks=(reads_options,),
+    hazards=(BROADCAST_RANK, UNKNOWN_ACTIVATION),
+)
+_SUM = replace(_FUSED, asserts=(when("int8", _sum_multiplier_is_fraction),)).tuned(zero_if_unknown=True, unchecked=True)
+_EXTREMUM = Support(
+    arithmetic.configure_extremum,
+    "float32",
+    checks=(inputs_of_one_type, same_type),
+    other_types=UndefinedResultError,
+    hazards=(BROADCAST_RANK,),
+)
+_FLOOR = replace(
+    _EXTREMUM, configure=arithmetic.configure_floor, checks=(*_EXTREMUM.checks, when("int8 int16", _one_scale_each))
+)
+
+OPERATORS = {
+    "ADD": _SUM,
+    "SUB": _SUM,
+    "MUL": replace(_FUSED, configure=arithmetic.configure_mul, hazards=(*_FUSED.hazards, _ADDED_ZERO_POINT)).tuned(
+        zero_if_unknown=True, adds_zero_points=True
+    ),
+    "DIV": replace(
+        _FUSED,
+        configure=arithmetic.configure_div,
+        types="float32 int32 int64",
+        hazards=(*_FUSED.hazards, integer_division("onert-integer-division")),
+    ).tuned(zero_if_unknown=True),
+    "SQUARED_DIFFERENCE": Support(
+        arithmetic.configure_squared_difference, "float32", checks=(tiso,), hazards=(BROADCAST_RANK,)
+    ).tuned(clamps_infinity=True),
+    "MAXIMUM": _EXTREMUM.tuned(first_wins=True),
+    "MINIMUM": _EXTREMUM.tuned(first_wins=True),
+    "FLOOR_DIV": _FLOOR,
+    "FLOOR_MOD": _FLOOR,
+    "ADD_N": Support(arithmetic.configure_add_n, "float32", checks=(same_type, _equal_unquantized_terms)),
+}

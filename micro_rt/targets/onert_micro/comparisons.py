@@ -1,0 +1,76 @@
+"""onert-micro's comparisons and SELECT_V2."""
+
+from dataclasses import replace
+
+from micro_rt.errors import UndefinedResultError
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import comparisons
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.rescaling import is_fraction
+from micro_rt.targets.checks import when
+from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.arithmetic import BROADCAST_RANK
+from micro_rt.targets.table import Support
+
+
+def _boolean_output(node: Node) -> None:
+    refused_unless(node.output.type == "bool", f"its output must be bool, not {node.output.type}")
+
+
+def _has_scales(node: Node) -> None:
+    for each in (node.input(0), node.input(1)):
+        undefined_unless(each.quantization, f"{each} has no quantization, and the kernel follows the null pointer")
+
+
+def _scales_are_fractions(node: Node) -> None:
+    refused_unless(node.input().scales.size == 1, f"{node.input()} needs one scale")
+    for each in (node.input(0), node.input(1)):
+        refused_unless(is_fraction(float(each.scale)), f"the scale {each.scale!s} must lie between 0 and 1")
+
+
+def _select_example() -> Model:
+    inputs = [tensor("bool", (1,)), tensor("float32", (2,)), tensor("float32", (2,))]
+    return build(layer("SELECT_V2", inputs, tensor("float32", (2,))))
+
+
+_MISSED_BROADCAST = Hazard(
+    id="Q16-comparison",
+    condition="The inputs of a comparison have equally many elements, but different shapes, as [1,4] and [4,1] do.",
+    effect="They are not broadcast, and most of the output is never written.",
+    advice="Expand one input to the shape of the output first.",
+    applies=lambda node: node.input(0).size == node.input(1).size < node.output.size,
+    example=lambda: broadcast_example("LESS", ("float32", "bool"), (1, 2), (2, 1)),
+    harm=Harm.UNDEFINED,
+)
+
+_NO_BROADCAST = Hazard(
+    id="Q16-select",
+    condition="An input of SELECT_V2 has fewer elements than its output.",
+    effect="It never broadcasts: it reads past a short input, or leaves output unwritten.",
+    advice="Expand all three inputs to the shape of the output first.",
+    applies=lambda node: any(node.input(position).size < node.output.size for position in range(3)),
+    example=_select_example,
+    harm=Harm.UNDEFINED,
+)
+
+_COMPARISON = Support(
+    comparisons.configure_comparison,
+    "float32 int32 int64",
+    checks=(inputs_of_one_type, _boolean_output),
+    other_types=UndefinedResultError,
+    hazards=(_MISSED_BROADCAST, BROADCAST_RANK),
+)
+
+OPERATORS = {
+    **dict.fromkeys(comparisons.COMPARISONS, _COMPARISON),
+    "LESS": replace(
+        _COMPARISON,
+        types="float32 int8 uint8 int32 int64",
+        run_checks=(when("int8 uint8", _has_scales),),
+        asserts=(when("int8 uint8", _scales_are_fractions),),
+    ).tuned(unchecked=True),
+    "SELECT_V2": Support(comparisons.configure_select, "float32", main_input=1, hazards=(_NO_BROADCAST,)),
+}

@@ -1,0 +1,149 @@
+"""TFLM's binary arithmetic."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from micro_kernels.arrays import Array
+from micro_kernels.broadcasting import aligned
+from micro_kernels.quantized_arithmetic import DivParams, shifts_are_defined, unscaled_quotient
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import arithmetic
+from micro_rt.operators.broadcasting import highest_rank
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.rescaling import is_fraction
+from micro_rt.targets.checks import arity, input_type, same_type, when
+from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type, integer_division
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.common import symmetric_int16
+
+
+def unquantized_inputs(node: Node) -> None:
+    for each in node.inputs:
+        refused_unless(not (each and each.quantization), f"{each} must not be quantized")
+
+
+def _unquantized_output(node: Node) -> None:
+    refused_unless(not node.output.quantization, f"{node.output} must not be quantized")
+
+
+def _equal_terms(node: Node) -> None:
+    refused_unless(len(node.inputs) >= 2, f"it needs two inputs or more, and has {len(node.inputs)}")
+    first = node.input()
+    for each in map(node.input, range(len(node.inputs))):
+        refused_unless((each.type, each.shape) == (first.type, first.shape), f"it cannot add {first} and {each}")
+        refused_unless(
+            first.type != "int8" or (each.scale, each.zero_point) == (first.scale, first.zero_point),
+            "all inputs need one scale and one zero point",
+        )
+
+
+def _int8_example(name: str, output_scale: float, zero_point: int = 0) -> Model:
+    inputs = [tensor("int8", (1,), 1.0, zero_point) for _ in range(2)]
+    return build(layer(name, inputs, tensor("int8", (1,), output_scale)))
+
+
+def _int32_activation_example() -> Model:
+    x, y = tensor("int32", (1,)), tensor("int32", (1,))
+    return build(layer("ADD", [x, x], y, fused_activation_function="RELU"))
+
+
+def _needs_undefined_shift(node: Node, inputs: Sequence[Array | None]) -> bool:
+    params, present = arithmetic.configure_div(node).params, [each for each in inputs if each is not None]
+    assert isinstance(params, DivParams)
+    a, b = aligned(max(present, key=lambda each: each.ndim), *present[:2])
+    return not shifts_are_defined(unscaled_quotient(params, a, b)[1])
+
+
+LARGE_SUM_MULTIPLIER = Hazard(
+    id="tflm-sum-multiplier",
+    condition="The output scale of ADD, SUB or ADD_N is at most 2^-19 (int16: 2^-14) of the larger input scale.",
+    effect="The output multiplier is not below 1, and every build aborts as it loads the model.",
+    advice="Quantize the output with a range that can hold the inputs.",
+    applies=lambda node: node.output.type in ("int8", "int16") and not is_fraction(arithmetic.sum_multiplier(node)),
+    example=lambda: _int8_example("ADD", 2.0**-19),
+    harm=Harm.UNDEFINED,
+)
+
+_IGNORED_ACTIVATION = Hazard(
+    id="tflm-int32-add-activation",
+    condition="An int32 ADD has a fused activation.",
+    effect="The activation is ignored.",
+    advice="Follow the ADD with MAXIMUM and MINIMUM instead.",
+    applies=lambda node: node.output.type == "int32" and activation_of(node).startswith("RELU"),
+    example=_int32_activation_example,
+    example_inputs=([-1],),
+)
+
+_EXTRA_ZERO_POINT = Hazard(
+    id="tflm-add-n-zero-point",
+    condition="The inputs of an int8 ADD_N have a zero point other than 0.",
+    effect="The zero point is subtracted once too often, which shifts every sum.",
+    advice="Use a chain of ADD operators.",
+    applies=lambda node: node.output.type == "int8" and node.input().zero_point,
+    example=lambda: _int8_example("ADD_N", 1.0, zero_point=1),
+)
+
+DIV_SHIFT = Hazard(
+    id="tflm-div-shift",
+    condition="A quantized DIV meets a quotient so near zero, or so large, that its final shift is not 0 to 31 bits.",
+    effect="A build with assertions halts. Without them, a PC takes the shift modulo 32 and gives a wrong value.",
+    advice="Divide in float32, or multiply by a reciprocal.",
+    applies=lambda node: node.output.type in ("int8", "uint8", "int16"),
+    trigger=_needs_undefined_shift,
+    example=lambda: _int8_example("DIV", 1.0),
+    example_inputs=([1], [100]),
+)
+
+_PRELU_RANK = Hazard(
+    id="tflm-prelu-rank",
+    condition="A float PRELU has a tensor of more than four axes.",
+    effect="Its loops are written for four axes, and it aborts or leaves its buffers.",
+    advice="Reshape its tensors to four axes.",
+    applies=lambda node: node.output.type == "float32" and highest_rank(node) > 4,
+    example=lambda: broadcast_example("PRELU", ("float32", "float32"), (2, 1, 1, 1, 2), (2,)),
+    harm=Harm.UNDEFINED,
+)
+
+INTEGER_DIVISION = integer_division("tflm-integer-division")
+
+_SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(LARGE_SUM_MULTIPLIER,))
+_SYMMETRIC_PAIR = (arity(2), inputs_of_one_type, symmetric_int16)
+_EXTREMUM = Support(arithmetic.configure_extremum, "float32 int8 int16 int32 int64")
+_FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), inputs_of_one_type, same_type))
+
+OPERATORS = {
+    "ADD": replace(
+        _SUM, checks=(when("int32", unquantized_inputs),), hazards=(LARGE_SUM_MULTIPLIER, _IGNORED_ACTIVATION)
+    ).tuned(clamps_int32=False),
+    "SUB": replace(_SUM, checks=(when("int32", unquantized_inputs, _unquantized_output),)),
+    "MUL": Support(arithmetic.configure_mul, "float32 int8 int16 int32", checks=_SYMMETRIC_PAIR),
+    "DIV": Support(
+        arithmetic.configure_div,
+        "float32 int8 int32",
+        checks=(inputs_of_one_type, same_type, when("int32", unquantized_inputs)),
+        hazards=(DIV_SHIFT, INTEGER_DIVISION),
+    ).tuned(unchecked=True),
+    "SQUARED_DIFFERENCE": Support(
+        arithmetic.configure_squared_difference, "float32 int8 int16 int32", checks=_SYMMETRIC_PAIR
+    ),
+    "MAXIMUM": _EXTREMUM,
+    "MINIMUM": _EXTREMUM,
+    "FLOOR_DIV": _FLOOR,
+    "FLOOR_MOD": _FLOOR.tuned(refuses_float_zero=False),
+    "ADD_N": Support(
+        arithmetic.configure_add_n,
+        "float32 int8",
+        checks=(_equal_terms, same_type),
+        hazards=(LARGE_SUM_MULTIPLIER, _EXTRA_ZERO_POINT),
+    ),
+    "PRELU": Support(
+        arithmetic.configure_prelu,
+        "float32 int8 int16",
+        checks=(when("int16", input_type(1, "int8")),),
+        hazards=(_PRELU_RANK,),
+    ),
+}

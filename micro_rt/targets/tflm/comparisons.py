@@ -1,0 +1,76 @@
+"""TFLM's comparisons, logic and selection."""
+
+from dataclasses import replace
+
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import comparisons
+from micro_rt.operators.broadcasting import padded_shape
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.rescaling import is_fraction
+from micro_rt.errors import NotModelledError
+from micro_rt.targets.checks import arity, input_type, same_type
+from micro_rt.targets.elementwise import broadcast_example
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Support
+
+
+def _selectable(node: Node) -> None:
+    """Unless all inputs have one shape or one element, the output has just the shape that they broadcast to."""
+    inputs, y = [node.input(position) for position in range(3)], node.output
+    refused_unless(inputs[1].type == inputs[2].type, f"it cannot select between {inputs[1]} and {inputs[2]}")
+    if len({each.shape for each in inputs}) == 1 or all(each.size == 1 for each in (*inputs, y)):
+        return
+    reason = f"{', '.join(map(str, inputs))} do not broadcast to {y}"
+    refused_unless(y.rank == max(each.rank for each in inputs), reason)
+    for size, *sizes in zip(y.shape, *(padded_shape(each, y.rank) for each in inputs), strict=True):
+        refused_unless({*sizes} - {1} == {size} - {1}, reason)
+
+
+def has_large_scale(node: Node) -> bool:
+    """Whether a comparison has an 8-bit input whose scale is no fraction."""
+    return any(x.type in ("int8", "uint8") and not is_fraction(float(x.scale)) for x in (node.input(0), node.input(1)))
+
+
+def large_scale_example() -> Model:
+    return build(layer("LESS", [tensor("int8", (1,), 1.0), tensor("int8", (1,), 0.5)], tensor("bool", (1,))))
+
+
+_LARGE_SCALE = Hazard(
+    id="tflm-comparison-scale",
+    condition="An int8 comparison has an input scale of 1 or more, or none.",
+    effect="Every build aborts as it loads the model.",
+    advice="Compare in float32 or int32.",
+    applies=has_large_scale,
+    example=large_scale_example,
+    harm=Harm.UNDEFINED,
+)
+
+_UNPREPARED_INT16 = Hazard(
+    id="tflm-greater-int16",
+    condition="GREATER has int16 inputs.",
+    effect="It rescales them with parameters that are only ever set for int8, so the result depends on the arena.",
+    advice="Compare in int8, int32 or float32.",
+    applies=lambda node: node.input().type == "int16",
+    example=lambda: broadcast_example("GREATER", ("int16", "bool"), (1,), (1,)),
+    harm=Harm.UNDEFINED,
+)
+
+_ORDER = Support(comparisons.configure_comparison, "float32 int8 int32 int64", hazards=(_LARGE_SCALE,))
+_EQUALITY = replace(_ORDER, types=f"{_ORDER.types} bool")
+_CONNECTIVE = Support(comparisons.configure_comparison, "bool", other_types=NotModelledError)
+
+OPERATORS = {
+    **dict.fromkeys(("EQUAL", "NOT_EQUAL"), _EQUALITY),
+    **dict.fromkeys(("GREATER_EQUAL", "LESS", "LESS_EQUAL"), _ORDER),
+    "GREATER": replace(_ORDER, types="float32 int8 int16 int32 int64", hazards=(_LARGE_SCALE, _UNPREPARED_INT16)),
+    **dict.fromkeys(comparisons.CONNECTIVES, _CONNECTIVE),
+    "LOGICAL_NOT": Support(comparisons.configure_logical_not, "bool", checks=(arity(1), same_type)),
+    "SELECT_V2": Support(
+        comparisons.configure_select,
+        "float32 int8 int16",
+        checks=(arity(3), input_type(0, "bool"), _selectable),
+        main_input=1,
+    ),
+}
