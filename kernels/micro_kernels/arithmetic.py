@@ -10,6 +10,7 @@ import numpy as np
 from micro_kernels.arrays import Array
 from micro_kernels.broadcasting import aligned
 from micro_kernels.clamp import Clamp
+from micro_kernels.cpu import HOST, Cpu
 from micro_kernels.fixed_point import divide_toward_zero
 from micro_kernels.status import Status, UndefinedBehaviourError
 
@@ -69,14 +70,14 @@ def floor_divide(params: ArithmeticParams, a: Array, b: Array, output: Array) ->
     return params.write(quotient if a.dtype.kind == "f" else quotient.astype(np.int64), output)
 
 
-def floor_mod(params: ArithmeticParams, a: Array, b: Array, output: Array) -> Status:
-    """C's remainder, which is exact, plus the divisor where their signs differ. A zero keeps the sign of ``a``."""
+def floor_mod(params: ArithmeticParams, a: Array, b: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
+    """C's remainder, plus the divisor where their signs differ. A zero keeps the sign of ``a``."""
     if params.refuses_zero and not b.all():
         return Status.FAILED_CHECK_CONDITION
     a, b = aligned(output, a, b)
     if a.dtype.kind != "f":
         _check_integer_division(a, b)
-    rest = np.fmod(a, b)
+    rest = cpu.libm.fmodf(a, b) if a.dtype.kind == "f" else np.fmod(a, b)
     return params.write(np.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest), output)
 
 

@@ -24,7 +24,9 @@ def converts(outputs_by_input: Mapping[str, str], status: Status = Status.UNSUPP
     def check(node: Node) -> None:
         source, found = node.input().type, node.output.type
         wanted = outputs_by_input.get(source, "").split()
-        refused_unless(found in wanted, f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}", status)
+        refused_unless(
+            found in wanted, f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}", status
+        )
 
     return check
 

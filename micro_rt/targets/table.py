@@ -35,8 +35,11 @@ class Support:
     """What the runtime checks as it loads the model (configure, Prepare), in its order."""
 
     main_input: int = 0
-    other_types: Status | type[UndefinedResultError] | type[NotModelledError] = Status.UNSUPPORTED_TYPE
-    """What a run ends in when the main input has another type. Undefined means: it succeeds and writes nothing."""
+    other_types: Status | type[UndefinedResultError] | type[NotModelledError] | None = Status.UNSUPPORTED_TYPE
+    """What a run ends in when the main input has another type. Undefined means: it succeeds and writes nothing.
+
+    ``None`` means that the kernel never looks at the type, and a hazard says what follows.
+    """
 
     run_checks: tuple[Check, ...] = ()
     """What the runtime checks only as it runs the operator."""

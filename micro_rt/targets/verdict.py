@@ -135,7 +135,7 @@ def _load(node: Node, support: Support, target: Target) -> Iterator[Finding]:
 
 def _check_type(node: Node, support: Support) -> None:
     tensor = node.optional(support.main_input)
-    if tensor is None or support.takes(tensor.type):
+    if tensor is None or support.other_types is None or support.takes(tensor.type):
         return
     reason = f"it takes {', '.join(support.types.split())}, not {tensor.type}"
     if isinstance(support.other_types, Status):

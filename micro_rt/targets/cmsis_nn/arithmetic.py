@@ -69,7 +69,7 @@ LIBRARY = {
 
 REFERENCE = {
     "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)).tuned(precision=np.float32),
-    "DIV": replace(OPERATORS["DIV"], hazards=(replace(DIV_SHIFT, id="cmsis-div-shift", harm=Harm.UNDEFINED), INTEGER_DIVISION)).tuned(
-        unchecked=False
-    ),
+    "DIV": replace(
+        OPERATORS["DIV"], hazards=(replace(DIV_SHIFT, id="cmsis-div-shift", harm=Harm.UNDEFINED), INTEGER_DIVISION)
+    ).tuned(unchecked=False),
 }

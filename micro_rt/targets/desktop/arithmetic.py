@@ -20,7 +20,9 @@ LITERT = {
     "ADD": replace(_taking("ADD", _ALL), checks=(symmetric_int16,)).tuned(clamps_int32=True, shifts_powers_of_two=True),
     "SUB": replace(_taking("SUB", _ALL), checks=(symmetric_int16,)).tuned(shifts_powers_of_two=True, unchecked=True),
     "MUL": _taking("MUL", _ALL),
-    "DIV": replace(_taking("DIV", "float32 int8 uint8 int16 int32"), hazards=(DIV_SHIFT,)).tuned(refuses_integer_zero=True),
+    "DIV": replace(_taking("DIV", "float32 int8 uint8 int16 int32"), hazards=(DIV_SHIFT,)).tuned(
+        refuses_integer_zero=True
+    ),
     "SQUARED_DIFFERENCE": _taking("SQUARED_DIFFERENCE", "float32 int8 int32"),
     "MAXIMUM": _taking("MAXIMUM", _ALL),
     "MINIMUM": _taking("MINIMUM", _ALL),

@@ -10,7 +10,9 @@ _NUMBERS = "float32 int8 uint8 int32 int64"
 
 LITERT = {
     **{
-        name: replace(inherit(OPERATORS[name]), types=_NUMBERS + " bool" * (name in ("EQUAL", "NOT_EQUAL"))).tuned(unchecked=True)
+        name: replace(inherit(OPERATORS[name]), types=_NUMBERS + " bool" * (name in ("EQUAL", "NOT_EQUAL"))).tuned(
+            unchecked=True
+        )
         for name in COMPARISONS
     },
     "SELECT_V2": replace(inherit(OPERATORS["SELECT_V2"]), types=f"{_NUMBERS} int16 bool"),

@@ -1,10 +1,11 @@
 """onert-micro 2.0 with its mcu PAL. Each module's ``OPERATORS`` is the table of one family."""
 
 from micro_rt.targets.onert_micro import common
+from micro_rt.targets.onert_micro.in_place import with_in_place_hazard
 from micro_rt.targets.table import Runtime, gather
 
 RUNTIME = Runtime(
-    operators=gather(__name__),
+    operators=with_in_place_hazard(gather(__name__)),
     common_checks=(common.fits_fixed_arrays,),
     common_run_checks=(common.tensors_can_be_allocated,),
     ignored_check=common.IGNORED_CHECK,

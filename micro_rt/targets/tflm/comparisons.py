@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from micro_rt.errors import NotModelledError
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import comparisons
@@ -9,7 +10,6 @@ from micro_rt.operators.broadcasting import padded_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_fraction
-from micro_rt.errors import NotModelledError
 from micro_rt.targets.checks import arity, input_type, same_type
 from micro_rt.targets.elementwise import broadcast_example
 from micro_rt.targets.hazard import Harm, Hazard

@@ -117,7 +117,10 @@ def dequantize(dice):
 
 
 def cast(dice):
-    types, shape = ("float32", "float32", "int8", "int16", "int32", "uint32", "int64", "uint8", "bool"), dice.shape(0, 4)
+    types, shape = (
+        ("float32", "float32", "int8", "int16", "int32", "uint32", "int64", "uint8", "bool"),
+        dice.shape(0, 4),
+    )
     model = build(layer("CAST", [tensor(dice.pick(*types), shape)], tensor(dice.pick(*types), shape)))
     [x] = dice.vectors(model)
     if x.dtype.kind == "f":
