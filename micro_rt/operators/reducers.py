@@ -24,7 +24,7 @@ _KERNELS: dict[str, Kernel] = {
 def listed_axes(node: Node) -> list[int]:
     """The axes as the model has them: in any order, perhaps negative or repeated."""
     modelled_only_if(node.input(1).type in ("int32", "int64"), f"its axes {node.input(1)} are no integers")
-    return [int(axis) for axis in node.constant(1).flat]
+    return [int(axis) for axis in node.constant(1).flat] if node.input(1).size else []
 
 
 def reduced_axes(node: Node) -> tuple[int, ...]:

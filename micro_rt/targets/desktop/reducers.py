@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from micro_rt.errors import NotModelledError
+from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError, StatusError
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, reduced_axes
@@ -25,6 +26,10 @@ def _declares_its_shape(node: Node) -> None:
 def _declares_its_index_type(node: Node) -> None:
     found = _INDEX_TYPES.get(node.options["output_type"])
     modelled_only_if(found == node.output.type, f"its output {node.output} is not of the type that its options name")
+
+
+def _is_not_registered(node: Node) -> None:
+    raise StatusError("the reference kernels of this version lack it", Status.UNSUPPORTED_OP)
 
 
 _MEAN = Support(
@@ -56,4 +61,9 @@ LITERT = {
     "CUMSUM": Support(unknown_on_failure(configure_cumsum), "float32 int32 int64", checks=(input_type(1, "int32"),)),
 }
 
-TFLITE_2_14 = {"ARG_MAX": _ARG, "ARG_MIN": _ARG}
+TFLITE_2_14 = {
+    "SUM": replace(LITERT["SUM"], types="float32 uint8 int32 int64"),  # it reads other codes as uint8 too
+    "ARG_MAX": _ARG,
+    "ARG_MIN": _ARG,
+    "CUMSUM": replace(LITERT["CUMSUM"], checks=(_is_not_registered,)),
+}

@@ -1,0 +1,134 @@
+"""CMSIS-NN's TRANSPOSE_CONV.
+
+An int8 layer of more than 16 input channels, with strides up to 2, runs as a convolution. Any other runs through
+``arm_transpose_conv_s8``, which sums in a ring of rows and emits ``stride`` of them for each row of the input.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from micro_kernels.clamp import Clamp
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.fused_activation import output_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
+from micro_rt.operators.transpose_conv import BIAS, IMAGE, transposed_window
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.tflm.transpose_conv import OPERATORS
+
+_ARENA_ALIGNMENT = 16
+
+
+def _uses_ring(node: Node) -> bool:
+    x = node.input(IMAGE)
+    return x.type == "int8" and (max(transposed_window(node).stride) > 2 or x.shape[3] <= 16)
+
+
+def _ring_covers_output(node: Node) -> None:
+    if _uses_ring(node):
+        x, y, window = node.input(IMAGE), node.output, transposed_window(node)
+        for extent, wanted, size, stride, padding in zip(
+            x.shape[1:3], y.shape[1:3], window.size, window.stride, window.padding, strict=True
+        ):
+            modelled_only_if(padding + wanted <= (extent - 1) * stride + max(size, stride), f"{x} does not cover {y}")
+        modelled_only_if(window.padding[0] <= x.shape[1] * window.stride[0], f"its top padding is higher than {x}")
+
+
+def _overruns_scratch(node: Node) -> bool:
+    if not _uses_ring(node):
+        return False
+    window = transposed_window(node)
+    (height, width), (stride_h, stride_w) = window.size, window.stride
+    column_bytes = 4 * node.output.shape[3] * max(height, stride_h)
+    used, reserved = (
+        column_bytes * ((node.input(IMAGE).shape[2] - 1) * stride_w + max(width, stride))
+        for stride in (stride_w, stride_h)
+    )
+    return used > reserved + -reserved % _ARENA_ALIGNMENT
+
+
+def _emits_extra_rows(node: Node) -> bool:
+    window = transposed_window(node)
+    return _uses_ring(node) and node.input(IMAGE).shape[1] * window.stride[0] - window.padding[0] > node.output.shape[1]
+
+
+def _extra_rows_can_hit_data(node: Node) -> bool:
+    """The next image of the batch, or a tensor that is alive while the layer runs and is needed afterwards."""
+    graph, index = node.subgraph, node.operator.index
+    earlier = {*graph.inputs, *(each for operator in graph.operators[:index] for each in operator.outputs)}
+    later = {*graph.outputs, *(each for operator in graph.operators[index + 1 :] for each in operator.inputs)}
+    return node.output.shape[0] > 1 or node.subgraph_index > 0 or bool(earlier & later)
+
+
+def _example(type_name: str, shape: tuple[int, ...], stride: tuple[int, int], activation: str = "NONE") -> Model:
+    x, y = tensor(type_name, (shape[0], 1, 1, 1), 1.0), tensor(type_name, shape, 1.0)
+    inputs = [constant("int32", shape), constant("int8", [[[[1]]]], 1.0), x]
+    options = {"stride_h": stride[0], "stride_w": stride[1], "fused_activation_function": activation}
+    return build(layer("TRANSPOSE_CONV", inputs, y, padding="SAME", **options))
+
+
+IGNORED_ACTIVATION = Hazard(
+    id="cmsis-transpose-conv-activation",
+    condition="A quantized TRANSPOSE_CONV has a fused activation that is narrower than its output type.",
+    effect="The activation is ignored.",
+    advice="Make the activation an operator of its own.",
+    applies=lambda node: node.output.type != "float32" and output_clamp(node) != Clamp.spanning(node.output.dtype),
+    example=partial(_example, "int8", (1, 1, 1, 1), (1, 1), "RELU"),
+    example_inputs=[[[[[-1]]]]],
+)
+
+SCRATCH_OVERRUN = Hazard(
+    id="cmsis-transpose-conv-scratch",
+    condition="An int8 TRANSPOSE_CONV has a horizontal stride above both its filter's width and its vertical stride.",
+    effect="Its scratch buffer is sized with the vertical stride, and the kernel writes past it.",
+    advice="Widen the filter to the stride with zeros.",
+    applies=_overruns_scratch,
+    example=partial(_example, "int8", (1, 1, 5, 1), (1, 5)),
+    harm=Harm.UNDEFINED,
+)
+
+EXTRA_ROWS = Hazard(
+    id="cmsis-transpose-conv-rows",
+    condition="An int8 TRANSPOSE_CONV has fewer output rows than input rows times the stride, less the top padding.",
+    effect="The kernel writes the missing rows too, past its output. No other tensor is in use at that time.",
+    advice="Give the output all those rows, and slice it afterwards.",
+    applies=lambda node: _emits_extra_rows(node) and not _extra_rows_can_hit_data(node),
+    example=partial(_example, "int8", (1, 1, 1, 1), (2, 1)),
+)
+
+EXTRA_ROWS_OVER_DATA = replace(
+    EXTRA_ROWS,
+    id="cmsis-transpose-conv-overwrite",
+    effect="The kernel writes the missing rows too, where the batch's next image or a tensor in use may lie.",
+    applies=lambda node: _emits_extra_rows(node) and _extra_rows_can_hit_data(node),
+    example=partial(_example, "int8", (2, 1, 1, 1), (2, 1)),
+    harm=Harm.UNDEFINED,
+)
+
+MISSING_BIAS = Hazard(
+    id="cmsis-transpose-conv-bias",
+    condition="An int16 TRANSPOSE_CONV has no bias.",
+    effect="The bias's type is read through a null pointer.",
+    advice="Give the layer a bias of zeros.",
+    applies=lambda node: node.input(IMAGE).type == "int16" and node.optional(BIAS) is None,
+    example=partial(_example, "int16", (1, 1, 1, 1), (1, 1)),
+    harm=Harm.UNDEFINED,
+)
+
+_REFERENCE = OPERATORS["TRANSPOSE_CONV"]
+
+LIBRARY = {
+    "TRANSPOSE_CONV": replace(
+        _REFERENCE,
+        run_checks=(_ring_covers_output,),
+        hazards=(
+            *_REFERENCE.hazards,
+            MISSING_BIAS,
+            SCRATCH_OVERRUN,
+            EXTRA_ROWS_OVER_DATA,
+            EXTRA_ROWS,
+            IGNORED_ACTIVATION,
+        ),
+    ).tuned(clamps_codes=False)
+}

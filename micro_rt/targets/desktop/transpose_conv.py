@@ -1,0 +1,30 @@
+"""Desktop TFLite's TRANSPOSE_CONV, which can sum int16 in 32 bits."""
+
+from dataclasses import replace
+
+from micro_rt.model.tensor_types import TYPE_CODES
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
+from micro_rt.operators.transpose_conv import BIAS, FILTERS, IMAGE
+from micro_rt.targets.desktop.common import inherit
+from micro_rt.targets.tflm.transpose_conv import OPERATORS
+
+
+def _bits_by_option(node: Node) -> int:
+    return 32 if node.options["quantized_bias_type"] == TYPE_CODES["int32"] else 64
+
+
+def _is_as_converted(node: Node) -> None:
+    """The runtime resizes the output to input 0, and checks more of the bias than TFLM does."""
+    shape, bias, y = node.input(0).data, node.optional(BIAS), node.output
+    modelled_only_if(shape is None or shape.tolist() == list(y.shape), f"its output {y} is resized to {shape}")
+    wanted = {"int8": "int32", "int16": f"int{_bits_by_option(node)}"}.get(node.input(IMAGE).type, "float32")
+    modelled_only_if(
+        bias is None or (bias.type, bias.size, bias.zero_point) == (wanted, node.input(FILTERS).shape[0], 0),
+        f"its bias {bias} is not one {wanted} per channel, with zero point 0",
+    )
+
+
+_ENTRY = replace(inherit(OPERATORS["TRANSPOSE_CONV"]), run_checks=(_is_as_converted,))
+
+LITERT = {"TRANSPOSE_CONV": _ENTRY.tuned(int16_accumulator_bits=_bits_by_option)}

@@ -1,0 +1,59 @@
+"""onert-micro's BATCH_MATMUL."""
+
+from functools import partial
+
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.batch_matmul import adjoints, configure_batch_matmul, product_shape
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.operand_checks import tiso
+from micro_rt.targets.table import Support
+
+
+def _is_a_product(node: Node) -> None:
+    lhs, rhs, y = node.input(0), node.input(1), node.output
+    modelled_only_if(y.rank <= 5, f"{y} has more than three batch axes")
+    modelled_only_if(product_shape(lhs, rhs, adjoints(node)) == y.shape, f"{lhs} times {rhs} does not give {y}")
+
+
+def _misreads_shapes(node: Node) -> bool:
+    lhs, rhs = node.input(0), node.input(1)
+    lhs_batches, rhs_batches = ((1, 1, 1, *each.shape)[-5:-2] for each in (lhs, rhs))
+    return lhs_batches != rhs_batches or product_shape(lhs, rhs, (False, False)) != node.output.shape
+
+
+def _example(lhs_shape: tuple[int, ...], **options: bool) -> Model:
+    lhs, rhs, y = (tensor("float32", shape) for shape in (lhs_shape, (2, 2), lhs_shape))
+    return build(layer("BATCH_MATMUL", [lhs, rhs], y, **options))
+
+
+IGNORED_ADJOINT = Hazard(
+    id="Q10-adjoint",
+    condition="BATCH_MATMUL has an adjoint operand, whose matrices are square.",
+    effect="The flag is ignored, so the operand is not transposed.",
+    advice="Transpose the operand with an operator of its own.",
+    applies=lambda node: any(adjoints(node)) and node.input().shape[-1] > 1 and not _misreads_shapes(node),
+    example=partial(_example, (1, 2), adjoint_rhs=True),
+)
+
+MISREAD_SHAPES = Hazard(
+    id="Q10-shapes",
+    condition="BATCH_MATMUL broadcasts batches, or has an adjoint operand whose matrices are not square.",
+    effect="It neither broadcasts nor transposes, so it leaves its buffers or leaves output unwritten.",
+    advice="Give both operands the same batches, and transpose with an operator of its own.",
+    applies=_misreads_shapes,
+    example=partial(_example, (2, 1, 2)),
+    harm=Harm.UNDEFINED,
+)
+
+OPERATORS = {
+    "BATCH_MATMUL": Support(
+        configure_batch_matmul,
+        "float32",
+        checks=(tiso,),
+        run_checks=(_is_a_product,),
+        hazards=(IGNORED_ADJOINT, MISREAD_SHAPES),
+    ).tuned(ignores_adjoints=True)
+}
