@@ -88,7 +88,7 @@ def mean_multiplier(multiplier: Multiplier, count: int) -> Multiplier:
 
 
 def reduce_all(params: ReduceParams, x: Array, output: Array) -> Status:
-    return _store(terms_of(x, params.axes).all(1), output)
+    return _store(np.asarray(terms_of(x, params.axes).all(1)), output)
 
 
 def reduce_max(params: ReduceParams, x: Array, output: Array) -> Status:

@@ -9,7 +9,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.weighted import accumulator_bits_by_input, output_stage, real_multipliers
+from micro_rt.operators.weighted import Precision, accumulator_bits_by_input, output_stage, real_multipliers
 
 
 def adjoints(node: Node) -> tuple[bool, bool]:
@@ -29,7 +29,9 @@ def product_shape(lhs: Tensor, rhs: Tensor, transposed: tuple[bool, bool]) -> tu
     return (*np.broadcast_shapes(lhs.shape[:-2], rhs.shape[:-2]), rows, columns)
 
 
-def configure_batch_matmul(node: Node, *, ignores_adjoints: bool = False) -> Call:
+def configure_batch_matmul(
+    node: Node, *, per_tensor_product: Precision = np.float64, ignores_adjoints: bool = False
+) -> Call:
     lhs, rhs, y = node.input(0), node.input(1), node.output
     transposed = (False, False) if ignores_adjoints else adjoints(node)
     undefined_unless(lhs.type == rhs.type == y.type, f"it takes {lhs}, {rhs} and {y} to be of one type")
@@ -39,6 +41,7 @@ def configure_batch_matmul(node: Node, *, ignores_adjoints: bool = False) -> Cal
     if y.type != "float32":
         modelled_only_if(lhs.scales.size == rhs.scales.size == 1, f"{lhs} and {rhs} need one scale each")
         modelled_only_if(max(abs(lhs.zero_point), abs(rhs.zero_point)) <= 128, "a zero point is outside int8")
-        stage = output_stage(node, real_multipliers(lhs, rhs.scales, y, np.float32), accumulator_bits_by_input(node))
+        real = real_multipliers(lhs, rhs.scales, y, per_tensor_product)
+        stage = output_stage(node, real, accumulator_bits_by_input(node))
         params = BatchMatMulParams(*transposed, -lhs.zero_point, -rhs.zero_point, stage)
     return node.call(batch_matmul, params, lhs, rhs, work=y.size * lhs.shape[-2 if transposed[0] else -1])

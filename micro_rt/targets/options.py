@@ -34,7 +34,8 @@ def _round_once_in_library(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
 
 def _scale_product_in(precision: type[np.floating]) -> Change:
     def change(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-        return operators | {"FULLY_CONNECTED": operators["FULLY_CONNECTED"].tuned(per_tensor_product=precision)}, cpu
+        names = ("FULLY_CONNECTED", "BATCH_MATMUL")
+        return operators | {name: operators[name].tuned(per_tensor_product=precision) for name in names}, cpu
 
     return change
 
@@ -53,11 +54,11 @@ OPTIONS: Mapping[str, Option] = {
         {"tflm": _round_once, "cmsis-nn": _round_once_in_library},
     ),
     "fc-float-product": Option(
-        "TFLM from before 2026-10-13: per-tensor FULLY_CONNECTED multiplies its scales in float32",
+        "TFLM from before 2026-10-13: per-tensor FULLY_CONNECTED and BATCH_MATMUL multiply scales in float32",
         {"tflm": _scale_product_in(np.float32)},
     ),
     "fc-double-product": Option(
-        "TFLM from 2026-10-13 on: per-tensor FULLY_CONNECTED multiplies its scales in float64",
+        "TFLM from 2026-10-13 on: per-tensor FULLY_CONNECTED and BATCH_MATMUL multiply scales in float64",
         {"cmsis-nn": _scale_product_in(np.float64)},
     ),
     "no-fma": Option(

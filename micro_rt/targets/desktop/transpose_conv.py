@@ -14,6 +14,11 @@ def _bits_by_option(node: Node) -> int:
     return 32 if node.options["quantized_bias_type"] == TYPE_CODES["int32"] else 64
 
 
+def _bits_by_bias(node: Node) -> int:
+    bias = node.optional(BIAS)
+    return 64 if bias is not None and bias.type == "int64" else 32
+
+
 def _is_as_converted(node: Node) -> None:
     """The runtime resizes the output to input 0, and checks more of the bias than TFLM does."""
     shape, bias, y = node.input(0).data, node.optional(BIAS), node.output
@@ -28,3 +33,4 @@ def _is_as_converted(node: Node) -> None:
 _ENTRY = replace(inherit(OPERATORS["TRANSPOSE_CONV"]), run_checks=(_is_as_converted,))
 
 LITERT = {"TRANSPOSE_CONV": _ENTRY.tuned(int16_accumulator_bits=_bits_by_option)}
+TFLITE_2_14 = {"TRANSPOSE_CONV": _ENTRY.tuned(int16_accumulator_bits=_bits_by_bias)}
