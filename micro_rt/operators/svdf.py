@@ -1,0 +1,98 @@
+"""SVDF."""
+
+import numpy as np
+
+from micro_kernels import svdf
+from micro_kernels.clamp import Clamp
+from micro_kernels.requantize import OutputStage
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call, shared, state
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+MEMORY = 4
+"""The position of the variable tensor among the inputs."""
+
+
+def remembers(node: Node) -> bool:
+    """A memory of length 1 holds only the current input's features."""
+    return node.input(2).shape[1:] != (1,)
+
+
+def shape_error(node: Node) -> str | None:
+    """Why the tensors do not fit each other, if they do not."""
+    x, feature_weights, time_weights, rank = node.input(), node.input(1), node.input(2), node.options["rank"]
+    undefined_unless(rank, "it divides by its rank of 0")
+    if not x.rank == feature_weights.rank == time_weights.rank == 2:
+        return f"it needs matrices, not {x}, {feature_weights} and {time_weights}"
+    (batches, depth), filters, length = x.shape, feature_weights.shape[0], time_weights.shape[1]
+    if filters % rank:
+        return f"its rank {rank} does not divide its {filters} filters"
+    if (bias := node.optional(3)) and bias.shape[:1] != (filters // rank,):
+        return f"its bias {bias} does not fit its {filters // rank} outputs"
+    wanted = {
+        feature_weights: (filters, depth),
+        time_weights: (filters, length),
+        node.input(MEMORY): (batches, filters * length),
+        node.output: (batches, filters // rank),
+    }
+    return next(
+        (f"{each} should have shape {list(shape)}" for each, shape in wanted.items() if each.shape != shape), None
+    )
+
+
+def is_private(node: Node, variable: Tensor) -> bool:
+    """Whether nothing but this operator sees the variable."""
+    graph = node.subgraph
+    return len(graph.readers[variable.index]) == 1 and variable.index not in (*graph.inputs, *graph.outputs)
+
+
+def svdf_params(
+    node: Node, *, saturates_to: type[np.integer] | None = None, symmetric: bool = False
+) -> svdf.SvdfParams:
+    """Features saturate to the memory's type unless told otherwise. ``symmetric`` ignores the memory's zero point."""
+    x, feature_weights, time_weights, memory, y = *map(node.input, (0, 1, 2, MEMORY)), node.output
+    modelled_only_if(max(abs(x.zero_point), abs(memory.zero_point)) <= 2**16, "a zero point is far outside its type")
+    return svdf.SvdfParams(
+        node.options["rank"],
+        -x.zero_point,
+        node.multiplier(x.scale * feature_weights.scale / memory.scale),
+        Clamp.spanning(np.dtype(saturates_to or memory.dtype)),
+        0 if symmetric else memory.zero_point,
+        OutputStage(
+            node.multiplier(memory.scale * time_weights.scale / y.scale), y.zero_point, Clamp.spanning(y.dtype)
+        ),
+    )
+
+
+def configure_svdf(
+    node: Node,
+    *,
+    keeps_state: bool = True,
+    compares: bool = False,
+    saturates_to: type[np.integer] | None = None,
+    symmetric: bool = False,
+) -> Call:
+    """``compares`` is that of `FloatSvdfParams`, and the last two settings are those of `svdf_params`."""
+    error = shape_error(node)
+    undefined_unless(error is None, str(error))
+    x, feature_weights, time_weights, memory = map(node.input, (0, 1, 2, MEMORY))
+    bias = node.optional(3)
+    modelled_only_if(x.size and memory.size, f"its input {x} or its memory {memory} is empty")
+    modelled_only_if(is_private(node, memory), f"its memory {memory.name!r} is also used elsewhere")
+    operands = (
+        x,
+        *map(shared, (feature_weights, time_weights, bias)),
+        state(memory, kept=keeps_state and remembers(node)),
+    )
+    work = x.shape[0] * (feature_weights.size + time_weights.size)
+    if x.type == "float32":
+        for each in (*node.inputs, node.output):
+            undefined_unless(each is None or each.type == "float32", f"it takes {each} for float32")
+        modelled_only_if(not activation_of(node).isdigit(), f"its activation {activation_of(node)} is unknown")
+        floats = svdf.FloatSvdfParams(node.options["rank"], activation_of(node), compares)
+        return node.call(svdf.float_svdf, floats, *operands, work=work)
+    modelled_only_if(memory.type == time_weights.type, f"it takes its memory {memory} for {time_weights.type}")
+    params = svdf_params(node, saturates_to=saturates_to, symmetric=symmetric)
+    return node.call(svdf.svdf, params, *operands, work=work)

@@ -1,0 +1,60 @@
+"""CMSIS-NN's SVDF, which knows no zero point for its memory and saturates every feature to 16 bits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
+from micro_rt.operators.svdf import MEMORY, svdf_params
+from micro_rt.targets import recurrent_examples
+from micro_rt.targets.checks import constant_input, when
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, SVDF, a_feature_wraps
+
+
+def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
+    return a_feature_wraps(node, inputs, svdf_params(node, saturates_to=np.int16, symmetric=True))
+
+
+def _int8_memory_is_symmetric(node: Node) -> None:
+    memory = node.input(MEMORY)
+    modelled_only_if(
+        memory.type != "int8" or not (memory.zero_point and node.input().zero_point),
+        "Helium's precomputed sums take the zero point of its int8 memory for that of its weights",
+    )
+
+
+_WRAPPED_FEATURE = Hazard(
+    id="cmsis-svdf-wrap",
+    condition="A feature of an SVDF leaves the range of an int8 memory.",
+    effect="It is clamped to 16 bits and stored in 8, so it wraps around.",
+    advice="Give the memory a larger scale, or make it int16.",
+    applies=lambda node: node.input(MEMORY).type == "int8",
+    trigger=_wraps,
+    example=partial(recurrent_examples.int8_svdf, gain=2),
+    example_inputs=[[[100]]],
+)
+
+_IGNORED_ZERO_POINT = Hazard(
+    id="cmsis-svdf-zero-point",
+    condition="The memory of an int8 SVDF has a zero point other than 0.",
+    effect="The kernel ignores it, although an int8 memory starts out filled with it.",
+    advice="Quantize the memory symmetrically.",
+    applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
+    example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
+)
+
+_SVDF = replace(SVDF, hazards=(IGNORED_ACTIVATION, _WRAPPED_FEATURE, _IGNORED_ZERO_POINT)).tuned(
+    saturates_to=np.int16, symmetric=True
+)
+
+LIBRARY = {"SVDF": _SVDF}
+HELIUM = {
+    "SVDF": replace(
+        _SVDF, checks=(*_SVDF.checks, when("int8", constant_input(1))), run_checks=(_int8_memory_is_symmetric,)
+    )
+}

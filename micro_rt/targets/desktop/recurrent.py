@@ -1,0 +1,23 @@
+"""Desktop TFLite has no reference kernels for SVDF and LSTM. Only its integer SVDF is the same on every processor."""
+
+from dataclasses import replace
+
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.operators.svdf import MEMORY
+from micro_rt.targets.desktop.common import inherit
+from micro_rt.targets.tflm import recurrent, svdf
+
+
+def _has_int16_memory_and_relu(node: Node) -> None:
+    modelled_only_if(node.input(MEMORY).type == "int16", "it takes its int8 memory for int16")
+    refused_unless(activation_of(node) == "RELU", f"an int8 SVDF must have the activation RELU: {activation_of(node)}")
+
+
+_SVDF = replace(inherit(svdf.SVDF), types="int8", run_checks=(_has_int16_memory_and_relu,))
+
+LITERT = {
+    "SVDF": replace(_SVDF, hazards=(svdf.IGNORED_ACTIVATION,)).tuned(symmetric=True),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": replace(inherit(recurrent.LSTM), types=""),
+}

@@ -1,0 +1,98 @@
+"""onert-micro's SVDF, LSTM and GRU. They are float only, and nothing survives a run."""
+
+from functools import partial
+
+from micro_rt.errors import UndefinedResultError
+from micro_rt.model.builder import constant
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.recurrent import BIASES, configure_gru, configure_lstm, extensions_of
+from micro_rt.operators.svdf import configure_svdf, remembers, shape_error
+from micro_rt.targets import recurrent_examples
+from micro_rt.targets.checks import same_type
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.table import Support
+
+
+def _svdf_fits(node: Node) -> None:
+    refused_unless(node.operator.has_options, "it has no options table")
+    error = shape_error(node)
+    refused_unless(error is None, str(error))
+    if node.input().type == "float32":
+        for each in (*node.inputs, node.output):
+            refused_unless(each is None or each.type == "float32", f"it cannot mix float32 input with {each}")
+
+
+def _lstm_has_all_positions(node: Node) -> None:
+    undefined_unless(len(node.inputs) == 24, f"it reads 24 inputs from a list of {len(node.inputs)}")
+
+
+def _lstm_has_biases(node: Node) -> None:
+    refused_unless(all(map(node.optional, BIASES[1:])), "its forget, cell and output gates need a bias")
+
+
+def _gru_fits(node: Node) -> None:
+    rows = [node.input(position).shape[:1] for position in (1, 3)]
+    units, remembered = ((each.shape or (1,))[-1] for each in (node.output, node.input(5)))
+    refused_unless(rows == [(3 * units,)] * 2, f"its weights need three rows for each of its {units} units")
+    refused_unless(units == remembered, f"its state {node.input(5)} does not fit its output {node.output}")
+
+
+_LOST_STATE = Hazard(
+    id="Q11-state",
+    condition="The model has an SVDF or an LSTM.",
+    effect="Their state is zeroed on every run, where TFLM carries on from the run before.",
+    advice="Give the model whole sequences, or carry the state through inputs and outputs.",
+    applies=lambda node: node.name != "SVDF" or remembers(node),
+    example=recurrent_examples.float_svdf,
+)
+
+_PLAIN_LSTM = Hazard(
+    id="Q11-options",
+    condition="An LSTM has peepholes, a projection, layer normalization or an activation other than TANH.",
+    effect="They are ignored, and it runs as a plain LSTM with tanh.",
+    advice="Train a plain LSTM, or unroll this one.",
+    applies=lambda node: extensions_of(node) or activation_of(node) != "TANH",
+    example=partial(recurrent_examples.lstm, "float32", extras={16: constant("float32", [[2]])}),
+)
+
+_ONE_BATCH = Hazard(
+    id="onert-gru-batch",
+    condition="The second axis of a GRU's input is longer than 1.",
+    effect="It takes the first axis for time, and so many rows from the input's start for one sequence.",
+    advice="Lay the input out as [time, 1, features].",
+    applies=lambda node: node.input().shape[1:2] != (1,),
+    example=partial(recurrent_examples.gru, (1, 2, 1), (1, 1, 1)),
+)
+
+_LAST_STATE_ONLY = Hazard(
+    id="onert-gru-sequences",
+    condition="A GRU's output is larger than its state, as it is with return_sequences.",
+    effect="Only the last state is computed. The rest is read from beyond the end of the first state.",
+    advice="Return only the last state, or unroll the GRU.",
+    applies=lambda node: node.output.size > node.input(5).size,
+    example=partial(recurrent_examples.gru, (2, 1, 1), (2, 1, 1)),
+    harm=Harm.UNDEFINED,
+)
+
+OPERATORS = {
+    "SVDF": Support(
+        configure_svdf,
+        "float32",
+        checks=(_svdf_fits,),
+        other_types=UndefinedResultError,
+        run_checks=(reads_options,),
+        hazards=(_LOST_STATE,),
+    ).tuned(keeps_state=False, compares=True),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": Support(
+        configure_lstm,
+        "float32",
+        other_types=UndefinedResultError,
+        run_checks=(reads_options, _lstm_has_all_positions),
+        asserts=(_lstm_has_biases,),
+        hazards=(_LOST_STATE, _PLAIN_LSTM),
+    ).tuned(keeps_state="", float_fallback="TANH"),
+    "GRU": Support(configure_gru, "float32", checks=(_gru_fits, same_type), hazards=(_ONE_BATCH, _LAST_STATE_ONLY)),
+}

@@ -1,0 +1,48 @@
+"""TFLM's LSTM."""
+
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.recurrent import (
+    BIASES,
+    CELL,
+    HIDDEN,
+    WEIGHTS,
+    configure_lstm,
+    extensions_of,
+    lstm_shape_error,
+)
+from micro_rt.targets.checks import arity, input_type, same_type, when
+from micro_rt.targets.table import Support
+
+
+def _is_plain_lstm(node: Node) -> None:
+    for position in (0, *WEIGHTS, *BIASES, HIDDEN, CELL):
+        refused_unless(node.optional(position), f"it needs all four gates and both states, but lacks input {position}")
+    refused_unless(not extensions_of(node), f"it cannot have {' or '.join(extensions_of(node))}")
+    refused_unless(node.input(HIDDEN).is_variable and node.input(CELL).is_variable, "its states must be variables")
+    for group, positions in {"input and hidden state": (0, HIDDEN), "weights": WEIGHTS, "biases": BIASES}.items():
+        types = sorted({node.input(position).type for position in positions})
+        refused_unless(len(types) == 1, f"its {group} must have one type, not {' and '.join(types)}")
+
+
+def _tensors_fit(node: Node) -> None:
+    error = lstm_shape_error(node)
+    refused_unless(error is None, str(error))
+    for each in (node.subgraph.tensors[index] for index in node.operator.intermediates):
+        refused_unless(not each.size, f"its intermediate tensor {each} must be empty")
+
+
+def has_tanh(node: Node) -> None:
+    refused_unless(activation_of(node) == "TANH", f"its activation must be TANH, not {activation_of(node)}")
+
+
+LSTM = Support(
+    configure_lstm,
+    "float32 int8 int16",
+    checks=(arity(24), _is_plain_lstm, same_type, _tensors_fit, input_type(CELL, "float32 int16")),
+    run_checks=(when("int8 int16", input_type(1, "int8")),),
+    asserts=(has_tanh,),
+)
+
+OPERATORS = {"UNIDIRECTIONAL_SEQUENCE_LSTM": LSTM}

@@ -1,0 +1,89 @@
+"""TFLM's SVDF."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.clamp import Clamp
+from micro_kernels.svdf import SvdfParams, features
+from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.svdf import MEMORY, configure_svdf, shape_error, svdf_params
+from micro_rt.targets import recurrent_examples
+from micro_rt.targets.checks import arity, input_type, same_type, when
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.table import Support
+
+
+def _tensors_fit(node: Node) -> None:
+    error = shape_error(node)
+    refused_unless(error is None, str(error))
+    refused_unless(node.input(MEMORY).is_variable, "its memory must be a variable tensor")
+
+
+def _is_all_float(node: Node) -> None:
+    for each in node.inputs:
+        refused_unless(each is None or each.type == "float32", f"it cannot mix float32 input with {each}")
+
+
+def _bias_fits(node: Node) -> None:
+    undefined_unless(node.optional(3), "it has no bias, and reads the bias's scale through a null pointer")
+    bias, product = node.input(3), node.input(MEMORY).scale * node.input(2).scale
+    refused_unless(bias.type == "int32", f"its bias must be int32, not {bias.type}")
+    refused_unless(abs(float(bias.scale) - float(product)) < 1e-5, f"its bias needs the scale {product!s}")
+
+
+def _activation_matters(node: Node) -> bool:
+    if node.input().type != "int8":
+        return False
+    return activation_of(node) not in BOUNDS or output_clamp(node) != Clamp.spanning(node.output.dtype)
+
+
+def a_feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfParams | None = None) -> bool:
+    x, weights = inputs[:2]
+    assert x is not None
+    assert weights is not None
+    values = features(params or svdf_params(node), x, weights[0] if node.input(1).is_constant else weights)
+    return not np.array_equal(values, values.astype(node.input(MEMORY).dtype))
+
+
+IGNORED_ACTIVATION = Hazard(
+    id="tflm-svdf-activation",
+    condition="An int8 SVDF has a fused activation that the range of its output does not imply.",
+    effect="The activation is ignored.",
+    advice="Make the activation an operator of its own.",
+    applies=_activation_matters,
+    example=partial(recurrent_examples.int8_svdf, activation="RELU"),
+    example_inputs=[[[-5]]],
+)
+
+_WRAPPED_FEATURE = Hazard(
+    id="tflm-svdf-wrap",
+    condition="A feature of an SVDF leaves the range of a memory whose zero point is not 0.",
+    effect="The zero point is added after the clamp, so the feature wraps around.",
+    advice="Quantize the memory symmetrically.",
+    applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
+    trigger=a_feature_wraps,
+    example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
+    example_inputs=[[[100]]],
+)
+
+SVDF = Support(
+    configure_svdf,
+    "float32 int8",
+    checks=(
+        input_type(0, "float32 int8"),
+        _tensors_fit,
+        arity(5),
+        when("float32", _is_all_float),
+        when("int8", input_type(1, "int8"), input_type(2, "int8 int16"), input_type(MEMORY, "int8 int16")),
+        same_type,
+        when("int8", _bias_fits),
+    ),
+    hazards=(IGNORED_ACTIVATION, _WRAPPED_FEATURE),
+)
+
+OPERATORS = {"SVDF": SVDF}
