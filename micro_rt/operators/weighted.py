@@ -39,6 +39,11 @@ def accumulator_bits_by_bias(node: Node) -> int:
     return 32 if node.options.get("quantized_bias_type") == TYPE_CODES["int32"] else 64
 
 
+def accumulator_bits_by_present_bias(node: Node) -> int:
+    """Without a bias the sums have 32 bits, whatever the options say."""
+    return accumulator_bits_by_bias(node) if node.optional(2) else 32
+
+
 def accumulator_bits_by_input(node: Node) -> int:
     return 64 if node.input().type == "int16" else 32
 

@@ -10,7 +10,7 @@ from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.weighted import accumulator_bits_by_bias, accumulator_bits_by_input
+from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
 from micro_rt.targets.checks import input_rank, same_rank, same_type, when
 from micro_rt.targets.cmsis_nn import dispatch, scratch
 from micro_rt.targets.hazard import Harm, Hazard
@@ -21,9 +21,7 @@ from micro_rt.targets.tflm.common import symmetric_int16
 def _batches_and_groups_fit(node: Node) -> None:
     x, weights, y = node.input(), node.input(1), node.output
     refused_unless(x.shape[0] == y.shape[0], f"{x} and {y} must have equally many batches")
-    refused_unless(
-        weights.shape[3] and x.shape[3] % weights.shape[3] == 0, f"{weights} does not divide {x} into groups"
-    )
+    refused_unless(weights.shape[3] and x.shape[3] % weights.shape[3] == 0, f"{weights} does not split {x} in groups")
 
 
 def _int16_has_one_scale(node: Node) -> None:
@@ -32,11 +30,6 @@ def _int16_has_one_scale(node: Node) -> None:
 
 def _output_has_rank_2_to_4(node: Node) -> None:
     refused_unless(2 <= node.output.rank <= 4, f"its output {node.output} must have rank 2 to 4")
-
-
-def _convolution_bits(node: Node) -> int:
-    """Without a bias the sums have 32 bits, whatever the options say."""
-    return accumulator_bits_by_bias(node) if node.optional(2) else 32
 
 
 def _is_an_early_scratch_buffer(node: Node) -> bool:
@@ -150,11 +143,11 @@ ODD_INT4_DEPTHWISE = Hazard(
 
 HELIUM_INT4_DEPTHWISE = Hazard(
     id="cmsis-int4-helium",
-    condition="With Helium, an int4 DEPTHWISE_CONV_2D has one batch, no depth multiplier and no dilation.",
-    effect="Its vector routine gives wrong values under GCC 12.2 and QEMU.",
+    condition="With Helium, an int4 DEPTHWISE_CONV_2D has a depth multiplier of 1.",
+    effect="Under GCC 12.2 and QEMU, many such layers get every second channel wrong. The cause is unknown.",
     advice="Use int8 weights for depthwise layers.",
     harm=Harm.UNDEFINED,
-    applies=lambda node: node.input(1).type == "int4" and dispatch.is_fast_depthwise(node),
+    applies=lambda node: node.input(1).type == "int4" and node.options["depth_multiplier"] == 1,
     example=lambda: _int4_depthwise_example(4, 1),
 )
 
@@ -207,7 +200,7 @@ LIBRARY = {
             symmetric_int16,
         ),
         hazards=(IGNORED_GROUPS,),
-    ).tuned(accumulator_bits=_convolution_bits),
+    ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),

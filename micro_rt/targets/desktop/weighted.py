@@ -1,13 +1,16 @@
 """Desktop TFLite's convolutions and FULLY_CONNECTED. They add uint8; hybrid weights are not modelled."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from micro_kernels.requantize import FLOAT64_ROUNDING
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
+from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, refused_unless
-from micro_rt.operators.weighted import accumulator_bits_by_input, configure_weighted
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
 from micro_rt.targets.checks import arity, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
@@ -25,8 +28,20 @@ def _has_plain_types(node: Node) -> None:
     modelled_only_if(x.type == node.output.type, f"it turns {x.type} into {node.output.type}")
 
 
-def _has_three_inputs(node: Node) -> None:
-    refused_unless(len(node.inputs) == 3, "it needs a bias")
+def _has_a_bias(node: Node) -> None:
+    refused_unless(node.optional(2), "it needs a bias")
+
+
+def _lists_no_absent_bias(node: Node) -> None:
+    refused_unless(None not in node.inputs, "a bias that is left out must not be listed")
+
+
+def _weights_are_symmetric(node: Node) -> None:
+    refused_unless(not node.input(1).zero_points.any(), "its weights must have the zero point 0")
+
+
+def _activation_is_a_clamp(node: Node) -> None:
+    refused_unless(activation_of(node) in BOUNDS, f"it cannot fuse {activation_of(node)}")
 
 
 def _dense_output_fits(node: Node) -> None:
@@ -41,6 +56,10 @@ def _configure_convolution(node: Node, **settings: object) -> Call:
     if node.input().type == "uint8":
         settings |= {"per_tensor_product": np.float32, "weights_offset": tflm.offset_of_per_tensor_weights}
     return unknown_on_failure(configure_weighted)(node, **settings)
+
+
+def _per_channel_has_a_bias(node: Node) -> None:
+    undefined_unless(node.optional(2) or node.input(1).scales.size == 1, "it follows the null pointer of its bias")
 
 
 _SCALES = when("int8 int16 uint8", unknown_on_failure(tflm.has_a_scale_per_channel_or_one))
@@ -60,6 +79,10 @@ _CONVOLUTION = Support(
     other_types=NotModelledError,
 )
 
+_DEPTHWISE = replace(_CONVOLUTION, checks=(_lists_no_absent_bias, *_CONVOLUTION.checks)).tuned(
+    accumulator_bits=accumulator_bits_by_input
+)
+
 _DENSE = Support(
     unknown_on_failure(configure_weighted),
     _TYPES,
@@ -70,15 +93,21 @@ _DENSE = Support(
         _SCALES,
         when("int8 int16 uint8", tflm.bias_scale_is_the_product),
         symmetric_int16,
+        _activation_is_a_clamp,
         _dense_output_fits,
     ),
     other_types=NotModelledError,
 ).tuned(weights_offset=tflm.offset_of_per_tensor_weights)
 
 LITERT = {
-    "CONV_2D": _CONVOLUTION,
-    "DEPTHWISE_CONV_2D": _CONVOLUTION.tuned(accumulator_bits=accumulator_bits_by_input),
+    "CONV_2D": replace(
+        _CONVOLUTION, checks=(_has_a_bias, *_CONVOLUTION.checks, when("int8 int16", _weights_are_symmetric))
+    ),
+    "DEPTHWISE_CONV_2D": replace(_DEPTHWISE, types="float32 int8 int16"),
     "FULLY_CONNECTED": _DENSE.tuned(rounding=FLOAT64_ROUNDING),
 }
 
-TFLITE_2_14 = {"FULLY_CONNECTED": _DENSE.tuned(per_tensor_product=np.float32)}
+TFLITE_2_14 = {
+    "DEPTHWISE_CONV_2D": _DEPTHWISE,
+    "FULLY_CONNECTED": _DENSE.tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias),
+}
