@@ -1,15 +1,77 @@
 """onert-micro's operators on shapes."""
 
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.shapes import configure_copy
-from micro_rt.targets.checks import same_size, same_type
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.targets.checks import constant_input, input_type, same_size, same_type
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.movement import output_type_of, writes_int32, zeros_ignore_zero_point
+from micro_rt.targets.onert_micro.operand_checks import siso
 from micro_rt.targets.table import ANY_TYPE, Support
 
 
-def _has_constant_shape(node: Node) -> None:
-    shape = node.optional(1)
-    refused_unless(shape and shape.is_constant, "it needs the new shape as a constant second input")
+def _has_constant_shape(node: Node) -> bool:
+    """Without a second input, the check looks at tensor 0."""
+    shape = node.inputs[1] if len(node.inputs) > 1 else node.subgraph.tensors[0]
+    return bool(shape and shape.is_constant)
 
 
-OPERATORS = {"RESHAPE": Support(configure_copy, ANY_TYPE, checks=(same_type, _has_constant_shape, same_size))}
+def _knows_new_shape(node: Node) -> None:
+    if not _has_constant_shape(node):
+        x, y = node.input(), node.output
+        refused_unless(y.size == 1 and x.size != 1, "it needs the new shape as a constant second input [Q20-reshape]")
+        modelled_only_if(False, f"its output {y} stands for a dynamic shape; convert the model with fixed shapes")
+    same_size(node)
+
+
+def _has_room_for_axis(node: Node) -> None:
+    x, axis = node.input(), int(node.constant(1).flat[0])
+    rank = max(x.rank, 1)
+    refused_unless(-rank - 1 <= axis <= rank, f"{x} cannot get a new axis {axis}")
+
+
+def _has_one_value(node: Node) -> None:
+    refused_unless(node.input(1).size == 1, f"it needs one value, not {node.input(1)}")
+
+
+def _reshape_by_option_example() -> Model:
+    x, flat, y = tensor("float32", (1, 2)), tensor("float32", (2,)), tensor("float32", (2, 1))
+    return build(layer("RESHAPE", [x], flat, new_shape=(2,)), layer("RESHAPE", [flat, constant("int32", [2, 1])], y))
+
+
+_SHAPE_NOT_CONSTANT = Hazard(
+    id="Q20-reshape",
+    condition="RESHAPE has its new shape as an option only, or computes it.",
+    effect="Its check at import fails. The model runs only where that failure is ignored (Q1).",
+    advice="Convert the model with a fixed batch size, so that the shape is a constant input.",
+    applies=lambda node: not _has_constant_shape(node),
+    example=_reshape_by_option_example,
+)
+
+OPERATORS = {
+    "RESHAPE": Support(
+        shapes.configure_copy, ANY_TYPE, checks=(same_type, _knows_new_shape), hazards=(_SHAPE_NOT_CONSTANT,)
+    ),
+    "EXPAND_DIMS": Support(
+        shapes.configure_copy,
+        ANY_TYPE,
+        checks=(same_type, input_type(1, "int32 int64"), constant_input(1), _has_room_for_axis),
+    ),
+    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(writes_int32,)),
+    "FILL": Support(
+        shapes.configure_fill,
+        "float32 int32",
+        checks=(input_type(0, "int32 int64"), output_type_of(1), _has_one_value),
+        main_input=1,
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+    ),
+    "ZEROS_LIKE": Support(
+        shapes.configure_zeros_like,
+        "float32 int8",
+        checks=(siso,),
+        hazards=(zeros_ignore_zero_point("onert-zeros-like"),),
+    ),
+}

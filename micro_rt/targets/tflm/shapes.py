@@ -1,7 +1,87 @@
 """TFLM's operators on shapes."""
 
-from micro_rt.operators.shapes import configure_copy
-from micro_rt.targets.checks import arity, same_size, same_type
-from micro_rt.targets.table import ANY_TYPE, Support
+from micro_rt.operators import shapes
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.targets.checks import arity, constant_input, input_rank, input_type, same_shape, same_size, same_type
+from micro_rt.targets.movement import inputs_of_one_type, output_type_of, writes_int32, zeros_ignore_zero_point
+from micro_rt.targets.table import ANY_TYPE, Check, Support
 
-OPERATORS = {"RESHAPE": Support(configure_copy, ANY_TYPE, checks=(arity(1, 2), same_type, same_size))}
+
+def _squeezes(node: Node) -> None:
+    shape, y = shapes.squeezed_shape(node), node.output
+    undefined_unless(
+        len(shape) <= y.rank and all(declared >= extent for declared, extent in zip(y.shape, shape, strict=False)),
+        f"it aborts, because {y} is narrower than {list(shape)}",
+    )
+
+
+def _same_bytes(node: Node) -> None:
+    x, y = node.input(), node.output
+    refused_unless(x.nbytes == y.nbytes, f"input and output must have equally many bytes, not {x} and {y}")
+
+
+def _expands(node: Node) -> None:
+    shape = shapes.expanded_shape(node)
+    refused_unless(node.output.shape == shape, f"its output must have the shape {list(shape)}, not {node.output}")
+
+
+def _states_output_shape(position: int, types: str) -> tuple[Check, ...]:
+    def check(node: Node) -> None:
+        shape = node.constant(position).tolist()
+        refused_unless(list(node.output.shape) == shape, f"its output must have the shape {shape}, not {node.output}")
+
+    return constant_input(position), input_type(position, types), check
+
+
+def _broadcasts(node: Node) -> None:
+    x, y = node.input(), node.output
+    refused_unless(y.rank <= 5, f"its output {y} has more than 5 axes")
+    refused_unless(shapes.is_broadcastable(node), f"{x} cannot be broadcast to {y}")
+
+
+def _writes_a_shape(node: Node) -> None:
+    refused_unless(node.output.rank == 1, f"its output needs rank 1: {node.output}")
+
+
+OPERATORS = {
+    "RESHAPE": Support(shapes.configure_copy, ANY_TYPE, checks=(arity(1, 2), same_type, same_size)),
+    "SQUEEZE": Support(shapes.configure_copy, ANY_TYPE, checks=(arity(1), _squeezes), run_checks=(_same_bytes,)),
+    "EXPAND_DIMS": Support(
+        shapes.configure_copy,
+        "float32 int8 int16",
+        checks=(arity(2), constant_input(1), input_rank(1, 0, 1), input_type(1, "int32"), _expands),
+    ),
+    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(writes_int32,)),
+    "BROADCAST_ARGS": Support(
+        shapes.configure_broadcast_args,
+        "int32 int64",
+        checks=(
+            arity(2),
+            input_type(0, "int32 int64"),
+            inputs_of_one_type,
+            same_type,
+            input_rank(0, 1),
+            input_rank(1, 1),
+            _writes_a_shape,
+        ),
+    ),
+    "BROADCAST_TO": Support(
+        shapes.configure_broadcast_to,
+        ANY_TYPE,
+        checks=(arity(2), same_type, *_states_output_shape(1, "int32 int64"), _broadcasts),
+    ),
+    "FILL": Support(
+        shapes.configure_fill,
+        "float32 int8 int32",
+        checks=(input_rank(1, 0), output_type_of(1), *_states_output_shape(0, "int8 int16 int32 int64")),
+        main_input=1,
+    ),
+    "ZEROS_LIKE": Support(
+        shapes.configure_zeros_like,
+        "float32 int8 int32 int64",
+        checks=(arity(1),),
+        asserts=(same_shape,),
+        hazards=(zeros_ignore_zero_point("tflm-zeros-like"),),
+    ),
+}

@@ -1,0 +1,53 @@
+"""PAD, PADV2 and MIRROR_PAD."""
+
+from collections.abc import Sequence
+
+from micro_kernels import padding
+from micro_kernels.padding import Borders
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call
+from micro_rt.operators.movement import integers, require_one_type, require_shape
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+
+def borders_of(node: Node, position: int, axes: int) -> Borders:
+    widths = integers(node, position, 2 * axes)
+    modelled_only_if(min(widths, default=0) >= 0, f"its borders {widths} include a negative one")
+    return tuple(zip(widths[::2], widths[1::2], strict=True))
+
+
+def padded_shape(shape: Sequence[int], borders: Borders) -> tuple[int, ...]:
+    return tuple(extent + sum(border) for extent, border in zip(shape, borders, strict=True))
+
+
+def blank_code(tensor: Tensor) -> int:
+    """What a border holds by default: the zero point of an 8-bit tensor, otherwise 0."""
+    return tensor.zero_point if tensor.type in ("int8", "uint8") else 0
+
+
+def _borders(node: Node) -> Borders:
+    x, y = node.input(), node.output
+    require_one_type(x, y)
+    borders = borders_of(node, 1, x.rank)
+    require_shape(y, padded_shape(x.shape, borders))
+    return borders
+
+
+def configure_pad(node: Node) -> Call:
+    x, value = node.input(), node.optional(2)
+    if value:
+        require_one_type(x, value)
+        undefined_unless(value.size, "its value is empty")
+    return node.call(padding.pad, padding.PadParams(_borders(node), blank_code(node.output)), x, value)
+
+
+def configure_mirror_pad(node: Node) -> Call:
+    x, borders, mode = node.input(), _borders(node), node.options["mode"]
+    modelled_only_if(mode in (0, 1), f"its mode {mode} is unknown")
+    skips_edge = mode == 0
+    modelled_only_if(
+        all(max(border) <= extent - skips_edge for border, extent in zip(borders, x.shape, strict=True)),
+        f"its borders {borders} are wider than what {x} has to mirror",
+    )
+    return node.call(padding.mirror_pad, padding.MirrorPadParams(borders, "reflect" if skips_edge else "symmetric"), x)

@@ -1,0 +1,122 @@
+"""SLICE, STRIDED_SLICE, REVERSE_V2 and DYNAMIC_UPDATE_SLICE."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from micro_kernels import slicing
+from micro_rt.operators.call import Call
+from micro_rt.operators.movement import integers, require_one_type, require_output, require_shape, resolve_axis
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+
+class Selection(NamedTuple):
+    """The indexes along each axis of the input, and the shape of the result."""
+
+    ranges: list[range]
+    shape: list[int]
+
+
+def _box(ranges: Iterable[range]) -> Selection:
+    ranges = list(ranges)
+    return Selection(ranges, [len(each) for each in ranges])
+
+
+def _call(node: Node, selection: Selection, *, resizes: bool) -> Call:
+    require_one_type(node.input(), node.output)
+    require_output(node, selection.shape, resizes=resizes)
+    return node.call(slicing.strided_slice, slicing.SliceParams(tuple(selection.ranges)), node.input())
+
+
+def slice_ranges(node: Node) -> list[range]:
+    """A size of -1 reaches to the end of its axis."""
+    x = node.input()
+    corners = zip(integers(node, 1, x.rank), integers(node, 2, x.rank), x.shape, strict=True)
+    return [range(begin, extent if size == -1 else begin + size) for begin, size, extent in corners]
+
+
+def why_outside(node: Node) -> str | None:
+    """How a SLICE leaves its input, if it does."""
+    x = node.input()
+    for axis, each in enumerate(slice_ranges(node)):
+        if not 0 <= each.start <= each.stop <= x.shape[axis]:
+            return f"it reads from {each.start} to {each.stop} along axis {axis} of {x}"
+    return None
+
+
+def configure_slice(node: Node, *, resizes: bool = False) -> Call:
+    require_one_type(node.input(1), node.input(2))
+    reason = why_outside(node)
+    undefined_unless(reason is None, str(reason))
+    return _call(node, _box(slice_ranges(node)), resizes=resizes)
+
+
+def _has_bit(node: Node, mask: str, entry: int) -> bool:
+    return bool(node.options[f"{mask}_mask"] >> entry & 1)
+
+
+def _strided_range(node: Node, entry: int, extent: int, *, end_is_length: bool) -> range:
+    """Python's slice, clamping included. An axis that is shrunk has one index, if the stride leads there."""
+    begin, end, stride = (integers(node, position, entry + 1)[entry] for position in (1, 2, 3))
+    undefined_unless(stride, "a stride is 0")
+    start = slice(None if _has_bit(node, "begin", entry) else begin, None, stride).indices(extent)[0]
+    if _has_bit(node, "shrink_axis", entry):
+        return range(start, min(start + 1, extent), stride)
+    stop = None if _has_bit(node, "end", entry) else end + start * end_is_length
+    selected = range(start, slice(None, stop, stride).indices(extent)[1], stride)
+    modelled_only_if(
+        not end_is_length or len(selected) == len(range(0, end, stride)), f"a length of {end} does not fit its axis"
+    )
+    return selected
+
+
+def strided_selection(node: Node, *, full_syntax: bool) -> Selection:
+    """Without ``full_syntax`` there is one entry per axis: no ellipsis, no new axis, and no ``offset`` option."""
+    x = node.input()
+    entries: list[int | None] = list(range(node.input(1).size if full_syntax else x.rank))
+    ellipses = [each for each in range(len(entries)) if full_syntax and _has_bit(node, "ellipsis", each)]
+    new = {each for each in range(len(entries)) if full_syntax and _has_bit(node, "new_axis", each)} - {*ellipses}
+    skipped = x.rank - (len(entries) - len(ellipses) - len(new))
+    modelled_only_if(len(ellipses) <= 1 and skipped >= len(ellipses), f"its entries do not fit the axes of {x}")
+    end_is_length = full_syntax and node.options["offset"]
+    modelled_only_if(not (end_is_length and (new or skipped)), "it has the offset option, and not one entry per axis")
+    gap = ellipses[0] if ellipses else len(entries)
+    entries[gap : gap + 1] = [None] * skipped
+
+    selection = Selection([], [])
+    for entry in entries:
+        if entry in new:
+            selection.shape.append(1)
+            continue
+        extent = x.shape[len(selection.ranges)]
+        selected = range(extent) if entry is None else _strided_range(node, entry, extent, end_is_length=end_is_length)
+        selection.ranges.append(selected)
+        if entry is None or not _has_bit(node, "shrink_axis", entry):
+            selection.shape.append(len(selected))
+    return selection
+
+
+def configure_strided_slice(node: Node, *, full_syntax: bool = False, resizes: bool = False) -> Call:
+    modelled_only_if(all(node.input(each).type == "int32" for each in (1, 2, 3)), "its indexes are not all int32")
+    selection = strided_selection(node, full_syntax=full_syntax)
+    undefined_unless(
+        all(selection.ranges) or not node.output.size,
+        "along one axis it selects nothing, by an index out of range or against its stride, yet has an output",
+    )
+    return _call(node, selection, resizes=resizes)
+
+
+def configure_reverse(node: Node, *, resizes: bool = False) -> Call:
+    x = node.input()
+    axes = {resolve_axis(axis, x.rank) for axis in integers(node, 1)}
+    undefined_unless(axes, "it names no axis, and the kernel reads the last one named")
+    ranges = (range(extent)[:: -1 if axis in axes else 1] for axis, extent in enumerate(x.shape))
+    return _call(node, _box(ranges), resizes=resizes)
+
+
+def configure_dynamic_update_slice(node: Node) -> Call:
+    x, update, start = node.input(0), node.input(1), node.input(2)
+    require_one_type(x, update, node.output)
+    modelled_only_if(0 < x.rank <= 6, f"{x} has no axis, or more than 6")
+    require_shape(node.output, x.shape)
+    return node.call(slicing.dynamic_update_slice, None, x, update, start)

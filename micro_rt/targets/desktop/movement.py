@@ -1,0 +1,269 @@
+"""The desktop's operators that move elements.
+
+They take more types than TFLM's, accept computed shape operands throughout, and work out their output shapes. A model
+that declares other shapes than those, or that the desktop would refuse as it loads, is not modelled.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from micro_kernels.gathering import GatherNdParams
+from micro_rt.errors import NotModelledError
+from micro_rt.operators import gathering, joining, padding, rearranging, shapes, slicing
+from micro_rt.operators.call import Call
+from micro_rt.operators.computed_operands import settled
+from micro_rt.operators.movement import integers, require_shape
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.targets import movement
+from micro_rt.targets.checks import arity, input_rank, input_type, same_quantization, when
+from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.table import ANY_TYPE, Check, Support
+from micro_rt.targets.tflm.common import symmetric_int16
+from micro_rt.targets.tflm.gathering import table_fits_output
+from micro_rt.targets.tflm.joining import keeps_quantization
+from micro_rt.targets.tflm.padding import border_per_axis, value_is_a_code
+from micro_rt.targets.tflm.slicing import corners_are_vectors, update_fits
+
+_NUMBERS = "float32 int8 uint8 int16 int32 int64"
+_ALL = f"{_NUMBERS} bool"
+_INDEXES = "int32 int64"
+_BLOCKS = "float32 int8 uint8 int32 int64"
+
+
+def _entry(
+    configure: Callable[..., Call],
+    types: str,
+    *needs: Check,
+    operands: tuple[int, ...] = (),
+    refusal: Check | None = None,
+    main_input: int = 0,
+) -> Support:
+    """``needs`` bound what is modelled. They and the ``refusal`` see the values of the shape ``operands``."""
+
+    def configure_checked(node: Node, **settings: object) -> Call:
+        for check in needs:
+            unknown_on_failure(check)(node)
+        if refusal:
+            refusal(node)
+        return unknown_on_failure(configure)(node, **settings)
+
+    return Support(settled(configure_checked, *operands), types, main_input=main_input, other_types=NotModelledError)
+
+
+def _gives(shape_of: Callable[[Node], tuple[int, ...]]) -> Check:
+    return lambda node: require_shape(node.output, shape_of(node))
+
+
+def _stated_by(position: int) -> tuple[Check, ...]:
+    return input_rank(position, 1), _gives(lambda node: tuple(integers(node, position)))
+
+
+def _new_shape(node: Node) -> tuple[int, ...]:
+    """From the second input if that is an int32 vector, or else from the option, where [0] means a scalar."""
+    operand = node.optional(1)
+    if operand and (operand.type, operand.rank) == ("int32", 1):
+        shape = tuple(integers(node, 1))
+    else:
+        shape = () if node.options["new_shape"] in (None, (0,)) else node.options["new_shape"]
+    if shape.count(-1) != 1 or 0 in shape:
+        return shape
+    return tuple(node.input().size // -math.prod(shape) if extent == -1 else extent for extent in shape)
+
+
+def _has_one_axis(node: Node) -> None:
+    modelled_only_if(node.input(1).size == 1, f"it names {node.input(1).size} axes, not one")
+
+
+def _states_output_type(node: Node) -> None:
+    stated = {2: "int32", 4: "int64"}.get(node.options["out_type"])
+    modelled_only_if(stated == node.output.type, f"its option out_type is not the type of {node.output}")
+
+
+def _fills_with_a_code(node: Node) -> None:
+    movement.require_one_quantization(node.input(1), node.output)
+
+
+def _has_no_activation(node: Node) -> None:
+    modelled_only_if(node.options["fused_activation_function"] == "NONE", "it has a fused activation")
+
+
+def _stacks_exactly(node: Node) -> None:
+    whole, pieces = (node.output, node.inputs) if node.name == "PACK" else (node.input(), node.outputs)
+    modelled_only_if(all(each and each.rank == whole.rank - 1 for each in pieces), f"a piece has the rank of {whole}")
+
+
+def _splits_by_sizes(node: Node) -> None:
+    sizes, (axis,) = integers(node, 1), integers(node, 2, 1)
+    lengths = [each.shape[axis] for each in node.outputs]
+    modelled_only_if(
+        sizes.count(-1) <= 1 and all(size in (-1, length) for size, length in zip(sizes, lengths, strict=True)),
+        f"its sizes {sizes} are not the lengths of its outputs, {lengths}",
+    )
+
+
+def _stays_inside(node: Node) -> None:
+    reason = slicing.why_outside(node)
+    refused_unless(reason is None, str(reason))
+
+
+def _corner_per_axis(node: Node) -> None:
+    require_shape(node.input(1), [node.input().rank])
+
+
+def _has_five_entries_at_most(node: Node) -> None:
+    added = node.options["new_axis_mask"].bit_count()
+    modelled_only_if(node.input().rank + added <= 5, f"{node.input()} with {added} new axes has more than 5")
+
+
+def _has_pairs(node: Node) -> None:
+    require_shape(node.input(1), (node.input().rank, 2))
+
+
+def _block_per_axis(node: Node) -> None:
+    axes = node.input().rank - 2
+    require_shape(node.input(1), [axes])
+    require_shape(node.input(2), [axes, 2])
+
+
+def _scales_rows(node: Node) -> None:
+    table = node.input(1)
+    per_row = table.quantization and table.quantization.axis == 0 and table.scales.size == table.shape[0]
+    modelled_only_if(
+        table.scales.size <= 1 or (per_row and node.output.type == "float32"), f"{table} has several scales"
+    )
+
+
+def _has_one_scale(node: Node) -> None:
+    modelled_only_if(node.input(1).scales.size <= 1, f"{node.input(1)} has several scales")
+
+
+_QUANTIZED = "int8 uint8 int16"
+_KEEPS_CODES = (when(_QUANTIZED, same_quantization), symmetric_int16)
+_PAD = _entry(
+    padding.configure_pad,
+    _ALL,
+    input_rank(0, 0, 5),
+    _has_pairs,
+    movement.single_pad_value,
+    when(_QUANTIZED, value_is_a_code),
+    symmetric_int16,
+    operands=(1,),
+)
+_BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _NUMBERS, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
+
+
+def _slice(*needs: Check) -> Support:
+    return _entry(
+        slicing.configure_slice,
+        _ALL,
+        *needs,
+        corners_are_vectors,
+        _corner_per_axis,
+        operands=(1, 2),
+        refusal=_stays_inside,
+    ).tuned(resizes=True)
+
+
+def _strided_slice(*needs: Check) -> Support:
+    return _entry(slicing.configure_strided_slice, _ALL, *needs, corners_are_vectors, operands=(1, 2, 3)).tuned(
+        full_syntax=True, resizes=True
+    )
+
+
+def _reverse(*needs: Check) -> Support:
+    return _entry(
+        slicing.configure_reverse,
+        _ALL,
+        *needs,
+        input_rank(1, 1),
+        input_type(1, "int32"),
+        operands=(1,),
+        refusal=movement.adjacent_axes,
+    ).tuned(resizes=True)
+
+
+def _lookup(scales: Check) -> Support:
+    return _entry(
+        gathering.configure_embedding_lookup, _NUMBERS, input_rank(0, 1), table_fits_output, scales, main_input=1
+    ).tuned(scale_per_row=True)
+
+
+LITERT = {
+    "RESHAPE": _entry(shapes.configure_copy, ANY_TYPE, arity(1, 2), _gives(_new_shape), operands=(1,)),
+    "SQUEEZE": _entry(shapes.configure_copy, ANY_TYPE, arity(1), _gives(shapes.squeezed_shape)),
+    "EXPAND_DIMS": _entry(
+        shapes.configure_copy,
+        ANY_TYPE,
+        input_type(1, _INDEXES),
+        _has_one_axis,
+        _gives(shapes.expanded_shape),
+        *_KEEPS_CODES,
+        operands=(1,),
+    ),
+    "SHAPE": _entry(shapes.configure_shape, ANY_TYPE, _states_output_type).tuned(resizes=True),
+    "BROADCAST_TO": _entry(shapes.configure_broadcast_to, _ALL, *_stated_by(1), operands=(1,)),
+    "FILL": _entry(
+        shapes.configure_fill,
+        "float32 int8 int16 int32 int64 bool",
+        *_stated_by(0),
+        input_rank(1, 0),
+        _fills_with_a_code,
+        symmetric_int16,
+        operands=(0,),
+        main_input=1,
+    ),
+    "ZEROS_LIKE": _entry(shapes.configure_zeros_like, "float32 int32 int64").tuned(resizes=True),
+    "CONCATENATION": _entry(
+        joining.configure_join, _ALL, _has_no_activation, when("int8 uint8", keeps_quantization), symmetric_int16
+    ),
+    "PACK": _entry(joining.configure_join, _NUMBERS, _stacks_exactly, keeps_quantization),
+    "UNPACK": _entry(
+        joining.configure_unpack, "float32 int8 uint8 int16 int32 bool", _stacks_exactly, keeps_quantization
+    ),
+    "SPLIT": _entry(
+        joining.configure_split, "float32 int8 uint8 int16 int32", input_type(0, "int32"), operands=(0,), main_input=1
+    ).tuned(counts_by_option=True),
+    "SPLIT_V": _entry(
+        joining.configure_split, _NUMBERS, input_type(2, "int32"), input_rank(1, 1), _splits_by_sizes, operands=(1, 2)
+    ).tuned(counts_by_option=True),
+    "SLICE": _slice(),
+    "STRIDED_SLICE": _strided_slice(),
+    "DYNAMIC_UPDATE_SLICE": _entry(
+        slicing.configure_dynamic_update_slice,
+        "float32 int8 int16 int32 int64 bool",
+        input_type(2, _INDEXES),
+        update_fits,
+    ),
+    "REVERSE_V2": _reverse(),
+    "PAD": _PAD,
+    "PADV2": _PAD,
+    "MIRROR_PAD": _entry(padding.configure_mirror_pad, _NUMBERS, border_per_axis, *_KEEPS_CODES, operands=(1,)),
+    "GATHER": _entry(gathering.configure_gather, _ALL).tuned(
+        index_types="int16 int32 int64", checked=True, resizes=True
+    ),
+    "GATHER_ND": replace(
+        _entry(gathering.configure_gather_nd, _ALL), hazards=(movement.spilling_index("tflite-gather-nd-index"),)
+    ).tuned(params=GatherNdParams(refuses_negative=True), index_types=_INDEXES, resizes=True),
+    "EMBEDDING_LOOKUP": _lookup(_scales_rows),
+    "TRANSPOSE": _entry(
+        rearranging.configure_transpose,
+        _ALL,
+        input_rank(0, 1, 6),
+        input_type(1, "int32"),
+        _corner_per_axis,
+        operands=(1,),
+    ).tuned(negative_axes=True),
+    "DEPTH_TO_SPACE": _entry(rearranging.configure_depth_blocks, _BLOCKS),
+    "SPACE_TO_DEPTH": _entry(rearranging.configure_depth_blocks, _BLOCKS),
+    "BATCH_TO_SPACE_ND": _BATCH_BLOCKS,
+    "SPACE_TO_BATCH_ND": _BATCH_BLOCKS,
+}
+
+TFLITE_2_14 = {
+    "SLICE": _slice(input_rank(0, 0, 5)),
+    "STRIDED_SLICE": _strided_slice(_has_five_entries_at_most),
+    "REVERSE_V2": _reverse(_has_one_axis),
+    "EMBEDDING_LOOKUP": _lookup(_has_one_scale),
+}

@@ -1,0 +1,145 @@
+"""Checks and hazards of the operators that move elements, which more than one runtime has."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.operators.gathering import gather_axes
+from micro_rt.operators.movement import integers
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.slicing import strided_selection
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import Check
+
+
+def require_one_quantization(*tensors: Tensor) -> None:
+    found = dict.fromkeys(f"{each.scale!s}, {each.zero_point}" for each in tensors)
+    refused_unless(len(found) == 1, f"it needs one scale and zero point throughout, not {' and '.join(found)}")
+
+
+def inputs_of_one_type(node: Node) -> None:
+    found = dict.fromkeys(each.type for each in node.inputs if each)
+    refused_unless(len(found) == 1, f"its inputs must have one type, not {' and '.join(found)}")
+
+
+def output_type_of(position: int) -> Check:
+    """The first output has the type of that input."""
+
+    def check(node: Node) -> None:
+        x, y = node.input(position), node.output
+        refused_unless(x.type == y.type, f"input {position} and the output must have one type, not {x} and {y}")
+
+    return check
+
+
+def writes_int32(node: Node) -> None:
+    refused_unless(node.output.type == "int32", f"its output must be int32, not {node.output.type}")
+
+
+def fits_five_axes(node: Node) -> None:
+    undefined_unless(node.input().rank <= 5, f"{node.input()} overruns the kernel's arrays of 5 axes")
+
+
+def valid_gather_axes(node: Node) -> None:
+    gather_axes(node)
+
+
+def valid_index_depth(node: Node) -> None:
+    """GATHER_ND's indexes address no more axes than there are, and at most five."""
+    x, indexes = node.input(0), node.input(1)
+    depth = indexes.shape[-1] if indexes.rank else 1
+    refused_unless(depth <= min(max(x.rank, 1), 5), f"{indexes} addresses too many axes of {x}")
+
+
+def single_pad_value(node: Node) -> None:
+    if value := node.optional(2):
+        x = node.input()
+        refused_unless((value.type, value.size) == (x.type, 1), f"it needs one {x.type} to pad with, not {value}")
+
+
+def adjacent_axes(node: Node) -> None:
+    """REVERSE_V2 flips one run of axes."""
+    x, named = node.input(), integers(node, 1)
+    refused_unless(all(-x.rank <= axis < x.rank for axis in named), f"{x} lacks one of the axes {named}")
+    refused_unless(np.all(np.diff(sorted(axis % x.rank for axis in named)) == 1), f"the axes {named} are not adjacent")
+
+
+def _misreads_slice(node: Node) -> bool:
+    if not any(node.options[name] for name in ("ellipsis_mask", "new_axis_mask", "offset")):
+        return False
+    if not all(node.input(position).is_constant for position in (1, 2, 3)):
+        return True
+    return strided_selection(node, full_syntax=False).ranges != strided_selection(node, full_syntax=True).ranges
+
+
+def _misread_slice_example() -> Model:
+    corners = [constant("int32", values) for values in ([1, 0], [3, 2], [1, 1])]
+    x, y = tensor("float32", (3, 2)), tensor("float32", (2, 2))
+    return build(layer("STRIDED_SLICE", [x, *corners], y, new_axis_mask=1))
+
+
+def ignored_slice_options(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="STRIDED_SLICE has an ellipsis, a new axis or the offset option.",
+        effect="They are ignored: entry i slices axis i from begin to end, and other elements are selected.",
+        advice="Write the slice with one plain entry per axis, and add axes with RESHAPE.",
+        applies=_misreads_slice,
+        example=_misread_slice_example,
+    )
+
+
+def _may_miss(node: Node) -> bool:
+    indexes = node.input(1).data
+    return indexes is None or bool(np.any((indexes < 0) | (indexes >= node.input().shape[gather_axes(node)[0]])))
+
+
+def unchecked_gather(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="An index of GATHER is negative, or beyond its axis.",
+        effect="The kernel copies whatever memory the index points at.",
+        advice="Keep the indexes inside the axis.",
+        applies=_may_miss,
+        example=lambda: build(
+            layer("GATHER", [tensor("float32", (2,)), tensor("int32", (1,))], tensor("float32", (1,)))
+        ),
+        harm=Harm.FATAL_INPUTS,
+        example_inputs=([1, 2], [2]),
+    )
+
+
+def _spills(node: Node, inputs: Sequence[Array | None]) -> bool:
+    indexes = np.asarray(inputs[1])
+    return bool(np.any((indexes < 0) | (indexes >= node.input().shape[: indexes.shape[-1]])))
+
+
+def _spilling_index_example() -> Model:
+    return build(layer("GATHER_ND", [tensor("float32", (2, 2)), constant("int32", [[0, 2]])], tensor("float32", (1,))))
+
+
+def spilling_index(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="An index of GATHER_ND is outside its own axis, but points into the tensor.",
+        effect="Only the total offset is checked, so the slice comes from another row.",
+        advice="Keep each index inside its axis.",
+        applies=lambda node: (indexes := node.input(1).data) is None or _spills(node, [None, indexes]),
+        example=_spilling_index_example,
+        trigger=_spills,
+    )
+
+
+def zeros_ignore_zero_point(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="The output of an int8 ZEROS_LIKE has a zero point other than 0.",
+        effect="It is filled with the code 0, which does not stand for the value 0.",
+        advice="Use a constant instead.",
+        applies=lambda node: node.output.type == "int8" and node.output.zero_point != 0,
+        example=lambda: build(layer("ZEROS_LIKE", [tensor("int8", (1,), 1.0, 3)], tensor("int8", (1,), 1.0, 3))),
+    )

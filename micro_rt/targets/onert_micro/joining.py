@@ -1,0 +1,154 @@
+"""onert-micro's operators that join and split."""
+
+from micro_kernels.status import Status
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import joining
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.movement import integers
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.targets.checks import constant_input, input_type, same_type, when
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.movement import inputs_of_one_type, output_type_of, require_one_quantization
+from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.table import Support
+
+_JOINED = "float32 int8 int32 int64"
+
+
+def _has_no_activation(node: Node) -> None:
+    activation = activation_of(node)
+    refused_unless(activation == "NONE", f"it cannot fuse the activation {activation}", Status.UNKNOWN_ERROR)
+
+
+def _has_join_axis(node: Node) -> None:
+    """The range is the same for CONCATENATION and PACK, and one too wide or too narrow for each."""
+    x, axis = node.input(), node.options["axis"]
+    rank = max(x.rank, 1)
+    refused_unless(-rank <= axis <= rank, f"its axis must lie between {-rank} and {rank}, not at {axis}")
+
+
+def _keeps_quantization(node: Node) -> None:
+    pieces = list(filter(None, node.inputs))
+    for each in pieces:
+        refused_unless(each.scales.size == each.zero_points.size == 1, f"{each} needs one scale and one zero point")
+    undefined_unless(node.output.scales.size, "its output has no scale, and the check follows the null pointer")
+    require_one_quantization(*pieces, node.output)
+
+
+def _outputs_of_one_type(node: Node) -> None:
+    refused_unless(len({each.type for each in node.outputs}) == 1, "its outputs differ in type")
+
+
+def _unpacks_to_its_outputs(node: Node) -> None:
+    """A negative axis is not resolved. So axis i is compared with the output's axis i - 1, and axis 0 with its rank."""
+    x, y, axis = node.input(), node.output, node.options["axis"]
+    refused_unless(node.operator.has_options, "it has no options table")
+    refused_unless(node.options["num"] == len(node.outputs), f"its option num is not {len(node.outputs)}")
+    shape, piece = x.shape or (1,), y.shape or (1,)
+    refused_unless(all((each.shape or (1,)) == piece for each in node.outputs), "its outputs differ in shape")
+    if axis < 0:
+        refused_unless(
+            shape == (len(piece), *piece)[: len(shape)],
+            f"its check does not resolve the axis {axis}; count it from 0 [onert-unpack-axis]",
+        )
+    else:
+        rest = (*shape[:axis], *shape[axis + 1 :])
+        refused_unless(piece[: len(rest)] == rest, f"{y} is not {x} without its axis {axis}")
+
+
+def _split_axis(node: Node) -> int:
+    return integers(node, joining.split_operands(node)[1], 1)[0]
+
+
+def _has_split_axis(node: Node) -> None:
+    position, axis_position = joining.split_operands(node)
+    x, operand = node.input(position), node.input(axis_position)
+    refused_unless((operand.type, operand.size) == ("int32", 1), f"its axis must be one int32, not {operand}")
+    constant_input(axis_position)(node)
+    rank = max(x.rank, 1)
+    refused_unless(-rank - 1 <= _split_axis(node) <= rank, f"{x} has no axis {_split_axis(node)}")
+
+
+def _negative_unpack_example() -> Model:
+    return build(layer("UNPACK", [tensor("float32", (1, 1))], tensor("float32", (1,)), num=1, axis=-1))
+
+
+def _negative_split_example() -> Model:
+    halves = [tensor("float32", (1,)), tensor("float32", (1,))]
+    return build(layer("SPLIT", [constant("int32", -1), tensor("float32", (2,))], halves, num_splits=2))
+
+
+def _uneven_split_example() -> Model:
+    operands = [tensor("float32", (3,)), constant("int32", [2, 1]), constant("int32", 0)]
+    return build(layer("SPLIT_V", operands, [tensor("float32", (2,)), tensor("float32", (1,))], num_splits=2))
+
+
+_NEGATIVE_UNPACK_AXIS = Hazard(
+    id="onert-unpack-axis",
+    condition="UNPACK has a negative axis.",
+    effect="Its check at import reads before a shape, and mostly fails. Where the model runs, the values are right.",
+    advice="Count the axis from 0.",
+    applies=lambda node: node.options["axis"] < 0,
+    example=_negative_unpack_example,
+)
+
+_UNEVEN_SPLIT = Hazard(
+    id="Q13",
+    condition="The outputs of SPLIT_V differ in length.",
+    effect="Each is given the length of the first, so the kernel overruns some or leaves them partly unwritten.",
+    advice="Use one SLICE per output.",
+    applies=lambda node: len({each.shape for each in node.outputs}) > 1,
+    example=_uneven_split_example,
+    harm=Harm.UNDEFINED,
+)
+
+_NEGATIVE_SPLIT_AXIS = Hazard(
+    id="Q14",
+    condition="SPLIT or SPLIT_V has a negative axis.",
+    effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both leave their buffers.",
+    advice="Count the axis from 0.",
+    applies=lambda node: _split_axis(node) < 0,
+    example=_negative_split_example,
+    harm=Harm.UNDEFINED,
+)
+
+OPERATORS = {
+    "CONCATENATION": Support(
+        joining.configure_join,
+        _JOINED,
+        checks=(
+            reads_options,
+            _has_no_activation,
+            _has_join_axis,
+            inputs_of_one_type,
+            when("int8 int16", _keeps_quantization),
+        ),
+    ),
+    "PACK": Support(
+        joining.configure_join, _JOINED, checks=(same_type, reads_options, _has_join_axis, inputs_of_one_type)
+    ),
+    "UNPACK": Support(
+        joining.configure_unpack,
+        "float32 int8",
+        checks=(same_type, _outputs_of_one_type, _unpacks_to_its_outputs),
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+        hazards=(_NEGATIVE_UNPACK_AXIS,),
+    ),
+    "SPLIT": Support(
+        joining.configure_split,
+        "float32",
+        checks=(output_type_of(1), _has_split_axis),
+        main_input=1,
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+        hazards=(_NEGATIVE_SPLIT_AXIS,),
+    ).tuned(counts_by_option=True),
+    "SPLIT_V": Support(
+        joining.configure_split,
+        "float32",
+        checks=(same_type, _outputs_of_one_type, input_type(1, "int32"), _has_split_axis),
+        other_types=Status.UNSUPPORTED_ACTIVATION,
+        hazards=(_UNEVEN_SPLIT, _NEGATIVE_SPLIT_AXIS),
+    ),
+}

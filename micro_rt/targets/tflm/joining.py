@@ -1,0 +1,75 @@
+"""TFLM's operators that join and split."""
+
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators import joining
+from micro_rt.operators.fused_activation import activation_of
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.targets.checks import arity, constant_input, input_rank, input_type, same_type, when
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.movement import inputs_of_one_type, require_one_quantization
+from micro_rt.targets.table import Support
+from micro_rt.targets.tflm.common import symmetric_int16
+
+_CONCATENATED = "float32 int8 int16 int32 int64 bool"
+_SPLIT = "float32 int8 int16 int32"
+_MAX_PIECES = 10
+
+
+def _is_plain_and_short(node: Node) -> None:
+    refused_unless(activation_of(node) == "NONE", f"it cannot fuse the activation {activation_of(node)}")
+    refused_unless(len(node.inputs) <= _MAX_PIECES, f"it takes {_MAX_PIECES} inputs at most, not {len(node.inputs)}")
+
+
+def keeps_quantization(node: Node) -> None:
+    require_one_quantization(*filter(None, node.inputs), *node.outputs)
+
+
+def _has_axis(node: Node) -> None:
+    position, axis_position = joining.split_operands(node)
+    x, axis = node.input(position), int(node.constant(axis_position).flat[0])
+    refused_unless(-x.rank <= axis < x.rank, f"{x} has no axis {axis}")
+
+
+def _mixed_scales_example() -> Model:
+    pieces = [tensor("int16", (1,), scale) for scale in (1.0, 2.0)]
+    return build(layer("CONCATENATION", pieces, tensor("int16", (2,), 2.0)))
+
+
+_MIXED_SCALES = Hazard(
+    id="tflm-join-scales",
+    condition="An input of PACK, or of an int16 CONCATENATION, is quantized otherwise than the output.",
+    effect="Its codes are copied without rescaling, and so stand for other values.",
+    advice="Give all inputs the output's scale and zero point.",
+    applies=lambda node: (
+        node.output.type in ("int8", "int16")
+        and len({(each.scale, each.zero_point) for each in (*node.inputs, node.output) if each}) > 1
+    ),
+    example=_mixed_scales_example,
+)
+
+OPERATORS = {
+    "CONCATENATION": Support(
+        joining.configure_join,
+        _CONCATENATED,
+        checks=(
+            _is_plain_and_short,
+            input_type(0, _CONCATENATED),
+            same_type,
+            inputs_of_one_type,
+            input_rank(0, 0, 6),
+            when("int8", keeps_quantization),
+            symmetric_int16,
+        ),
+        hazards=(_MIXED_SCALES,),
+    ),
+    "PACK": Support(joining.configure_join, "float32 int8 int16 int32 int64", hazards=(_MIXED_SCALES,)),
+    "UNPACK": Support(joining.configure_unpack, _SPLIT),
+    "SPLIT": Support(
+        joining.configure_split, _SPLIT, checks=(constant_input(0),), main_input=1, run_checks=(_has_axis,)
+    ),
+    "SPLIT_V": Support(
+        joining.configure_split, _SPLIT, checks=(arity(3, outputs=None), constant_input(2)), run_checks=(_has_axis,)
+    ),
+}

@@ -1,0 +1,56 @@
+"""TFLM's padding operators."""
+
+import numpy as np
+
+from micro_rt.operators import padding
+from micro_rt.operators.computed_operands import settled
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
+from micro_rt.targets.checks import arity, constant_input, input_rank, same_type, when
+from micro_rt.targets.movement import require_one_quantization, single_pad_value
+from micro_rt.targets.table import Support
+
+
+def _pads_to_its_output(node: Node) -> None:
+    x, borders, y = node.input(0), node.input(1), node.output
+    refused_unless(borders.size == 2 * y.rank, f"{borders} must hold two widths for each axis of {y}")
+    widths = np.frombuffer(node.constant(1).tobytes(), "<i4", borders.size).reshape(-1, 2)
+    refused_unless(
+        x.rank != y.rank or np.array_equal(x.shape + widths.sum(axis=1), y.shape),
+        f"{x} with the borders {widths.tolist()} (it reads them as int32) does not give {y}",
+    )
+
+
+def value_is_a_code(node: Node) -> None:
+    y = node.output
+    if value := node.optional(2):
+        require_one_quantization(value, y)
+    else:
+        limits = np.iinfo(y.dtype)
+        refused_unless(limits.min <= y.zero_point <= limits.max, f"the zero point {y.zero_point} is outside {y.type}")
+
+
+def border_per_axis(node: Node) -> None:
+    x, borders = node.input(0), node.input(1)
+    refused_unless(borders.rank == 2 and borders.shape[0] == x.rank, f"{borders} needs a row for each axis of {x}")
+
+
+_PAD = Support(
+    padding.configure_pad,
+    "float32 int8 int16 int32",
+    checks=(
+        arity(2, 3),
+        same_type,
+        input_rank(0, 0, 5),
+        single_pad_value,
+        constant_input(1),
+        _pads_to_its_output,
+        when("int8", value_is_a_code),
+    ),
+)
+
+OPERATORS = {
+    "PAD": _PAD,
+    "PADV2": _PAD,
+    "MIRROR_PAD": Support(settled(padding.configure_mirror_pad, 1), "float32 int8", checks=(border_per_axis,)),
+}
