@@ -1,0 +1,61 @@
+"""Targets, tensors and hazards as plain data, the same in a manifest and in a command's JSON."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.node import Node
+from micro_rt.runtime.hazard_messages import by_hazard
+from micro_rt.targets.names import Target
+from micro_rt.targets.verdict import Finding
+
+
+def target_record(target: Target) -> dict[str, Any]:
+    return {"target": target.name, "upstream": target.upstream, "verified": target.verified}
+
+
+def tensor_record(tensor: Tensor) -> dict[str, Any]:
+    """``scale`` and ``zero_point`` are None without quantization, and lists if there is one per channel."""
+    scales, zero_points = tensor.scales.tolist(), tensor.zero_points.tolist()
+    if len(scales) <= 1:
+        scales, zero_points = (scales[0], tensor.zero_point) if scales else (None, None)
+    described = {"tensor": tensor.index, "name": tensor.name, "type": tensor.type, "shape": list(tensor.shape)}
+    return {**described, "scale": scales, "zero_point": zero_points}
+
+
+def layer_record(node: Node) -> dict[str, Any]:
+    return {"subgraph": node.subgraph_index, "layer": node.operator.index, "operator": node.name}
+
+
+def hazard_records(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": hazard.id,
+            "layers": [layer_record(finding.node) for finding in group],
+            "condition": hazard.condition,
+            "effect": hazard.effect,
+            "advice": hazard.advice,
+        }
+        for hazard, group in by_hazard(findings).items()
+    ]
+
+
+def to_json(record: Mapping[str, object], indent: int | None = None) -> str:
+    """Strict JSON in ASCII. Having no literal for them, it holds ``"NaN"``, ``"Infinity"`` and ``"-Infinity"``."""
+    return json.dumps(_plain(record), allow_nan=False, indent=indent)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if value.dtype.kind in "biu" else _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, complex):
+        return _plain([value.real, value.imag])
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value

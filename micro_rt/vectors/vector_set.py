@@ -1,0 +1,101 @@
+"""Test vectors: the user's inputs, then seeded ones, each with what the target makes of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt import limits
+from micro_rt.errors import InputError, MicroRtError
+from micro_rt.runtime.batch import execute
+from micro_rt.runtime.machine import Machine
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import checked_inputs
+from micro_rt.targets.verdict import Finding
+from micro_rt.vectors.stimuli import Stimuli, Stimulus
+
+USER = "user"
+"""The origin of a vector that the user gave."""
+
+
+@dataclass(frozen=True)
+class VectorSet:
+    """Arrays in the model's order, with the axis of vectors. ``findings`` are the hazards that the vectors met."""
+
+    inputs: list[Array]
+    outputs: list[Array]
+    origins: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+
+def make_vectors(
+    program: Program,
+    count: int,
+    seed: int = 0,
+    given: Sequence[Array] | None = None,
+    *,
+    engine: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> VectorSet:
+    """Exactly ``count`` vectors, beginning with those ``given``.
+
+    A seeded vector for which the target has no result is replaced. For a given one, the error is raised.
+    """
+    program.require_runnable()
+    model = program.model
+    if not model.inputs and count != 1:
+        raise InputError(f"a model without inputs has one vector, not {count:,}")
+    size = count * max(1, sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs)))
+    limits.FILE_BYTES.enforce(size, f"{count:,} vectors", InputError)
+    inputs = [np.empty((count, *tensor.shape), tensor.dtype) for tensor in model.inputs]
+    own = 0 if given is None else min(count, checked_inputs(model, given)[1])
+    origins = [USER] * count
+    for array, theirs in zip(inputs, given or (), strict=False):
+        array[:own] = theirs[:own]
+
+    def put(number: int, stimulus: Stimulus) -> None:
+        origins[number] = stimulus.origin
+        for array, values in zip(inputs, stimulus.arrays, strict=True):
+            array[number] = values
+
+    stimuli = Stimuli(model, seed)
+    for number in range(own, count):
+        put(number, next(stimuli.candidates(number - own)))
+    try:
+        result = execute(program, inputs, engine=engine, threads=threads, progress=progress)
+    except InputError:
+        raise
+    except MicroRtError:
+        machine = Machine(program)
+        for number in range(own):
+            _first_with_result(machine, [Stimulus(USER, [array[number, ...] for array in inputs])], f"vector {number}")
+        for number in range(own, count):
+            put(number, _first_with_result(machine, stimuli.candidates(number - own), "every seeded vector tried"))
+        result = execute(program, inputs, engine=engine, threads=threads)
+    return VectorSet(inputs, [_with_plain_nans(array) for array in result.outputs], tuple(origins), result.findings)
+
+
+def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], description: str) -> Stimulus:
+    """Run candidates until one succeeds. Only that one leaves its state in the machine."""
+    errors = []
+    for candidate in candidates:
+        before = {key: values.copy() for key, values in machine.variables.items()}
+        try:
+            machine.invoke(0, [array[None] for array in candidate.arrays], 1)
+        except MicroRtError as error:
+            machine.variables = before
+            errors.append(error)
+        else:
+            return candidate
+    errors[0].args = (f"on {description}, {errors[0]}",)
+    raise errors[0]
+
+
+def _with_plain_nans(array: Array) -> Array:
+    """The sign and payload of a NaN depend on the machine that computed it, and mean nothing."""
+    return np.where(np.isnan(array), array.dtype.type(np.nan), array) if array.dtype.kind == "f" else array
