@@ -1,1 +1,5 @@
-"""The command line: one module per command, which parses, calls and prints."""
+"""The ``micro-rt`` command."""
+
+from micro_rt.cli.app import main
+
+__all__ = ["main"]

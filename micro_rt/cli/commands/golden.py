@@ -1,0 +1,73 @@
+"""``micro-rt golden``."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from micro_rt.cli import describe, options, terminal
+from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.model.reader import load
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.program import Program
+from micro_rt.targets.loading import conversion_needed
+from micro_rt.vectors.bundle import draft_bundle
+from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.vectors.folder import require_writable
+from micro_rt.vectors.vector_set import VectorSet
+
+DEFAULT_COUNT = 32
+
+
+@click.command("golden", cls=options.Command)
+@options.model
+@click.option("-o", "--output", "folder", type=options.PATH, required=True, metavar="DIR", help="The bundle's folder.")
+@options.target()
+@options.count(DEFAULT_COUNT)
+@options.seed
+@click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
+@input_files
+@options.engine
+@options.threads
+@options.as_json
+def command(
+    model_path: Path,
+    folder: Path,
+    target: str | None,
+    count: int | None,
+    seed: int,
+    prefix: str,
+    inputs: InputFiles,
+    engine: str,
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Write golden vectors and a C self-test for the firmware."""
+    checked_prefix(prefix)
+    require_writable(folder)
+    program = program_for(load(model_path), target)
+    vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads)
+    describe.warn_of_hazards(vectors.findings, program.target)
+    if conversion := conversion_needed(program.model, program.target):
+        terminal.warn(conversion)
+    draft = draft_bundle(program, vectors, seed, prefix)
+    files = draft.write(folder)
+    if as_json:
+        size = flash_bytes(program.model, len(vectors))
+        terminal.print_json({"folder": str(folder), **draft.entries, "files": sorted(files), "flash_bytes": size})
+    else:
+        _show(program, vectors, folder, files, prefix)
+
+
+def _show(program: Program, vectors: VectorSet, folder: Path, files: Mapping[str, bytes], prefix: str) -> None:
+    describe.say_target(program.target)
+    size = flash_bytes(program.model, len(vectors))
+    sequence = " as one sequence" if program.keeps_state else ""
+    terminal.say(f"Wrote {terminal.counted(len(vectors), 'vector')}{sequence} to {folder} ({size:,} bytes of flash):")
+    terminal.say(", ".join(f"{count} {origin}" for origin, count in Counter(vectors.origins).items()), indent=2)
+    terminal.say(", ".join(sorted(files)), indent=2)
+    supplied = f"{prefix}_invoke()" + (f" and {prefix}_reset()" if program.keeps_state else "")
+    terminal.say(
+        f"In the firmware: compile golden_selftest.c, supply {supplied}, and call {prefix}_selftest().", hang=2
+    )

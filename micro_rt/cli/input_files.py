@@ -1,0 +1,65 @@
+"""``--input`` and the flags that settle how its files are read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial, wraps
+from typing import Any
+
+import click
+
+from micro_kernels.arrays import Array
+from micro_rt.cli import terminal
+from micro_rt.runtime.program import Program
+from micro_rt.vectors.inputs import InputOptions, read_inputs
+from micro_rt.vectors.quantization import quantize
+from micro_rt.vectors.vector_set import VectorSet, make_vectors
+
+_FLAGS = (
+    ("--values", "real|codes", "Whether the files hold real values or quantized codes."),
+    ("--uint8", "pixels|bytes", "For an int8 input: subtract 128 from uint8 data, or keep its bits."),
+    ("--layout", "nhwc|nchw", "The order of the files' axes."),
+    ("--pixel-range", "BLACK,WHITE", "The real values of the pixels 0 and 255, as in 0,1."),
+    ("--columns", "LIST", "The columns to read from a table, from 1, as in 2-13."),
+)
+
+
+@dataclass(frozen=True)
+class InputFiles:
+    """The user's inputs, not yet read."""
+
+    arguments: tuple[str, ...]
+    options: InputOptions
+
+    def read(self, program: Program) -> list[Array]:
+        """One array per model input. Says on standard error which reading it took."""
+        inputs = read_inputs(self.arguments, program.model.inputs, partial(quantize, program.target), self.options)
+        for text in inputs.notes:
+            terminal.note(text)
+        return inputs.arrays
+
+    def filled_up(
+        self, program: Program, count: int | None, default: int, seed: int, engine: str, threads: int | None
+    ) -> VectorSet:
+        """These inputs, then seeded ones: ``count`` in all, or at least ``default`` if that is None."""
+        program.require_runnable()
+        given = self.read(program) if self.arguments else None
+        own = len(given[0]) if given else 0
+        count = count or (max(own, default) if program.model.inputs else 1)
+        if own > count:
+            terminal.warn(f"--count {count} leaves out the last {own - count:,} of your {own:,} vectors")
+        with terminal.progress("Predicting", count) as advance:
+            return make_vectors(program, count, seed, given, engine=engine, threads=threads, progress=advance)
+
+
+def input_files(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command the flags, and passes them to it as one argument, ``inputs``."""
+
+    @wraps(command)
+    def gathered(inputs: tuple[str, ...], **arguments: Any) -> Any:
+        options = InputOptions(**{each.name: arguments.pop(each.name) for each in fields(InputOptions)})
+        return command(inputs=InputFiles(inputs, options), **arguments)
+
+    for flag, metavar, explanation in reversed(_FLAGS):
+        click.option(flag, metavar=metavar, help=explanation)(gathered)
+    explanation = "Files or folders of input vectors, each as [NAME=]FILE[:KEY]."
+    return click.option("--input", "inputs", multiple=True, metavar="FILE...", help=explanation)(gathered)

@@ -1,0 +1,116 @@
+"""All that commands print. Results go to standard output, everything else to standard error.
+
+Text from a model or a file is never markup here, and its control characters are escaped. On a terminal, lines are
+wrapped to its width; in a pipe, each message and each table row stays on one line. Rich is imported only for a table
+or a progress bar, because it is slow to import.
+"""
+
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TextIO
+
+import click
+import numpy as np
+
+from micro_rt.vectors.records import to_json
+
+_PIPE_WIDTH = 10_000
+_PATIENCE = 0.5
+"""Seconds of work before a progress bar appears."""
+
+
+def printable(text: str) -> str:
+    """The text with Python's escapes for whatever would steer a terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say(text: str = "", *, indent: int = 0, hang: int = 0, colour: str | None = None) -> None:
+    """A line of the result. If it wraps, the rest is indented by ``hang`` more."""
+    click.secho(_fitted(text, sys.stdout, indent, hang), fg=colour)
+
+
+def heading(text: str) -> None:
+    click.secho("\n" + _fitted(text, sys.stdout, 0, 2), bold=True)
+
+
+def note(text: str) -> None:
+    _aside("note", text, "cyan")
+
+
+def warn(text: str) -> None:
+    _aside("warning", text, "yellow")
+
+
+def complain(text: str) -> None:
+    _aside("error", text, "red")
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 2) -> None:
+    """Numbers are set flush right. Cells are folded where they must be, never cut."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
+    for position, column in enumerate(columns):
+        is_numeric = all(isinstance(row[position], int | np.integer) or row[position] == "" for row in rows)
+        grid.add_column(column, justify="right" if is_numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(str(cell))) for cell in row))
+    console = Console(width=_width(sys.stdout), force_terminal=sys.stdout.isatty(), legacy_windows=False)
+    with console.capture() as capture:
+        console.print(Padding.indent(grid, indent))
+    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def print_json(record: Mapping[str, object]) -> None:
+    click.echo(to_json(record))
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields the function to tell of finished vectors. A bar appears only on a terminal, once the work proves long."""
+    start, done, bar = time.monotonic(), 0, None
+
+    def advance(amount: int) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is None and done < total and time.monotonic() - start > _PATIENCE and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+            bar.add_task(description, total=total)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield advance
+
+
+def _aside(kind: str, text: str, colour: str) -> None:
+    first, *rest = f"{kind}: {text}".split("\n")
+    lines = [_fitted(first, sys.stderr, 0, 2), *(_fitted(line, sys.stderr, 2, 0) for line in rest)]
+    click.echo(click.style(kind, fg=colour, bold=True) + "\n".join(lines).removeprefix(kind), err=True)
+
+
+def _width(stream: TextIO) -> int:
+    return max(40, shutil.get_terminal_size().columns) if stream.isatty() else _PIPE_WIDTH
+
+
+def _fitted(text: str, stream: TextIO, indent: int, hang: int) -> str:
+    line = " " * indent + printable(text)
+    if not stream.isatty():
+        return line
+    margin = " " * (indent + hang)
+    return textwrap.fill(line, _width(stream), subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
