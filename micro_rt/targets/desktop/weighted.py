@@ -109,5 +109,7 @@ LITERT = {
 
 TFLITE_2_14 = {
     "DEPTHWISE_CONV_2D": _DEPTHWISE,
-    "FULLY_CONNECTED": _DENSE.tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias),
+    "FULLY_CONNECTED": replace(_DENSE, run_checks=(when("int16", _per_channel_has_a_bias),)).tuned(
+        per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias
+    ),
 }

@@ -1,0 +1,113 @@
+"""Writes the pages that come from the runtimes' tables: ``make docs``."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.targets.catalogue import Reach, hazard_catalogue
+from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.names import BUILDS, parse_target
+from micro_rt.targets.table import Support
+
+_GENERATED = "<!-- `make docs` writes this page from micro_rt/targets. -->"
+
+_OPERATORS = """\
+# Operators
+
+The types of each operator's main input that micro-rt computes, by runtime (`f32` is float32, `i8` int8, `u8` uint8). A
+dash means that the runtime refuses the operator, and `?` that it may have it but micro-rt does not model it there. The
+desktop runtimes take further types, which are reported as not modelled. Shapes, scales and weight types are checked
+too: `micro-rt inspect MODEL --target TARGET` gives the verdict on a model. A custom operator is refused by name.
+"""
+
+_HAZARDS = """\
+# Hazards
+
+A hazard is a bug or a trap in a runtime that shapes its output. micro-rt reports one only where a model meets its
+condition. If the wrong result is repeatable, micro-rt returns those very bits with a `HazardWarning`, and a bundle
+records it. If it is undefined, the run ends in `UndefinedResultError`. `micro-rt inspect` lists all of a model's hazards.
+
+Each entry ends with the smallest model that shows it. A tensor is written as `type[shape]@scale,zero point`.
+"""
+
+
+def operator_page() -> Iterator[str]:
+    runtimes = {name: parse_target(name).runtime for name in BUILDS}
+    yield _OPERATORS
+    yield f"| Operator | {' | '.join(f'`{name}`' for name in runtimes)} |"
+    yield "|---" * (1 + len(runtimes)) + "|"
+    for name in sorted({name for runtime in runtimes.values() for name in runtime.operators}):
+        cells = (_types(each.operators.get(name), name in each.unmodelled) for each in runtimes.values())
+        yield f"| {name} | {' | '.join(cells)} |"
+    yield f"| **Count** | {' | '.join(str(len(runtime.operators)) for runtime in runtimes.values())} |"
+
+
+def _types(support: Support | None, is_unmodelled: bool) -> str:
+    if support is None:
+        return "?" if is_unmodelled else "-"
+    return re.sub(r"(f|u|i)(?:loat|int|nt)(\d+)", r"\1\2", support.types)
+
+
+def hazard_page() -> Iterator[str]:
+    catalogue = sorted(hazard_catalogue().items(), key=lambda item: _order(item[0].id))
+    yield _HAZARDS
+    for targets in dict.fromkeys(tuple(reach.targets) for _, reach in catalogue):
+        yield f"## {' and '.join(targets)}\n"
+        for hazard, reach in catalogue:
+            if tuple(reach.targets) == targets:
+                yield from _entry(hazard, reach)
+
+
+def _order(hazard_id: str) -> tuple[int, int, str]:
+    family = re.match(r"Q(\d+)", hazard_id)
+    if family:
+        return 0, int(family[1]), hazard_id
+    return 1 + ("onert", "tflm", "cmsis", "desktop").index(hazard_id.partition("-")[0]), 0, hazard_id
+
+
+def _entry(hazard: Hazard, reach: Reach) -> Iterator[str]:
+    yield f"### {hazard.id}\n"
+    yield textwrap.fill(f"{hazard.condition} {hazard.effect} **{hazard.advice}**", 120, break_long_words=False) + "\n"
+    yield textwrap.fill(f"- Operators: {', '.join(sorted(reach.operators)) or 'any'}", 120, subsequent_indent="  ")
+    yield f"- Result: {hazard.harm.value}"
+    yield f"- Example: {'; '.join(_layers(hazard.example()))}\n"
+
+
+def _layers(model: Model) -> Iterator[str]:
+    for graph in model.subgraphs:
+        for operator in graph.operators:
+            inputs, outputs = (
+                ", ".join(_tensor(graph.tensors[index]) for index in indexes if index >= 0)
+                for indexes in (operator.inputs, operator.outputs)
+            )
+            options = (f"{key}={value}" for key, value in operator.options.items() if _is_notable(key, value))
+            yield f"`{operator.name}({', '.join([inputs, *options])}) -> {outputs}`"
+
+
+def _is_notable(option: str, value: object) -> bool:
+    is_step = option.startswith(("stride", "dilation", "depth_multiplier"))
+    return value not in (1 if is_step else 0, "NONE", None, ())
+
+
+def _tensor(tensor: Tensor) -> str:
+    text = str(tensor)
+    if tensor.quantization:
+        text += (
+            "@" + "/".join(f"{scale:g}" for scale in tensor.scales) + f",{tensor.zero_point}" * bool(tensor.zero_point)
+        )
+    is_short_list = tensor.data is not None and tensor.type == "int32" and tensor.size <= 6
+    return f"{text}={tensor.data.tolist()}" if tensor.data is not None and is_short_list else text
+
+
+def pages() -> dict[Path, str]:
+    lines = {"operators.md": operator_page(), "hazards.md": hazard_page()}
+    return {
+        Path(__file__).parent / name: "\n".join([_GENERATED, *each]).rstrip() + "\n" for name, each in lines.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,61 @@
+"""The differential tests at length: ``python -m tests.differential.long_run --models 20000``."""
+
+import argparse
+import contextlib
+import sys
+from collections import Counter
+
+from hypothesis import HealthCheck, Phase, given, seed, settings
+
+from micro_rt.parity.oracles import Oracle
+from tests.differential.comparison import RECIPES, compare
+from tests.support.random_models import cases
+
+
+def generate(recipe, count, start):
+    """Distinct models. A recipe with few choices may yield fewer than ``count``."""
+    found = {}
+
+    @seed(start)
+    @settings(
+        max_examples=count,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(cases(recipe))
+    def collect(case):
+        found.setdefault(case.model.source, case)
+
+    collect()
+    return list(found.values())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="*", default=list(RECIPES), help="operator names, or chain (default: all)")
+    parser.add_argument("--models", type=int, default=20_000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--oracle", action="append", help="repeatable (default: tflm and litert-ref)")
+    arguments = parser.parse_args()
+
+    with contextlib.ExitStack() as stack:
+        tallies = {stack.enter_context(Oracle(name)): Counter() for name in arguments.oracle or ("tflm", "litert-ref")}
+        for name in arguments.recipes:
+            for case in generate(RECIPES[name], -(-arguments.models // len(arguments.recipes)), arguments.seed):
+                for oracle, tally in tallies.items():
+                    try:
+                        tally[compare(case, oracle)] += 1
+                    except AssertionError as error:
+                        tally["DISAGREE"] += 1
+                        print(f"{oracle.spec.name}: {error}\n{case!r}\n", flush=True)
+    for oracle, tally in tallies.items():
+        print(
+            f"{oracle.spec.name}: {tally.total()} models:", ", ".join(f"{n} {kind}" for kind, n in tally.most_common())
+        )
+    return int(any(tally["DISAGREE"] for tally in tallies.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""The catalogue of hazards, and the pages that are generated from the tables."""
+
+import re
+
+import numpy as np
+import pytest
+
+import micro_rt
+from docs.generate import pages
+from micro_rt.targets.catalogue import hazard_catalogue
+from micro_rt.targets.hazard import Harm
+from micro_rt.targets.names import parse_target
+
+CATALOGUE = hazard_catalogue()
+
+
+def example_inputs(hazard, model):
+    given = hazard.example_inputs or [1] * len(model.inputs)
+    return [
+        np.broadcast_to(np.asarray(values, tensor.dtype), (1, *tensor.shape))
+        for values, tensor in zip(given, model.inputs, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("hazard", CATALOGUE, ids=lambda hazard: hazard.id)
+def test_the_example_shows_the_hazard(hazard):
+    model, target, mark = hazard.example(), CATALOGUE[hazard].targets[0], f"[{hazard.id}]"
+    if hazard.harm is Harm.REPEATABLE:
+        with pytest.warns(micro_rt.HazardWarning) as caught:
+            micro_rt.run(model, example_inputs(hazard, model), target=target)
+        assert any(mark in str(each.message) and hazard.advice in str(each.message) for each in caught)
+    else:
+        with pytest.raises(micro_rt.UndefinedResultError, match=re.escape(f"{hazard.advice} {mark}")):
+            micro_rt.run(model, example_inputs(hazard, model), target=target)
+
+
+def test_ids_are_unique_and_cover_q1_to_q20():
+    ids = [hazard.id for hazard in CATALOGUE]
+    assert len(set(ids)) == len(ids)
+    assert {f"Q{number}" for number in range(1, 21)} <= {each.partition("-")[0] for each in ids}
+
+
+@pytest.mark.parametrize(("target", "count"), [("onert-micro", 77), ("tflm", 100), ("cmsis-nn", 100)])
+def test_the_tables_are_complete(target, count):
+    assert len(parse_target(target).runtime.operators) == count
+
+
+@pytest.mark.parametrize(("path", "text"), pages().items(), ids=[path.name for path in pages()])
+def test_generated_pages_are_current(path, text):
+    assert path.read_text(encoding="utf-8") == text, "run `make docs`"

@@ -1,0 +1,54 @@
+"""Every recorded run of a real runtime, replayed. golden/README.md explains the verdicts."""
+
+import warnings
+from collections import Counter
+
+import pytest
+
+import micro_rt
+from micro_rt.runtime.api import program_for
+from micro_rt.targets.names import VERIFIED
+from tests.support.bits import assert_same_bits
+from tests.support.recordings import RECORDINGS
+
+
+def replay(model, inputs, target):
+    """The outputs or the error, and whether there was a warning."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", micro_rt.HazardWarning)
+        try:
+            return micro_rt.run(model, inputs, target=target, engine="reference"), bool(caught)
+        except (micro_rt.StatusError, micro_rt.UndefinedResultError) as error:
+            return error, False
+
+
+@pytest.mark.parametrize("case", RECORDINGS.values(), ids=str)
+def test_every_target_does_as_recorded(case):
+    model, inputs = case.model(), case.arrays("input")
+    for target, verdict in case.verdicts.items():
+        kind, _, status = verdict.partition(":")
+        result, warned = replay(model, inputs, target)
+        if kind == "refused":
+            assert isinstance(result, micro_rt.StatusError), target
+            assert not status or result.status.name.replace("_", "") == status.upper(), target
+        elif isinstance(result, Exception):
+            assert kind in ("undefined", "hazard"), result
+        else:
+            assert kind != "undefined", target
+            assert_same_bits(result, case.arrays(target))
+            assert warned or kind == "exact", target
+
+
+def test_verified_means_recorded():
+    assert {target for case in RECORDINGS.values() for target in case.verdicts} == VERIFIED
+
+
+def test_few_exact_cases_warn():
+    exact, noisy = Counter(), Counter()
+    for case in RECORDINGS.values():
+        model = case.model()
+        for target in (target for target, verdict in case.verdicts.items() if verdict == "exact"):
+            exact[target] += 1
+            if program_for(model, target).findings:
+                noisy[target] += replay(model, case.arrays("input"), target)[1]
+    assert {target: count for target, count in noisy.items() if count >= 0.05 * exact[target]} == {}
