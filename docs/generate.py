@@ -27,7 +27,7 @@ _HAZARDS = """\
 
 A hazard is a bug or a trap in a runtime that shapes its output. micro-rt reports one only where a model meets its
 condition. If the wrong result is repeatable, micro-rt returns those very bits with a `HazardWarning`, and a bundle
-records it. If it is undefined, the run ends in `UndefinedResultError`. `micro-rt inspect` lists all of a model's hazards.
+records it. If it is undefined, the run ends in `UndefinedResultError`. `micro-rt inspect` lists a model's hazards.
 
 Each entry ends with the smallest model that shows it. A tensor is written as `type[shape]@scale,zero point`.
 """
@@ -51,7 +51,7 @@ def _types(support: Support | None, is_unmodelled: bool) -> str:
 
 
 def hazard_page() -> Iterator[str]:
-    catalogue = sorted(hazard_catalogue().items(), key=lambda item: _order(item[0].id))
+    catalogue = sorted(hazard_catalogue().items(), key=lambda item: _order(*item))
     yield _HAZARDS
     for targets in dict.fromkeys(tuple(reach.targets) for _, reach in catalogue):
         yield f"## {' and '.join(targets)}\n"
@@ -60,11 +60,10 @@ def hazard_page() -> Iterator[str]:
                 yield from _entry(hazard, reach)
 
 
-def _order(hazard_id: str) -> tuple[int, int, str]:
-    family = re.match(r"Q(\d+)", hazard_id)
-    if family:
-        return 0, int(family[1]), hazard_id
-    return 1 + ("onert", "tflm", "cmsis", "desktop").index(hazard_id.partition("-")[0]), 0, hazard_id
+def _order(hazard: Hazard, reach: Reach) -> tuple[int, str]:
+    """By runtime, then by id, with Q2 before Q10."""
+    runtime = list(BUILDS).index(parse_target(reach.targets[0]).runtime_name)
+    return runtime, re.sub(r"\d+", lambda number: number[0].zfill(2), hazard.id)
 
 
 def _entry(hazard: Hazard, reach: Reach) -> Iterator[str]:
