@@ -10,7 +10,7 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.fixed_point import divide_toward_zero, widen, wrap
 from micro_kernels.floats import sequential_sum
 from micro_kernels.requantize import Multiplier, OutputStage
-from micro_kernels.status import Status
+from micro_kernels.status import OutsideModelError, Status
 
 CUMSUM_FRACTION_BITS = 19
 
@@ -32,10 +32,14 @@ class QuantizedSumParams:
 
 @dataclass(frozen=True)
 class ArgParams:
-    """A NaN never wins a comparison. As the first term it also never loses one, unless ``skips_first_nan``."""
+    """A NaN never wins a comparison. As the first term it also never loses one, unless ``skips_first_nan``.
+
+    Neither holds where a routine ``compares_in_lanes``: NaN is then outside the model.
+    """
 
     axis: int
     skips_first_nan: bool = False
+    compares_in_lanes: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,12 +107,12 @@ def reduce_min(params: ReduceParams, x: Array, output: Array) -> Status:
 
 def arg_max(params: ArgParams, x: Array, output: Array) -> Status:
     """The index of the first of the largest values."""
-    return _store(_winner(terms_of(x, (params.axis,)), largest=True, skips_first_nan=params.skips_first_nan), output)
+    return _store(_index(params, x, largest=True), output)
 
 
 def arg_min(params: ArgParams, x: Array, output: Array) -> Status:
     """The index of the first of the smallest values."""
-    return _store(_winner(terms_of(x, (params.axis,)), largest=False, skips_first_nan=params.skips_first_nan), output)
+    return _store(_index(params, x, largest=False), output)
 
 
 def cumsum(params: CumsumParams, x: Array, output: Array) -> Status:
@@ -133,6 +137,12 @@ def _extreme(params: ReduceParams, x: Array, *, largest: bool) -> Array:
         finite = Clamp.spanning(x.dtype)
         terms = np.insert(terms, 0, finite.low if largest else finite.high, axis=1)
     return np.take_along_axis(terms, _winner(terms, largest=largest)[:, None], 1)
+
+
+def _index(params: ArgParams, x: Array, *, largest: bool) -> Array:
+    if params.compares_in_lanes and np.isnan(x).any():
+        raise OutsideModelError("its input holds NaN, and its vector routine then depends on the processor")
+    return _winner(terms_of(x, (params.axis,)), largest=largest, skips_first_nan=params.skips_first_nan)
 
 
 def _winner(terms: Array, *, largest: bool, skips_first_nan: bool = False) -> Array:

@@ -50,11 +50,12 @@ def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
     return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, whole_from_first and len(axes) == x.rank), x)
 
 
-def configure_arg(node: Node, *, skips_first_nan: bool = False) -> Call:
-    axis = _only_axis(node)
+def configure_arg(node: Node, *, skips_first_nan: bool = False, lanes: float = math.inf) -> Call:
+    """Contiguous terms are compared ``lanes`` at a time, if there are that many."""
+    x, axis = node.input(), _only_axis(node)
     undefined_unless(node.output.type in ("int32", "int64"), f"it writes indices into {node.output}")
-    _terms_per_result(node, (axis,))
-    return node.call(_KERNELS[node.name], reducers.ArgParams(axis, skips_first_nan), node.input())
+    in_lanes = lanes <= _terms_per_result(node, (axis,)) == math.prod(x.shape[axis:])
+    return node.call(_KERNELS[node.name], reducers.ArgParams(axis, skips_first_nan, in_lanes), x)
 
 
 def configure_cumsum(node: Node) -> Call:

@@ -32,5 +32,5 @@ def test_only_the_desktop_starts_a_whole_sum_from_its_first_term(target, expecte
 
 @pytest.mark.parametrize(("target", "expected"), [("onert-micro", 0), ("tflm", 0), ("litert-ref", 2)])
 def test_only_litert_looks_past_a_leading_nan(target, expected):
-    model = build(layer("ARG_MAX", [tensor("float32", (4,)), constant("int32", 0)], tensor("int32", ()), output_type=2))
-    assert_same_bits(micro_rt.run(model, [np.float32([[np.nan, 1, 3, 3]])], target=target)[0], np.int32([expected]))
+    model = build(layer("ARG_MAX", [tensor("float32", (3,)), constant("int32", 0)], tensor("int32", ()), output_type=2))
+    assert_same_bits(micro_rt.run(model, [np.float32([[np.nan, 1, 3]])], target=target)[0], np.int32([expected]))

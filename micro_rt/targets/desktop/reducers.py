@@ -56,8 +56,8 @@ LITERT = {
     "REDUCE_MAX": _GENERIC,
     "REDUCE_MIN": _GENERIC,
     "REDUCE_ALL": replace(_GENERIC, types="bool", other_types=_ARG.other_types),
-    "ARG_MAX": _ARG.tuned(skips_first_nan=True),
-    "ARG_MIN": _ARG.tuned(skips_first_nan=True),
+    "ARG_MAX": _ARG.tuned(skips_first_nan=True, lanes=4),
+    "ARG_MIN": _ARG.tuned(skips_first_nan=True, lanes=4),
     "CUMSUM": Support(unknown_on_failure(configure_cumsum), "float32 int32 int64", checks=(input_type(1, "int32"),)),
 }
 

@@ -29,7 +29,10 @@ def tensors_can_be_allocated(node: Node) -> None:
     for each in (*node.inputs, *node.outputs):
         if each is not None and not each.is_constant:
             undefined_unless(each.type in _ALLOCATABLE_TYPES, f"the size of {each.type} is unknown to the allocator")
-            refused_unless(each.size, f"the empty tensor {each} cannot be allocated", Status.UNKNOWN_ERROR)
+            is_allocated = each in node.outputs or each.index in node.subgraph.inputs  # unlike an empty constant
+            refused_unless(
+                each.size or not is_allocated, f"the empty tensor {each} cannot be allocated", Status.UNKNOWN_ERROR
+            )
 
 
 def reads_options(node: Node) -> None:
