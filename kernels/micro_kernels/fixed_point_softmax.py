@@ -84,14 +84,19 @@ class FixedPointStages(NamedTuple):
     output: Ints
 
 
-def input_radius(integer_bits: int, multiplier: Multiplier) -> int:
-    """A magnitude up to which ``multiplier`` stays within so many integer bits (``CalculateInputRadius``)."""
-    return ((1 << integer_bits) - 1) << (31 - integer_bits) >> int(multiplier.exponent)
+def input_radius(integer_bits: int, exponent: Ints) -> int:
+    """A magnitude that a multiplier of this exponent keeps within so many integer bits (``CalculateInputRadius``)."""
+    return ((1 << integer_bits) - 1) << (31 - integer_bits) >> int(exponent)
 
 
 def distances_below(maximum: Array, rows: Array) -> Array:
     """``maximum - rows`` as indices. It wraps in the rows' own type, and is right again when read as unsigned."""
     return np.asarray(maximum - rows).view(f"u{rows.itemsize}").astype(np.intp)
+
+
+def require_no_overflow(total: Ints) -> None:
+    if np.any(total > INT32_MAX):
+        raise OutsideModelError(f"the exponentials of a row sum to {1 << SUM_INTEGER_BITS} or more, which overflows")
 
 
 def fixed_point_softmax(params: FixedPointSoftmaxParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
@@ -118,8 +123,7 @@ def fixed_point_stages(
     if np.any(is_long := right_shift > 31):
         counted = -distances >= exponential.diff_min
         steps = np.where(is_long & counted, _shift_too_far(products, right_shift, params.long_shift, cpu), steps)
-    if np.any(total > INT32_MAX):
-        raise OutsideModelError(f"the exponentials of a row sum to {1 << SUM_INTEGER_BITS} or more, which overflows")
+    require_no_overflow(total)
 
     output = np.minimum(steps + limits.min, limits.max)
     exponents = exponential.exponents.take(distances)

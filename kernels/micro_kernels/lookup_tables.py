@@ -42,21 +42,22 @@ def every_code(dtype: np.dtype[Any]) -> Array:
 def map_codes(function: Callable[[Ints], Array], x: Array, output: Array) -> None:
     """``output[...] = function(x)``, wrapping, for 8 or 16 bits. With many elements, each code is computed once."""
     if x.size <= 2 << 8 * x.itemsize:
-        output[...] = function(widen(x))
+        output[...] = function(widen(x)).reshape(output.shape)
     else:
-        output[...] = _gather(function(widen(every_code(x.dtype))).astype(output.dtype), x)
+        output[...] = gather(function(widen(every_code(x.dtype))).astype(output.dtype), x).reshape(output.shape)
 
 
 def look_up(params: TableParams, x: Array, output: Array) -> Status:
     """The table's entry for 8 bits, and `interpolate` for 16."""
     if x.itemsize == 1:
-        output[...] = _gather(params.table, x)
+        output[...] = gather(params.table, x).reshape(output.shape)
     else:
         map_codes(lambda codes: interpolate(params.table, codes), x, output)
     return Status.OK
 
 
-def _gather(table: Array, x: Array) -> Array:
+def gather(table: Array, x: Array) -> Array:
+    """The entries for ``x`` of a table in the order of `every_code`."""
     return np.asarray(table.take(x.view(f"u{x.itemsize}")))
 
 
@@ -69,11 +70,21 @@ def interpolate(table: Ints, x: Ints) -> Ints:
 
 @np.errstate(all="ignore")
 def byte_table(
-    function: Callable[[Floats], Floats], source: Encoding, target: Encoding, dtype: np.dtype[Any], cpu: Cpu
+    function: Callable[[Floats], Floats],
+    source: Encoding,
+    target: Encoding,
+    dtype: np.dtype[Any],
+    cpu: Cpu,
+    *,
+    clamps_first: bool,
 ) -> Array:
-    """``round(f(x) * (1 / scale)) + zero_point`` in float32, with ties away from zero. The cast precedes the clamp."""
+    """``round(f(x) * (1 / scale)) + zero_point`` in float32, with ties away from zero.
+
+    Unless it ``clamps_first``, the CPU's cast decides what becomes of a result beyond int32.
+    """
     steps = round_half_away(function(source.decode(every_code(dtype))) * (1 / target.scale))
-    return Clamp.spanning(dtype)(cpu.to_int(steps + np.float32(target.zero_point), np.int32)).astype(dtype)
+    codes, clamp = steps + np.float32(target.zero_point), Clamp.spanning(dtype)
+    return clamp(cpu.to_int(clamp(codes) if clamps_first else codes, np.int32)).astype(dtype)
 
 
 @np.errstate(all="ignore")

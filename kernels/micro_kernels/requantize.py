@@ -67,6 +67,14 @@ class Multiplier:
     real: Doubles
     rounding: Rounding
 
+    @classmethod
+    def of(cls, mantissa: Ints, exponent: Ints, rounding: Rounding) -> "Multiplier":
+        """One that was worked out in fixed point."""
+        return cls(mantissa, exponent, np.asarray(mantissa * 2.0 ** (exponent - 31)), rounding)
+
+    def times_power_of_two(self, power: int) -> "Multiplier":
+        return self.of(self.mantissa, self.exponent + power, self.rounding)
+
     def __call__(self, x: ArrayLike) -> Ints:
         """``x * real``, rounded (TFLite's ``MultiplyByQuantizedMultiplier``). Channels lie along the last axis."""
         result = widen(x)

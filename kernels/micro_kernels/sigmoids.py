@@ -7,11 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from micro_kernels import fixed_point_math
+from micro_kernels.activations import cast_to_int8
 from micro_kernels.arrays import Array, Floats, Ints
 from micro_kernels.cpu import HOST, Cpu
-from micro_kernels.fixed_point import INT32_MAX, rounding_divide_by_pot, rounding_shift_right, saturate, widen, wrap
+from micro_kernels.fixed_point import (
+    INT32_MAX,
+    round_half_away,
+    rounding_divide_by_pot,
+    rounding_shift_right,
+    saturate,
+    widen,
+    wrap,
+)
 from micro_kernels.floats import first_match, from_bits
-from micro_kernels.lookup_tables import map_codes
+from micro_kernels.lookup_tables import Encoding, every_code, gather, map_codes
 from micro_kernels.requantize import Multiplier
 from micro_kernels.status import Status
 
@@ -52,6 +61,13 @@ def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
     in_tail = x < -9
     exponential = cpu.libm.expf(np.where(in_tail, x, -x))
     return first_match((x > _ROUNDS_TO_ONE, np.float32(1)), (in_tail, exponential), otherwise=1 / (1 + exponential))
+
+
+def dequantized_logistic(params: Encoding, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
+    """onert-micro's int8 ``pal::Logistic``: `float_logistic` between two uses of one encoding, without a clamp."""
+    steps = round_half_away(float_logistic(params.decode(every_code(x.dtype)), cpu) / params.scale)
+    output[...] = cast_to_int8(gather(steps + np.float32(params.zero_point), x)).reshape(output.shape)
+    return Status.OK
 
 
 def int8_logistic(params: Int8SigmoidParams, x: Ints) -> Ints:

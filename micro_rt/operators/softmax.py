@@ -31,7 +31,7 @@ def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
     real = min(beta_times_scale * 2 ** (31 - fixed_point.EXPONENT_INTEGER_BITS), 2**rounding.largest_exponent - 1)
     undefined_unless(real > 1, f"it aborts, as beta times the input scale is {beta_times_scale:g}, not above 2**-26")
     multiplier = quantize_multiplier(real, rounding)
-    return Exponential(multiplier, -fixed_point.input_radius(fixed_point.EXPONENT_INTEGER_BITS, multiplier))
+    return Exponential(multiplier, -fixed_point.input_radius(fixed_point.EXPONENT_INTEGER_BITS, multiplier.exponent))
 
 
 def _float_params(node: Node) -> SoftmaxParams:

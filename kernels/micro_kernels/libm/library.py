@@ -24,6 +24,7 @@ class Routines:
     # IEEE 754 leaves these no freedom, so NumPy's serve for every library that follows it.
     sqrtf: Callable[[Floats], Floats] = np.sqrt
     floorf: Callable[[Floats], Floats] = np.floor
+    ceilf: Callable[[Floats], Floats] = np.ceil
     fmodf: Callable[[Floats, Floats], Floats] = np.fmod
 
 
@@ -79,6 +80,10 @@ class Libm:
     def floorf(self, x: ArrayLike) -> Floats:
         """The greatest whole number not above ``x``."""
         return _call(self.routines.floorf, x)
+
+    def ceilf(self, x: ArrayLike) -> Floats:
+        """The least whole number not below ``x``."""
+        return _call(self.routines.ceilf, x)
 
     def fmodf(self, x: ArrayLike, divisor: ArrayLike) -> Floats:
         """The remainder with the sign of ``x``, broadcast."""

@@ -27,6 +27,7 @@ def routines(mad: MultiplyAdd, double_mad: MultiplyAdd) -> Routines:
         cosf=_cosf,
         sqrtf=_sqrtf,
         floorf=_floorf,
+        ceilf=lambda x: -_floorf(-x),
         fmodf=_fmodf,
     )
 

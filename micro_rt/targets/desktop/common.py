@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
 from micro_rt.operators.node import Node
 from micro_rt.targets.table import Support
@@ -24,6 +25,15 @@ def inherit(entry: Support) -> Support:
         other_types=NotModelledError,
         run_checks=tuple(map(unknown_on_failure, entry.run_checks)),
     )
+
+
+def absent(entry: Support) -> Support:
+    """For an operator that a version's resolver of reference kernels leaves out."""
+
+    def refuse(node: Node) -> None:
+        raise StatusError("the reference kernels of this version lack it", Status.UNSUPPORTED_OP)
+
+    return Support(entry.configure, "", checks=(refuse,))
 
 
 def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from micro_kernels.status import Status
-from micro_rt.errors import NotModelledError, StatusError
+from micro_rt.errors import NotModelledError
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, reduced_axes
 from micro_rt.targets.checks import arity, input_type, same_quantization, when
-from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.desktop.common import absent, unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 
@@ -26,10 +25,6 @@ def _declares_its_shape(node: Node) -> None:
 def _declares_its_index_type(node: Node) -> None:
     found = _INDEX_TYPES.get(node.options["output_type"])
     modelled_only_if(found == node.output.type, f"its output {node.output} is not of the type that its options name")
-
-
-def _is_not_registered(node: Node) -> None:
-    raise StatusError("the reference kernels of this version lack it", Status.UNSUPPORTED_OP)
 
 
 _MEAN = Support(
@@ -65,5 +60,5 @@ TFLITE_2_14 = {
     "SUM": replace(LITERT["SUM"], types="float32 uint8 int32 int64"),  # it reads other codes as uint8 too
     "ARG_MAX": _ARG,
     "ARG_MIN": _ARG,
-    "CUMSUM": replace(LITERT["CUMSUM"], checks=(_is_not_registered,)),
+    "CUMSUM": absent(LITERT["CUMSUM"]),
 }

@@ -41,7 +41,7 @@ def reads_options(node: Node) -> None:
 
 def _ignored_check_example() -> Model:
     x, flat, y = tensor("float32", (1, 2)), tensor("float32", (2,)), tensor("float32", (2,))
-    return build(layer("SOFTMAX", [x], flat, beta=1.0), layer("SOFTMAX", [flat], y, beta=1.0))
+    return build(layer("RELU", [x], flat), layer("RELU", [flat], y))
 
 
 def _skipped_assert_example() -> Model:

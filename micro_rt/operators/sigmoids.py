@@ -1,0 +1,68 @@
+"""LOGISTIC and TANH."""
+
+import numpy as np
+
+from micro_kernels import sigmoids
+from micro_kernels.cpu import Cpu
+from micro_kernels.fixed_point import INT32_MAX, round_half_away
+from micro_kernels.fixed_point_softmax import input_radius
+from micro_kernels.requantize import split_multiplier
+from micro_kernels.sigmoids import INT8_INTEGER_BITS, Int8SigmoidParams, Int16SigmoidParams
+from micro_rt.operators.call import Call, Kernel
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.unary import configure_function, configure_unquantized, encoding_of, mapped_input
+
+_KERNELS: dict[str, Kernel] = {"LOGISTIC": sigmoids.logistic, "TANH": sigmoids.tanh}
+_EXACT_MULTIPLIERS = {"LOGISTIC": {-12: 3}, "TANH": {-12: 3, -11: 6}}
+"""By the power of two that the input scale is near."""
+
+
+def configure_sigmoid(node: Node, *, tabulated: str | None = None, clamps_first: bool = False) -> Call:
+    """In fixed point. If ``tabulated`` names a float function, 8-bit codes go through a table of that instead."""
+    x = mapped_input(node)
+    if x.type == "float32":
+        return configure_unquantized(node)
+    if x.type == "int16":
+        return node.call(_KERNELS[node.name], int16_params(node), x)
+    if tabulated:
+        return configure_function(node, tabulated=tabulated, clamps_first=clamps_first)
+    return node.call(_KERNELS[node.name], _int8_params(node), x)
+
+
+def configure_dequantized_logistic(node: Node) -> Call:
+    """In floating point. The input's quantization serves for the output too."""
+    x = mapped_input(node)
+    if x.type == "float32":
+        return configure_unquantized(node)
+    undefined_unless(x.scales.size and x.zero_points.size, f"it reads the quantization that {x} lacks")
+    return node.call(sigmoids.dequantized_logistic, encoding_of(x), x)
+
+
+def power_of_two_near(scale: np.float32, cpu: Cpu) -> int | None:
+    """The whole number within 0.001 of the binary logarithm, if there is one (``CheckedLog2``)."""
+    logarithm = cpu.libm.logf(scale) * (1 / np.float32(np.log(2)))
+    nearest = round_half_away(logarithm)
+    return int(nearest) if abs(logarithm - nearest) < np.float32(0.001) else None
+
+
+def int16_params(node: Node) -> Int16SigmoidParams:
+    """The multiplier is doubled until it has 15 bits, and then cut to a whole number."""
+    scale, exact = node.input().scale, _EXACT_MULTIPLIERS[node.name]
+    if (power := power_of_two_near(scale, node.cpu)) in exact:
+        return Int16SigmoidParams(exact[power])
+    real = float(scale) * 4096 * 3
+    shift = next((shift for shift in range(31) if real * 2**shift > 32767 / 2), 31)
+    modelled_only_if(1 <= real * 2**shift <= INT32_MAX, f"the input scale {scale!s} gives no int32 multiplier")
+    return Int16SigmoidParams(int(real * 2**shift), shift)
+
+
+def _int8_params(node: Node) -> Int8SigmoidParams:
+    x = node.input()
+    modelled_only_if(
+        2.0**-28 <= x.scale < 2.0**35, f"the input scale {x.scale!s} needs a shift that C leaves undefined"
+    )
+    real = float(x.scale) * 2 ** (31 - INT8_INTEGER_BITS)
+    radius = input_radius(INT8_INTEGER_BITS, split_multiplier(real)[1])
+    # A radius of 1 or less lets nothing but zero reach the multiplier, which may then be too large to apply.
+    return Int8SigmoidParams(x.zero_point, node.multiplier(real if radius > 1 else 0), radius)

@@ -1,0 +1,24 @@
+"""The desktop's LOG_SOFTMAX and L2_NORMALIZATION, which also take uint8."""
+
+from micro_rt.operators.node import Node
+from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
+from micro_rt.targets.checks import input_rank, when
+from micro_rt.targets.desktop.unary import shape_preserving
+from micro_rt.targets.tflm.normalization import ends_at_zero_in_sixteenths, has_no_activation
+from micro_rt.targets.tflm.softmax import has_an_axis, output_is
+
+
+def _centred_in_128ths(node: Node) -> None:
+    output_is(node, 128, 128 if node.output.type == "uint8" else 0)
+
+
+_TYPES = "float32 int8 uint8"
+_L2_CHECKS = (when("int8 uint8", _centred_in_128ths), has_no_activation)
+
+LITERT = {
+    "LOG_SOFTMAX": shape_preserving(configure_log_softmax, _TYPES, when("int8 uint8", ends_at_zero_in_sixteenths)),
+    "L2_NORMALIZATION": shape_preserving(configure_l2_normalization, _TYPES, has_an_axis, *_L2_CHECKS),
+}
+TFLITE_2_14 = {
+    "L2_NORMALIZATION": shape_preserving(configure_l2_normalization, _TYPES, input_rank(0, 0, 4), *_L2_CHECKS)
+}

@@ -1,0 +1,54 @@
+"""The desktop's unary maths, which takes more types. Quantized EXP, LOG and int16 RSQRT come from tables."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError
+from micro_rt.operators.call import Call
+from micro_rt.operators.unary import (
+    configure_abs,
+    configure_function,
+    configure_log,
+    configure_rsqrt,
+    configure_sqrt,
+    configure_unquantized,
+)
+from micro_rt.targets.checks import arity, same_shape, same_type, when
+from micro_rt.targets.desktop.common import absent, unknown_on_failure
+from micro_rt.targets.table import Check, Support
+from micro_rt.targets.tflm.common import symmetric_int16
+from micro_rt.targets.tflm.unary import affine_if_quantized
+
+
+def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check) -> Support:
+    """An operator of one input, whose output is given that input's shape whatever the model declares."""
+    return Support(
+        configure,
+        types,
+        checks=(arity(1), unknown_on_failure(same_type), unknown_on_failure(same_shape), *checks),
+        other_types=NotModelledError,
+    )
+
+
+_QUANTIZED = "float32 int8 int16"
+
+LITERT = {
+    "ABS": shape_preserving(configure_abs, f"{_QUANTIZED} int32", affine_if_quantized),
+    "EXP": shape_preserving(configure_function, _QUANTIZED, when("int16", symmetric_int16)).tuned(clamps_first=True),
+    "LOG": shape_preserving(configure_log, _QUANTIZED, affine_if_quantized),
+    "NEG": shape_preserving(configure_unquantized, "float32 int8 int16 int32 int64"),
+    "RSQRT": shape_preserving(configure_rsqrt, _QUANTIZED, affine_if_quantized).tuned(int16_table=True),
+    "SQRT": shape_preserving(configure_sqrt, _QUANTIZED, affine_if_quantized),
+}
+
+_FEWER_TYPES = {"LOG": "float32", "NEG": "float32 int32 int64", "RSQRT": "float32 int8", "SQRT": "float32"}
+
+TFLITE_2_14 = {
+    **{
+        name: replace(LITERT[name], types=types, other_types=Status.UNSUPPORTED_TYPE)
+        for name, types in _FEWER_TYPES.items()
+    },
+    **dict.fromkeys(("CEIL", "ROUND"), absent(shape_preserving(configure_unquantized, "float32"))),
+    "EXP": LITERT["EXP"].tuned(clamps_first=False),
+}

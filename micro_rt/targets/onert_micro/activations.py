@@ -1,0 +1,114 @@
+"""onert-micro's activations. On int8 none of them looks at the output's quantization."""
+
+from functools import partial
+
+import numpy as np
+
+from micro_kernels.status import UndefinedBehaviourError
+from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.graph import Model
+from micro_rt.operators.activations import configure_sloped_relu
+from micro_rt.operators.fused_activation import quantized_clamp
+from micro_rt.operators.node import Node
+from micro_rt.operators.sigmoids import configure_dequantized_logistic
+from micro_rt.operators.unary import changes_quantization, configure_unquantized
+from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.onert_micro.operand_checks import siso
+from micro_rt.targets.table import Support
+
+
+def _codes_are_not_values(node: Node) -> bool:
+    """Whether the rectifier would give other codes if it honoured the quantization."""
+    x = node.input()
+    if x.type != "int8":
+        return False
+    if x.zero_point or changes_quantization(node):
+        return True
+    if node.name == "RELU6":
+        return bool(x.scale) and quantized_clamp("RELU6", x).high != 6
+    return not float(node.options.get("alpha", 0)).is_integer()
+
+
+def _sigmoid_can_pass_127(node: Node) -> bool:
+    x = node.input()
+    if x.type != "int8":
+        return False
+    try:
+        configure_dequantized_logistic(node).execute([np.array([127], np.int8)], [np.zeros(1, np.int8)])
+    except UndefinedBehaviourError:
+        return True
+    return False
+
+
+def _relu_example(name: str, **options: float) -> Model:
+    x, y = (tensor("int8", (1,), 0.5, -128) for _ in range(2))
+    return build(layer(name, [x], y, **options))
+
+
+def _logistic_example(input_scale: float) -> Model:
+    return build(layer("LOGISTIC", [tensor("int8", (1,), input_scale)], tensor("int8", (1,), 1 / 256, -128)))
+
+
+_KEEP_IN_FLOAT = "Keep this operator in float32, between a DEQUANTIZE and a QUANTIZE."
+
+_INPUT_QUANTIZATION = Hazard(
+    id="Q5",
+    condition="An int8 LOGISTIC has another scale or zero point at its output than at its input.",
+    effect="The result is quantized with those of the input.",
+    advice=_KEEP_IN_FLOAT,
+    applies=lambda node: node.input().type == "int8" and changes_quantization(node),
+    example=partial(_logistic_example, 0.1),
+)
+
+_UNCLAMPED_SIGMOID = Hazard(
+    id="Q5-overflow",
+    condition="An int8 LOGISTIC has a result above 127 in its input's quantization.",
+    effect="The float is cast to int8 without a clamp, which C leaves undefined.",
+    advice=_KEEP_IN_FLOAT,
+    applies=_sigmoid_can_pass_127,
+    example=partial(_logistic_example, 0.002),
+    harm=Harm.FATAL_INPUTS,
+    example_inputs=[[0]],
+)
+
+_RAW_CODES = Hazard(
+    id="Q6",
+    condition="An int8 RELU, RELU6 or LEAKY_RELU is an operator of its own.",
+    effect="It works on the codes as plain numbers: scales and zero points are ignored, and fractions are cut off.",
+    advice="Fuse a RELU or RELU6 into the operator before it, or keep this one in float32.",
+    applies=_codes_are_not_values,
+    example=partial(_relu_example, "RELU"),
+)
+
+_UNCLAMPED_SLOPE = Hazard(
+    id="Q6-overflow",
+    condition="An int8 LEAKY_RELU has an alpha that takes a negative code out of int8.",
+    effect="The float is cast to int8 without a clamp, which C leaves undefined.",
+    advice=_KEEP_IN_FLOAT,
+    applies=lambda node: node.input().type == "int8" and not -1 < node.options["alpha"] < 129 / 128,
+    example=partial(_relu_example, "LEAKY_RELU", alpha=2.0),
+    harm=Harm.FATAL_INPUTS,
+    example_inputs=[[-128]],
+)
+
+_INFINITY_TIMES_ZERO = Hazard(
+    id="onert-relu-nan",
+    condition="A float RELU or RELU6 meets -inf.",
+    effect="It multiplies negative values by 0. That gives NaN here, and -0.0 for the others.",
+    advice="Fuse the activation into the operator before it, or keep infinities out of its input.",
+    applies=lambda node: node.input().type == "float32",
+    trigger=lambda node, inputs: np.isneginf(np.asarray(inputs[0])).any(),
+    example=lambda: build(layer("RELU", [tensor("float32", (1,))], tensor("float32", (1,)))),
+    example_inputs=[[-np.inf]],
+)
+
+_entry = partial(Support, types="float32 int8", checks=(siso,))
+_RELU = _entry(configure_sloped_relu, hazards=(_RAW_CODES, _INFINITY_TIMES_ZERO))
+
+OPERATORS = {
+    "RELU": _RELU,
+    "RELU6": _RELU,
+    "LEAKY_RELU": _entry(configure_sloped_relu, hazards=(_RAW_CODES, _UNCLAMPED_SLOPE)),
+    "ELU": _entry(configure_unquantized, types="float32").tuned(function="elu_by_exp"),
+    "LOGISTIC": _entry(configure_dequantized_logistic, hazards=(_INPUT_QUANTIZATION, _UNCLAMPED_SIGMOID)),
+}
