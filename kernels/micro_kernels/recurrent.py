@@ -27,9 +27,12 @@ _FINITE = Clamp.spanning(np.dtype(np.float32))
 
 @dataclass(frozen=True)
 class FloatLstmParams:
+    """With ``clips_nan`` a NaN in the cell state becomes the upper bound; otherwise it passes."""
+
     time_major: bool
     cell_gate: GateActivation
     cell_clip: float | None
+    clips_nan: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,7 @@ def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = H
     input_weights, recurrent_weights, bias = _side_by_side(arrays)
     hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
     from_input = _by_step(_dense(x, input_weights, bias, cpu), time_major=params.time_major)
+    minimum = np.fmin if params.clips_nan else np.minimum
     for given, result in zip(from_input, output, strict=True):
         gates = given + _dense(hidden, recurrent_weights, None, cpu)
         admit, forget, candidate, emit = np.split(float_logistic(gates, cpu), 4, axis=-1)
@@ -65,7 +69,7 @@ def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = H
             candidate = cpu.libm.tanhf(raw) if params.cell_gate == "TANH" else raw
         cell[...] = _FINITE(forget * cell) + _FINITE(admit * candidate)
         if params.cell_clip is not None:
-            cell[...] = np.maximum(np.fmin(cell, params.cell_clip), -params.cell_clip)
+            cell[...] = np.maximum(minimum(cell, params.cell_clip), -params.cell_clip)
         result[...] = hidden[...] = cpu.libm.tanhf(cell) * emit
     return Status.OK
 

@@ -56,12 +56,13 @@ def configure_lstm(
     keeps_state: str = "float32 int8 int16",
     float_fallback: GateActivation = "NONE",
     integer_fallback: GateActivation = "NONE",
+    clips_nan: bool = False,
     saturates_terms: bool = True,
     per_tensor_product: Precision = np.float64,
 ) -> Call:
     """``keeps_state`` names types. A fallback is the cell gate's activation where the option is not TANH.
 
-    ``saturates_terms`` is that of `LstmParams`. Where it is off, a clip that rounds to 0 is none.
+    ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is none.
     """
     error = lstm_shape_error(node)
     undefined_unless(error is None, str(error))
@@ -77,7 +78,7 @@ def configure_lstm(
     cell_gate = "TANH" if activation_of(node) == "TANH" else fallback
     if x.type == "float32":
         clip = node.options["cell_clip"]
-        floats = recurrent.FloatLstmParams(node.options["time_major"], cell_gate, clip if clip > 0 else None)
+        floats = recurrent.FloatLstmParams(node.options["time_major"], cell_gate, clip if clip > 0 else None, clips_nan)
         return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work)
     params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
     return node.call(recurrent.lstm, params, x, *weights, *states, work=work)

@@ -29,6 +29,7 @@ class Machine:
         """The value-dependent hazards that the vectors so far have met, in order."""
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
+        self._most_steps, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
         self._start(1)
 
     def findings(self) -> tuple[Finding, ...]:
@@ -47,9 +48,9 @@ class Machine:
         try:
             self._spent[self._rows] += self.program.costs[subgraph]
             steps, work = self._spent[self._rows].max(axis=0).tolist()
-            what = f"a loop has not ended in subgraph {subgraph}"
-            limits.LOOP_STEPS.enforce(steps, what)
-            limits.WORK.enforce(work, what)
+            if steps > self._most_steps or work > self._most_work:
+                for limit, amount in ((limits.LOOP_STEPS, steps), (limits.WORK, work)):
+                    limit.enforce(amount, f"control flow has not come to an end in subgraph {subgraph}")
             return self.invoke(subgraph, inputs, len(rows))
         finally:
             self._rows = callers

@@ -34,7 +34,7 @@ def _round_once_in_library(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
 
 def _scale_product_in(precision: type[np.floating]) -> Change:
     def change(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-        names = ("FULLY_CONNECTED", "BATCH_MATMUL")
+        names = ("FULLY_CONNECTED", "BATCH_MATMUL", "UNIDIRECTIONAL_SEQUENCE_LSTM")
         return operators | {name: operators[name].tuned(per_tensor_product=precision) for name in names}, cpu
 
     return change

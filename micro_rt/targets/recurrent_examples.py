@@ -8,9 +8,13 @@ from micro_rt.model.builder import build, constant, layer, link, subgraph, tenso
 from micro_rt.model.graph import Model, Tensor
 
 
-def float_svdf() -> Model:
+def float_svdf(*, has_bias: bool = True) -> Model:
     x, y, memory = tensor("float32", (1, 1)), tensor("float32", (1, 1)), tensor("float32", (1, 2), variable=True)
-    weights = [constant("float32", values) for values in ([[1]], [[1, 1]], [0])]
+    weights = [
+        constant("float32", [[1]]),
+        constant("float32", [[1, 1]]),
+        constant("float32", [0]) if has_bias else None,
+    ]
     return build(layer("SVDF", [x, *weights, memory], y, rank=1))
 
 

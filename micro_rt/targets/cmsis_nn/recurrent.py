@@ -58,7 +58,13 @@ _LSTM = replace(
     run_checks=(*LSTM.run_checks, when("int16", _scaled_sums_fit)),
     asserts=(when("float32", has_tanh),),
     hazards=(_LOST_STATE, _LOGISTIC_CELL_GATE),
-).tuned(keeps_state="float32", integer_fallback="LOGISTIC", saturates_terms=False, per_tensor_product=np.float32)
+).tuned(
+    keeps_state="float32",
+    integer_fallback="LOGISTIC",
+    clips_nan=True,
+    saturates_terms=False,
+    per_tensor_product=np.float32,
+)
 
 LIBRARY = {"UNIDIRECTIONAL_SEQUENCE_LSTM": _LSTM}
 HELIUM = {"UNIDIRECTIONAL_SEQUENCE_LSTM": replace(_LSTM, run_checks=(*_LSTM.run_checks, when("int16", _sums_fit)))}

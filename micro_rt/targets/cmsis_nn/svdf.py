@@ -13,7 +13,7 @@ from micro_rt.operators.svdf import MEMORY, svdf_params
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import constant_input, when
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, SVDF, a_feature_wraps
+from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, MISSING_BIAS, SVDF, a_feature_wraps
 
 
 def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
@@ -48,7 +48,7 @@ _IGNORED_ZERO_POINT = Hazard(
     example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
 )
 
-_SVDF = replace(SVDF, hazards=(IGNORED_ACTIVATION, _WRAPPED_FEATURE, _IGNORED_ZERO_POINT)).tuned(
+_SVDF = replace(SVDF, hazards=(MISSING_BIAS, IGNORED_ACTIVATION, _WRAPPED_FEATURE, _IGNORED_ZERO_POINT)).tuned(
     saturates_to=np.int16, symmetric=True
 )
 

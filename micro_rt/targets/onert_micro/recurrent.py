@@ -93,6 +93,6 @@ OPERATORS = {
         run_checks=(reads_options, _lstm_has_all_positions),
         asserts=(_lstm_has_biases,),
         hazards=(_LOST_STATE, _PLAIN_LSTM),
-    ).tuned(keeps_state="", float_fallback="TANH"),
+    ).tuned(keeps_state="", float_fallback="TANH", clips_nan=True),
     "GRU": Support(configure_gru, "float32", checks=(_gru_fits, same_type), hazards=(_ONE_BATCH, _LAST_STATE_ONLY)),
 }

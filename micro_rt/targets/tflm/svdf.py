@@ -10,11 +10,11 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.svdf import SvdfParams, features
 from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.svdf import MEMORY, configure_svdf, shape_error, svdf_params
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import arity, input_type, same_type, when
-from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 
 
@@ -30,8 +30,9 @@ def _is_all_float(node: Node) -> None:
 
 
 def _bias_fits(node: Node) -> None:
-    undefined_unless(node.optional(3), "it has no bias, and reads the bias's scale through a null pointer")
-    bias, product = node.input(3), node.input(MEMORY).scale * node.input(2).scale
+    if (bias := node.optional(3)) is None:
+        return
+    product = node.input(MEMORY).scale * node.input(2).scale
     refused_unless(bias.type == "int32", f"its bias must be int32, not {bias.type}")
     refused_unless(abs(float(bias.scale) - float(product)) < 1e-5, f"its bias needs the scale {product!s}")
 
@@ -49,6 +50,16 @@ def a_feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfPara
     values = features(params or svdf_params(node), x, weights[0] if node.input(1).is_constant else weights)
     return not np.array_equal(values, values.astype(node.input(MEMORY).dtype))
 
+
+MISSING_BIAS = Hazard(
+    id="tflm-svdf-bias",
+    condition="An SVDF has no bias.",
+    effect="Its preparation follows a null pointer, or halts on an assertion.",
+    advice="Give it a bias of zeros.",
+    applies=lambda node: node.optional(3) is None,
+    example=partial(recurrent_examples.float_svdf, has_bias=False),
+    harm=Harm.UNDEFINED,
+)
 
 IGNORED_ACTIVATION = Hazard(
     id="tflm-svdf-activation",
@@ -83,7 +94,7 @@ SVDF = Support(
         same_type,
         when("int8", _bias_fits),
     ),
-    hazards=(IGNORED_ACTIVATION, _WRAPPED_FEATURE),
+    hazards=(MISSING_BIAS, IGNORED_ACTIVATION, _WRAPPED_FEATURE),
 )
 
 OPERATORS = {"SVDF": SVDF}
