@@ -59,7 +59,8 @@ def read_wav(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
             f"it has {length}, and the input takes {tensor.size:,} values."
             " Cut or pad the sound; if the model takes features such as MFCC, give those"
         )
-    values = np.frombuffer(samples, "<i2", tensor.size).astype(np.int16).reshape(found, channels)
-    if channels == 1 or tensor.size in tensor.shape:
-        values = values.ravel()
-    return Source(Kind.AUDIO, values, (f"{rate} Hz" + (f", {channels} channels" if channels > 1 else ""),))
+    values = np.frombuffer(samples, "<i2", tensor.size).astype(np.int16)
+    shape = (tensor.size,) if channels == 1 or tensor.size in tensor.shape else (found, channels)
+    return Source(
+        Kind.AUDIO, values.reshape(shape), (f"{rate} Hz" + (f", {channels} channels" if channels > 1 else ""),)
+    )

@@ -70,6 +70,7 @@ def _misfit(source: Source, tensor: Tensor) -> str:
     given, takes = source.values.shape, f"the input takes {tensor.size:,}"
     if source.kind is Kind.TABLE and len(given) == 2:
         rows = f"{given[0]:,} row{'s' * (given[0] != 1)} of {given[1]:,} value{'s' * (given[1] != 1)}"
-        return f"it has {rows}, and {takes}" + ". If some columns are not data, choose with --columns" * (given[1] > 1)
+        cure = ". If some columns are not data, choose with --columns" if given[1] > 1 else ""
+        return f"it has {rows}, and {takes}{cure}"
     axes = ", ".join(map(str, tensor.shape))
     return f"its shape is {given}, {math.prod(given):,} values, and {takes}: ({axes}), or (N, {axes}) for N vectors"
