@@ -7,7 +7,7 @@ import numpy as np
 
 from micro_kernels.arrays import Array, Ints
 from micro_kernels.fixed_point import wrap
-from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
+from micro_kernels.status import Status, UndefinedBehaviourError
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,9 @@ def gather(params: GatherParams, x: Array, indexes: Array, output: Array) -> Sta
     shape, axis = x.shape[1:], params.axis
     batches, outer = math.prod(shape[: params.batch_dims]), math.prod(shape[params.batch_dims : axis])
     if (outside := indexes[(indexes < 0) | (indexes >= shape[axis])]).size:
-        reason = f"index {outside[0]} is outside an axis of {shape[axis]}"
-        if not params.checked:
-            raise UndefinedBehaviourError(reason)
-        if batches > 1 and outside.min() >= 0:
-            raise OutsideModelError(f"{reason}, which goes unnoticed if it lands in a later batch")
-        return Status.FAILED_CHECK_CONDITION
+        if params.checked:
+            return Status.FAILED_CHECK_CONDITION
+        raise UndefinedBehaviourError(f"index {outside[0]} is outside an axis of {shape[axis]}")
     if output.size:
         vector, batch, row, _ = np.indices((len(x), batches, outer, 1), sparse=True)
         slices = x.reshape(len(x), batches, outer, shape[axis], -1)

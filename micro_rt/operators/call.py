@@ -46,7 +46,7 @@ class Operand:
 
 
 def shared(tensor: Tensor | None) -> Operand:
-    """Passed without the axis of vectors, as weights are. If it is not constant, the kernel runs once per vector."""
+    """Passed without the axis of vectors, as weights are. If it is computed, the kernel runs anew where it changes."""
     return Operand(tensor, Role.SHARED)
 
 

@@ -1,6 +1,6 @@
 """SLICE, STRIDED_SLICE, REVERSE_V2 and DYNAMIC_UPDATE_SLICE."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from micro_kernels import slicing
@@ -28,27 +28,25 @@ def _call(node: Node, selection: Selection, *, resizes: bool) -> Call:
     return node.call(slicing.strided_slice, slicing.SliceParams(tuple(selection.ranges)), node.input())
 
 
-def slice_ranges(node: Node) -> list[range]:
+def _slice_ranges(node: Node) -> list[range]:
     """A size of -1 reaches to the end of its axis."""
     x = node.input()
     corners = zip(integers(node, 1, x.rank), integers(node, 2, x.rank), x.shape, strict=True)
     return [range(begin, extent if size == -1 else begin + size) for begin, size, extent in corners]
 
 
-def why_outside(node: Node) -> str | None:
-    """How a SLICE leaves its input, if it does."""
+def require_inside(node: Node, outcome: Callable[[object, str], None] = undefined_unless) -> None:
+    """A SLICE stays inside its input."""
     x = node.input()
-    for axis, each in enumerate(slice_ranges(node)):
-        if not 0 <= each.start <= each.stop <= x.shape[axis]:
-            return f"it reads from {each.start} to {each.stop} along axis {axis} of {x}"
-    return None
+    for axis, each in enumerate(_slice_ranges(node)):
+        is_inside = 0 <= each.start <= each.stop <= x.shape[axis]
+        outcome(is_inside, f"it reads from {each.start} to {each.stop} along axis {axis} of {x}")
 
 
 def configure_slice(node: Node, *, resizes: bool = False) -> Call:
     require_one_type(node.input(1), node.input(2))
-    reason = why_outside(node)
-    undefined_unless(reason is None, str(reason))
-    return _call(node, _box(slice_ranges(node)), resizes=resizes)
+    require_inside(node)
+    return _call(node, _box(_slice_ranges(node)), resizes=resizes)
 
 
 def _has_bit(node: Node, mask: str, entry: int) -> bool:

@@ -1,6 +1,7 @@
 """Runs the steps of a program on the NumPy kernels, and holds the state of one sequence of vectors."""
 
 from collections.abc import Collection, Hashable, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -113,8 +114,12 @@ class Machine:
     def _call(self, call: Call, values: Values, outputs: list[Array], count: int) -> Status:
         inputs = [self._argument(operand, values, count) for operand in call.operands]
         is_shared = [operand.role is Role.SHARED for operand in call.operands]
-        varies = any(each.role is Role.SHARED and each.tensor and not each.tensor.is_constant for each in call.operands)
-        for rows in [slice(row, row + 1) for row in range(count)] if varies else [slice(0, count)]:
+        computed = [
+            array
+            for operand, array in zip(call.operands, inputs, strict=True)
+            if operand.role is Role.SHARED and array is not None and operand.tensor and not operand.tensor.is_constant
+        ]
+        for rows in _runs(computed, count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
                 for array, shared in zip(inputs, is_shared, strict=True)
@@ -148,6 +153,15 @@ class Machine:
                 raise self._located(Failure(step.node, Phase.RUN, cause, hazard))
             if met:
                 self.triggered[finding] = None
+
+
+def _runs(arrays: Sequence[Array], count: int) -> list[slice]:
+    """The stretches of vectors over which these arrays keep their bits."""
+    starts = {0, count}
+    for array in arrays:
+        bits = np.ascontiguousarray(array).reshape(count, -1).view(np.uint8)
+        starts.update((1 + np.flatnonzero((bits[1:] != bits[:-1]).any(axis=1))).tolist())
+    return [slice(start, stop) for start, stop in pairwise(sorted(starts))]
 
 
 def _initial_state(tensor: Tensor, count: int) -> Array:

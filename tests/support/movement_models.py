@@ -1,5 +1,7 @@
 """What the random models of the operators that move elements share."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from micro_rt.model.builder import build, constant, layer, tensor
@@ -38,8 +40,8 @@ class Sketch:
         self.fed[fed.name] = np.array(vectors, type_name)
         return fed
 
-    def case(self, name, inputs, outputs, **options):
-        model = build(layer(name, inputs, outputs, **options))
+    def case(self, name, inputs, outputs, version=1, **options):
+        model = build(replace(layer(name, inputs, outputs, **options), version=version))
         drawn = zip(model.inputs, self.dice.vectors(model), strict=True)
         return Case(model, [self.fed.get(each.name, values) for each, values in drawn])
 

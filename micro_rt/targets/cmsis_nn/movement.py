@@ -1,4 +1,4 @@
-"""CMSIS-NN's int8 PAD and TRANSPOSE, which know four axes."""
+"""CMSIS-NN's int8 PAD and TRANSPOSE, which know four axes, and a GATHER that does not yet check its indexes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,8 +10,9 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.rearranging import configure_transpose
 from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.movement import unchecked_gather
 from micro_rt.targets.table import Support
-from micro_rt.targets.tflm import padding, rearranging
+from micro_rt.targets.tflm import gathering, padding, rearranging
 
 
 def _is_int8(node: Node, *ranks: int) -> bool:
@@ -75,6 +76,9 @@ def _transpose(*ranks: int, hazard_id: str, axes: str, max_columns: int) -> Supp
 
 _PAD = replace(padding.OPERATORS["PAD"], hazards=(_PAD_RANK,))
 
+_GATHER = replace(gathering.OPERATORS["GATHER"], hazards=(unchecked_gather("cmsis-gather-index"),))
+
+REFERENCE = {"GATHER": _GATHER.tuned(checked=False)}
 LIBRARY = {
     "PAD": _PAD,
     "PADV2": _PAD,

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from micro_kernels.gathering import GatherNdParams
+from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
 from micro_rt.operators import gathering, joining, padding, rearranging, shapes, slicing
 from micro_rt.operators.call import Call
@@ -104,8 +105,11 @@ def _splits_by_sizes(node: Node) -> None:
 
 
 def _stays_inside(node: Node) -> None:
-    reason = slicing.why_outside(node)
-    refused_unless(reason is None, str(reason))
+    slicing.require_inside(node, refused_unless)
+
+
+def _is_registered(node: Node) -> None:
+    refused_unless(node.operator.version > 1, "version 1 of this operator was withdrawn", Status.UNSUPPORTED_OP)
 
 
 def _corner_per_axis(node: Node) -> None:
@@ -151,10 +155,11 @@ _PAD = _entry(
     symmetric_int16,
     operands=(1,),
 )
+_GATHER = _entry(gathering.configure_gather, _ALL).tuned(index_types="int16 int32 int64", checked=True, resizes=True)
 _BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _NUMBERS, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
 
 
-def _slice(*needs: Check) -> Support:
+def _slice(*needs: Check, refusal: Check) -> Support:
     return _entry(
         slicing.configure_slice,
         _ALL,
@@ -162,7 +167,7 @@ def _slice(*needs: Check) -> Support:
         corners_are_vectors,
         _corner_per_axis,
         operands=(1, 2),
-        refusal=_stays_inside,
+        refusal=refusal,
     ).tuned(resizes=True)
 
 
@@ -184,6 +189,11 @@ def _reverse(*needs: Check) -> Support:
     ).tuned(resizes=True)
 
 
+def _configure_loose_gather(node: Node) -> Call:
+    """Only the end of the whole tensor is checked, which an index into an earlier batch does not reach."""
+    return _GATHER.configure(node, checked=not node.options["batch_dims"])
+
+
 def _lookup(scales: Check) -> Support:
     return _entry(
         gathering.configure_embedding_lookup, _NUMBERS, input_rank(0, 1), table_fits_output, scales, main_input=1
@@ -203,7 +213,7 @@ LITERT = {
         operands=(1,),
     ),
     "SHAPE": _entry(shapes.configure_shape, ANY_TYPE, _states_output_type).tuned(resizes=True),
-    "BROADCAST_TO": _entry(shapes.configure_broadcast_to, _ALL, *_stated_by(1), operands=(1,)),
+    "BROADCAST_TO": _entry(shapes.configure_broadcast_to, _ALL, *_stated_by(1), operands=(1,), refusal=_is_registered),
     "FILL": _entry(
         shapes.configure_fill,
         "float32 int8 int16 int32 int64 bool",
@@ -228,7 +238,7 @@ LITERT = {
     "SPLIT_V": _entry(
         joining.configure_split, _NUMBERS, input_type(2, "int32"), input_rank(1, 1), _splits_by_sizes, operands=(1, 2)
     ).tuned(counts_by_option=True),
-    "SLICE": _slice(),
+    "SLICE": _slice(refusal=_stays_inside),
     "STRIDED_SLICE": _strided_slice(),
     "DYNAMIC_UPDATE_SLICE": _entry(
         slicing.configure_dynamic_update_slice,
@@ -240,9 +250,7 @@ LITERT = {
     "PAD": _PAD,
     "PADV2": _PAD,
     "MIRROR_PAD": _entry(padding.configure_mirror_pad, _NUMBERS, border_per_axis, *_KEEPS_CODES, operands=(1,)),
-    "GATHER": _entry(gathering.configure_gather, _ALL).tuned(
-        index_types="int16 int32 int64", checked=True, resizes=True
-    ),
+    "GATHER": _GATHER,
     "GATHER_ND": replace(
         _entry(gathering.configure_gather_nd, _ALL), hazards=(movement.spilling_index("tflite-gather-nd-index"),)
     ).tuned(params=GatherNdParams(refuses_negative=True), index_types=_INDEXES, resizes=True),
@@ -262,8 +270,15 @@ LITERT = {
 }
 
 TFLITE_2_14 = {
-    "SLICE": _slice(input_rank(0, 0, 5)),
+    "SLICE": _slice(input_rank(0, 0, 5), refusal=slicing.require_inside),
     "STRIDED_SLICE": _strided_slice(_has_five_entries_at_most),
     "REVERSE_V2": _reverse(_has_one_axis),
-    "EMBEDDING_LOOKUP": _lookup(_has_one_scale),
+    "DYNAMIC_UPDATE_SLICE": replace(
+        LITERT["DYNAMIC_UPDATE_SLICE"], types="float32 int8 int32 int64 bool", checks=(input_type(2, "int32"),)
+    ),
+    "PAD": replace(_PAD, types=_NUMBERS),
+    "PADV2": replace(_PAD, types=_NUMBERS),
+    "GATHER": replace(_GATHER, configure=_configure_loose_gather),
+    "GATHER_ND": replace(LITERT["GATHER_ND"], types=_NUMBERS),
+    "EMBEDDING_LOOKUP": replace(_lookup(_has_one_scale), types="float32 int8 uint8"),
 }

@@ -20,12 +20,16 @@ def fits_fixed_arrays(node: Node) -> None:
         undefined_unless(each is None or each.rank <= MAX_RANK, f"{each} overruns a shape of {MAX_RANK} axes")
 
 
-def tensors_can_be_allocated(node: Node) -> None:
+def fits_operand_lists(node: Node) -> None:
     refused_unless(
         len(node.inputs) <= MAX_INPUTS and len(node.outputs) <= MAX_OUTPUTS,
         f"it has {len(node.inputs)} inputs and {len(node.outputs)} outputs, above {MAX_INPUTS} or {MAX_OUTPUTS}",
         Status.UNKNOWN_ERROR,
     )
+
+
+def tensors_can_be_allocated(node: Node) -> None:
+    fits_operand_lists(node)
     for each in (*node.inputs, *node.outputs):
         if each is not None and not each.is_constant:
             undefined_unless(each.type in _ALLOCATABLE_TYPES, f"the size of {each.type} is unknown to the allocator")

@@ -11,7 +11,7 @@ from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets.checks import constant_input, input_type, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.movement import inputs_of_one_type, output_type_of, require_one_quantization
-from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
 from micro_rt.targets.table import Support
 
 _JOINED = "float32 int8 int32 int64"
@@ -119,6 +119,7 @@ OPERATORS = {
         joining.configure_join,
         _JOINED,
         checks=(
+            fits_operand_lists,
             reads_options,
             _has_no_activation,
             _has_join_axis,
@@ -127,19 +128,21 @@ OPERATORS = {
         ),
     ),
     "PACK": Support(
-        joining.configure_join, _JOINED, checks=(same_type, reads_options, _has_join_axis, inputs_of_one_type)
+        joining.configure_join,
+        _JOINED,
+        checks=(fits_operand_lists, same_type, reads_options, _has_join_axis, inputs_of_one_type),
     ),
     "UNPACK": Support(
         joining.configure_unpack,
         "float32 int8",
-        checks=(same_type, _outputs_of_one_type, _unpacks_to_its_outputs),
+        checks=(fits_operand_lists, same_type, _outputs_of_one_type, _unpacks_to_its_outputs),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_UNPACK_AXIS,),
     ),
     "SPLIT": Support(
         joining.configure_split,
         "float32",
-        checks=(output_type_of(1), _has_split_axis),
+        checks=(fits_operand_lists, output_type_of(1), _has_split_axis),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_SPLIT_AXIS,),
@@ -147,7 +150,7 @@ OPERATORS = {
     "SPLIT_V": Support(
         joining.configure_split,
         "float32",
-        checks=(same_type, _outputs_of_one_type, input_type(1, "int32"), _has_split_axis),
+        checks=(fits_operand_lists, same_type, _outputs_of_one_type, input_type(1, "int32"), _has_split_axis),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_UNEVEN_SPLIT, _NEGATIVE_SPLIT_AXIS),
     ),

@@ -1,11 +1,12 @@
 """onert-micro's operators on shapes."""
 
 from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import constant_input, input_type, same_size, same_type
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.movement import output_type_of, writes_int32, zeros_ignore_zero_point
@@ -16,14 +17,14 @@ from micro_rt.targets.table import ANY_TYPE, Support
 def _has_constant_shape(node: Node) -> bool:
     """Without a second input, the check looks at tensor 0."""
     shape = node.inputs[1] if len(node.inputs) > 1 else node.subgraph.tensors[0]
-    return bool(shape and shape.is_constant)
+    return bool(shape and (shape.is_constant or not shape.size))
 
 
 def _knows_new_shape(node: Node) -> None:
     if not _has_constant_shape(node):
         x, y = node.input(), node.output
         refused_unless(y.size == 1 and x.size != 1, "it needs the new shape as a constant second input [Q20-reshape]")
-        modelled_only_if(False, f"its output {y} stands for a dynamic shape; convert the model with fixed shapes")
+        raise NotModelledError(f"its output {y} stands for a dynamic shape; convert the model with fixed shapes")
     same_size(node)
 
 

@@ -10,7 +10,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import spilling_index, unchecked_gather, valid_gather_axes, valid_index_depth
+from micro_rt.targets.movement import spilling_index, valid_gather_axes, valid_index_depth
 from micro_rt.targets.table import Support
 
 _TYPES = "float32 int8"
@@ -48,8 +48,7 @@ OPERATORS = {
         gathering.configure_gather,
         _TYPES,
         checks=(*_OPERANDS, valid_gather_axes),
-        hazards=(unchecked_gather("tflm-gather-index"),),
-    ).tuned(resizes=True),
+    ).tuned(checked=True, resizes=True),
     "GATHER_ND": Support(
         gathering.configure_gather_nd,
         _TYPES,

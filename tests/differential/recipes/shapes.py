@@ -52,7 +52,7 @@ def broadcast_args(name, dice, sketch):
 def broadcast_to(name, dice, sketch):
     shape = dice.shape(1, 6, largest=3)
     x = sketch.data(() if dice.rarely() else narrowed(dice, shape))
-    return sketch.case(name, [x, sketch.operand(shape, sketch.index_type())], sketch.like(x, shape))
+    return sketch.case(name, [x, sketch.operand(shape, sketch.index_type())], sketch.like(x, shape), version=2)
 
 
 def fill(name, dice, sketch):
