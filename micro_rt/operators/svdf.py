@@ -6,7 +6,7 @@ from micro_kernels import svdf
 from micro_kernels.clamp import Clamp
 from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Call, shared, state
+from micro_rt.operators.call import Call, Operand, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
@@ -81,7 +81,7 @@ def configure_svdf(
     bias = node.optional(3)
     modelled_only_if(x.size and memory.size, f"its input {x} or its memory {memory} is empty")
     modelled_only_if(is_private(node, memory), f"its memory {memory.name!r} is also used elsewhere")
-    operands = (
+    operands: tuple[Tensor | Operand, ...] = (
         x,
         *map(shared, (feature_weights, time_weights, bias)),
         state(memory, kept=keeps_state and remembers(node)),

@@ -23,6 +23,10 @@ Values: TypeAlias = dict[int, Array]
 class Machine:
     """A program that keeps state must be given its vectors one at a time."""
 
+    _rows: Ints
+    """The vectors that are running, as rows of ``_spent``."""
+    _spent: Ints
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.variables: dict[Hashable, Array] = {}
@@ -104,7 +108,7 @@ class Machine:
 
     def _start(self, count: int) -> None:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
-        self._rows: Ints = np.arange(count)
+        self._rows = np.arange(count)
         self._spent = np.zeros((count, 2), np.int64)
 
     def _located(self, failure: Failure) -> MicroRtError:

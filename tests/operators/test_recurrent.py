@@ -1,0 +1,59 @@
+"""What random models rarely show, and the GRU, which no wheel has. The expected values come from the real runtimes."""
+
+import numpy as np
+import pytest
+
+import micro_rt
+from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from tests.support.bits import assert_same_bits
+
+pytestmark = pytest.mark.filterwarnings("ignore::micro_rt.HazardWarning")
+
+
+def spread(*shape):
+    """Reproducible values in [-1, 1) without a pattern that would hide a swap."""
+    return (np.arange(1, np.prod(shape) + 1) ** 2 * 37 % 101 / 50.5 - 1).reshape(shape).astype(np.float32)
+
+
+def lstm(x, weights, bias, states, y, **options):
+    inputs = [x, *weights, None, None, None, *[bias] * 4, None, None, *states, None, None, None, None]
+    return build(layer("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, fused_activation_function="TANH", **options))
+
+
+def gru():
+    weights = [constant("float32", spread(*shape)) for shape in ((9, 4), (9,), (9, 3), (9,), (1, 3))]
+    step = layer("GRU", [tensor("float32", (5, 1, 4)), *weights], tensor("float32", (1, 1, 3)))
+    return link(subgraph(step), file_format="circle"), spread(1, 5, 1, 4)
+
+
+def nan_in_a_clipped_cell():
+    weights = [constant("float32", [[value]]) for value in (1, np.nan, 1, 1, 1, 1, 1, 1)]
+    x, y = (tensor("float32", (1, 1, 1)) for _ in range(2))
+    states = [tensor("float32", (1, 1), variable=True) for _ in range(2)]
+    return lstm(x, weights, constant("float32", [0]), states, y, cell_clip=0.5), np.ones((1, 1, 1, 1), np.float32)
+
+
+def product_near_a_tie():
+    """The 16-bit multiplier of these scales depends on the precision of their product."""
+    scale, weight_scale = 1.0412731 * 2**-15, 1.2110337 * 2**-7
+    x, y = (tensor("int16", (1, 4, 1), scale) for _ in range(2))
+    states = tensor("int16", (1, 1), scale, variable=True), tensor("int16", (1, 1), 2.0**-11, variable=True)
+    model = lstm(x, [constant("int8", [[127]], weight_scale)] * 8, constant("int64", [0]), states, y)
+    return model, np.array([11839, 11036, 27173, 19767], np.int16).reshape(1, 1, 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("case", "target", "expected"),
+    [
+        (gru, "onert-micro", [0.9410577, -0.6755746, 0.6305757]),
+        (gru, "onert-micro@cortex-m4", [0.9410576, -0.6755746, 0.6305757]),
+        (nan_in_a_clipped_cell, "tflm", [np.nan]),
+        (nan_in_a_clipped_cell, "cmsis-nn", [0.33783472]),
+        (nan_in_a_clipped_cell, "onert-micro", [0.33783472]),
+        (product_near_a_tie, "tflm", [4869, 9708, 20501, 24164]),
+        (product_near_a_tie, "cmsis-nn", [4869, 9709, 20501, 24165]),
+    ],
+)
+def test_recorded_outputs(case, target, expected):
+    model, x = case()
+    assert_same_bits(micro_rt.run(model, [x], target)[0].ravel(), np.array(expected, x.dtype))
