@@ -9,6 +9,8 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.recurrent import GateActivation
 from micro_kernels.requantize import WIDE_ROUNDING, Multiplier, OutputStage, quantize_multiplier
 from micro_kernels.sigmoids import Int16SigmoidParams
+from micro_rt import limits
+from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of
@@ -69,6 +71,7 @@ def configure_lstm(
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
     modelled_only_if(x.rank == 3 and x.size and hidden.size, f"its input {x} is no sequence, or it has no units")
     _require_types(node)
+    _limit_gates(4 * x.shape[0 if node.options["time_major"] else 1])
     for each in (hidden, cell):
         modelled_only_if(is_private(node, each), f"its state {each.name!r} is also used elsewhere")
     weights = [shared(node.optional(position)) for position in (*WEIGHTS, *BIASES)]
@@ -82,6 +85,11 @@ def configure_lstm(
         return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work)
     params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
     return node.call(recurrent.lstm, params, x, *weights, *states, work=work)
+
+
+def _limit_gates(count: int) -> None:
+    """Steps in time cannot run side by side, so each gate of each counts as an operator in a loop."""
+    limits.LOOP_STEPS.enforce(count, "its sequence is too long", NotModelledError)
 
 
 def _require_types(node: Node) -> None:
@@ -150,6 +158,7 @@ def configure_gru(node: Node) -> Call:
     undefined_unless(first_state.is_constant or not first_state.is_variable, "its first state has no memory")
     modelled_only_if(x.rank == 3 and y.rank, f"it needs a sequence of rank 3, not {x}, and a row to write")
     units = y.shape[-1]
+    _limit_gates(3 * x.shape[0])
     modelled_only_if(
         (input_weights.shape, recurrent_weights.shape) == ((3 * units, x.shape[2]), (3 * units, units))
         and all(each is None or each.size == 3 * units for each in biases),

@@ -5,6 +5,7 @@ import pytest
 
 import micro_rt
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from micro_rt.targets import recurrent_examples
 from tests.support.bits import assert_same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore::micro_rt.HazardWarning")
@@ -40,6 +41,11 @@ def product_near_a_tie():
     states = tensor("int16", (1, 1), scale, variable=True), tensor("int16", (1, 1), 2.0**-11, variable=True)
     model = lstm(x, [constant("int8", [[127]], weight_scale)] * 8, constant("int64", [0]), states, y)
     return model, np.array([11839, 11036, 27173, 19767], np.int16).reshape(1, 1, 4, 1)
+
+
+def test_a_sequence_of_absurd_length_meets_the_loop_limit():
+    with pytest.raises(micro_rt.NotModelledError, match="MICRO_RT_MAX_LOOP_STEPS"):
+        micro_rt.run(recurrent_examples.gru((10**6, 1, 1), (1, 1, 1)), [np.zeros((1, 10**6, 1, 1), np.float32)])
 
 
 @pytest.mark.parametrize(

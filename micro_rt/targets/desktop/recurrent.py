@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from micro_rt.errors import NotModelledError
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
@@ -10,14 +11,27 @@ from micro_rt.targets.desktop.common import inherit
 from micro_rt.targets.tflm import recurrent, svdf
 
 
+def _is_not_float(node: Node) -> None:
+    modelled_only_if(node.input().type != "float32", "its sums follow the vector unit of the processor that runs it")
+
+
+def _is_another_kernel(node: Node) -> None:
+    raise NotModelledError("its LSTM is another kernel than TFLM's. Use the target tflm")
+
+
 def _has_int16_memory_and_relu(node: Node) -> None:
     modelled_only_if(node.input(MEMORY).type == "int16", "it takes its int8 memory for int16")
     refused_unless(activation_of(node) == "RELU", f"an int8 SVDF must have the activation RELU: {activation_of(node)}")
 
 
-_SVDF = replace(inherit(svdf.SVDF), types="int8", run_checks=(_has_int16_memory_and_relu,))
+_SVDF = replace(
+    inherit(svdf.SVDF),
+    types="int8",
+    checks=(_is_not_float, *inherit(svdf.SVDF).checks),
+    run_checks=(_has_int16_memory_and_relu,),
+)
 
 LITERT = {
     "SVDF": replace(_SVDF, hazards=(svdf.IGNORED_ACTIVATION,)).tuned(symmetric=True),
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": replace(inherit(recurrent.LSTM), types=""),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": replace(inherit(recurrent.LSTM), types="", checks=(_is_another_kernel,)),
 }
