@@ -21,10 +21,11 @@ class GatherParams:
 
 @dataclass(frozen=True)
 class GatherNdParams:
-    """``checked`` makes a slice outside the tensor a status, and ``refuses_negative`` any negative index."""
+    """``checked`` makes a slice outside the tensor a status. The others do so for an index outside its own axis."""
 
     checked: bool = True
     refuses_negative: bool = False
+    refuses_large: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def gather(params: GatherParams, x: Array, indexes: Array, output: Array) -> Sta
     return Status.OK
 
 
-def slice_offsets(shape: tuple[int, ...], indexes: Array) -> Ints:
+def _slice_offsets(shape: tuple[int, ...], indexes: Array) -> Ints:
     """Where the slices begin that the last axis of ``indexes`` points at, in elements. The sum wraps as C's does."""
     strides = np.array([math.prod(shape[axis + 1 :]) for axis in range(indexes.shape[-1])], np.int64)
     offsets: Ints = indexes.astype(np.int64) @ strides
@@ -56,13 +57,13 @@ def slice_offsets(shape: tuple[int, ...], indexes: Array) -> Ints:
 
 
 def gather_nd(params: GatherNdParams, x: Array, indexes: Array, output: Array) -> Status:
-    """Only a slice's offset is checked, so an index beyond its own axis spills into the axis before it."""
-    shape = x.shape[1:]
-    length = math.prod(shape[indexes.shape[-1] :])
-    offsets = slice_offsets(shape, indexes).reshape(len(x), -1)
-    if np.any((offsets < 0) | (offsets > math.prod(shape) - length)) or (
-        params.refuses_negative and np.any(indexes < 0)
-    ):
+    """Where only a slice's offset is checked, an index beyond its own axis spills into the axis before it."""
+    shape, depth = x.shape[1:], indexes.shape[-1]
+    length = math.prod(shape[depth:])
+    offsets = _slice_offsets(shape, indexes).reshape(len(x), -1)
+    if (params.refuses_negative and np.any(indexes < 0)) or (params.refuses_large and np.any(indexes >= shape[:depth])):
+        return Status.FAILED_CHECK_CONDITION
+    if np.any((offsets < 0) | (offsets > math.prod(shape) - length)):
         if params.checked:
             return Status.FAILED_CHECK_CONDITION
         raise UndefinedBehaviourError(f"an index points outside the shape {list(shape)}")

@@ -156,6 +156,7 @@ _PAD = _entry(
     operands=(1,),
 )
 _GATHER = _entry(gathering.configure_gather, _ALL).tuned(index_types="int16 int32 int64", checked=True, resizes=True)
+_GATHER_ND = _entry(gathering.configure_gather_nd, _ALL).tuned(index_types=_INDEXES, resizes=True)
 _BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _NUMBERS, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
 
 
@@ -251,9 +252,7 @@ LITERT = {
     "PADV2": _PAD,
     "MIRROR_PAD": _entry(padding.configure_mirror_pad, _NUMBERS, border_per_axis, *_KEEPS_CODES, operands=(1,)),
     "GATHER": _GATHER,
-    "GATHER_ND": replace(
-        _entry(gathering.configure_gather_nd, _ALL), hazards=(movement.spilling_index("tflite-gather-nd-index"),)
-    ).tuned(params=GatherNdParams(refuses_negative=True), index_types=_INDEXES, resizes=True),
+    "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),
     "EMBEDDING_LOOKUP": _lookup(_scales_rows),
     "TRANSPOSE": _entry(
         rearranging.configure_transpose,
@@ -279,6 +278,8 @@ TFLITE_2_14 = {
     "PAD": replace(_PAD, types=_NUMBERS),
     "PADV2": replace(_PAD, types=_NUMBERS),
     "GATHER": replace(_GATHER, configure=_configure_loose_gather),
-    "GATHER_ND": replace(LITERT["GATHER_ND"], types=_NUMBERS),
+    "GATHER_ND": replace(
+        _GATHER_ND, types=_NUMBERS, hazards=(movement.spilling_index("tflite-gather-nd-index"),)
+    ).tuned(params=GatherNdParams(refuses_negative=True)),
     "EMBEDDING_LOOKUP": replace(_lookup(_has_one_scale), types="float32 int8 uint8"),
 }
