@@ -27,6 +27,11 @@ class RequantizeParams:
     output_stage: OutputStage
 
 
+@dataclass(frozen=True)
+class SaturatingCastParams:
+    nan_result: int
+
+
 @np.errstate(all="ignore")
 def quantize(params: QuantizationParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """``round(x / scale) + zero_point``, divided in float32, with ties away from zero (TFLite's ``AffineQuantize``).
@@ -56,4 +61,14 @@ def cast(x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """C's cast. Floats go toward zero, integers keep their low bits, and all but zero is true."""
     truncates = x.dtype.kind == "f" and output.dtype.kind in "iu"
     output[...] = (cpu.to_int(x, output.dtype) if truncates else x.astype(output.dtype)).reshape(output.shape)
+    return Status.OK
+
+
+def saturating_cast(params: SaturatingCastParams, x: Array, output: Array) -> Status:
+    """Floats go toward zero, and then to the nearest integer of the output's type, on every CPU."""
+    limits, wide = np.iinfo(output.dtype), x.reshape(output.shape).astype(np.float64)
+    output[...] = np.where((wide > limits.min) & (wide < limits.max), wide, 0)
+    output[wide <= limits.min] = limits.min
+    output[wide >= limits.max] = limits.max
+    output[np.isnan(wide)] = params.nan_result
     return Status.OK

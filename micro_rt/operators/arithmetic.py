@@ -100,7 +100,7 @@ def configure_mul(
 def configure_div(
     node: Node,
     *,
-    precision: Precision = np.float32,
+    precision: Precision = np.float64,
     zero_if_unknown: bool = False,
     refuses_integer_zero: bool = False,
     unchecked: bool = False,

@@ -1,5 +1,7 @@
 """QUANTIZE, DEQUANTIZE and CAST. Unless ``per_channel`` is set, the first scale and zero point serve all elements."""
 
+import numpy as np
+
 from micro_kernels import conversions
 from micro_kernels.clamp import Clamp
 from micro_kernels.requantize import OutputStage
@@ -13,7 +15,7 @@ def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
     x, y = _operands(node)
     if x.type == "float32":
         return node.call(conversions.quantize, _quantization(y, per_channel), x)
-    stage = OutputStage(node.multiplier(float(x.scale) / y.scale.astype(float)), y.zero_point, Clamp.spanning(y.dtype))
+    stage = OutputStage(node.multiplier(np.float64(x.scale) / y.scale), y.zero_point, Clamp.spanning(y.dtype))
     return node.call(conversions.requantize, conversions.RequantizeParams(-x.zero_point, stage), x)
 
 
@@ -25,9 +27,13 @@ def configure_dequantize(node: Node, *, per_channel: bool = False) -> Call:
     return node.call(conversions.dequantize, _quantization(x, per_channel), x)
 
 
-def configure_cast(node: Node) -> Call:
-    x, _ = _operands(node)
-    return node.call(conversions.cast, None, x)
+def configure_cast(node: Node, *, saturates: bool = False, nan_is_highest: bool = False) -> Call:
+    """Unless it ``saturates``, a float beyond an integer type is left to the CPU. If it does, NaN is 0 by default."""
+    x, y = _operands(node)
+    if not (saturates and x.dtype.kind == "f" and y.dtype.kind in "iu"):
+        return node.call(conversions.cast, None, x)
+    params = conversions.SaturatingCastParams(np.iinfo(y.dtype).max if nan_is_highest else 0)
+    return node.call(conversions.saturating_cast, params, x)
 
 
 def _operands(node: Node) -> tuple[Tensor, Tensor]:

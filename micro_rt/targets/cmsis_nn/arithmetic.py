@@ -71,5 +71,5 @@ REFERENCE = {
     "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)).tuned(precision=np.float32),
     "DIV": replace(
         OPERATORS["DIV"], hazards=(replace(DIV_SHIFT, id="cmsis-div-shift", harm=Harm.UNDEFINED), INTEGER_DIVISION)
-    ).tuned(unchecked=False),
+    ).tuned(precision=np.float32, unchecked=False),
 }

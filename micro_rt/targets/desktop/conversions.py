@@ -1,9 +1,11 @@
 """QUANTIZE, DEQUANTIZE and CAST on the desktop."""
 
+from dataclasses import replace
+
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.conversions import configure_cast, configure_dequantize, configure_quantize
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.targets.checks import arity, same_shape, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.elementwise import converts
@@ -15,6 +17,7 @@ _QUANTIZES = {
     "int16": "int8 int16 int32",
     "int32": "int8 int16",
 }
+_QUANTIZES_IN_2_14 = _QUANTIZES | dict.fromkeys(("int8", "uint8"), "int8 uint8")
 _CAST_TYPES = "float32 int8 uint8 int16 int32 uint32 int64 bool"
 _ONE_TO_ONE = (arity(1), unknown_on_failure(same_shape))
 
@@ -25,11 +28,17 @@ def _quantized_output(node: Node) -> None:
         symmetric_int16(node)
 
 
+def _unpacked_output(node: Node) -> None:
+    modelled_only_if(not node.output.type.endswith("int4"), f"it packs its output {node.output}")
+
+
+_QUANTIZE_CHECKS = (*_ONE_TO_ONE, _unpacked_output, _quantized_output)
+
 LITERT = {
     "QUANTIZE": Support(
         configure_quantize,
         " ".join(_QUANTIZES),
-        checks=(*_ONE_TO_ONE, _quantized_output, unknown_on_failure(converts(_QUANTIZES))),
+        checks=(*_QUANTIZE_CHECKS, converts(_QUANTIZES)),
     ).tuned(per_channel=True),
     "DEQUANTIZE": Support(
         unknown_on_failure(configure_dequantize),
@@ -41,5 +50,10 @@ LITERT = {
         configure_cast,
         _CAST_TYPES,
         checks=(*_ONE_TO_ONE, unknown_on_failure(converts(dict.fromkeys(_CAST_TYPES.split(), _CAST_TYPES)))),
-    ),
+    ).tuned(saturates=True, nan_is_highest=True),
+}
+
+TFLITE_2_14 = {
+    "QUANTIZE": replace(LITERT["QUANTIZE"], checks=(*_QUANTIZE_CHECKS, converts(_QUANTIZES_IN_2_14))),
+    "CAST": LITERT["CAST"].tuned(saturates=False),
 }

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from micro_kernels.status import Status
 from micro_rt.errors import UndefinedResultError
 from micro_rt.model.builder import build, layer, tensor
@@ -9,7 +11,7 @@ from micro_rt.model.graph import Model
 from micro_rt.operators import arithmetic
 from micro_rt.operators.broadcasting import broadcasts, highest_rank
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.rescaling import is_fraction
 from micro_rt.targets.checks import same_type, when
 from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type, integer_division
@@ -38,6 +40,13 @@ def _equal_unquantized_terms(node: Node) -> None:
 def _sum_multiplier_is_fraction(node: Node) -> None:
     real = arithmetic.sum_multiplier(node)
     refused_unless(is_fraction(real), f"its output multiplier {real:g} must lie between 0 and 1")
+
+
+def _has_sound_floor(node: Node) -> None:
+    modelled_only_if(
+        not node.cpu.libm.name.startswith("tizenrt"),
+        "it calls TizenRT's floor, which is wrong for some negative numbers, unless the compiler inlines its own",
+    )
 
 
 def _broadcasts_too_many_axes(node: Node) -> bool:
@@ -70,6 +79,17 @@ _ADDED_ZERO_POINT = Hazard(
     applies=lambda node: node.output.type == "int8" and (node.input(0).zero_point or node.input(1).zero_point),
     example=_added_zero_point_example,
     example_inputs=([1],),
+)
+
+_IGNORED_ZERO = Hazard(
+    id="onert-floor-mod-zero",
+    condition="FLOOR_MOD meets a divisor of zero.",
+    effect="A release build drops the status of its check, and runs on. A debug build aborts.",
+    advice="Keep the divisor away from zero.",
+    applies=lambda node: not (node.input(1).is_constant and node.constant(1).all()),
+    trigger=lambda node, inputs: not np.all(inputs[1]),
+    example=lambda: broadcast_example("FLOOR_MOD", ("float32", "float32"), (1,), (1,)),
+    example_inputs=([1], [0]),
 )
 
 _FUSED = Support(
@@ -108,7 +128,7 @@ OPERATORS = {
     ).tuned(clamps_infinity=True),
     "MAXIMUM": _EXTREMUM.tuned(first_wins=True),
     "MINIMUM": _EXTREMUM.tuned(first_wins=True),
-    "FLOOR_DIV": _FLOOR,
-    "FLOOR_MOD": _FLOOR,
+    "FLOOR_DIV": replace(_FLOOR, run_checks=(_has_sound_floor,)),
+    "FLOOR_MOD": replace(_FLOOR, hazards=(BROADCAST_RANK, _IGNORED_ZERO)).tuned(refuses_float_zero=False),
     "ADD_N": Support(arithmetic.configure_add_n, "float32", checks=(same_type, _equal_unquantized_terms)),
 }

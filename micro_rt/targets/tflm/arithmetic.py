@@ -21,7 +21,7 @@ from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
-def unquantized_inputs(node: Node) -> None:
+def _unquantized_inputs(node: Node) -> None:
     for each in node.inputs:
         refused_unless(not (each and each.quantization), f"{each} must not be quantized")
 
@@ -58,7 +58,7 @@ def _needs_undefined_shift(node: Node, inputs: Sequence[Array | None]) -> bool:
     return not shifts_are_defined(unscaled_quotient(params, a, b)[1])
 
 
-LARGE_SUM_MULTIPLIER = Hazard(
+_LARGE_SUM_MULTIPLIER = Hazard(
     id="tflm-sum-multiplier",
     condition="The output scale of ADD, SUB or ADD_N is at most 2^-19 (int16: 2^-14) of the larger input scale.",
     effect="The output multiplier is not below 1, and every build aborts as it loads the model.",
@@ -110,21 +110,21 @@ _PRELU_RANK = Hazard(
 
 INTEGER_DIVISION = integer_division("tflm-integer-division")
 
-_SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(LARGE_SUM_MULTIPLIER,))
+_SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
 _SYMMETRIC_PAIR = (arity(2), inputs_of_one_type, symmetric_int16)
 _EXTREMUM = Support(arithmetic.configure_extremum, "float32 int8 int16 int32 int64")
 _FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), inputs_of_one_type, same_type))
 
 OPERATORS = {
     "ADD": replace(
-        _SUM, checks=(when("int32", unquantized_inputs),), hazards=(LARGE_SUM_MULTIPLIER, _IGNORED_ACTIVATION)
+        _SUM, checks=(when("int32", _unquantized_inputs),), hazards=(_LARGE_SUM_MULTIPLIER, _IGNORED_ACTIVATION)
     ).tuned(clamps_int32=False),
-    "SUB": replace(_SUM, checks=(when("int32", unquantized_inputs, _unquantized_output),)),
+    "SUB": replace(_SUM, checks=(when("int32", _unquantized_inputs, _unquantized_output),)),
     "MUL": Support(arithmetic.configure_mul, "float32 int8 int16 int32", checks=_SYMMETRIC_PAIR),
     "DIV": Support(
         arithmetic.configure_div,
         "float32 int8 int32",
-        checks=(inputs_of_one_type, same_type, when("int32", unquantized_inputs)),
+        checks=(inputs_of_one_type, same_type, when("int32", _unquantized_inputs)),
         hazards=(DIV_SHIFT, INTEGER_DIVISION),
     ).tuned(unchecked=True),
     "SQUARED_DIFFERENCE": Support(
@@ -138,7 +138,7 @@ OPERATORS = {
         arithmetic.configure_add_n,
         "float32 int8",
         checks=(_equal_terms, same_type),
-        hazards=(LARGE_SUM_MULTIPLIER, _EXTRA_ZERO_POINT),
+        hazards=(_LARGE_SUM_MULTIPLIER, _EXTRA_ZERO_POINT),
     ),
     "PRELU": Support(
         arithmetic.configure_prelu,

@@ -28,12 +28,11 @@ def _selectable(node: Node) -> None:
         refused_unless({*sizes} - {1} == {size} - {1}, reason)
 
 
-def has_large_scale(node: Node) -> bool:
-    """Whether a comparison has an 8-bit input whose scale is no fraction."""
-    return any(x.type in ("int8", "uint8") and not is_fraction(float(x.scale)) for x in (node.input(0), node.input(1)))
+def _has_large_scale(node: Node) -> bool:
+    return any(x.type == "int8" and not is_fraction(float(x.scale)) for x in (node.input(0), node.input(1)))
 
 
-def large_scale_example() -> Model:
+def _large_scale_example() -> Model:
     return build(layer("LESS", [tensor("int8", (1,), 1.0), tensor("int8", (1,), 0.5)], tensor("bool", (1,))))
 
 
@@ -42,8 +41,8 @@ _LARGE_SCALE = Hazard(
     condition="An int8 comparison has an input scale of 1 or more, or none.",
     effect="Every build aborts as it loads the model.",
     advice="Compare in float32 or int32.",
-    applies=has_large_scale,
-    example=large_scale_example,
+    applies=_has_large_scale,
+    example=_large_scale_example,
     harm=Harm.UNDEFINED,
 )
 

@@ -26,7 +26,7 @@ def _output_has_one_scale(node: Node) -> None:
     refused_unless(y.scales.size == 1, f"its output {y} needs one scale, not {y.scales.size}")
 
 
-def per_channel_example() -> Model:
+def _per_channel_example() -> Model:
     return build(layer("DEQUANTIZE", [constant("int8", [1, 1], [1.0, 2.0])], tensor("float32", (2,))))
 
 
@@ -36,7 +36,7 @@ _FIRST_SCALE_ONLY = Hazard(
     effect="The first scale and zero point serve all channels.",
     advice="Quantize that tensor with one scale, or store it as float32.",
     applies=lambda node: len({*node.input().scales}) > 1 or len({*node.input().zero_points}) > 1,
-    example=per_channel_example,
+    example=_per_channel_example,
 )
 
 OPERATORS = {
@@ -57,5 +57,5 @@ OPERATORS = {
         CAST_TYPES,
         checks=(arity(1),),
         run_checks=(converts(dict.fromkeys(CAST_TYPES.split(), CAST_TYPES)),),
-    ),
+    ).tuned(saturates=True),
 }

@@ -1,0 +1,10 @@
+"""CAST as TFLM had it in August: a plain C cast, to any type but bool."""
+
+from dataclasses import replace
+
+from micro_rt.targets.elementwise import converts
+from micro_rt.targets.tflm.conversions import CAST_TYPES, OPERATORS
+
+_CASTS = dict.fromkeys(CAST_TYPES.split(), CAST_TYPES.removesuffix(" bool"))
+
+REFERENCE = {"CAST": replace(OPERATORS["CAST"], run_checks=(converts(_CASTS),)).tuned(saturates=False)}
