@@ -9,6 +9,7 @@ from micro_kernels import activations
 from micro_kernels.activations import HardSwishParams, LeakyReluParams, ShortMultiplier, SlopeParams
 from micro_kernels.clamp import Clamp
 from micro_kernels.fixed_point import rounding_shift_right, saturate
+from micro_rt.operators.arithmetic import Precision
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import BOUNDS, quantized_clamp
 from micro_rt.operators.node import Node
@@ -16,7 +17,9 @@ from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.unary import configure_unquantized, mapped_input, rescale_params, scale_ratio
 
 
-def configure_relu(node: Node, *, rescales: bool = True, float_function: str | None = None) -> Call:
+def configure_relu(
+    node: Node, *, precision: Precision = np.float64, rescales: bool = True, float_function: str | None = None
+) -> Call:
     """Unless it ``rescales``, codes are clamped in the input's quantization and passed on."""
     x = mapped_input(node)
     if x.type == "float32" and float_function:
@@ -25,7 +28,7 @@ def configure_relu(node: Node, *, rescales: bool = True, float_function: str | N
         return node.call(activations.clamp, Clamp(*BOUNDS[node.name]), x)
     if not rescales:
         return node.call(activations.clamp, quantized_clamp(node.name, x), x)
-    params = rescale_params(node, scale_ratio(node), quantized_clamp(node.name, node.output))
+    params = rescale_params(node, scale_ratio(node, precision), quantized_clamp(node.name, node.output))
     return node.call(activations.quantized_relu, params, x)
 
 
@@ -35,24 +38,26 @@ def configure_sloped_relu(node: Node) -> Call:
     return node.call(activations.sloped_relu, params, mapped_input(node))
 
 
-def configure_leaky_relu(node: Node, *, signed_mantissa: bool = False) -> Call:
+def configure_leaky_relu(node: Node, *, precision: Precision = np.float64, signed_mantissa: bool = False) -> Call:
     """A negative alpha negates the rounded product, or with ``signed_mantissa`` the multiplier. They part at ties."""
     x = mapped_input(node)
     if x.type == "float32":
         return configure_sloped_relu(node)
-    real = float(x.scale * np.float32(node.options["alpha"]) / node.output.scale)
+    real = scale_ratio(node, precision, node.options["alpha"])
     multiplier, sign = node.multiplier(abs(real)), -1 if real < 0 else 1
     if signed_mantissa:
         multiplier, sign = replace(multiplier, mantissa=sign * multiplier.mantissa, real=sign * multiplier.real), 1
-    params = LeakyReluParams(x.zero_point, rescale_params(node, scale_ratio(node)).output_stage, multiplier, sign)
+    params = LeakyReluParams(
+        x.zero_point, rescale_params(node, scale_ratio(node, precision)).output_stage, multiplier, sign
+    )
     return node.call(activations.quantized_leaky_relu, params, x)
 
 
-def configure_hard_swish(node: Node) -> Call:
+def configure_hard_swish(node: Node, *, precision: Precision = np.float64) -> Call:
     x, y = mapped_input(node), node.output
     if x.type == "float32":
         return configure_unquantized(node)
-    fine_scale = x.scale / 2**activations.HARD_SWISH_EXTRA_BITS
+    fine_scale = precision(x.scale) / 2**activations.HARD_SWISH_EXTRA_BITS
     reluish, to_output = (_short_multiplier(node, fine_scale / scale) for scale in (np.float32(3 / 2**15), y.scale))
     params = HardSwishParams(x.zero_point, y.zero_point, reluish, to_output)
     return node.call(activations.quantized_hard_swish, params, x)

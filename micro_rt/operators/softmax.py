@@ -1,7 +1,5 @@
 """SOFTMAX, in each of its arithmetics."""
 
-from typing import Any
-
 import numpy as np
 
 from micro_kernels import fixed_point_softmax as fixed_point
@@ -11,6 +9,7 @@ from micro_kernels.fixed_point_softmax import Exponential, FixedPointSoftmaxPara
 from micro_kernels.float_softmax import SoftmaxParams
 from micro_kernels.requantize import Rounding, quantize_multiplier
 from micro_kernels.table_softmax import TableSoftmaxParams
+from micro_rt.operators.arithmetic import Precision
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
@@ -56,8 +55,8 @@ def configure_softmax(
     *,
     long_shift: LongShift = LongShift.ABORTS,
     byte_rounding: Rounding | None = None,
-    table_precision: type[np.floating[Any]] = np.float32,
-    beta_product: type[np.floating[Any]] = np.float64,
+    table_precision: Precision = np.float32,
+    beta_product: Precision = np.float64,
     saturates: bool = True,
 ) -> Call:
     """Integers stay integers. The first two settings concern 8-bit inputs, and the others int16."""

@@ -11,6 +11,7 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.lookup_tables import Encoding, TableParams
 from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.arithmetic import Precision
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
@@ -38,9 +39,9 @@ def rescale_params(node: Node, real: float, clamp: Clamp | None = None) -> Resca
     return RescaleParams(node.input().zero_point, stage)
 
 
-def scale_ratio(node: Node) -> float:
-    """Divided in float32."""
-    return float(node.input().scale / node.output.scale)
+def scale_ratio(node: Node, precision: Precision, factor: float = 1) -> float:
+    """``input scale * factor / output scale``, each step rounded to ``precision``."""
+    return float(precision(node.input().scale) * precision(factor) / precision(node.output.scale))
 
 
 def table_params(node: Node, function: Callable[[Floats], Floats], *, clamps_first: bool = True) -> TableParams:
@@ -64,11 +65,11 @@ def configure_unquantized(node: Node, *, function: str | None = None) -> Call:
     return node.call(unary.apply_function, unary.FunctionParams(function or node.name.lower()), mapped_input(node))
 
 
-def configure_abs(node: Node) -> Call:
+def configure_abs(node: Node, *, precision: Precision = np.float64) -> Call:
     x = mapped_input(node)
     if x.type not in ("int8", "int16") or not x.scales.size:
         return configure_unquantized(node)
-    real = 1.0 if x.scale == node.output.scale else scale_ratio(node)
+    real = 1.0 if x.scale == node.output.scale else scale_ratio(node, precision)
     return node.call(unary.quantized_abs, rescale_params(node, real), x)
 
 
@@ -89,7 +90,7 @@ def configure_sqrt(node: Node) -> Call:
     return node.call(unary.quantized_sqrt, unary.SqrtParams(encoding_of(x), encoding_of(node.output)), x)
 
 
-def configure_rsqrt(node: Node, *, int16_table: bool = False) -> Call:
+def configure_rsqrt(node: Node, *, precision: Precision = np.float64, int16_table: bool = False) -> Call:
     x, y = mapped_input(node), node.output
     if x.type == "float32":
         return configure_unquantized(node)
@@ -98,7 +99,7 @@ def configure_rsqrt(node: Node, *, int16_table: bool = False) -> Call:
         highest = np.iinfo(np.int16).max * y.scale
         table = table_params(node, lambda real: np.where(real <= 0, highest, unary.FUNCTIONS["rsqrt"](real, node.cpu)))
         return node.call(unary.look_up_non_negative, table, x)
-    params = rescale_params(node, 1 / float(node.cpu.libm.sqrtf(x.scale) * y.scale))
+    params = rescale_params(node, 1 / float(np.sqrt(precision(x.scale)) * precision(y.scale)))
     modelled_only_if(
         params.output_stage.multiplier.exponent - unary.RSQRT_FRACTION_BITS >= -31,
         f"the output scale {y.scale!s} is so coarse that it shifts by more than 31 bits",

@@ -1,5 +1,7 @@
 """The desktop's activations: also uint8, a RELU6 that requantizes, and 8-bit sigmoids from a table of floats."""
 
+import numpy as np
+
 from micro_rt.operators.activations import configure_hard_swish, configure_leaky_relu, configure_relu
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -27,7 +29,7 @@ LITERT = {
     "ELU": shape_preserving(configure_function, "float32 int8").tuned(clamps_first=True),
     "HARD_SWISH": shape_preserving(
         configure_hard_swish, "float32 int8 uint8", when("int8 uint8", hard_swish_does_not_shift_left)
-    ),
+    ).tuned(precision=np.float32),
     "LOGISTIC": shape_preserving(
         configure_sigmoid, _TYPES, when("int8 uint8 int16", _output_scale_spans_0_to_1), symmetric_int16
     ).tuned(tabulated="logistic_without_cutoffs"),
@@ -36,8 +38,9 @@ LITERT = {
     ),
 }
 TFLITE_2_14 = {
-    "RELU6": _RELU.tuned(float_function="relu6_of_positives"),
-    "LEAKY_RELU": LITERT["LEAKY_RELU"].tuned(signed_mantissa=True),
+    "RELU": _RELU.tuned(precision=np.float32),
+    "RELU6": _RELU.tuned(precision=np.float32, float_function="relu6_of_positives"),
+    "LEAKY_RELU": LITERT["LEAKY_RELU"].tuned(precision=np.float32, signed_mantissa=True),
     "ELU": absent(LITERT["ELU"]),
     "TANH": LITERT["TANH"].tuned(clamps_first=False),
 }

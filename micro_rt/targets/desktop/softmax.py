@@ -9,7 +9,7 @@ from micro_rt.errors import NotModelledError
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.softmax import configure_softmax, row_size
-from micro_rt.targets.checks import arity, when
+from micro_rt.targets.checks import arity, input_rank, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -35,11 +35,13 @@ _SOFTMAX = Support(
     other_types=NotModelledError,
     run_checks=(when("int8 uint8", _keeps_type_or_widens), unknown_on_failure(row_size)),
     hazards=(LONG_ROW,),
-).tuned(table_precision=np.float64, beta_product=np.float32)
+).tuned(table_precision=np.float64)
 
 LITERT = {"SOFTMAX": _SOFTMAX}
 TFLITE_2_14 = {
-    "SOFTMAX": replace(_SOFTMAX, hazards=(unguarded_long_row("tflite-softmax-shift"),)).tuned(
-        long_shift=LongShift.MASK_IN_64_BITS
-    )
+    "SOFTMAX": replace(
+        _SOFTMAX,
+        run_checks=(*_SOFTMAX.run_checks, when("int16", input_rank(0, 1, 4))),
+        hazards=(unguarded_long_row("tflite-softmax-shift"),),
+    ).tuned(long_shift=LongShift.MASK_IN_64_BITS, beta_product=np.float32)
 }

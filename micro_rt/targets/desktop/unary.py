@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
@@ -42,13 +44,17 @@ LITERT = {
     "SQRT": shape_preserving(configure_sqrt, _QUANTIZED, affine_if_quantized),
 }
 
-_FEWER_TYPES = {"LOG": "float32", "NEG": "float32 int32 int64", "RSQRT": "float32 int8", "SQRT": "float32"}
+
+def _taking(name: str, types: str) -> Support:
+    return replace(LITERT[name], types=types, other_types=Status.UNSUPPORTED_TYPE)
+
 
 TFLITE_2_14 = {
-    **{
-        name: replace(LITERT[name], types=types, other_types=Status.UNSUPPORTED_TYPE)
-        for name, types in _FEWER_TYPES.items()
-    },
+    "LOG": _taking("LOG", "float32"),
+    "NEG": _taking("NEG", "float32 int32 int64"),
+    "SQRT": _taking("SQRT", "float32"),
     **dict.fromkeys(("CEIL", "ROUND"), absent(shape_preserving(configure_unquantized, "float32"))),
+    "ABS": LITERT["ABS"].tuned(precision=np.float32),
     "EXP": LITERT["EXP"].tuned(clamps_first=False),
+    "RSQRT": _taking("RSQRT", "float32 int8").tuned(precision=np.float32),
 }
