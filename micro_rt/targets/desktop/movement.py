@@ -16,7 +16,7 @@ from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
 from micro_rt.targets.checks import arity, input_rank, input_type, same_quantization, when
 from micro_rt.targets.desktop.common import unknown_on_failure
@@ -116,6 +116,13 @@ def _corner_per_axis(node: Node) -> None:
     require_shape(node.input(1), [node.input().rank])
 
 
+def _knows_lengths(node: Node) -> None:
+    undefined_unless(
+        not node.options["offset"] or node.input(2).is_constant or not node.input(3).is_constant,
+        "with the offset option it reads its lengths as the model loads, before they are computed",
+    )
+
+
 def _has_five_entries_at_most(node: Node) -> None:
     added = node.options["new_axis_mask"].bit_count()
     modelled_only_if(node.input().rank + added <= 5, f"{node.input()} with {added} new axes has more than 5")
@@ -173,9 +180,8 @@ def _slice(*needs: Check, refusal: Check) -> Support:
 
 
 def _strided_slice(*needs: Check) -> Support:
-    return _entry(slicing.configure_strided_slice, _ALL, *needs, corners_are_vectors, operands=(1, 2, 3)).tuned(
-        full_syntax=True, resizes=True
-    )
+    entry = _entry(slicing.configure_strided_slice, _ALL, *needs, corners_are_vectors, operands=(1, 2, 3))
+    return replace(entry, checks=(_knows_lengths,)).tuned(full_syntax=True, resizes=True)
 
 
 def _reverse(*needs: Check) -> Support:

@@ -21,6 +21,10 @@ def _same_bytes(node: Node) -> None:
     refused_unless(x.nbytes == y.nbytes, f"input and output must have equally many bytes, not {x} and {y}")
 
 
+def _fits_six_axes(node: Node) -> None:
+    undefined_unless(node.output.rank <= 6, f"{node.output} overruns a shape of 6 axes")
+
+
 def _expands(node: Node) -> None:
     shape = shapes.expanded_shape(node)
     refused_unless(node.output.shape == shape, f"its output must have the shape {list(shape)}, not {node.output}")
@@ -50,7 +54,7 @@ OPERATORS = {
     "EXPAND_DIMS": Support(
         shapes.configure_copy,
         "float32 int8 int16",
-        checks=(arity(2), constant_input(1), input_rank(1, 0, 1), input_type(1, "int32"), _expands),
+        checks=(arity(2), constant_input(1), input_rank(1, 0, 1), input_type(1, "int32"), _fits_six_axes, _expands),
     ),
     "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(writes_int32,)),
     "BROADCAST_ARGS": Support(
@@ -81,6 +85,7 @@ OPERATORS = {
         shapes.configure_zeros_like,
         "float32 int8 int32 int64",
         checks=(arity(1),),
+        run_checks=(_fits_six_axes,),
         asserts=(same_shape,),
         hazards=(zeros_ignore_zero_point("tflm-zeros-like"),),
     ),
