@@ -41,10 +41,11 @@ def _create(spec: OracleSpec, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, "new")
-        for step in (
-            (base, "-m", "venv", draft),
-            (draft / _PYTHON_IN_VENV, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *spec.requirements),
-        ):
+        steps: list[list[str | Path]] = [
+            [base, "-m", "venv", draft],
+            [draft / _PYTHON_IN_VENV, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *spec.requirements],
+        ]
+        for step in steps:
             result = _execute(*step)
             if result.returncode != 0:
                 raise InputError(f"cannot install {spec.name}; {_advice(spec)}\n{result.stdout.strip()}")
