@@ -6,7 +6,6 @@ Whether an operator's types and shapes make sense is not judged here: that is ea
 import os
 import struct
 from collections.abc import Iterator
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -16,6 +15,7 @@ from circle_schema.v0_10 import circle
 from micro_kernels.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
+from micro_rt.files import read_file
 from micro_rt.model import schema
 from micro_rt.model.containers import model_bytes
 from micro_rt.model.graph import ABSENT, Model, Operator, Quantization, Subgraph, Tensor
@@ -30,7 +30,7 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
     if isinstance(source, bytes | bytearray | memoryview):
         name, data = "the model", bytes(source)
     else:
-        name, data = os.fspath(source), _read_file(Path(source))
+        name, data = os.fspath(source), read_file(source, ModelError)
     data = model_bytes(data, name)
     try:
         return _Reader(data).model()
@@ -38,14 +38,6 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
         raise ModelError(f"{name} is cut short or damaged: an offset points outside its {len(data):,} bytes") from error
     except ModelError as error:
         raise ModelError(f"{name} cannot be loaded: {error}") from None
-
-
-def _read_file(path: Path) -> bytes:
-    try:
-        limits.FILE_BYTES.enforce(path.stat().st_size, str(path))
-        return path.read_bytes()
-    except OSError as error:
-        raise ModelError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _text(value: bytes | None) -> str:

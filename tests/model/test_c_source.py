@@ -2,16 +2,21 @@ import contextlib
 import io
 import struct
 import zipfile
+from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import pytest
+from circle_schema.v0_10 import circle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from micro_rt.errors import InputError, ModelError
+import micro_rt
+from micro_rt.errors import InputError, ModelError, NotModelledError
 from micro_rt.model.c_source import find_arrays
 from micro_rt.model.containers import model_bytes
 
+DIGITS = Path(__file__).parents[2] / "golden" / "models" / "digits_int8.tflite"
 MODEL = b"\x1c\x00\x00\x00TFL3\x00\xff\x80,}\"\\'"
 HEX = ", ".join(f"0x{byte:02x}" for byte in MODEL)
 SOURCES = {
@@ -74,6 +79,31 @@ def test_model_in_source(form, encoding):
 def test_other_files_are_named(data, message):
     with pytest.raises(ModelError, match=message):
         model_bytes(data, "m")
+
+
+def test_a_real_model_loads_from_its_source(tmp_path):
+    data = DIGITS.read_bytes()
+    source = f"alignas(8) const unsigned char g_model[] = {{{','.join(map(hex, data))}}};\r\n"
+    (tmp_path / "model.cc").write_bytes(source.encode())
+    assert micro_rt.load(tmp_path / "model.cc").source == data
+
+
+def test_weights_outside_the_flatbuffer_are_refused_by_name():
+    root = circle.Model.ModelT.InitFromPackedBuf(DIGITS.read_bytes())
+    weights = max(root.buffers, key=lambda buffer: 0 if buffer.data is None else len(buffer.data))
+    stored, weights.data, weights.offset, weights.size = weights.data.tobytes(), None, 2**20, len(weights.data)
+    builder = flatbuffers.Builder()
+    builder.Finish(root.Pack(builder), b"TFL3")
+    with pytest.raises(NotModelledError, match=r"tensor \d+ \('.*weights stored outside the flatbuffer"):
+        micro_rt.load(bytes(builder.Output()).ljust(2**20, b"\0") + stored)
+
+
+def test_a_file_that_is_missing_or_too_large(tmp_path, monkeypatch):
+    with pytest.raises(ModelError, match=r"cannot read .*lost\.tflite"):
+        micro_rt.load(tmp_path / "lost.tflite")
+    monkeypatch.setenv("MICRO_RT_MAX_FILE_BYTES", "100")
+    with pytest.raises(ModelError, match="MICRO_RT_MAX_FILE_BYTES"):
+        micro_rt.load(DIGITS)
 
 
 def test_literals():

@@ -3,6 +3,7 @@
 import io
 import wave
 
+import ml_dtypes
 import numpy as np
 from PIL import Image
 
@@ -17,7 +18,7 @@ def tensor(shape=(1, 4), kind="int8", scale=0.5, zero_point=-1, name="x"):
 
 
 def quantize(tensor, reals):
-    limits = np.iinfo(tensor.dtype)
+    limits = ml_dtypes.iinfo(tensor.dtype)
     codes = np.rint(reals.astype(np.float64) / tensor.scale) + tensor.zero_point
     return np.clip(codes, limits.min, limits.max).astype(tensor.dtype)
 

@@ -63,7 +63,7 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
         if fits(shape):
             end = "first" if name == "nchw" else "last"
             raise InputError(f"its shape {given} fits only with the channels {end}; if they are, give --layout {name}")
-    raise InputError(_misfit(source, tensor))
+    raise InputError(_misfit(source, tensor) + "".join(f" ({note})" for note in source.notes))
 
 
 def _misfit(source: Source, tensor: Tensor) -> str:

@@ -49,7 +49,7 @@ def delimiter_of(lines: list[str]) -> str:
 
 
 def _is_comment(line: str) -> bool:
-    return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|"?sep=)', line))
+    return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)', line))
 
 
 def split_rows(lines: list[str], delimiter: str) -> list[Row]:
