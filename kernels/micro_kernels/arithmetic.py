@@ -108,6 +108,15 @@ def add_n(*arrays: Array) -> Status:
     return Status.OK
 
 
+def clamped_add_n(params: ArithmeticParams, *arrays: Array) -> Status:
+    """As a chain of `add` from the first array on (TFLite's optimized ``AddN`` on one thread)."""
+    first, *others, output = arrays
+    output[...] = first.reshape(output.shape)
+    for term in others:
+        add(params, output, term, output)
+    return Status.OK
+
+
 def _check_integer_division(a: Array, b: Array) -> None:
     """Types narrower than ``int`` are promoted to it, so their quotients fit."""
     if not b.all():

@@ -141,11 +141,13 @@ def configure_floor(node: Node, *, refuses_float_zero: bool = True) -> Call:
     return node.call(plain.floor_divide if node.name == "FLOOR_DIV" else plain.floor_mod, params, a, b)
 
 
-def configure_add_n(node: Node) -> Call:
+def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
     terms, y = [node.input(position) for position in range(len(node.inputs))], node.output
     require_one_type(*terms, y)
     undefined_unless(all(x.size == y.size for x in terms), f"every input needs as many elements as {y}")
     require_broadcast(node, *terms)
+    if clamps_infinity:
+        return node.call(plain.clamped_add_n, plain.ArithmeticParams(Clamp.spanning(y.dtype)), *terms)
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.add_n, None, *terms)
     stage = _unclamped_stage(node, fraction(node, sum_multiplier(node)))

@@ -5,7 +5,7 @@ from micro_rt.operators.broadcasting import require_broadcast, require_one_type
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
-from micro_rt.operators.rescaling import QUANTIZED_TYPES, input_stage
+from micro_rt.operators.rescaling import input_stage
 
 COMPARISONS = {"EQUAL": "==", "NOT_EQUAL": "!=", "GREATER": ">", "GREATER_EQUAL": ">=", "LESS": "<", "LESS_EQUAL": "<="}
 CONNECTIVES = {"LOGICAL_AND": "&&", "LOGICAL_OR": "||"}
@@ -14,13 +14,13 @@ _FRACTION_BITS = 8
 """Quantized inputs are compared as real numbers, rounded to this many bits after the point."""
 
 
-def configure_comparison(node: Node, *, unchecked: bool = False) -> Call:
+def configure_comparison(node: Node, *, unchecked: bool = False, rescales_int16: bool = False) -> Call:
     """The comparisons and connectives. ``unchecked`` lets an input scale above 1 through."""
     a, b, y = node.input(0), node.input(1), node.output
     require_one_type(a, b)
     undefined_unless(y.type == "bool", f"it writes booleans into {y}")
     require_broadcast(node, a, b)
-    scaled = (a, b) if a.type in QUANTIZED_TYPES else ()
+    scaled = (a, b) if a.type in ("int8", "uint8") or (a.type == "int16" and rescales_int16) else ()
     stages = (input_stage(node, x, _FRACTION_BITS, float(x.scale), unchecked=unchecked) for x in scaled)
     params = comparisons.ComparisonParams((COMPARISONS | CONNECTIVES)[node.name], *stages)
     return node.call(comparisons.compare, params, a, b)

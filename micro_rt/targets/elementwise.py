@@ -42,10 +42,10 @@ def broadcast_example(name: str, types: tuple[str, str], first: Sequence[int], s
 def integer_division(hazard_id: str) -> Hazard:
     return Hazard(
         id=hazard_id,
-        condition="An integer DIV meets a divisor of zero, or divides the lowest value by -1.",
-        effect="Nothing checks for it. A PC traps, and a micro-controller faults or goes on with an arbitrary value.",
+        condition="An integer or quantized DIV meets a divisor of zero, or divides the lowest int32 or int64 by -1.",
+        effect="Depending on the build and the CPU, the program traps, halts or goes on with an arbitrary value.",
         advice="Keep the divisor away from zero.",
-        applies=lambda node: node.output.type in ("int32", "int64") and _may_hold_zero_or_minus_one(node),
+        applies=lambda node: node.output.type != "float32" and _may_hold_zero_or_minus_one(node),
         example=lambda: broadcast_example("DIV", ("int32", "int32"), (1,), (1,)),
         example_inputs=([1], [0]),
         harm=Harm.FATAL_INPUTS,
@@ -54,4 +54,4 @@ def integer_division(hazard_id: str) -> Hazard:
 
 def _may_hold_zero_or_minus_one(node: Node) -> bool:
     divisor = node.input(1).data
-    return divisor is None or bool(np.isin(divisor, (0, -1)).any())
+    return divisor is None or bool(np.isin(divisor, (node.input(1).zero_point, -1)).any())

@@ -6,15 +6,11 @@ import numpy as np
 
 from micro_kernels.status import Status
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, taking
+from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, taking
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, OPERATORS
 from micro_rt.targets.tflm.common import symmetric_int16
-
-
-def _has_scales(node: Node) -> None:
-    modelled_only_if(node.output.quantization, "it has a kernel of its own for int16 without quantization")
 
 
 def _keeps_shape(node: Node) -> None:
@@ -33,13 +29,14 @@ _TYPES = {
     "PRELU": "float32 int8 uint8 int16",
 }
 _INHERITED = {name: taking(OPERATORS[name], types) for name, types in _TYPES.items()}
-_INT16_CHECKS = (when("int16", _has_scales, symmetric_int16),)
+_INT16_CHECKS = (when("int16", has_scales, symmetric_int16),)
 
 LITERT = {
     **_INHERITED,
     "ADD": replace(_INHERITED["ADD"], checks=_INT16_CHECKS).tuned(clamps_int32=True, shifts_powers_of_two=True),
     "SUB": replace(_INHERITED["SUB"], checks=_INT16_CHECKS).tuned(shifts_powers_of_two=True, unchecked=True),
     "DIV": replace(_INHERITED["DIV"], hazards=(DIV_SHIFT,)).tuned(refuses_integer_zero=True),
+    "ADD_N": _INHERITED["ADD_N"].tuned(clamps_infinity=True),
     "PRELU": replace(_INHERITED["PRELU"], checks=(*_INHERITED["PRELU"].checks, _keeps_shape)),
 }
 

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from micro_kernels.status import Status
 from micro_rt.operators.broadcasting import broadcasts, highest_rank
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets.desktop.common import inherit
 from micro_rt.targets.table import Support
+
+_COMMON_TYPES = ("float32", "int8", "uint8", "int16", "int32", "int64", "bool")
 
 
 def _keeps_output_rank(node: Node) -> None:
@@ -16,9 +19,20 @@ def _keeps_output_rank(node: Node) -> None:
 
 
 def taking(entry: Support, types: str) -> Support:
-    """TFLM's entry, for these types."""
+    """TFLM's entry, for these types. The other common types are refused, and the rare ones are not modelled."""
     inherited = inherit(entry)
-    return replace(inherited, types=types, run_checks=(*inherited.run_checks, _keeps_output_rank))
+
+    def has_kernel(node: Node) -> None:
+        found = node.input(entry.main_input).type
+        reason = f"it takes {', '.join(types.split())}, not {found}"
+        refused_unless(found in types.split() or found not in _COMMON_TYPES, reason, Status.UNSUPPORTED_TYPE)
+
+    checks, run_checks = (has_kernel, *inherited.checks), (*inherited.run_checks, _keeps_output_rank)
+    return replace(inherited, types=types, checks=checks, run_checks=run_checks)
+
+
+def has_scales(node: Node) -> None:
+    modelled_only_if(node.input().scales.size, "int16 without quantization takes a path of its own")
 
 
 def broadcasting_up_to(rank: int, entry: Support, *, pads_shapes: bool = False, unless: str = "") -> Support:

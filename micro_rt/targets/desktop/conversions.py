@@ -23,13 +23,20 @@ _ONE_TO_ONE = (arity(1), unknown_on_failure(same_shape))
 
 
 def _quantized_output(node: Node) -> None:
-    refused_unless(node.output.quantization, f"its output {node.output} has no quantization")
+    refused_unless(node.output.scales.size, f"its output {node.output} has no quantization")
     if node.input().type == node.output.type:
         symmetric_int16(node)
 
 
 def _unpacked_output(node: Node) -> None:
     modelled_only_if(not node.output.type.endswith("int4"), f"it packs its output {node.output}")
+
+
+def _avoids_float_to_uint32(node: Node) -> None:
+    modelled_only_if(
+        (node.input().type, node.output.type) != ("float32", "uint32"),
+        "its vector loop and its scalar loop cast float32 to uint32 differently",
+    )
 
 
 _QUANTIZE_CHECKS = (*_ONE_TO_ONE, _unpacked_output, _quantized_output)
@@ -55,5 +62,5 @@ LITERT = {
 
 TFLITE_2_14 = {
     "QUANTIZE": replace(LITERT["QUANTIZE"], checks=(*_QUANTIZE_CHECKS, converts(_QUANTIZES_IN_2_14))),
-    "CAST": LITERT["CAST"].tuned(saturates=False),
+    "CAST": replace(LITERT["CAST"], run_checks=(_avoids_float_to_uint32,)).tuned(saturates=False),
 }

@@ -22,7 +22,7 @@ def _boolean_output(node: Node) -> None:
 
 def _has_scales(node: Node) -> None:
     for each in (node.input(0), node.input(1)):
-        undefined_unless(each.quantization, f"{each} has no quantization, and the kernel follows the null pointer")
+        undefined_unless(each.scales.size, f"{each} has no quantization, and the kernel follows the null pointer")
 
 
 def _scales_are_fractions(node: Node) -> None:

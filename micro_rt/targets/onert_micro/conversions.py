@@ -18,7 +18,7 @@ def _codes(node: Node) -> Tensor:
 
 def _has_scale(node: Node) -> None:
     codes = _codes(node)
-    undefined_unless(codes.quantization, f"{codes} has no quantization, and the kernel follows the null pointer")
+    undefined_unless(codes.scales.size, f"{codes} has no quantization, and the kernel follows the null pointer")
 
 
 def _has_one_scale(node: Node) -> None:

@@ -23,11 +23,11 @@ from micro_rt.targets.tflm.common import symmetric_int16
 
 def _unquantized_inputs(node: Node) -> None:
     for each in node.inputs:
-        refused_unless(not (each and each.quantization), f"{each} must not be quantized")
+        refused_unless(not (each and each.scales.size), f"{each} must not be quantized")
 
 
 def _unquantized_output(node: Node) -> None:
-    refused_unless(not node.output.quantization, f"{node.output} must not be quantized")
+    refused_unless(not node.output.scales.size, f"{node.output} must not be quantized")
 
 
 def _equal_terms(node: Node) -> None:
@@ -55,7 +55,8 @@ def _needs_undefined_shift(node: Node, inputs: Sequence[Array | None]) -> bool:
     params, present = arithmetic.configure_div(node).params, [each for each in inputs if each is not None]
     assert isinstance(params, DivParams)
     a, b = aligned(max(present, key=lambda each: each.ndim), *present[:2])
-    return not shifts_are_defined(unscaled_quotient(params, a, b)[1])
+    divides_by_zero = (b == node.input(1).zero_point).any()
+    return not (divides_by_zero or shifts_are_defined(unscaled_quotient(params, a, b)[1]))
 
 
 _LARGE_SUM_MULTIPLIER = Hazard(
