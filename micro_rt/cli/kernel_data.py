@@ -21,6 +21,8 @@ def as_record(value: object) -> object:
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
     if isinstance(value, np.ndarray):
         return value if value.size <= _LONGEST_RECORDED else f"{value.dtype}{list(value.shape)}"
+    if isinstance(value, range | slice):
+        return ":".join("" if each is None else str(each) for each in (value.start, value.stop, value.step))
     if value is None or isinstance(value, str | int | float | np.generic):
         return value
     return getattr(getattr(value, "func", value), "__name__", type(value).__name__)

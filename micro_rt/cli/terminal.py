@@ -5,6 +5,7 @@ wrapped to its width; in a pipe, each message and each table row stays on one li
 or a progress bar, because it is slow to import.
 """
 
+import os
 import shutil
 import sys
 import textwrap
@@ -34,11 +35,11 @@ def counted(count: int, noun: str) -> str:
 
 def say(text: str = "", *, indent: int = 0, hang: int = 0, colour: str | None = None) -> None:
     """A line of the result. If it wraps, the rest is indented by ``hang`` more."""
-    click.secho(_fitted(text, sys.stdout, indent, hang), fg=colour)
+    _echo(click.style(_fitted(text, sys.stdout, indent, hang), fg=colour))
 
 
 def heading(text: str) -> None:
-    click.secho("\n" + _fitted(text, sys.stdout, 0, 2), bold=True)
+    _echo("\n" + click.style(_fitted(text, sys.stdout, 0, 2), bold=True))
 
 
 def note(text: str) -> None:
@@ -70,7 +71,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, indent: i
     console = Console(width=_width(sys.stdout), force_terminal=sys.stdout.isatty(), legacy_windows=False)
     with console.capture() as capture:
         console.print(Padding.indent(grid, indent))
-    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    _echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 def print_json(record: Mapping[str, object]) -> None:
@@ -98,10 +99,14 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         yield advance
 
 
+def _echo(text: str, *, err: bool = False) -> None:
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
 def _aside(kind: str, text: str, colour: str) -> None:
     first, *rest = f"{kind}: {text}".split("\n")
     lines = [_fitted(first, sys.stderr, 0, 2), *(_fitted(line, sys.stderr, 2, 0) for line in rest)]
-    click.echo(click.style(kind, fg=colour, bold=True) + "\n".join(lines).removeprefix(kind), err=True)
+    _echo(click.style(kind, fg=colour, bold=True) + "\n".join(lines).removeprefix(kind), err=True)
 
 
 def _width(stream: TextIO) -> int:

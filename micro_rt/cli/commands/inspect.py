@@ -106,7 +106,7 @@ def _show_step(step: Step) -> None:
 
 
 def _listed(tensors: Sequence[Tensor | None]) -> str:
-    return " ".join("-" if tensor is None else str(tensor) for tensor in tensors)
+    return " ".join("-" if tensor is None else str(tensor) for tensor in tensors) or "()"
 
 
 def _show_hazards(program: Program) -> None:
@@ -128,7 +128,8 @@ def _show_verdict(program: Program, obstacles: _Obstacles) -> None:
     if not obstacles:
         hazards = len(by_hazard(program.findings))
         caveat = terminal.counted(hazards, "hazard") if hazards else "no known hazard"
-        terminal.say(f"{program.target} runs this model, with {caveat}.", indent=2, colour="green")
+        colour = "yellow" if hazards else "green"
+        terminal.say(f"{program.target} runs this model, with {caveat}.", indent=2, colour=colour)
     if program.keeps_state:
         terminal.say("It keeps state from one inference to the next.", indent=2)
     if conversion := conversion_needed(program.model, program.target):

@@ -38,6 +38,9 @@ def command(
 ) -> None:
     """Predict what the target outputs for your inputs."""
     program = program_for(load(model_path), target)
+    sources = [model_path, *map(Path, inputs.arguments)]
+    if output and output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
+        raise InputError(f"-o would overwrite {output}, which this run reads")
     tensors = program.model.outputs
     program.require_runnable()
     if program.model.inputs and not inputs.arguments:
