@@ -2,7 +2,7 @@
 
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import (
     BIASES,
     CELL,
@@ -17,6 +17,8 @@ from micro_rt.targets.table import Support
 
 
 def _is_plain_lstm(node: Node) -> None:
+    for position in (WEIGHTS[1], BIASES[1]):
+        undefined_unless(node.optional(position), f"it reads the type of its missing input {position}")
     for position in (0, *WEIGHTS, *BIASES, HIDDEN, CELL):
         refused_unless(node.optional(position), f"it needs all four gates and both states, but lacks input {position}")
     refused_unless(not extensions_of(node), f"it cannot have {' or '.join(extensions_of(node))}")
