@@ -164,7 +164,7 @@ _PAD = _entry(
 )
 _GATHER = _entry(gathering.configure_gather, _ALL).tuned(index_types="int16 int32 int64", checked=True, resizes=True)
 _GATHER_ND = _entry(gathering.configure_gather_nd, _ALL).tuned(index_types=_INDEXES, resizes=True)
-_BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _NUMBERS, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
+_BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _ALL, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
 
 
 def _slice(*needs: Check, refusal: Check) -> Support:
@@ -182,18 +182,6 @@ def _slice(*needs: Check, refusal: Check) -> Support:
 def _strided_slice(*needs: Check) -> Support:
     entry = _entry(slicing.configure_strided_slice, _ALL, *needs, corners_are_vectors, operands=(1, 2, 3))
     return replace(entry, checks=(_knows_lengths,)).tuned(full_syntax=True, resizes=True)
-
-
-def _reverse(*needs: Check) -> Support:
-    return _entry(
-        slicing.configure_reverse,
-        _ALL,
-        *needs,
-        input_rank(1, 1),
-        input_type(1, "int32"),
-        operands=(1,),
-        refusal=movement.adjacent_axes,
-    ).tuned(resizes=True)
 
 
 def _configure_loose_gather(node: Node) -> Call:
@@ -223,7 +211,7 @@ LITERT = {
     "BROADCAST_TO": _entry(shapes.configure_broadcast_to, _ALL, *_stated_by(1), operands=(1,), refusal=_is_registered),
     "FILL": _entry(
         shapes.configure_fill,
-        "float32 int8 int16 int32 int64 bool",
+        _ALL,
         *_stated_by(0),
         input_rank(1, 0),
         _fills_with_a_code,
@@ -239,9 +227,9 @@ LITERT = {
     "UNPACK": _entry(
         joining.configure_unpack, "float32 int8 uint8 int16 int32 bool", _stacks_exactly, keeps_quantization
     ),
-    "SPLIT": _entry(
-        joining.configure_split, "float32 int8 uint8 int16 int32", input_type(0, "int32"), operands=(0,), main_input=1
-    ).tuned(counts_by_option=True),
+    "SPLIT": _entry(joining.configure_split, _NUMBERS, input_type(0, "int32"), operands=(0,), main_input=1).tuned(
+        counts_by_option=True
+    ),
     "SPLIT_V": _entry(
         joining.configure_split, _NUMBERS, input_type(2, "int32"), input_rank(1, 1), _splits_by_sizes, operands=(1, 2)
     ).tuned(counts_by_option=True),
@@ -249,14 +237,21 @@ LITERT = {
     "STRIDED_SLICE": _strided_slice(),
     "DYNAMIC_UPDATE_SLICE": _entry(
         slicing.configure_dynamic_update_slice,
-        "float32 int8 int16 int32 int64 bool",
+        _ALL,
         input_type(2, _INDEXES),
         update_fits,
     ),
-    "REVERSE_V2": _reverse(),
+    "REVERSE_V2": _entry(
+        slicing.configure_reverse,
+        _ALL,
+        input_rank(1, 1),
+        input_type(1, "int32"),
+        operands=(1,),
+        refusal=movement.adjacent_axes,
+    ).tuned(resizes=True),
     "PAD": _PAD,
     "PADV2": _PAD,
-    "MIRROR_PAD": _entry(padding.configure_mirror_pad, _NUMBERS, border_per_axis, *_KEEPS_CODES, operands=(1,)),
+    "MIRROR_PAD": _entry(padding.configure_mirror_pad, _ALL, border_per_axis, *_KEEPS_CODES, operands=(1,)),
     "GATHER": _GATHER,
     "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),
     "EMBEDDING_LOOKUP": _lookup(_scales_rows),
@@ -274,15 +269,20 @@ LITERT = {
     "SPACE_TO_BATCH_ND": _BATCH_BLOCKS,
 }
 
+_FEWER_TYPES = {
+    "FILL": "float32 int8 int16 int32 int64 bool",
+    "SPLIT": "float32 int8 uint8 int16 int32",
+    **dict.fromkeys(("PAD", "PADV2", "MIRROR_PAD", "BATCH_TO_SPACE_ND", "SPACE_TO_BATCH_ND"), _NUMBERS),
+}
+
 TFLITE_2_14 = {
+    **{name: replace(LITERT[name], types=types) for name, types in _FEWER_TYPES.items()},
     "SLICE": _slice(input_rank(0, 0, 5), refusal=slicing.require_inside),
     "STRIDED_SLICE": _strided_slice(_has_five_entries_at_most),
-    "REVERSE_V2": _reverse(_has_one_axis),
     "DYNAMIC_UPDATE_SLICE": replace(
         LITERT["DYNAMIC_UPDATE_SLICE"], types="float32 int8 int32 int64 bool", checks=(input_type(2, "int32"),)
     ),
-    "PAD": replace(_PAD, types=_NUMBERS),
-    "PADV2": replace(_PAD, types=_NUMBERS),
+    "REVERSE_V2": replace(LITERT["REVERSE_V2"], checks=(_has_one_axis,)),
     "GATHER": replace(_GATHER, configure=_configure_loose_gather),
     "GATHER_ND": replace(
         _GATHER_ND, types=_NUMBERS, hazards=(movement.spilling_index("tflite-gather-nd-index"),)

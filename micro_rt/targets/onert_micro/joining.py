@@ -71,6 +71,12 @@ def _has_split_axis(node: Node) -> None:
     refused_unless(-rank - 1 <= _split_axis(node) <= rank, f"{x} has no axis {_split_axis(node)}")
 
 
+def _misreads_split_axis(node: Node) -> bool:
+    """A SPLIT into one piece is the same along any axis that there is."""
+    axis = _split_axis(node)
+    return axis == -1 if (node.name, len(node.outputs)) == ("SPLIT", 1) else axis < 0
+
+
 def _negative_unpack_example() -> Model:
     return build(layer("UNPACK", [tensor("float32", (1, 1))], tensor("float32", (1,)), num=1, axis=-1))
 
@@ -109,7 +115,7 @@ _NEGATIVE_SPLIT_AXIS = Hazard(
     condition="SPLIT or SPLIT_V has a negative axis.",
     effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both leave their buffers.",
     advice="Count the axis from 0.",
-    applies=lambda node: _split_axis(node) < 0,
+    applies=_misreads_split_axis,
     example=_negative_split_example,
     harm=Harm.UNDEFINED,
 )
