@@ -1,5 +1,6 @@
 """Tell an input file's format from its first bytes and its name, and read the simple formats."""
 
+import contextlib
 import io
 import json
 import re
@@ -66,8 +67,11 @@ def _is_text(data: bytes) -> bool:
 
 
 def _text_members(text: str, file: str, suffix: str) -> list[Member]:
-    if suffix in (".json", ".jsonl") or re.match(r'\s*(?:\{\s*"|\[[\s\[]*+[^\s,]++\s*+,)', text):
+    if suffix in (".json", ".jsonl") or re.match(r'\s*\{\s*"', text):
         return _json_members(text, file)
+    if re.match(r"\s*\[", text):
+        with contextlib.suppress(InputError):  # what NumPy prints is a table in brackets
+            return _json_members(text, file)
     if "{" in text and (arrays := find_arrays(text)):
         return [Member(file, array.name, partial(_c_array, array)) for array in arrays]
     return [Member(file, None, partial(read_table, text))]

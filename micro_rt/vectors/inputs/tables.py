@@ -57,22 +57,34 @@ def _body(rows: list[Row]) -> tuple[list[str], list[Row], list[str]]:
         raise InputError("it holds no numbers" + (f"; it starts with {excerpt(rows[0].cells[0])}" if rows else ""))
     usual = max(counts, key=lambda count: count * counts[count])
     start = next(index for index, row in enumerate(rows) if 2 * sum(row.numeric) >= usual or all(row.numeric))
+    start = _below_header(rows) or start
     start += _numbers_the_columns(rows[start:])
     end = len(rows)
-    while end > start + 1 and _is_footer(rows[end - 1], usual):
+    while end > start + 1 and _is_footer(rows[end - 1], rows[start]):
         end -= 1
     header = rows[start - 1].cells if start else []
     body = [row for row in rows[start:end] if row.cells != header]
     kept = {row.line for row in body}
     skipped = [row.line for row in rows if row.line not in kept]
     notes = [f"row{'s' * (len(skipped) > 1)} {_listed(skipped)} skipped as title, header or footer"] if skipped else []
+    if len(body) > 1 and len(body[0].cells) > 2 and body[0].cells == list(map(str, range(len(body[0].cells)))):
+        notes.append(f"row {body[0].line} counts from 0 and was read as data, so remove it if it is a header")
     if not body:
         raise InputError("it holds a header and no data")
     return header, body, notes
 
 
-def _is_footer(row: Row, usual: int) -> bool:
-    return bool(_SUMMARY.fullmatch(row.cells[0])) or (not any(row.numeric) and (usual > 1 or " " in row.cells[0]))
+def _below_header(rows: list[Row]) -> int | None:
+    """The row after a header, even if a title above that holds numbers, as "Run,7" does."""
+    usual = Counter(row.numeric for row in reversed(rows) if any(row.numeric)).most_common(1)[0][0]
+    first = next(index for index, row in enumerate(rows) if row.numeric == usual)
+    return first if first and rows[first - 1].numeric == (False,) * len(usual) else None
+
+
+def _is_footer(row: Row, data: Row) -> bool:
+    """Text as wide as the data is a row of bad cells, unless it is a sentence."""
+    remark = not any(row.numeric) and (len(row.cells) != len(data.cells) or " " in row.cells[0])
+    return remark or bool(_SUMMARY.fullmatch(row.cells[0]))
 
 
 def _numbers_the_columns(rows: list[Row]) -> bool:
