@@ -27,6 +27,6 @@ def dynamic_update_slice(x: Array, update: Array, start: Array, output: Array) -
     """``x`` with ``update`` written at ``start``, which is first moved so that all of the update fits."""
     output[...] = x
     start = np.clip(start, 0, np.subtract(x.shape[1:], update.shape[1:]))
-    grid = np.indices(update.shape, sparse=True)
+    grid: list[Array] = list(np.indices(update.shape, sparse=True))
     output[(grid[0], *(start[grid[0], axis] + offset for axis, offset in enumerate(grid[1:])))] = update
     return Status.OK
