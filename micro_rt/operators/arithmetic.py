@@ -43,8 +43,8 @@ def configure_add(
         return node.call(plain.add if adds else plain.subtract, params, a, b)
     if shifts_powers_of_two and (shifts := _power_of_two_shifts(node)):
         undefined_unless(not (adds and broadcasts(node)), "it does not broadcast where all scales are powers of two")
-        kernel = quantized.shifted_add if adds else quantized.shifted_subtract
-        return node.call(kernel, quantized.ShiftParams(*shifts, clamp), a, b)
+        shifted = quantized.shifted_add if adds else quantized.shifted_subtract
+        return node.call(shifted, quantized.ShiftParams(*shifts, clamp), a, b)
     stages = _input_stages(node, _sum_shift(node), precision)
     multiplier = fraction(node, sum_multiplier(node, precision), unchecked=unchecked)
     kernel = quantized.quantized_add if adds else quantized.quantized_subtract

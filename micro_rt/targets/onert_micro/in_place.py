@@ -38,7 +38,7 @@ def _takes_unfit_block(node: Node) -> bool:
 
 def _unfit_block_example() -> Model:
     x, difference, y = (tensor("float32", (2,)) for _ in range(3))
-    return build(layer("SUB", [constant("float32", [1, 1]), x], difference), layer("ADD", [difference, difference], y))
+    return build(layer("SUB", [constant("float32", [1, 1]), x], difference), layer("ABS", [difference], y))
 
 
 _UNFIT_BLOCK = Hazard(
