@@ -50,8 +50,9 @@ class TableStages(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def softmax_tables(precision: type[np.floating[Any]], cpu: Cpu) -> tuple[Ints, Ints]:
+def softmax_tables(dtype: np.dtype[Any], cpu: Cpu) -> tuple[Ints, Ints]:
     """``exp(x)`` on [-10, 0] and ``1 / (1 + x)`` on [0, 1] in Q0.15, computed in float32 or in float64."""
+    precision = dtype.type
     exp = cpu.libm.expf if precision is np.float32 else cpu.libm.exp
     result = Encoding(precision(2) / 65535, 0)
     return (

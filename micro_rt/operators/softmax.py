@@ -67,7 +67,7 @@ def configure_softmax(
     undefined_unless(node.output.type in (x.type, "int16"), f"it cannot write {node.output} for {x}")
     if x.type == "int16":
         multiplier = node.multiplier(float(beta_product(x.scale) * beta_product(beta)) / table_softmax.EXPONENT_STEP)
-        tables = table_softmax.softmax_tables(table_precision, node.cpu)
+        tables = table_softmax.softmax_tables(np.dtype(table_precision), node.cpu)
         return node.call(table_softmax.table_softmax, TableSoftmaxParams(multiplier, *tables, saturates), x)
     exponential = exponential_of(beta * float(x.scale), byte_rounding or node.rounding)
     return node.call(fixed_point.fixed_point_softmax, FixedPointSoftmaxParams(exponential, long_shift), x)

@@ -8,8 +8,8 @@ from micro_kernels.fixed_point_softmax import LongShift
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.softmax import configure_softmax, row_size
-from micro_rt.targets.checks import arity, input_rank, when
+from micro_rt.operators.softmax import configure_softmax
+from micro_rt.targets.checks import arity, input_rank, same_shape, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -33,7 +33,7 @@ _SOFTMAX = Support(
     "float32 int8 uint8 int16",
     checks=(arity(1), has_an_axis, when("int8 int16", _output_spans_probabilities), when("int16", symmetric_int16)),
     other_types=NotModelledError,
-    run_checks=(when("int8 uint8", _keeps_type_or_widens), unknown_on_failure(row_size)),
+    run_checks=(when("int8 uint8", _keeps_type_or_widens), unknown_on_failure(same_shape)),
     hazards=(LONG_ROW,),
 ).tuned(table_precision=np.float64)
 

@@ -8,7 +8,7 @@ from micro_rt.operators.activations import configure_hard_swish, configure_leaky
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.sigmoids import configure_sigmoid, int16_params, power_of_two_near
-from micro_rt.operators.unary import changes_quantization, configure_function, encoding_of
+from micro_rt.operators.unary import changes_quantization, configure_function
 from micro_rt.targets.checks import arity, same_rank, same_shape, same_type, when
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Support
@@ -55,7 +55,9 @@ ASSUMED_OUTPUT = Hazard(
     condition="An int8 LOGISTIC, TANH or L2_NORMALIZATION has an output quantization other than the standard one.",
     effect="The output is written in the standard one all the same.",
     advice="Give LOGISTIC scale 1/256 and zero point -128, and the other two scale 1/128 and zero point 0.",
-    applies=lambda node: node.output.type == "int8" and encoding_of(node.output) != _ASSUMED_INT8_OUTPUT[node.name],
+    applies=lambda node: (
+        node.output.type == "int8" and (node.output.scale, node.output.zero_point) != _ASSUMED_INT8_OUTPUT[node.name]
+    ),
     example=lambda: build(layer("TANH", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 1 / 64))),
 )
 
