@@ -56,7 +56,8 @@ ASSUMED_OUTPUT = Hazard(
     effect="The output is written in the standard one all the same.",
     advice="Give LOGISTIC scale 1/256 and zero point -128, and the other two scale 1/128 and zero point 0.",
     applies=lambda node: (
-        node.output.type == "int8" and (node.output.scale, node.output.zero_point) != _ASSUMED_INT8_OUTPUT[node.name]
+        node.output.type == "int8"
+        and (float(node.output.scale), node.output.zero_point) != _ASSUMED_INT8_OUTPUT[node.name]
     ),
     example=lambda: build(layer("TANH", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 1 / 64))),
 )
