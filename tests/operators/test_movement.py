@@ -98,3 +98,16 @@ def test_an_index_out_of_range_gives_no_value(model, refusing, undefined, index)
         for target in targets.split():
             with pytest.raises(error, match=model.main.operators[0].name):
                 run(model, target, *inputs)
+
+
+def test_onert_micro_miscounts_a_scalar_on_cortex_m():
+    """As the real build does under QEMU."""
+
+    def halves(axis):
+        pieces = [tensor("float32", (1,)), tensor("float32", (1,))]
+        return build(layer("SPLIT", [constant("int32", axis), tensor("float32", (2,))], pieces, num_splits=2))
+
+    for target, axis in (("onert-micro", 0), ("onert-micro@cortex-m4", [0])):
+        assert_same_bits(run(halves(axis), target, ramp(1, 2))[1], np.ones((1, 1), np.float32))
+    with pytest.raises(micro_rt.StatusError, match="-fno-strict-aliasing"):
+        run(halves(0), "onert-micro@cortex-m4", ramp(1, 2))

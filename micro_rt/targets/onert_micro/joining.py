@@ -12,6 +12,7 @@ from micro_rt.targets.checks import constant_input, input_type, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.movement import inputs_of_one_type, output_type_of, require_one_quantization
 from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
+from micro_rt.targets.onert_micro.operand_checks import holds_one_element
 from micro_rt.targets.table import Support
 
 _JOINED = "float32 int8 int32 int64"
@@ -64,8 +65,9 @@ def _split_axis(node: Node) -> int:
 
 def _has_split_axis(node: Node) -> None:
     position, axis_position = joining.split_operands(node)
-    x, operand = node.input(position), node.input(axis_position)
-    refused_unless((operand.type, operand.size) == ("int32", 1), f"its axis must be one int32, not {operand}")
+    x = node.input(position)
+    input_type(axis_position, "int32")(node)
+    holds_one_element(node, axis_position)
     constant_input(axis_position)(node)
     rank = max(x.rank, 1)
     refused_unless(-rank - 1 <= _split_axis(node) <= rank, f"{x} has no axis {_split_axis(node)}")

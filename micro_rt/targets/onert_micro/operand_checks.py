@@ -1,5 +1,6 @@
 """The import checks that many of onert-micro's operators share."""
 
+from micro_kernels.cpu import HOST
 from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -39,3 +40,14 @@ def quantized_per_tensor(node: Node) -> None:
             f"{each} needs one scale and one zero point",
             Status.NO_QUANTIZATION,
         )
+
+
+def holds_one_element(node: Node, position: int) -> None:
+    """``flatSize`` reads ``int32_t`` through an ``int`` pointer. With newlib those are two types, and GCC reorders."""
+    operand = node.input(position)
+    refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
+    refused_unless(
+        operand.rank or node.cpu.name == HOST.name,
+        f"an optimised Cortex-M build counts 0 elements in the scalar input {position}. "
+        "Give it the shape [1], or compile with -fno-strict-aliasing",
+    )

@@ -10,7 +10,7 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import constant_input, input_type, same_size, same_type
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.movement import output_type_of, writes_int32, zeros_ignore_zero_point
-from micro_rt.targets.onert_micro.operand_checks import siso
+from micro_rt.targets.onert_micro.operand_checks import holds_one_element, siso
 from micro_rt.targets.table import ANY_TYPE, Support
 
 
@@ -35,7 +35,7 @@ def _has_room_for_axis(node: Node) -> None:
 
 
 def _has_one_value(node: Node) -> None:
-    refused_unless(node.input(1).size == 1, f"it needs one value, not {node.input(1)}")
+    holds_one_element(node, 1)
 
 
 def _reshape_by_option_example() -> Model:
