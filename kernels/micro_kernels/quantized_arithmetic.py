@@ -9,6 +9,7 @@ from micro_kernels.broadcasting import aligned
 from micro_kernels.clamp import Clamp
 from micro_kernels.fixed_point import count_leading_zeros, rounding_divide_by_pot, widen, wrap
 from micro_kernels.fixed_point_math import reciprocal
+from micro_kernels.pair_tables import tabulated
 from micro_kernels.requantize import Multiplier, OutputStage
 from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_kernels.status import Status, UndefinedBehaviourError
@@ -65,6 +66,7 @@ class PreluParams:
     negative_stage: OutputStage
 
 
+@tabulated
 def quantized_add(params: AddParams, a: Array, b: Array, output: Array) -> Status:
     """``output_stage(input1(a) + input2(b))``. No input multiplier is above 1/2, so the sum cannot overflow."""
     a, b = aligned(output, a, b)
@@ -72,12 +74,14 @@ def quantized_add(params: AddParams, a: Array, b: Array, output: Array) -> Statu
     return Status.OK
 
 
+@tabulated
 def quantized_subtract(params: AddParams, a: Array, b: Array, output: Array) -> Status:
     a, b = aligned(output, a, b)
     params.output_stage.write(params.input1(a) - params.input2(b), output)
     return Status.OK
 
 
+@tabulated
 def quantized_squared_difference(params: AddParams, a: Array, b: Array, output: Array) -> Status:
     a, b = aligned(output, a, b)
     params.output_stage.write(wrap(np.square(params.input1(a) - params.input2(b))), output)
@@ -107,6 +111,7 @@ def _shifted(params: ShiftParams, a: Array, b: Array) -> tuple[Ints, Ints]:
     return rounding_divide_by_pot(a, params.input1_right_shift), rounding_divide_by_pot(b, params.input2_right_shift)
 
 
+@tabulated
 def quantized_multiply(params: MulParams, a: Array, b: Array, output: Array) -> Status:
     """``output_stage((a + input1_offset) * (b + input2_offset))``."""
     a, b = aligned(output, a, b)
@@ -115,6 +120,7 @@ def quantized_multiply(params: MulParams, a: Array, b: Array, output: Array) -> 
     return Status.OK
 
 
+@tabulated
 def quantized_prelu(params: PreluParams, x: Array, alpha: Array, output: Array) -> Status:
     """Values from 0 up go through one stage, and the others, times alpha, through the other."""
     x, alpha = aligned(output, x, alpha)

@@ -15,15 +15,17 @@ def floats(*shape):
     return tensor("float32", shape)
 
 
-def test_every_pair_of_int8_codes_adds_by_the_formula():
+@pytest.mark.parametrize("vectors", [1, 2], ids=["computed", "looked up"])
+def test_every_pair_of_int8_codes_adds_by_the_formula(vectors):
     """With scales that are powers of two, only the last shift rounds: (2a + b) / 4, with ties away from zero."""
     a, b = tensor("int8", (256, 1), 0.5, 3), tensor("int8", (256,), 0.25, -7)
     model = build(layer("ADD", [a, b], tensor("int8", (256, 256), 1.0, 20)))
     codes = np.arange(-128, 128)
     quarters = 2 * (codes[:, None] - 3) + (codes + 7)
     expected = np.clip(np.sign(quarters) * ((np.abs(quarters) + 2) // 4) + 20, -128, 127)
-    [y] = micro_rt.run(model, [codes.astype(np.int8).reshape(1, *x.shape) for x in (a, b)], engine="reference")
-    assert_same_bits(y[0], expected.astype(np.int8))
+    inputs = [np.stack([codes.astype(np.int8).reshape(x.shape)] * vectors) for x in (a, b)]
+    [y] = micro_rt.run(model, inputs, engine="reference", threads=1)
+    assert_same_bits(y[-1], expected.astype(np.int8))
 
 
 @pytest.mark.parametrize(
