@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from micro_kernels.pooling import tap_counts
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
+from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, convolution_window
 from micro_rt.targets.checks import input_rank, same_rank, same_type, when
 from micro_rt.targets.cmsis_nn import dispatch, scratch
 from micro_rt.targets.hazard import Harm, Hazard
@@ -53,8 +54,16 @@ def _has_unsupported_groups(node: Node) -> bool:
 
 def _loses_track_of_nibbles(node: Node) -> bool:
     x, weights = node.input(), node.input(1)
-    has_taps = weights.shape[1:3] != (1, 1)
-    return weights.type == "int4" and x.shape[3] % 2 == 1 and has_taps and not dispatch.is_fast_depthwise(node)
+    if (
+        weights.type != "int4"
+        or x.shape[3] % 2 == 0
+        or weights.shape[1:3] == (1, 1)
+        or dispatch.is_fast_depthwise(node)
+    ):
+        return False
+    window = convolution_window(node)
+    is_padded = (tap_counts(window, x.shape, node.output.shape) < window.size[0] * window.size[1]).any()
+    return node.options["depth_multiplier"] > 1 or bool(is_padded)
 
 
 def _row_is_rejected(node: Node) -> bool:
@@ -132,8 +141,8 @@ IGNORED_GROUPS = Hazard(
 
 ODD_INT4_DEPTHWISE = Hazard(
     id="cmsis-int4-odd",
-    condition="An int4 DEPTHWISE_CONV_2D has an odd number of input channels, and a depth multiplier, a dilation or"
-    " several batches.",
+    condition="An int4 DEPTHWISE_CONV_2D has an odd number of input channels, and either a depth multiplier, or"
+    " padding together with a dilation or several batches.",
     effect="The routine loses track of which half of a byte holds the next weight.",
     advice="Use an even number of channels, or int8 weights.",
     harm=Harm.UNDEFINED,
@@ -204,7 +213,7 @@ LIBRARY = {
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
-        asserts=(reference.bias_fits, when("float32", reference.has_a_bias)),
+        asserts=(reference.lists_no_absent_bias, reference.bias_fits, when("float32", reference.has_a_bias)),
         hazards=(reference.BIAS_READ_AS_INT64, ODD_INT4_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(

@@ -75,6 +75,10 @@ def has_a_bias(node: Node) -> None:
     refused_unless(node.optional(2) or channel_count(node) == 1, "it has no bias")
 
 
+def lists_no_absent_bias(node: Node) -> None:
+    refused_unless(None not in node.inputs, "a bias that is left out must not be listed")
+
+
 def _weights_are_symmetric(node: Node) -> None:
     refused_unless(node.input(1).zero_point == 0, f"its weights have the zero point {node.input(1).zero_point}, not 0")
 
@@ -122,7 +126,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(is_not_hybrid, arity(2, 3), _QUANTIZED, when("int8", _has_a_zero_point_per_scale)),
         run_checks=(states_its_depth_multiplier,),
-        asserts=(bias_fits, has_a_bias),
+        asserts=(lists_no_absent_bias, bias_fits, has_a_bias),
         hazards=(BIAS_READ_AS_INT64,),
     ).tuned(accumulator_bits=accumulator_bits_by_input),
     "FULLY_CONNECTED": Support(
