@@ -67,7 +67,7 @@ def _has_split_axis(node: Node) -> None:
     position, axis_position = joining.split_operands(node)
     x = node.input(position)
     input_type(axis_position, "int32")(node)
-    holds_one_element(node, axis_position)
+    holds_one_element(node, axis_position, "float32")
     constant_input(axis_position)(node)
     rank = max(x.rank, 1)
     refused_unless(-rank - 1 <= _split_axis(node) <= rank, f"{x} has no axis {_split_axis(node)}")

@@ -42,12 +42,15 @@ def quantized_per_tensor(node: Node) -> None:
         )
 
 
-def holds_one_element(node: Node, position: int) -> None:
-    """``flatSize`` reads ``int32_t`` through an ``int`` pointer. With newlib those are two types, and GCC reorders."""
+def holds_one_element(node: Node, position: int, types: str) -> None:
+    """``flatSize`` reads ``int32_t`` through an ``int`` pointer. With newlib those are two types, and GCC reorders.
+
+    An operator whose type has no kernel is refused either way, and keeps the status that says so.
+    """
     operand = node.input(position)
     refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
     refused_unless(
-        operand.rank or node.cpu.name == HOST.name,
+        operand.rank or node.cpu.name == HOST.name or node.output.type not in types.split(),
         f"an optimised Cortex-M build counts 0 elements in the scalar input {position}. "
         "Give it the shape [1], or compile with -fno-strict-aliasing",
     )

@@ -13,6 +13,8 @@ from micro_rt.targets.movement import output_type_of, writes_int32, zeros_ignore
 from micro_rt.targets.onert_micro.operand_checks import holds_one_element, siso
 from micro_rt.targets.table import ANY_TYPE, Support
 
+_FILLED = "float32 int32"
+
 
 def _has_constant_shape(node: Node) -> bool:
     """Without a second input, the check looks at tensor 0."""
@@ -35,7 +37,7 @@ def _has_room_for_axis(node: Node) -> None:
 
 
 def _has_one_value(node: Node) -> None:
-    holds_one_element(node, 1)
+    holds_one_element(node, 1, _FILLED)
 
 
 def _reshape_by_option_example() -> Model:
@@ -64,7 +66,7 @@ OPERATORS = {
     "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(writes_int32,)),
     "FILL": Support(
         shapes.configure_fill,
-        "float32 int32",
+        _FILLED,
         checks=(input_type(0, "int32 int64"), output_type_of(1), _has_one_value),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
