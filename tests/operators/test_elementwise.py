@@ -95,3 +95,10 @@ def test_onert_micro_needs_the_larger_side_of_a_broadcast_first():
     assert_same_bits(result, -2 * ones)
     with pytest.raises(micro_rt.UndefinedResultError, match="Q15"):
         micro_rt.run(build(layer("ADD", [small, large], inner), negate), [ones[:, :1], ones], "onert-micro")
+
+
+def test_onert_micro_on_cortex_m_never_quantizes_a_scalar():
+    model, x = build(layer("QUANTIZE", [floats()], tensor("int8", (), 0.5))), np.array([3], np.float32)
+    assert micro_rt.run(model, [x], "onert-micro")[0].tolist() == [6]
+    with pytest.raises(micro_rt.UndefinedResultError, match="-fno-strict-aliasing"):
+        micro_rt.run(model, [x], "onert-micro@cortex-m4")

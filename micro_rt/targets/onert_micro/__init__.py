@@ -2,12 +2,13 @@
 
 from micro_rt.targets.onert_micro import common
 from micro_rt.targets.onert_micro.in_place import with_in_place_hazard
+from micro_rt.targets.onert_micro.scalars import scalar_input_is_counted
 from micro_rt.targets.table import Runtime, gather
 
 RUNTIME = Runtime(
     operators=with_in_place_hazard(gather(__name__)),
     common_checks=(common.fits_fixed_arrays,),
-    common_run_checks=(common.tensors_can_be_allocated,),
+    common_run_checks=(common.tensors_can_be_allocated, scalar_input_is_counted),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
 )
