@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from micro_kernels.requantize import DOUBLE_ROUNDING, Rounding
 from micro_kernels.status import Status
@@ -16,6 +16,9 @@ from micro_rt.targets.hazard import Hazard
 
 Check: TypeAlias = Callable[[Node], None]
 """Raises through the functions of `micro_rt.operators.outcomes`."""
+
+Requests: TypeAlias = Callable[[Node], list[int]]
+"""The sizes in bytes of the scratch buffers that an operator takes."""
 
 ANY_TYPE = "any"
 
@@ -83,6 +86,11 @@ class Runtime:
 
     skipped_assert: Hazard | None = None
     """If given, assertions are compiled out and a failing one is this hazard. Otherwise it halts the program."""
+
+    allocator: Literal["arena", "heap"] | None = None
+    """How tensors get their memory, if that is modelled."""
+
+    scratch: Mapping[str, Requests] = field(default_factory=dict)
 
 
 def gather(package: str, table: str = "OPERATORS") -> dict[str, Support]:

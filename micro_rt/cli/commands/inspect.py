@@ -7,12 +7,14 @@ import click
 
 from micro_rt.cli import describe, kernel_data, options, terminal
 from micro_rt.cli.exit_codes import ExitCode, error_record, exit_code_of
+from micro_rt.cli.memory import memory_record, show_memory
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Tensor
 from micro_rt.model.reader import load
 from micro_rt.operators.node import Node
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import by_hazard
+from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.verdict import Step
@@ -26,7 +28,7 @@ _Obstacles = list[tuple[Node | None, MicroRtError]]
 @options.target()
 @options.as_json
 def command(model_path: Path, target: str | None, as_json: bool) -> ExitCode:
-    """Show a model's layers, and every refusal and hazard at once."""
+    """Show a model's layers and memory, and every refusal and hazard at once."""
     program = program_for(load(model_path), target)
     obstacles = _obstacles(program)
     if as_json:
@@ -35,6 +37,7 @@ def command(model_path: Path, target: str | None, as_json: bool) -> ExitCode:
         terminal.say(f"Model:  {model_path} ({program.model.format}, {len(program.model.source):,} bytes)")
         describe.say_target(program.target)
         _show_graph(program)
+        show_memory(plan_memory(program))
         _show_hazards(program)
         _show_verdict(program, obstacles)
     return exit_code_of(obstacles[0][1]) if obstacles else ExitCode.OK
@@ -68,6 +71,7 @@ def _record(program: Program, obstacles: _Obstacles) -> dict[str, object]:
         "operators": _operators(program),
         "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in obstacles],
         "hazards": hazard_records(program.findings),
+        "memory": memory_record(plan_memory(program)),
         "conversion": conversion_needed(model, program.target),
     }
 

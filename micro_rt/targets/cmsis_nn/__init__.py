@@ -8,6 +8,7 @@ because this TFLM is two months older, or because its assertions are on.
 from dataclasses import replace
 
 from micro_rt.targets import tflm
+from micro_rt.targets.cmsis_nn import scratch
 from micro_rt.targets.table import gather
 
 RUNTIME = replace(
@@ -15,4 +16,5 @@ RUNTIME = replace(
     operators={**tflm.RUNTIME.operators, **gather(__name__, "REFERENCE"), **gather(__name__, "LIBRARY")},
     on_cpu={"cortex-m55": gather(__name__, "HELIUM")},
     skipped_assert=None,
+    scratch=scratch.REQUESTS,
 )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window
 from micro_rt.targets.cmsis_nn import dispatch
+from micro_rt.targets.table import Requests
 from micro_rt.targets.tflm import scratch as reference
 
 _HELIUM_CHANNELS = 124
@@ -72,7 +73,7 @@ def _transposed(node: Node) -> list[int]:
     return [4 * ((x.shape[2] - 1) * stride_w + max(width, stride_h)) * y.shape[3] * max(height, stride_h), 0]
 
 
-REQUESTS: Mapping[str, reference.Requests] = {
+REQUESTS: Mapping[str, Requests] = {
     **reference.REQUESTS,
     "AVERAGE_POOL_2D": _average_pool,
     "BATCH_MATMUL": _batch_matmul,

@@ -1,6 +1,6 @@
 """onert-micro 2.0 with its mcu PAL. Each module's ``OPERATORS`` is the table of one family."""
 
-from micro_rt.targets.onert_micro import common
+from micro_rt.targets.onert_micro import common, scratch
 from micro_rt.targets.onert_micro.in_place import with_in_place_hazard
 from micro_rt.targets.onert_micro.scalars import scalar_input_is_counted
 from micro_rt.targets.table import Runtime, gather
@@ -11,4 +11,6 @@ RUNTIME = Runtime(
     common_run_checks=(common.tensors_can_be_allocated, scalar_input_is_counted),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
+    allocator="heap",
+    scratch=scratch.REQUESTS,
 )

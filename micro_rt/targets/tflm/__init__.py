@@ -1,6 +1,8 @@
 """TensorFlow Lite Micro with its reference kernels. Each module's ``OPERATORS`` is the table of one family."""
 
 from micro_rt.targets.table import Runtime, gather
-from micro_rt.targets.tflm import common
+from micro_rt.targets.tflm import common, scratch
 
-RUNTIME = Runtime(operators=gather(__name__), skipped_assert=common.SKIPPED_ASSERT)
+RUNTIME = Runtime(
+    operators=gather(__name__), skipped_assert=common.SKIPPED_ASSERT, allocator="arena", scratch=scratch.REQUESTS
+)

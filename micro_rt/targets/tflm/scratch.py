@@ -1,11 +1,10 @@
 """The scratch buffers that TFLM's reference kernels ask the arena for: their sizes in bytes, in order."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from micro_kernels.cpu import HOST
 from micro_rt.operators.node import Node
-
-Requests = Callable[[Node], list[int]]
+from micro_rt.targets.table import Requests
 
 
 def _unpacked_weights(node: Node) -> list[int]:

@@ -1,0 +1,119 @@
+"""TFLM's arena: lifetimes, then a greedy placement by falling size. No operator works in place."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from micro_rt import limits
+from micro_rt.model.graph import ABSENT, Model
+from micro_rt.operators.control_flow import called_subgraphs
+from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
+from micro_rt.runtime.program import Program
+
+_ALIGNMENT = 16
+_OFFLINE_PLAN = "OfflineMemoryAllocation"
+
+
+def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPlan:
+    timeline = _Timeline(program, scratch)
+    tensors = [buffer for graph in timeline.tensors for buffer in graph]
+    for buffer, offset in zip(tensors, _offline_offsets(program.model, len(tensors), doubts), strict=False):
+        buffer.offset = offset if offset >= 0 else None
+    buffers = [*filter(_is_planned, tensors), *(buffer for each in timeline.scratch.values() for buffer in each)]
+    _place(buffers)
+    _trace_overwrites(buffers)
+    state = sum(each.size for each in tensors if each.tensor and each.tensor.is_variable and each.offset is None)
+    left_out = (
+        "the arena's persistent part: tensor and operator records and per-channel multipliers"
+        + (f", and {state:,} bytes of variable tensors" if state else ""),
+        "resource variables, and what the planner itself takes while the model loads",
+    )
+    size = max(((each.offset or 0) + each.size for each in buffers), default=0)
+    return MemoryPlan("arena", size, tuple(sorted(buffers, key=lambda each: each.first)), left_out, tuple(doubts))
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def _is_planned(buffer: Buffer) -> bool:
+    tensor = buffer.tensor
+    assert tensor is not None
+    return bool(buffer.size) and not tensor.is_constant and (not tensor.is_variable or buffer.offset is not None)
+
+
+def _offline_offsets(model: Model, count: int, doubts: list[str]) -> list[int]:
+    """The metadata is int32: version, subgraph, count, and then an offset per tensor, or -1."""
+    data = model.metadata.get(_OFFLINE_PLAN, b"")
+    words: list[int] = np.frombuffer(data, "<i4", len(data) // 4).tolist()
+    if words and (words[2:3] != [count] or len(words) < 3 + count):
+        doubts.append(f"its {_OFFLINE_PLAN} does not have an offset for each of its {count} tensors")
+        return []
+    return words[3:]
+
+
+class _Timeline:
+    """Walks the graph as the allocator does: a called subgraph runs within the time of the layer that calls it."""
+
+    def __init__(self, program: Program, scratch: Scratch) -> None:
+        self.program, self.now = program, 0
+        self.tensors = [
+            [Buffer(tensor, _aligned(tensor.nbytes), subgraph=index) for tensor in graph.tensors]
+            for index, graph in enumerate(program.model.subgraphs)
+        ]
+        self.scratch = {
+            step.node: [Buffer(None, _aligned(size), writer=step.node) for size in scratch(step) if size]
+            for step in program.all_steps
+        }
+        self.walk(0, depth=0)
+
+    def walk(self, index: int, depth: int) -> None:
+        limits.SUBGRAPH_DEPTH.enforce(depth, "the model")
+        limits.LOOP_STEPS.enforce(self.now, "planning the model's memory")
+        graph, tensors = self.program.model.subgraphs[index], self.tensors[index]
+        self.touch([tensors[each] for each in graph.inputs])
+        for step in self.program.subgraphs[index]:
+            node = step.node
+            self.now += 1
+            written = [*(tensors[each] for each in node.operator.outputs), *self.scratch[node]]
+            for buffer in written:
+                buffer.writer = node
+            self.touch(written)
+            for called in called_subgraphs(node.operator) if step.call else ():
+                self.now += 1
+                self.walk(called, depth + 1)
+            for buffer in (*written, *(tensors[each] for each in node.operator.inputs if each != ABSENT)):
+                buffer.last = self.now
+        self.touch([tensors[each] for each in graph.outputs])
+
+    def touch(self, buffers: Sequence[Buffer]) -> None:
+        for buffer in buffers:
+            buffer.first, buffer.last = self.now if buffer.first < 0 else buffer.first, self.now
+
+
+def _place(buffers: Sequence[Buffer]) -> None:
+    """Give each the lowest offset at which it fits among those alive with it. Of equal sizes, the later goes first."""
+    queue = sorted(reversed(buffers), key=lambda each: (each.offset is None, -each.size))
+    first, last, size = (
+        np.array([getattr(each, name) for each in queue], np.int64) for name in ("first", "last", "size")
+    )
+    start = np.zeros(len(queue), np.int64)
+    for position, buffer in enumerate(queue):
+        if buffer.offset is None:
+            rivals = np.flatnonzero((first[:position] <= buffer.last) & (last[:position] >= buffer.first))
+            rivals = rivals[np.argsort(start[rivals])]
+            gap_starts = np.maximum.accumulate(np.append(0, start[rivals] + size[rivals]))
+            fits = np.append(start[rivals] - gap_starts[:-1] >= buffer.size, True)
+            buffer.offset = int(gap_starts[fits.argmax()])
+        start[position] = buffer.offset
+
+
+def _trace_overwrites(buffers: Sequence[Buffer]) -> None:
+    used = sorted((each for each in buffers if each.first >= 0), key=lambda each: each.first)
+    spans = [(each.offset or 0, (each.offset or 0) + each.size) for each in used]
+    edges = np.unique(spans)
+    owners = np.full(edges.size, -1)
+    for position, (buffer, span) in enumerate(zip(used, spans, strict=True)):
+        stretch = owners[slice(*np.searchsorted(edges, span))]
+        buffer.overwrites = tuple(used[owner] for owner in np.unique(stretch) if owner >= 0)
+        stretch[...] = position
