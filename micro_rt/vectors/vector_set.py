@@ -77,7 +77,7 @@ def make_vectors(
         for number in range(own, count):
             put(number, _first_with_result(machine, stimuli.candidates(number - own), "every seeded vector tried"))
         result = execute(program, inputs, engine=engine, threads=threads)
-    return VectorSet(inputs, [_with_plain_nans(array) for array in result.outputs], tuple(origins), result.findings)
+    return VectorSet(inputs, [with_plain_nans(array) for array in result.outputs], tuple(origins), result.findings)
 
 
 def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], description: str) -> Stimulus:
@@ -96,6 +96,6 @@ def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], descrip
     raise errors[0]
 
 
-def _with_plain_nans(array: Array) -> Array:
+def with_plain_nans(array: Array) -> Array:
     """The sign and payload of a NaN depend on the machine that computed it, and mean nothing."""
     return np.where(np.isnan(array), array.dtype.type(np.nan), array) if array.dtype.kind == "f" else array

@@ -15,6 +15,7 @@ from micro_rt.targets.loading import conversion_needed
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
 from micro_rt.vectors.folder import require_writable
+from micro_rt.vectors.layers import add_layers
 from micro_rt.vectors.vector_set import VectorSet
 
 DEFAULT_COUNT = 32
@@ -27,6 +28,7 @@ DEFAULT_COUNT = 32
 @options.count(DEFAULT_COUNT)
 @options.seed
 @click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
+@click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @input_files
 @options.engine
 @options.threads
@@ -38,6 +40,7 @@ def command(
     count: int | None,
     seed: int,
     prefix: str,
+    layers: bool,
     inputs: InputFiles,
     engine: str,
     threads: int | None,
@@ -52,6 +55,8 @@ def command(
     if conversion := conversion_needed(program.model, program.target):
         terminal.warn(conversion)
     draft = draft_bundle(program, vectors, seed, prefix)
+    if layers:
+        add_layers(draft, program, vectors, prefix)
     files = draft.write(folder)
     if as_json:
         size = flash_bytes(program.model, len(vectors))
