@@ -39,6 +39,8 @@ def _aligned(size: int) -> int:
 def _is_planned(buffer: Buffer) -> bool:
     tensor = buffer.tensor
     assert tensor is not None
+    if buffer.writer and buffer.writer.name == "VAR_HANDLE":  # it keeps the handle with its own data
+        return False
     return bool(buffer.size) and not tensor.is_constant and (not tensor.is_variable or buffer.offset is not None)
 
 
@@ -93,7 +95,7 @@ class _Timeline:
 
 def _place(buffers: Sequence[Buffer]) -> None:
     """Give each the lowest offset at which it fits among those alive with it. Of equal sizes, the later goes first."""
-    queue = sorted(reversed(buffers), key=lambda each: (each.offset is None, -each.size))
+    queue = sorted(buffers[::-1], key=lambda each: (each.offset is None, -each.size))
     first, last, size = (
         np.array([getattr(each, name) for each in queue], np.int64) for name in ("first", "last", "size")
     )
