@@ -36,7 +36,12 @@ VERIFIED = frozenset({
     "onert-micro", "onert-micro@cortex-m4", "tflm", "cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55",
     "cmsis-nn@cortex-m4+single-rounding", "litert-ref", "tflite-2.14-ref",
 })  # fmt: skip
-"""The targets whose recorded outputs the tests replay. The others are derived from source."""
+"""The targets whose recorded outputs the tests replay, operator by operator. The others are derived from source."""
+
+CORTEX_M_CAVEAT = (
+    "Cortex-M results were recorded under QEMU with GCC 12.2 and newlib 3.3, not on silicon. On cortex-m55, float "
+    "operators that CMSIS-NN's glue does not hold are derived."
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,10 +32,17 @@ def _round_once_in_library(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
     return operators | _round_once(library, cpu)[0], cpu
 
 
-def _scale_product_in(precision: type[np.floating]) -> Change:
+_PRECISION_SETTINGS = {
+    **dict.fromkeys(("FULLY_CONNECTED", "BATCH_MATMUL", "UNIDIRECTIONAL_SEQUENCE_LSTM"), "per_tensor_product"),
+    **dict.fromkeys(("SUB", "DIV", "ABS", "RSQRT", "RELU", "LEAKY_RELU", "HARD_SWISH"), "precision"),
+}
+"""The operators whose scale arithmetic TFLM moved from float32 to float64, and the setting that selects it."""
+
+
+def _scales_in(precision: type[np.floating]) -> Change:
     def change(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-        names = ("FULLY_CONNECTED", "BATCH_MATMUL", "UNIDIRECTIONAL_SEQUENCE_LSTM")
-        return operators | {name: operators[name].tuned(per_tensor_product=precision) for name in names}, cpu
+        changed = {name: operators[name].tuned(**{key: precision}) for name, key in _PRECISION_SETTINGS.items()}
+        return operators | changed, cpu
 
     return change
 
@@ -53,13 +60,13 @@ OPTIONS: Mapping[str, Option] = {
         "TFLITE_SINGLE_ROUNDING on tflm, CMSIS_NN_USE_SINGLE_ROUNDING on cmsis-nn",
         {"tflm": _round_once, "cmsis-nn": _round_once_in_library},
     ),
-    "fc-float-product": Option(
-        "TFLM from before 2026-10-13: per-tensor FULLY_CONNECTED and BATCH_MATMUL multiply scales in float32",
-        {"tflm": _scale_product_in(np.float32)},
+    "float32-scales": Option(
+        "TFLM from before 2026-10-13: multipliers such as a per-tensor FULLY_CONNECTED's start in float32",
+        {"tflm": _scales_in(np.float32)},
     ),
-    "fc-double-product": Option(
-        "TFLM from 2026-10-13 on: per-tensor FULLY_CONNECTED and BATCH_MATMUL multiply scales in float64",
-        {"cmsis-nn": _scale_product_in(np.float64)},
+    "float64-scales": Option(
+        "TFLM from 2026-10-13 on: those multipliers are computed in float64",
+        {"cmsis-nn": _scales_in(np.float64)},
     ),
     "no-fma": Option(
         "kernels compiled without fused multiply-add (-O0, -Og, -O1, -ffp-contract=off)",

@@ -40,7 +40,8 @@ def test_every_target_does_as_recorded(case):
 
 
 def test_verified_means_recorded():
-    assert {target for case in RECORDINGS.values() for target in case.verdicts} == VERIFIED
+    cases = (case for case in RECORDINGS.values() if case.folder.name == "operators")
+    assert {target for case in cases for target in case.verdicts} == VERIFIED
 
 
 def test_few_exact_cases_warn():

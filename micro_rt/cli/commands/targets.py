@@ -4,7 +4,7 @@ import click
 
 from micro_kernels.cpu import CPUS
 from micro_rt.cli import options, terminal
-from micro_rt.targets.names import BUILDS, VERIFIED, options_of, target_names
+from micro_rt.targets.names import BUILDS, CORTEX_M_CAVEAT, VERIFIED, options_of, target_names
 from micro_rt.targets.options import OPTIONS
 
 
@@ -30,6 +30,7 @@ def _record() -> dict[str, object]:
             for name, option in OPTIONS.items()
         ],
         "targets": [{"name": name, "verified": name in VERIFIED} for name in target_names()],
+        "caveat": CORTEX_M_CAVEAT,
     }
 
 
@@ -48,6 +49,7 @@ def _show() -> None:
     terminal.table(["", *CPUS], [(runtime, *(_standing(runtime, cpu) for cpu in CPUS)) for runtime in BUILDS])
     with_options = ", ".join(sorted(name for name in VERIFIED if "+" in name))
     terminal.say(f"With options, these are verified and the rest derived: {with_options}", indent=2)
+    terminal.say(CORTEX_M_CAVEAT, indent=2)
 
 
 def _standing(runtime: str, cpu: str) -> str:
