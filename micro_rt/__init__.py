@@ -1,11 +1,13 @@
 """Predicts, bit for bit, what a model outputs on a micro-controller."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from micro_kernels.status import Status
 from micro_rt.errors import (
     HazardWarning,
     InputError,
+    KernelError,
     MicroRtError,
     ModelError,
     NotModelledError,
@@ -17,12 +19,17 @@ from micro_rt.runtime.api import run, trace
 from micro_rt.runtime.interpreter import Interpreter
 
 if TYPE_CHECKING:
+    from micro_rt.runtime.user_kernels.c_kernel import CKernel
+    from micro_rt.runtime.user_kernels.layer import Layer
     from micro_rt.vectors.dumps import read_dump
 
 __all__ = [
+    "CKernel",
     "HazardWarning",
     "InputError",
     "Interpreter",
+    "KernelError",
+    "Layer",
     "MicroRtError",
     "ModelError",
     "NotModelledError",
@@ -35,13 +42,16 @@ __all__ = [
     "trace",
 ]
 
+_ON_FIRST_USE = {
+    "CKernel": "runtime.user_kernels.c_kernel",
+    "Layer": "runtime.user_kernels.layer",
+    "read_dump": "vectors.dumps",
+}
+"""Names and their modules, which would slow every start."""
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Import the dump reader on first use: compiling its patterns would slow every start."""
-        if name != "read_dump":
+        if name not in _ON_FIRST_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from micro_rt.vectors.dumps import read_dump
-
-        return read_dump
+        return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)

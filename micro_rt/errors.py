@@ -15,6 +15,10 @@ class InputError(MicroRtError):
     """An input, a file or an argument cannot be used."""
 
 
+class KernelError(InputError):
+    """A kernel of the user's own cannot be loaded, fails, or breaks the rules of its interface."""
+
+
 class StatusError(MicroRtError):
     """The real runtime refuses the model. ``status`` is what onert-micro returns, or the closest for the others."""
 

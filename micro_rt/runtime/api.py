@@ -1,6 +1,7 @@
 """`run` and `trace`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from micro_kernels.arrays import Array
 from micro_rt.errors import InputError
@@ -10,27 +11,45 @@ from micro_rt.runtime.hazard_messages import warn_caller
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.targets.names import target_for
 
+if TYPE_CHECKING:
+    from micro_rt.runtime.user_kernels.replacement import KernelSource
+
 
 def run(
-    model: Model, inputs: Sequence[Array], target: str | None = None, engine: str = "auto", threads: int | None = None
+    model: Model,
+    inputs: Sequence[Array],
+    target: str | None = None,
+    engine: str = "auto",
+    threads: int | None = None,
+    *,
+    kernels: "Mapping[str | int, KernelSource] | None" = None,
 ) -> list[Array]:
     """What the target outputs for each of N vectors.
 
     ``inputs`` has one array of shape ``(N, *tensor.shape)`` per model input, in the tensor's dtype, and the result
     has one per output. Each call starts from fresh state, which then carries from vector to vector. Neither ``engine``
     (``"auto"``, ``"reference"`` or ``"jit"``) nor ``threads`` ever changes a bit.
+
+    ``kernels`` replaces the target's kernel, for an operator's name or a layer's number, in this call only. Each is a
+    function, a `CKernel` or ``FILE[:FUNCTION]``. They are all called from one thread.
     """
-    program = program_for(model, target)
-    result = execute(program, inputs, engine=engine, threads=threads)
+    program = _with_kernels(program_for(model, target), kernels)
+    result = execute(program, inputs, engine=engine, threads=1 if kernels else threads)
     warn_caller(result.findings, program.target)
     return result.outputs
 
 
-def trace(model: Model, inputs: Sequence[Array], target: str | None = None) -> dict[int, Array]:
+def trace(
+    model: Model,
+    inputs: Sequence[Array],
+    target: str | None = None,
+    *,
+    kernels: "Mapping[str | int, KernelSource] | None" = None,
+) -> dict[int, Array]:
     """As `run`, but returns the inputs and every layer's outputs, by tensor index and in the order of execution."""
-    program = program_for(model, target)
+    program = _with_kernels(program_for(model, target), kernels)
     indexes = computed_tensors(program)
-    result = execute(program, inputs, keep=indexes)
+    result = execute(program, inputs, keep=indexes, threads=1 if kernels else None)
     warn_caller(result.findings, program.target)
     return {index: result.tensors[index] for index in indexes}
 
@@ -40,3 +59,11 @@ def program_for(model: Model, target: str | None = None) -> Program:
     if not isinstance(model, Model):
         raise InputError(f"the model must be what micro_rt.load returns, not {type(model).__name__}")
     return prepare(model, target_for(model, target))
+
+
+def _with_kernels(program: Program, kernels: "Mapping[str | int, KernelSource] | None") -> Program:
+    if kernels is None:
+        return program
+    from micro_rt.runtime.user_kernels.replacement import with_kernels  # few runs need a compiler's machinery
+
+    return with_kernels(program, kernels)

@@ -1,0 +1,20 @@
+"""The one interface behind which Python functions and C programs run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from micro_kernels.arrays import Array
+from micro_rt.errors import KernelError
+from micro_rt.runtime.user_kernels.layer import Layer
+
+
+class DeclinedError(KernelError):
+    """The kernel says that it is not written for this layer."""
+
+
+class UserKernel(ABC):
+    """Its ``str`` names it in messages."""
+
+    @abstractmethod
+    def _compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
+        """Fill ``outputs``. Every array has the axis of vectors. A `KernelError` begins with a verb."""

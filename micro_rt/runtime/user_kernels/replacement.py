@@ -1,0 +1,109 @@
+"""Choosing layers, and putting a user's kernel in their place in a copy of the program."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.status import Status
+from micro_rt.errors import InputError, KernelError
+from micro_rt.operators.call import Call, Operand
+from micro_rt.operators.node import Node
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.user_kernels.c_kernel import CKernel
+from micro_rt.runtime.user_kernels.kernel import UserKernel
+from micro_rt.runtime.user_kernels.layer import Layer, layer_of, operands_of
+from micro_rt.runtime.user_kernels.python_kernel import PythonKernel, load_python_kernel
+from micro_rt.targets.verdict import Step
+
+KernelSource: TypeAlias = Callable[..., object] | UserKernel | str | os.PathLike[str]
+"""A function, a `CKernel`, or ``FILE[:FUNCTION]`` for a file of Python or C."""
+
+_FILE_AND_FUNCTION = re.compile(r"(.+\.(?:c|py))(?::(\w+))?", re.DOTALL)
+_INTERPRETER_OPERATORS = {"IF", "WHILE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
+
+
+def kernel_from(source: KernelSource) -> UserKernel:
+    if isinstance(source, UserKernel):
+        return source
+    if callable(source):
+        return PythonKernel(source)
+    if not (isinstance(source, str | os.PathLike) and (named := _FILE_AND_FUNCTION.fullmatch(os.fspath(source)))):
+        raise KernelError(f"a kernel is a function, FILE.py[:FUNCTION] or FILE.c[:FUNCTION], not {source!r}")
+    file, function = named.groups("kernel")
+    return load_python_kernel(Path(file), function) if file.endswith(".py") else CKernel(file, function=function)
+
+
+def steps_named(program: Program, key: str | int) -> list[Step]:
+    """Every layer of an operator, in all subgraphs, or the layer of the main subgraph that has this number."""
+    if isinstance(key, int | np.integer) and not isinstance(key, bool):
+        if not 0 <= key < len(program.steps):
+            raise InputError(f"there is no layer {key}: the model has {len(program.steps)}, numbered from 0")
+        return [program.steps[key]]
+    if not isinstance(key, str):
+        raise InputError(f"layers are chosen by an operator's name or a layer's number, not by {key!r}")
+    if steps := [step for step in program.all_steps if key in (step.node.name, step.node.operator.custom_code)]:
+        return steps
+    names = sorted({step.node.operator.custom_code or step.node.name for step in program.all_steps})
+    hint = "".join(f" Did you mean {match}?" for match in get_close_matches(key.upper(), names, n=1))
+    raise InputError(f"the model has no {key!r} layer. Its operators: {', '.join(names)}.{hint}")
+
+
+def stands_alone(step: Step) -> bool:
+    """Whether the layer's outputs follow from its inputs, with neither state nor subgraphs."""
+    node = step.node
+    has_state = (step.call and step.call.keeps_state) or any(tensor and tensor.is_variable for tensor in node.inputs)
+    return bool(node.outputs) and not has_state and node.name not in _INTERPRETER_OPERATORS
+
+
+def require_replaceable(step: Step) -> None:
+    if not stands_alone(step):
+        raise InputError(f"{step.node} keeps state or calls subgraphs, so no kernel of yours can replace it")
+
+
+def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) -> Program:
+    """A layer's number goes before its operator's name. The target's verdict and hazards go with its kernel."""
+    if not isinstance(kernels, Mapping):
+        raise InputError(f"kernels must map operator names or layer numbers to kernels, not be {kernels!r}")
+    replaced: dict[Node, Step] = {}
+    for key in sorted(kernels, key=lambda key: not isinstance(key, str)):
+        steps, kernel = steps_named(program, key), kernel_from(kernels[key])
+        replaced |= {step.node: Step(step.node, _call_of(kernel, step)) for step in steps}
+    subgraphs = tuple(tuple(replaced.get(step.node, step) for step in steps) for steps in program.subgraphs)
+    return replace(program, subgraphs=subgraphs)
+
+
+@dataclass(frozen=True)
+class _Binding:
+    kernel: UserKernel
+    layer: Layer
+    node: Node
+
+
+def _call_of(kernel: UserKernel, step: Step) -> Call:
+    require_replaceable(step)
+    node = step.node
+    operands = tuple(map(Operand, operands_of(node)))
+    work = step.call.work if step.call else 0
+    return Call(_run, _Binding(kernel, layer_of(step), node), operands, node.outputs, node.cpu, work)
+
+
+def _run(binding: _Binding, *arrays: Array) -> Status:
+    count = len(binding.layer.inputs)
+    try:
+        binding.kernel._compute(binding.layer, arrays[:count], arrays[count:])
+    except KernelError as error:
+        error.args = (f"on {binding.node}, {signature(binding.node)}, the kernel {binding.kernel} {error}",)
+        raise
+    return Status.OK
+
+
+def signature(node: Node) -> str:
+    """The tensors of a layer, as in ``int8[1,4], int8[2,4] -> int8[1,2]``."""
+    return " -> ".join(", ".join(str(each) for each in side if each) for side in (node.inputs, node.outputs))
