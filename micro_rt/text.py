@@ -1,4 +1,4 @@
-"""Bytes to text, for every reader of files that people and their tools write."""
+"""Text that people and their tools write, and text for them to read."""
 
 import codecs
 import io
@@ -13,3 +13,12 @@ def decode_text(data: bytes) -> str:
 def excerpt(text: str, length: int = 40) -> str:
     """A short quotation from a file that is safe to print in a message."""
     return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def printable(text: str) -> str:
+    """The text with Python's escapes for whatever would steer a terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

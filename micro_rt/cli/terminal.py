@@ -17,20 +17,13 @@ from typing import TextIO
 import click
 import numpy as np
 
+from micro_rt.text import counted as counted
+from micro_rt.text import printable as printable
 from micro_rt.vectors.records import to_json
 
 _PIPE_WIDTH = 10_000
 _PATIENCE = 0.5
 """Seconds of work before a progress bar appears."""
-
-
-def printable(text: str) -> str:
-    """The text with Python's escapes for whatever would steer a terminal."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def say(text: str = "", *, indent: int = 0, hang: int = 0, colour: str | None = None) -> None:

@@ -4,7 +4,7 @@ Every array has the leading axis of vectors.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,10 @@ class Element:
 
 @dataclass(frozen=True)
 class Difference:
-    """How one tensor differs. A step is one code of an integer type, or one unit in the last place of a float."""
+    """How one tensor differs. A step is one code of an integer type, or one unit in the last place of a float.
+
+    ``actual`` and ``expected`` are all that was compared, a row per vector.
+    """
 
     tensor: Tensor
     vectors: tuple[int, ...]
@@ -36,6 +39,8 @@ class Difference:
     compared: int
     largest_step: int
     first: Element
+    actual: Array = field(repr=False, compare=False)
+    expected: Array = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,13 @@ def steps_between(actual: Array, expected: Array) -> NDArray[np.uint64]:
     return np.where(differing(actual, expected), np.maximum(ours, theirs) - np.minimum(ours, theirs), np.uint64(0))
 
 
+def is_above(actual: Array, expected: Array) -> NDArray[np.bool_]:
+    """Whether those steps lead up from the expected element. Complex numbers go by their real parts."""
+    if expected.dtype.kind == "c":
+        return is_above(actual.real, expected.real)
+    return _ranks(actual) > _ranks(expected)
+
+
 def compare_tensor(tensor: Tensor, actual: Array, expected: Array) -> Difference | None:
     actual, expected = actual.reshape(len(actual), tensor.size), expected.reshape(len(expected), tensor.size)
     differs = differing(actual, expected)
@@ -106,6 +118,8 @@ def compare_tensor(tensor: Tensor, actual: Array, expected: Array) -> Difference
         compared=differs.size,
         largest_step=int(steps_between(actual[differs], expected[differs]).max()),
         first=Element(vector, index, offset, actual[vector, offset], expected[vector, offset]),
+        actual=actual,
+        expected=expected,
     )
 
 
