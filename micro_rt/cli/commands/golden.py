@@ -14,6 +14,7 @@ from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.vectors.firmware import GLUE, export_glue, export_unity_test, require_glue
 from micro_rt.vectors.folder import require_writable
 from micro_rt.vectors.layers import add_layers
 from micro_rt.vectors.vector_set import VectorSet
@@ -29,6 +30,8 @@ DEFAULT_COUNT = 32
 @options.seed
 @click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
+@click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
+@click.option("--unity", is_flag=True, help="Add the self-test as a test for Unity.")
 @input_files
 @options.engine
 @options.threads
@@ -41,6 +44,8 @@ def command(
     seed: int,
     prefix: str,
     layers: bool,
+    glue: bool,
+    unity: bool,
     inputs: InputFiles,
     engine: str,
     threads: int | None,
@@ -50,13 +55,19 @@ def command(
     checked_prefix(prefix)
     require_writable(folder)
     program = program_for(load(model_path), target)
+    if glue:
+        require_glue(program.target)
     vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads)
     describe.warn_of_hazards(vectors.findings, program.target)
     if conversion := conversion_needed(program.model, program.target):
-        terminal.warn(conversion)
+        terminal.warn(conversion + f" {GLUE} holds a converted copy." * glue)
     draft = draft_bundle(program, vectors, seed, prefix)
     if layers:
         add_layers(draft, program, vectors, prefix)
+    if glue:
+        draft.files |= export_glue(program, prefix, layers=layers)
+    if unity:
+        draft.files |= export_unity_test(program, vectors, prefix)
     files = draft.write(folder)
     if as_json:
         size = flash_bytes(program.model, len(vectors))
@@ -73,6 +84,5 @@ def _show(program: Program, vectors: VectorSet, folder: Path, files: Mapping[str
     terminal.say(", ".join(f"{count} {origin}" for origin, count in Counter(vectors.origins).items()), indent=2)
     terminal.say(", ".join(sorted(files)), indent=2)
     supplied = f"{prefix}_invoke()" + (f" and {prefix}_reset()" if program.keeps_state else "")
-    terminal.say(
-        f"In the firmware: compile golden_selftest.c, supply {supplied}, and call {prefix}_selftest().", hang=2
-    )
+    steps = f"golden_selftest.c and {GLUE}" if GLUE in files else f"golden_selftest.c, supply {supplied}"
+    terminal.say(f"In the firmware: compile {steps}, and call {prefix}_selftest().", hang=2)
