@@ -1,0 +1,54 @@
+"""What the kernel of one layer is given, and what it writes, while the whole model runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from micro_kernels.arrays import Array
+from micro_kernels.status import Status
+from micro_rt.errors import InputError
+from micro_rt.operators.call import Call, Machine
+from micro_rt.runtime.batch import execute
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import checked_inputs
+from micro_rt.targets.verdict import Finding, Step
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The arrays of `Call.execute` for one vector. State is as it was before the call."""
+
+    call: Call
+    inputs: Sequence[Array | None]
+    outputs: Sequence[Array]
+    findings: tuple[Finding, ...] = ()
+
+
+def step_at(program: Program, layer: int) -> Step:
+    """A layer of the main subgraph."""
+    if not 0 <= layer < len(program.steps):
+        layers = f"its layers are 0 to {len(program.steps) - 1}" if program.steps else "it has none"
+        raise InputError(f"the model has no layer {layer}: {layers}")
+    return program.steps[layer]
+
+
+def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int = 0) -> Observation:
+    """Run one of the model's input vectors; if the model keeps state, the whole sequence up to that one."""
+    step = step_at(program, layer)
+    program.require_runnable()
+    inputs, count = checked_inputs(program.model, inputs)
+    if not 0 <= vector < count:
+        raise InputError(f"there is no vector {vector}: the vectors are 0 to {count - 1}")
+    call, seen = step.call, list[Observation]()
+    assert call is not None
+
+    def witness(*arrays: Array, machine: Machine) -> Status:
+        given, outputs = arrays[: len(call.operands)], arrays[len(call.operands) :]
+        before = [None if array is None else array.copy() for array in given]
+        status = call.execute(given, outputs, machine)
+        seen[:] = [Observation(call, before, [array.copy() for array in outputs])]
+        return status
+
+    rows = slice(0 if program.keeps_state else vector, vector + 1)
+    watched = program.replacing(step, replace(call, kernel=witness, params=None))
+    result = execute(watched, [array[rows] for array in inputs], engine="reference")
+    return replace(seen[0], findings=result.findings)
