@@ -1,0 +1,59 @@
+"""Hashable keys that are equal only where two computations are bound to give the same bits."""
+
+import hashlib
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from functools import partial
+from inspect import signature
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.operators.node import Node
+from micro_rt.targets.verdict import Step
+
+
+def digest(arrays: Iterable[Array]) -> bytes:
+    """Of the bits alone: the arrays that are compared must agree in number, types and shapes."""
+    summed = hashlib.sha256()
+    for array in arrays:
+        summed.update(array.tobytes())
+    return summed.digest()
+
+
+def step_fingerprint(step: Step) -> Hashable:
+    """Covers the kernel, its KernelData and operands, the CPU if the kernel asks for it, and what can stop a run."""
+    if (call := step.call) is None:
+        return step.node
+    cpu = (call.cpu.contracts, call.cpu.libm, call.cpu.casts) if "cpu" in signature(call.kernel).parameters else None
+    watched = [finding.hazard.id for finding in step.findings if finding.hazard.trigger]
+    return _key((step.node.operator, call.kernel, call.params, call.operands, cpu, watched), step.node.subgraph)
+
+
+def _key(value: object, graph: Subgraph) -> Hashable:
+    """What cannot be taken apart, such as a function, stands for itself."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype, value.shape, digest([np.asarray(value)])
+    if isinstance(value, int | float | slice) and not isinstance(value, Enum):
+        return repr(value)
+    if isinstance(value, Model | Subgraph | Operator | Node):
+        return value
+    if isinstance(value, Tensor) and value in graph.tensors[value.index : value.index + 1]:
+        return value
+    if (parts := _parts(value)) is not None:
+        return type(value), *(_key(part, graph) for part in parts)
+    return value if isinstance(value, Hashable) else id(value)
+
+
+def _parts(value: object) -> Iterable[object] | None:
+    if isinstance(value, tuple | list):
+        return value
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if is_dataclass(value) and not isinstance(value, type):
+        return [getattr(value, each.name) for each in fields(value)]
+    return None
