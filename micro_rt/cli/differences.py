@@ -59,7 +59,7 @@ def show_comparison(comparison: Comparison, expected: str, actual: str) -> None:
     terminal.say(f"Largest step: {comparison.largest_step:,}")
     place = f"vector {first.vector}, output {position} ({difference.tensor.name!r}), index {list(first.index)}"
     terminal.say(f"First difference: {place}", hang=2)
-    terminal.table(["", ""], [(expected, _number(first.expected)), (actual, _number(first.actual))])
+    terminal.table(["", ""], [(expected, number(first.expected)), (actual, number(first.actual))])
 
 
 def show_layers(layers: Sequence[LayerDifference]) -> None:
@@ -71,7 +71,7 @@ def _extent(difference: Difference | None) -> tuple[str, int | str]:
     return (f"{difference.elements:,} of {difference.compared:,}", difference.largest_step) if difference else ("-", "")
 
 
-def _number(value: np.generic) -> object:
+def number(value: np.generic) -> object:
     if value.dtype.kind == "f":
         return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
     return value

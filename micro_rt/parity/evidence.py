@@ -1,6 +1,6 @@
 """What a board has shown of one vector: the values of tensors, or their checksums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +52,18 @@ def checksums_by_vector(
         chosen = _chosen(checksums, occurrence, f"{name}: {place}")
         observations.setdefault(number, []).append(Observation(place, chosen))
     return observations
+
+
+def require_outputs(model: Model, observed: Mapping[int, Sequence[Observation]]) -> None:
+    """Checksums that agree as far as they go are no match if they stop before an output."""
+    places = places_of(model)
+    for vector, observations in observed.items():
+        seen = {each.place for each in observations}
+        if missing := [each for each in places if each.tensor in model.outputs and each not in seen]:
+            raise InputError(
+                f"the log has {len(seen)} of the {len(places)} tensors of vector {vector}. They are right, but it lacks"
+                f" the output of {missing[0]}: it is cut short. To check one tensor alone, give --layer N"
+            )
 
 
 def _places_named(model: Model, places: Sequence[Place], line: ChecksumLine) -> tuple[Place, ...]:

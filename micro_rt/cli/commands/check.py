@@ -4,28 +4,56 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import describe, differences, options, terminal
+from micro_rt.cli import describe, diagnoses, differences, options, terminal
+from micro_rt.cli.dump_files import DumpFiles, dump_files
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.parity.comparison import compare_outputs
+from micro_rt.parity.diagnosis import diagnose
+from micro_rt.parity.evidence import require_outputs
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.program import Program
 from micro_rt.vectors.bundle import Bundle, read_bundle
 from micro_rt.vectors.records import hazard_records, target_record
 
 
 @click.command("check", cls=options.Command)
 @click.argument("folder", metavar="DIR", type=options.PATH)
+@dump_files
 @options.target("the bundle's")
 @options.engine
 @options.threads
 @options.as_json
-def command(folder: Path, target: str | None, engine: str, threads: int | None, as_json: bool) -> ExitCode:
-    """Verify a bundle's checksums, and replay its vectors."""
-    return ExitCode.OK if _replay(read_bundle(folder), target, engine, threads, as_json) else ExitCode.MISMATCH
-
-
-def _replay(bundle: Bundle, target: str | None, engine: str, threads: int | None, as_json: bool) -> bool:
+def command(
+    folder: Path, dumps: DumpFiles, target: str | None, engine: str, threads: int | None, as_json: bool
+) -> ExitCode:
+    """Replay a bundle, or compare a board's dump with it and name the cause."""
+    bundle = read_bundle(folder)
     program = program_for(bundle.model, bundle.target if target is None else target)
+    if dumps.files:
+        match = _diagnose(bundle, program, dumps, engine, threads, as_json)
+    else:
+        match = _replay(bundle, program, engine, threads, as_json)
+    return ExitCode.OK if match else ExitCode.MISMATCH
+
+
+def _diagnose(
+    bundle: Bundle, program: Program, dumps: DumpFiles, engine: str, threads: int | None, as_json: bool
+) -> bool:
+    observed = dumps.read(bundle.model)
+    diagnosis = diagnose(bundle, program, observed, engine=engine, threads=threads)
+    if diagnosis.match and not dumps.names_tensors:
+        require_outputs(bundle.model, observed)
+    if as_json:
+        record = diagnoses.diagnosis_record(diagnosis)
+        terminal.print_json({**record, **target_record(program.target), "bundle_target": bundle.target})
+    else:
+        describe.say_target(program.target)
+        diagnoses.show_diagnosis(diagnosis)
+    return diagnosis.match
+
+
+def _replay(bundle: Bundle, program: Program, engine: str, threads: int | None, as_json: bool) -> bool:
     with terminal.progress("Replaying", len(bundle.vectors)) as advance:
         result = execute(program, bundle.vectors.inputs, engine=engine, threads=threads, progress=advance)
     describe.warn_of_hazards(result.findings, program.target)

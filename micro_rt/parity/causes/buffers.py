@@ -35,7 +35,9 @@ def input_mistakes(case: Case) -> Iterator[Guess]:
     for first, second in combinations(range(len(tensors)), 2):
         if (tensors[first].type, tensors[first].size) == (tensors[second].type, tensors[second].size):
             inputs = list(arrays)
-            inputs[first], inputs[second] = (arrays[a].reshape(arrays[b].shape) for a, b in ((second, first), (first, second)))
+            inputs[first], inputs[second] = (
+                arrays[a].reshape(arrays[b].shape) for a, b in ((second, first), (first, second))
+            )
             yield Guess("inputs-swapped", f"Inputs {first} and {second} have changed places.", case.run(inputs))
 
 

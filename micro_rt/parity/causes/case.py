@@ -14,7 +14,7 @@ from micro_rt.runtime.program import Program
 class Guess:
     """What a board would show if ``name`` were the cause. ``story`` says in a sentence what would have happened.
 
-    Without ``values`` the guess has no result, as when a target refuses the model.
+    The name of a target needs no story. Without ``values`` there is no result, as when a target refuses the model.
     """
 
     name: str

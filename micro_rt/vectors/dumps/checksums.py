@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from micro_rt.vectors.dumps.terminal import printed_lines
 
 _NAME = re.compile(r"(?<![a-z0-9])(vector|layer|tensor|input|output)(?![a-z])(?:[ _#=:\[(]{0,3}(\d{1,9})\b)?")
-_CHECKSUM = re.compile(r"(?<![a-z])crc(?:[-_]?32)?[ :=]{1,4}(0x[0-9a-f]{1,8}|[0-9a-f]{8})(?![0-9a-z])")
+_CHECKSUM = re.compile(r"(?<![a-z])crc(?P<bits>[-_]?32)?[ :=]{1,4}(?P<sum>0x[0-9a-f]{1,8}|[0-9a-f]{8})(?![0-9a-z])")
 _LONGEST_LABEL = 200
 
 
@@ -24,7 +24,7 @@ class ChecksumLine:
 
 
 def checksum_lines(data: bytes) -> list[ChecksumLine]:
-    """A checksum that names no tensor is somebody else's, such as a boot loader's."""
+    """A checksum that names no tensor is somebody else's, such as a boot loader's. So is a mere ``input crc``."""
     found = []
     for number, line in enumerate(printed_lines(data), 1):
         line, start = line.lower(), 0
@@ -32,8 +32,8 @@ def checksum_lines(data: bytes) -> list[ChecksumLine]:
             label = line[max(start, checksum.start() - _LONGEST_LABEL) : checksum.start()]
             names = {word: int(digits) if digits else None for word, digits in _NAME.findall(label)}
             names = {word: at for word, at in names.items() if at is not None or word in ("input", "output")}
-            if names.keys() - {"vector"}:
-                is_cut = {"vector", "tensor"} <= names.keys() and len(checksum[1].removeprefix("0x")) < 8
-                found.append(ChecksumLine(number, names, int(checksum[1], 16), is_cut))
+            if names.keys() & {"layer", "tensor"} or (names.keys() - {"vector"} and checksum["bits"]):
+                is_cut = {"vector", "tensor"} <= names.keys() and len(checksum["sum"].removeprefix("0x")) < 8
+                found.append(ChecksumLine(number, names, int(checksum["sum"], 16), is_cut))
             start = checksum.end()
     return found

@@ -1,0 +1,203 @@
+"""Where two targets part on one model, and an input that shows it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt.errors import InputError, MicroRtError
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.node import Node
+from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor
+from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.program import Program
+from micro_rt.targets.verdict import Finding, Step
+from micro_rt.vectors.stimuli import Stimuli
+
+_BUDGET = 4 * 10**9
+"""Multiply-adds on each target."""
+_FEWEST_VECTORS, _MOST_VECTORS = 32, 50_000
+_STEP_WORK = 100_000
+"""What a step costs where vectors cannot run together, in the multiply-adds that would take as long."""
+_FIRST_ROUND, _LONGEST_ROUND = 32, 2048
+_ROUND_BYTES = 2**25
+
+
+@dataclass(frozen=True)
+class LayerError:
+    """One output of one layer. Each difference is None where there is none.
+
+    ``own`` is between the two targets' kernels on the same input, the first target's. ``inherited`` is what the
+    second target's kernel makes of the difference in its input. ``total`` is between the two whole runs.
+    """
+
+    node: Node
+    tensor: Tensor
+    own: Difference | None
+    inherited: Difference | None
+    total: Difference | None
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first target's values are the expected ones, and the second's the actual.
+
+    The search goes in rounds, and ends with the first in which outputs differ. ``inputs`` are that round's vectors, or
+    else the first round's; ``outputs`` and ``layers`` compare the targets on them. ``skipped`` of the vectors ``tried``
+    have no result on one target, or on both; ``first_failure`` says why.
+    """
+
+    programs: tuple[Program, Program]
+    tried: int
+    budget: int
+    inputs: Sequence[Array]
+    outputs: Comparison
+    layers: tuple[LayerError, ...]
+    findings: tuple[tuple[Finding, ...], ...]
+    skipped: int = 0
+    first_failure: MicroRtError | None = None
+
+    @property
+    def first_layer(self) -> LayerError | None:
+        return next((layer for layer in self.layers if layer.own), None)
+
+    @property
+    def witness(self) -> list[Array] | None:
+        """The inputs of the first vector whose outputs differ; with state, of the sequence that leads to it."""
+        if self.outputs.match:
+            return None
+        last = self.outputs.vectors[0]
+        return [array[0 if _keep_state(self.programs) else last : last + 1] for array in self.inputs]
+
+
+def default_budget(programs: Sequence[Program]) -> int:
+    """The number of vectors that a fixed amount of work pays for."""
+    work = max(program.work for program in programs)
+    work += _STEP_WORK * len(programs[0].all_steps) if _keep_state(programs) else 0
+    return max(_FEWEST_VECTORS, min(_MOST_VECTORS, _BUDGET // max(1, work)))
+
+
+def find_divergence(
+    programs: tuple[Program, Program],
+    budget: int,
+    seed: int = 0,
+    given: Sequence[Array] | None = None,
+    *,
+    engine: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Divergence:
+    """Tries up to ``budget`` vectors, beginning with those ``given``. With state, each round is a sequence."""
+    tried = skipped = 0
+    failure, best = None, None
+    for inputs, count in _rounds(programs[0], budget, seed, given):
+        usable = count
+        try:
+            results = [execute(each, inputs, engine=engine, threads=threads) for each in programs]
+        except InputError:
+            raise
+        except MicroRtError as error:
+            failure = failure or error
+            rows = _with_results(programs, inputs, count)
+            inputs, usable = [array[rows] for array in inputs], len(rows)
+            results = [execute(each, inputs, engine=engine, threads=threads) for each in programs] if rows else []
+        tried, skipped = tried + count, skipped + count - usable
+        if progress:
+            progress(count)
+        if results:
+            outputs = compare_outputs(programs[0].model.outputs, results[1].outputs, results[0].outputs)
+            if best is None or not outputs.match:
+                best = inputs, outputs, tuple(result.findings for result in results)
+            if not outputs.match:
+                break
+    if best is None:
+        assert failure is not None
+        raise failure
+    inputs, outputs, findings = best
+    layers = tuple(layer_errors(programs, inputs))
+    return Divergence(programs, tried, budget, inputs, outputs, layers, findings, skipped, failure)
+
+
+def layer_errors(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerError]:
+    first, second = (execute(each, inputs, keep=computed_tensors(each)).tensors for each in programs)
+    alone = _on_the_same_inputs(programs, inputs)
+    for step in programs[0].steps:
+        for tensor in step.node.outputs:
+            if tensor.type != "resource" and all(tensor.index in each for each in (first, second, alone)):
+                a, b, b_on_a = first[tensor.index], second[tensor.index], alone[tensor.index]
+                pairs = ((b_on_a, a), (b, b_on_a), (b, a))
+                yield LayerError(step.node, tensor, *(compare_tensor(tensor, *pair) for pair in pairs))
+
+
+def _keep_state(programs: Sequence[Program]) -> bool:
+    return any(program.keeps_state for program in programs)
+
+
+def _rounds(
+    program: Program, budget: int, seed: int, given: Sequence[Array] | None
+) -> Iterator[tuple[list[Array], int]]:
+    """Short rounds first, since most differences show at once. The given vectors are one round."""
+    model = program.model
+    if not model.inputs:
+        yield [], 1
+        return
+    own = min(budget, len(given[0])) if given else 0
+    if given and own:
+        yield [array[:own] for array in given], own
+    traced_bytes = sum(model.main.tensors[index].nbytes for index in computed_tensors(program))
+    longest = max(1, min(_LONGEST_ROUND, _ROUND_BYTES // max(1, traced_bytes)))
+    stimuli, start = Stimuli(model, seed), 0
+    while (count := min(max(_FIRST_ROUND, start), longest, budget - own - start)) > 0:
+        vectors = [next(stimuli.candidates(number)).arrays for number in range(start, start + count)]
+        yield [np.stack(arrays) for arrays in zip(*vectors, strict=True)], count
+        start += count
+
+
+def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: int) -> list[int]:
+    """The vectors that both targets can run. Only those leave their state behind."""
+    machines, rows = [Machine(program) for program in programs], []
+    for row in range(count):
+        before = [{key: array.copy() for key, array in machine.variables.items()} for machine in machines]
+        try:
+            for machine in machines:
+                machine.invoke(0, [array[row : row + 1] for array in inputs], 1)
+        except MicroRtError:
+            for machine, variables in zip(machines, before, strict=True):
+                machine.variables = variables
+        else:
+            rows.append(row)
+    return rows
+
+
+def _on_the_same_inputs(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Values:
+    """What each layer of the second target makes of the first target's tensors and state."""
+    count = len(inputs[0]) if inputs else 1
+    length = 1 if _keep_state(programs) else _FIRST_ROUND
+    leader = _Leader(*programs)
+    for start in range(0, count, length):
+        leader.invoke(0, [array[start : start + length] for array in inputs], min(length, count - start))
+    joined = {index: np.concatenate(parts) for index, parts in leader.followed.items()}
+    return {index: array for index, array in joined.items() if len(array) == count}
+
+
+class _Leader(Machine):
+    """Runs one program, and before each layer of the main subgraph has a second program run the same layer."""
+
+    def __init__(self, program: Program, follower: Program) -> None:
+        super().__init__(program)
+        self._follower = Machine(follower)
+        self.followed: dict[int, list[Array]] = {}
+
+    def execute(self, step: Step, values: Values, count: int) -> None:
+        if step.node.subgraph_index == 0:
+            follower, theirs = self._follower, dict(values)
+            follower.variables.update({key: array.copy() for key, array in self.variables.items()})
+            follower._start(count)
+            with suppress(MicroRtError):  # the layer then has no entry, as these values have no result there
+                follower.execute(follower.program.steps[step.node.operator.index], theirs, count)
+            for index in theirs.keys() - values.keys():
+                self.followed.setdefault(index, []).append(theirs[index])
+        super().execute(step, values, count)
