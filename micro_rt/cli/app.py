@@ -21,6 +21,7 @@ COMMANDS = (
     "run",
     "golden",
     "check",
+    "diff",
     "validate",
 )
 """The modules of `micro_rt.cli.commands`, in the order of the help. Only the one that is used is imported."""

@@ -10,7 +10,7 @@ import click
 from micro_rt.errors import InputError
 from micro_rt.files import read_file
 from micro_rt.model.graph import Model
-from micro_rt.parity.evidence import Observation, checksums_by_vector
+from micro_rt.parity.evidence import Evidence, checksums_by_vector
 from micro_rt.vectors.dumps import NOTATIONS, Dump, parse_dump
 from micro_rt.vectors.dumps.checksums import checksum_lines
 from micro_rt.vectors.layers import Place, places_of
@@ -28,7 +28,7 @@ _FLAGS = (
     click.option("--notation", type=click.Choice(list(NOTATIONS)), help="How to read digits that have two readings."),
 )
 
-_Observed = dict[int, list[Observation]]
+_Observed = dict[int, list[Evidence]]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class DumpFiles:
         wanted = {at: [each for each in seen if place in (None, each.place)] for at, seen in found.items()}
         return {vector: seen for vector, seen in wanted.items() if seen}
 
-    def _add_values(self, observations: list[Observation], data: bytes, name: str) -> None:
+    def _add_values(self, observations: list[Evidence], data: bytes, name: str) -> None:
         """A log may print the last tensor itself too. Numbers count as that only if they have its checksum."""
         try:
             last = self._values(data, name, observations[-1].place)
@@ -95,7 +95,7 @@ class DumpFiles:
         if isinstance(last.seen, Dump) and observations[-1].agrees_with(last.seen.values):
             observations[-1] = last
 
-    def _values(self, data: bytes, name: str, place: Place) -> Observation:
+    def _values(self, data: bytes, name: str, place: Place) -> Evidence:
         tensor = place.tensor
         if tensor.nbytes < tensor.size:
             raise InputError(f"the values of the packed {tensor} cannot be read from a dump; give its checksum")
@@ -104,7 +104,7 @@ class DumpFiles:
             data, tensor.dtype, tensor.size, float(tensor.scale) if is_scaled else None, tensor.zero_point,
             label=self.label, occurrence=self.occurrence, offset=self.offset, notation=self.notation, name=name,
         )  # fmt: skip
-        return Observation(place, dump)
+        return Evidence(place, dump)
 
     def _chosen(self, model: Model) -> list[Place]:
         places, chosen = places_of(model), []

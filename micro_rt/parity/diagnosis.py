@@ -10,7 +10,7 @@ from micro_kernels.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.parity.causes import Case, Search, find_causes
 from micro_rt.parity.comparison import Difference, compare_tensor
-from micro_rt.parity.evidence import Observation
+from micro_rt.parity.evidence import Evidence
 from micro_rt.parity.runner import Runner
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import Program
@@ -23,7 +23,7 @@ from micro_rt.vectors.layers import Place, places_of, stored_layers
 class TensorCheck:
     """One observed tensor. The arrays have its shape. A checksum tells only ``match``, and leaves the rest None."""
 
-    observation: Observation
+    observation: Evidence
     match: bool
     expected: Array
     actual: Array | None = None
@@ -61,7 +61,7 @@ class Diagnosis:
 def diagnose(
     bundle: Bundle,
     program: Program,
-    observed: Mapping[int, Sequence[Observation]],
+    observed: Mapping[int, Sequence[Evidence]],
     *,
     engine: str = "auto",
     threads: int | None = None,
@@ -104,7 +104,7 @@ def _predicted(
     return {index: known[index] for index in indexes}
 
 
-def _check(observation: Observation, expected: Array, vector: int) -> TensorCheck:
+def _check(observation: Evidence, expected: Array, vector: int) -> TensorCheck:
     if not isinstance(dump := observation.seen, Dump):
         return TensorCheck(observation, observation.agrees_with(expected), expected)
     actual, differs = dump.values.reshape(expected.shape), dump.differs_from(expected).reshape(expected.shape)

@@ -14,7 +14,7 @@ from micro_rt.vectors.layers import Place, crc32, places_of
 
 
 @dataclass(frozen=True)
-class Observation:
+class Evidence:
     """One tensor, as a dump of its values or as their CRC-32."""
 
     place: Place
@@ -32,7 +32,7 @@ class Observation:
 
 def checksums_by_vector(
     model: Model, lines: Sequence[ChecksumLine], vector: int, occurrence: int | None, name: str
-) -> dict[int, list[Observation]]:
+) -> dict[int, list[Evidence]]:
     """The checksums in the log ``name``. Lines that name no vector belong to ``vector``."""
     places = places_of(model)
     found: dict[tuple[int, Place], list[int]] = {}
@@ -47,14 +47,14 @@ def checksums_by_vector(
         if not line.is_cut:
             key = vector if number is None else number, candidates[turn % len(candidates)]
             found.setdefault(key, []).append(line.crc)
-    observations: dict[int, list[Observation]] = {}
+    observations: dict[int, list[Evidence]] = {}
     for (number, place), checksums in found.items():
         chosen = _chosen(checksums, occurrence, f"{name}: {place}")
-        observations.setdefault(number, []).append(Observation(place, chosen))
+        observations.setdefault(number, []).append(Evidence(place, chosen))
     return observations
 
 
-def require_outputs(model: Model, observed: Mapping[int, Sequence[Observation]]) -> None:
+def require_outputs(model: Model, observed: Mapping[int, Sequence[Evidence]]) -> None:
     """Checksums that agree as far as they go are no match if they stop before an output."""
     places = places_of(model)
     for vector, observations in observed.items():

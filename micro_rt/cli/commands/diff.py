@@ -137,14 +137,21 @@ def _show(divergence: Divergence, saved: Path | None) -> None:
         terminal.heading(f"First layer with an error of its own: {layer.node}")
         terminal.say(f"Elements that differ in {terminal.counted(divergence.outputs.count, 'vector')} (largest step):")
         rows = [
-            (each.node.operator.index, each.node.name, each.tensor, *map(_extent, (each.own, each.inherited, each.total)))
+            (
+                each.node.operator.index,
+                each.node.name,
+                each.tensor,
+                *map(_extent, (each.own, each.inherited, each.total)),
+            )
             for each in divergence.layers
         ]
         terminal.table(["layer", "operator", "output", "own", "inherited", "total"], rows)
     if witness := divergence.witness:
         what = f"sequence of {len(witness[0]):,} vectors" if len(witness[0]) > 1 else "input"
         terminal.say()
-        terminal.say(f"Saved the {what} that shows it to {saved}." if saved else f"-o FILE saves the {what} that shows it.")
+        terminal.say(
+            f"Saved the {what} that shows it to {saved}." if saved else f"-o FILE saves the {what} that shows it."
+        )
 
 
 def _extent(difference: Difference | None) -> str:

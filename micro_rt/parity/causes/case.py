@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from micro_kernels.arrays import Array
-from micro_rt.parity.evidence import Observation
+from micro_rt.parity.evidence import Evidence
 from micro_rt.parity.runner import Runner
 from micro_rt.runtime.machine import Values
 from micro_rt.runtime.program import Program
@@ -33,7 +33,7 @@ class Case:
     inputs: Sequence[Array]
     predicted: Mapping[int, Array]
     vector: int
-    observations: Sequence[Observation]
+    observations: Sequence[Evidence]
     expected: Values
     runner: Runner = field(default_factory=Runner)
 
