@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import describe, kernel_data, options, terminal
+from micro_rt.cli import describe, kernel_data, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode, error_record, exit_code_of
 from micro_rt.cli.memory import memory_record, show_memory
 from micro_rt.errors import MicroRtError
@@ -26,11 +26,16 @@ _Obstacles = list[tuple[Node | None, MicroRtError]]
 @click.command("inspect", cls=options.Command)
 @options.model
 @options.target()
+@report.option
 @options.as_json
-def command(model_path: Path, target: str | None, as_json: bool) -> ExitCode:
+def command(model_path: Path, target: str | None, report_path: Path | None, as_json: bool) -> ExitCode:
     """Show a model's layers and memory, and every refusal and hazard at once."""
     program = program_for(load(model_path), target)
     obstacles = _obstacles(program)
+    if report_path:
+        from micro_rt.parity.reports.inspection import inspection_page
+
+        inspection_page(model_path.name, program, [error for _, error in obstacles]).write(report_path)
     if as_json:
         terminal.print_json(_record(program, obstacles))
     else:

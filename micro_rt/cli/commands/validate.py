@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import describe, differences, options, terminal
+from micro_rt.cli import describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
@@ -27,6 +27,7 @@ DEFAULT_COUNT = 100
 @input_files
 @options.engine
 @options.threads
+@report.option
 @options.as_json
 def command(
     model_path: Path,
@@ -38,6 +39,7 @@ def command(
     inputs: InputFiles,
     engine: str,
     threads: int | None,
+    report_path: Path | None,
     as_json: bool,
 ) -> ExitCode:
     """Compare a target's predictions with a real runtime."""
@@ -51,6 +53,11 @@ def command(
             terminal.warn(f"{spec.distribution} is {version} here, but micro-rt models {spec.version}")
         with terminal.progress(f"Running {name}", len(vectors)) as advance:
             validation = validate(program, vectors, oracle, advance)
+    if report_path:
+        from micro_rt.parity.reports.comparisons import validation_page
+
+        runtime = f"{name} ({spec.distribution} {version})"
+        validation_page(model_path.name, program, vectors, runtime, validation).write(report_path)
     if as_json:
         context = {"oracle": name, "oracle_version": version, "hazards": hazard_records(vectors.findings)}
         terminal.print_json({**_record(validation), **target_record(program.target), **context})

@@ -1,0 +1,91 @@
+"""Charts with a row of bars per layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.node import Node
+from micro_rt.parity.comparison import Difference
+from micro_rt.parity.reports.page import Figure, Tone
+from micro_rt.text import excerpt
+
+_MOST_ROWS = 150
+
+
+@dataclass(frozen=True)
+class Bar:
+    """``colour`` is a class of the style sheet."""
+
+    value: float
+    colour: str
+    text: str
+    tooltip: str
+    aside: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    """A bar that is None is drawn as nothing. ``tag`` singles the layer out."""
+
+    node: Node
+    tensor: Tensor | None
+    bars: Sequence[Bar | None]
+    tag: str = ""
+    tone: Tone = "bad"
+
+    @property
+    def tooltip(self) -> str:
+        return f"{self.node} writes {named(self.tensor)}" if self.tensor else str(self.node)
+
+
+@dataclass(frozen=True)
+class Bars(Figure):
+    """``scales`` has, for each column, the value of a bar that fills it."""
+
+    kind: ClassVar[str] = "bars"
+    columns: Sequence[str]
+    rows: Sequence[Row]
+    scales: Sequence[float]
+
+    @property
+    def stride(self) -> int:
+        """How many rows one drawn row stands for."""
+        return max(1, -(-len(self.rows) // _MOST_ROWS))
+
+    @property
+    def drawn(self) -> list[Row]:
+        groups = (self.rows[start : start + self.stride] for start in range(0, len(self.rows), self.stride))
+        return [max(group, key=_prominence) for group in groups]
+
+
+def longest(rows: Sequence[Row], columns: slice = slice(None)) -> float:
+    return max((bar.value for row in rows for bar in row.bars[columns] if bar), default=0)
+
+
+def error_bar(difference: Difference | None, colour: str) -> Bar | None:
+    if difference is None:
+        return None
+    part, whole, step = difference.elements, difference.compared, difference.largest_step
+    tooltip = f"{part:,} of {whole:,} elements differ; the largest step is {step:,}"
+    return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{abridged(step)}")
+
+
+def named(tensor: Tensor) -> str:
+    return f"{excerpt(tensor.name, 80)}, {tensor}"
+
+
+def percentage(part: int, whole: int) -> str:
+    """It reads 0% only for none, and 100% only for all."""
+    if part in (0, whole):
+        return "100%" if part else "0%"
+    share = 100 * part / whole
+    return "<0.01%" if share < 0.01 else ">99.9%" if share > 99.9 else f"{share:.{2 if share < 1 else 1}f}%"
+
+
+def abridged(number: int) -> str:
+    return f"{number:,}" if number < 10**6 else f"{number:.1e}".replace("e+0", "e").replace("e+", "e")
+
+
+def _prominence(row: Row) -> tuple[bool, bool, float]:
+    return bool(row.tag) and row.tone == "bad", bool(row.tag), longest([row])

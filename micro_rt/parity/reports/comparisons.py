@@ -1,0 +1,95 @@
+"""The pages that compare a model's outputs with what they should be: ``validate``, and ``check`` as a replay."""
+
+from collections.abc import Iterable, Sequence
+
+from micro_rt.parity.comparison import Comparison, LayerDifference
+from micro_rt.parity.reports.bars import Bars, Row, abridged, error_bar, longest
+from micro_rt.parity.reports.heat_map import HeatMap, heat_map
+from micro_rt.parity.reports.memory_chart import memory_chart
+from micro_rt.parity.reports.page import Figure, Notice, Page, Tone, hazard_notices
+from micro_rt.parity.reports.saturation import saturation_chart
+from micro_rt.parity.validation import Validation
+from micro_rt.runtime.memory import plan_memory
+from micro_rt.runtime.program import Program
+from micro_rt.targets.verdict import Finding
+from micro_rt.text import counted
+from micro_rt.vectors.bundle import Bundle
+from micro_rt.vectors.vector_set import USER, VectorSet
+
+_MOST_OUTPUTS = 3
+
+
+def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: str, validation: Validation) -> Page:
+    """``oracle`` names the real runtime and its version."""
+    sides = (program.target.name, "the oracle")
+    tone, verdict, summary = _verdict(validation.outputs, program.target.name, f"The oracle {oracle}")
+    facts, notices = comparison_facts(validation.outputs), hazard_notices(vectors.findings, program.target)
+    figures: list[Figure | None] = []
+    if (first := validation.first_layer) and first.difference:
+        facts["first to differ"] = str(first.node)
+        shown = {layer.node for layer in validation.layers}
+        if hidden := sum(step.node not in shown for step in program.steps[: first.node.operator.index]):
+            text = f"The oracle does not show {counted(hidden, 'layer')} before {first.node}."
+            notices.append(Notice("warn", "The difference may begin earlier", text))
+        figures.append(_layer_errors(validation.layers, len(validation.traced)))
+        if first.tensor not in program.model.outputs:
+            figures.append(heat_map(f"Where {first.node} differs", first.difference, sides, validation.traced))
+    figures += output_maps(validation.outputs, sides)
+    figures.append(saturation_chart(program, vectors.inputs, origin_of(vectors)))
+    return Page("validate", subject, tone, verdict, summary, [program.target], facts, notices, figures)
+
+
+def replay_page(bundle: Bundle, program: Program, comparison: Comparison, findings: Iterable[Finding]) -> Page:
+    figures = [
+        *output_maps(comparison, ("the bundle", program.target.name)),
+        saturation_chart(program, bundle.vectors.inputs, origin_of(bundle.vectors)),
+        memory_chart(program, plan_memory(program)),
+    ]
+    verdict = _verdict(comparison, f"the bundle written for {bundle.target}", program.target.name)
+    notices = hazard_notices(findings, program.target)
+    subject = bundle.manifest.folder.resolve().name
+    return Page("check", subject, *verdict, [program.target], comparison_facts(comparison), notices, figures)
+
+
+def comparison_facts(comparison: Comparison) -> dict[str, str]:
+    if comparison.match:
+        return {"vectors compared": f"{comparison.count:,}", "elements differ": "0"}
+    return {
+        "vectors differ": f"{len(comparison.vectors):,} of {comparison.count:,}",
+        "elements differ": f"{sum(each.elements for each in comparison.differences.values()):,}",
+        "largest step": abridged(comparison.largest_step),
+    }
+
+
+def output_maps(comparison: Comparison, sides: tuple[str, str], numbers: Sequence[int] = ()) -> list[HeatMap]:
+    differences = list(comparison.differences.items())
+    among = f" (one of {len(differences):,} that do)" if len(differences) > _MOST_OUTPUTS else ""
+    return [
+        heat_map(f"Where output {position} differs{among}", difference, sides, numbers)
+        for position, difference in differences[:_MOST_OUTPUTS]
+    ]
+
+
+def origin_of(vectors: VectorSet) -> str:
+    if own := vectors.origins.count(USER):
+        return "They are yours." if own == len(vectors) else f"Yours come first ({own:,}), and any others are seeded."
+    return "They are seeded, not your data."
+
+
+def _verdict(comparison: Comparison, expected: str, actual: str) -> tuple[Tone, str, str]:
+    if comparison.match:
+        return "good", "Match", f"{actual} equals {expected}, bit for bit, on {counted(comparison.count, 'vector')}."
+    return "bad", "Mismatch", f"{actual} differs from {expected}."
+
+
+def _layer_errors(layers: Sequence[LayerDifference], vectors: int) -> Bars:
+    first = next(layer for layer in layers if layer.difference)
+    rows = [
+        Row(layer.node, layer.tensor, [error_bar(layer.difference, "above")], "first" if layer is first else "")
+        for layer in layers
+    ]
+    caption = (
+        f"The share of each layer's elements that differ, and the largest step, on {counted(vectors, 'vector')}. "
+        "Past the first, a layer's error includes what it inherits. Bars are scaled to the longest."
+    )
+    return Bars("Error per layer", caption, ["elements that differ"], rows, [longest(rows)])
