@@ -1,20 +1,21 @@
 """Many vectors through a program, a chunk at a time, so that working memory does not grow with their number."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from micro_kernels.arrays import Array
-from micro_rt.errors import InputError
+from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.scheduling import schedule
 from micro_rt.runtime.validation import checked_inputs
 from micro_rt.targets.verdict import Finding
 
 ENGINES = ("auto", "reference", "jit")
-_CHUNK_ELEMENTS = 2**18
-"""Elements in a chunk's largest tensor: enough to hide Python's overhead, few enough to stay near the cache."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def execute(
     """Run vectors from fresh state, without issuing warnings.
 
     ``keep`` names tensors of the main subgraph to return beside the outputs. ``progress`` is told the number of
-    vectors in each finished chunk.
+    vectors in each finished chunk, on the calling thread. An error is that of the first vector that has one.
     """
     if engine not in ENGINES:
         raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
@@ -51,14 +52,22 @@ def execute(
         index: np.empty((count, *graph.tensors[index].shape), graph.tensors[index].dtype)
         for index in {*graph.outputs, *keep}
     }
-    machine, length = Machine(program), _chunk_length(program)
-    for start in range(0, count, length):
-        rows = slice(start, min(start + length, count))
-        values = machine.evaluate(0, [array[rows] for array in inputs], rows.stop - start, kept)
+    stages, length, threads = schedule(program, count, kept, engine, threads)
+    machine = Machine(program, stages)
+
+    def run(rows: range) -> Machine:
+        own, part = machine if program.keeps_state else Machine(program, stages), slice(rows.start, rows.stop)
+        values = own.evaluate(0, [array[part] for array in inputs], len(rows), kept)
         for index, array in kept.items():
-            array[rows] = values[index]
-        if progress:
-            progress(rows.stop - start)
+            array[part] = values[index]
+        return own
+
+    chunks = (range(start, min(start + length, count)) for start in range(0, count, length))
+    with closing(_in_order(lambda rows: _run_or_blame(run, rows), chunks, threads)) as finished:
+        for rows, own in finished:
+            machine.triggered |= own.triggered
+            if progress:
+                progress(len(rows))
     return Result([kept[index] for index in graph.outputs], kept, machine.findings())
 
 
@@ -68,8 +77,36 @@ def computed_tensors(program: Program) -> list[int]:
     return [*program.model.main.inputs, *written]
 
 
-def _chunk_length(program: Program) -> int:
-    if program.keeps_state:
-        return 1
-    sizes = (tensor.size for graph in program.model.subgraphs for tensor in graph.tensors if not tensor.is_constant)
-    return max(1, _CHUNK_ELEMENTS // max(1, max(sizes, default=1)))
+def _run_or_blame(run: Callable[[range], Machine], rows: range) -> Machine:
+    """Run a chunk, or raise the error of its first vector that has one, however the chunks were cut."""
+    try:
+        return run(rows)
+    except MicroRtError as error:
+        if len(rows) == 1:
+            raise
+        failure = error
+    start, length = 0, 1
+    while start < len(rows):
+        _run_or_blame(run, rows[start : start + length])
+        start, length = start + length, 2 * length
+    raise failure
+
+
+def _in_order(
+    run: Callable[[range], Machine], chunks: Iterable[range], threads: int
+) -> Generator[tuple[range, Machine], None, None]:
+    """Each chunk with its result. Few are ever under way, so an error or Ctrl-C waits only for one per thread."""
+    if threads == 1:
+        yield from ((rows, run(rows)) for rows in chunks)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool, pending = ThreadPoolExecutor(threads, "micro-rt"), deque[Future[tuple[range, Machine]]]()
+    try:
+        for rows in chunks:
+            pending.append(pool.submit(lambda rows: (rows, run(rows)), rows))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,8 +1,9 @@
 """Runs the steps of a program on the NumPy kernels, and holds the state of one sequence of vectors."""
 
 from collections.abc import Collection, Hashable, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,30 +17,40 @@ from micro_rt.runtime.program import Program
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, kernel_errors
 
+if TYPE_CHECKING:
+    from micro_rt.jit.segment import Segment
+
+Stage: TypeAlias = "Step | Segment"
+"""A step for its NumPy kernel, or several as generated code."""
 Values: TypeAlias = dict[int, Array]
 """The computed tensors of one subgraph by index, each with the leading axis of vectors."""
 
 
 class Machine:
-    """A program that keeps state must be given its vectors one at a time."""
+    """A program that keeps state must be given its vectors one at a time.
+
+    ``stages`` stand in for the steps of the main subgraph. They give only the tensors that they were planned to keep.
+    """
 
     _rows: Ints
     """The vectors that are running, as rows of ``_spent``."""
     _spent: Ints
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, stages: Sequence[Stage] | None = None) -> None:
         self.program = program
+        self._stages = (program.steps if stages is None else stages, *program.subgraphs[1:])
         self.variables: dict[Hashable, Array] = {}
         self.triggered: dict[Finding, None] = {}
-        """The value-dependent hazards that the vectors so far have met, in order."""
+        """The value-dependent hazards that the vectors so far have met."""
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
         self._most_steps, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
         self._start(1)
 
     def findings(self) -> tuple[Finding, ...]:
-        """The hazards that the vectors so far have met."""
-        return (*(each for each in self.program.findings if not each.hazard.depends_on_values), *self.triggered)
+        """The hazards that the vectors so far have met, in the order of the layers."""
+        findings = self.program.findings
+        return tuple(each for each in findings if each in self.triggered or not each.hazard.depends_on_values)
 
     def invoke(self, subgraph: int, inputs: Sequence[Array], count: int) -> list[Array]:
         """The outputs of a subgraph for ``count`` vectors."""
@@ -66,12 +77,16 @@ class Machine:
         if subgraph == 0:
             self._start(count)
         values = dict(zip(graph.inputs, inputs, strict=True))
-        for step in self.program.subgraphs[subgraph]:
-            self.execute(step, values, count)
-            operator = step.node.operator
-            for index in (*operator.inputs, *operator.outputs):
-                if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
-                    values.pop(index, None)
+        for stage in self._stages[subgraph]:
+            if isinstance(stage, Step):
+                self.execute(stage, values, count)
+            else:
+                values |= stage.run(partial(self.read, values=values, count=count), count)
+            for step in (stage,) if isinstance(stage, Step) else stage.steps:
+                operator = step.node.operator
+                for index in (*operator.inputs, *operator.outputs):
+                    if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
+                        values.pop(index, None)
         return {index: self.read(graph.tensors[index], values, count) for index in keep}
 
     def execute(self, step: Step, values: Values, count: int) -> None:

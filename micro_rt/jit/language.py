@@ -1,0 +1,243 @@
+"""A small vector language. Python's operators on a `Value` write LLVM IR, and types are NumPy's.
+
+The IR names no instruction set and allows no liberty with floats: integers wrap, and each float operation rounds once.
+It is written as text, which is several times faster than building it with ``llvmlite.ir``.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+LANES = 16
+"""The vectors that a routine works on at once: a group."""
+
+Term: TypeAlias = "Value | int | float"
+
+
+def _spell(dtype: np.dtype[Any], lanes: int) -> str:
+    element = {"b1": "i1", "f4": "float", "f8": "double"}.get(dtype.str[1:], f"i{8 * dtype.itemsize}")
+    return element if lanes == 1 else f"<{lanes} x {element}>"
+
+
+def _operator(signed: str, unsigned: str = "", floating: str = "") -> Callable[[Value, Term], Value]:
+    def apply(left: Value, right: Term) -> Value:
+        a, b = left.code.alike(left, right)
+        instruction = {"u": unsigned or signed, "f": floating}.get(a.dtype.kind, signed)
+        return a.code.value(f"{instruction} {a}, {b.name}", bool if "cmp" in signed else a.dtype, a.lanes)
+
+    return apply
+
+
+@dataclass(eq=False)
+class Value:
+    """A scalar, which has one lane, or a vector. Scalars and Python's numbers broadcast; types must agree."""
+
+    code: Code
+    name: str
+    dtype: np.dtype[Any]
+    lanes: int
+
+    __add__ = _operator("add", floating="fadd")
+    __sub__ = _operator("sub", floating="fsub")
+    __mul__ = _operator("mul", floating="fmul")
+    __truediv__ = _operator("", floating="fdiv")
+    __and__ = _operator("and")
+    __or__ = _operator("or")
+    __xor__ = _operator("xor")
+    __lshift__ = _operator("shl")
+    __rshift__ = _operator("ashr", "lshr")
+    __lt__ = _operator("icmp slt", "icmp ult", "fcmp olt")
+    __gt__ = _operator("icmp sgt", "icmp ugt", "fcmp ogt")
+    __ge__ = _operator("icmp sge", "icmp uge", "fcmp oge")
+
+    def __abs__(self) -> Value:
+        return self.code.intrinsic("fabs", self)
+
+    def __str__(self) -> str:
+        return f"{_spell(self.dtype, self.lanes)} {self.name}"
+
+    def to(self, dtype: DTypeLike) -> Value:
+        """C's cast. A float that becomes an integer must fit."""
+        old, new = self.dtype, np.dtype(dtype)
+        grows = new.itemsize > old.itemsize
+        if old.kind == new.kind == "f":
+            cast = "fpext" if grows else "fptrunc"
+        elif "f" in (old.kind, new.kind):
+            cast = "sitofp" if new.kind == "f" else "fptosi"
+        else:
+            cast = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
+        if _spell(old, 1) == _spell(new, 1):
+            return Value(self.code, self.name, new, self.lanes)
+        return self.code.value(f"{cast} {self} to {_spell(new, self.lanes)}", new, self.lanes)
+
+    def view(self, dtype: DTypeLike) -> Value:
+        """The same bits as lanes of another type, little-endian."""
+        lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return self.code.value(f"bitcast {self} to {_spell(np.dtype(dtype), lanes)}", dtype, lanes)
+
+    def pick(self, lanes: Iterable[int], following: Value | None = None) -> Value:
+        """These lanes, of which those past the last one come from ``following``."""
+        mask = [f"i32 {lane}" for lane in lanes]
+        shuffle = f"shufflevector {self}, {following or self}, <{len(mask)} x i32> <{', '.join(mask)}>"
+        return self.code.value(shuffle, self.dtype, len(mask))
+
+    def spread(self, lanes: int = LANES) -> Value:
+        """A scalar in every lane."""
+        if self.lanes == lanes:
+            return self
+        first = f"insertelement {_spell(self.dtype, lanes)} poison, {self}, i32 0"
+        return self.code.value(first, self.dtype, lanes).pick([0] * lanes)
+
+    def where(self, chosen: Term, otherwise: Term) -> Value:
+        """Choose by this condition."""
+        a, b = self.code.alike(chosen, otherwise, lanes=self.lanes)
+        return self.code.value(f"select {self}, {a}, {b}", a.dtype, a.lanes)
+
+    def clamp(self, low: Term, high: Term) -> Value:
+        """As `micro_kernels.clamp.Clamp`: NaN and -0 pass through."""
+        if self.dtype.kind == "i":
+            return self.code.intrinsic("smin", self.code.intrinsic("smax", self, low), high)
+        raised = (self < low).where(low, self)
+        return (raised > high).where(high, raised)
+
+
+@dataclass(eq=False)
+class Pointer:
+    """To items of ``lanes`` times ``dtype``, or to records of a structured one. Nothing checks bounds."""
+
+    code: Code
+    name: str
+    dtype: np.dtype[Any]
+    lanes: int = 1
+
+    def __add__(self, items: Value | int) -> Pointer:
+        index = items.to(np.int64) if isinstance(items, Value) else f"i64 {items}"
+        step = f"getelementptr [{self.dtype.itemsize * self.lanes} x i8], ptr {self.name}, {index}"
+        return Pointer(self.code, self.code.assign(step), self.dtype, self.lanes)
+
+    def __getitem__(self, key: Value | int | str) -> Value:
+        """Load an item, or a field of the first record."""
+        if isinstance(key, str):
+            assert self.dtype.fields is not None
+            return (self.view(np.uint8) + self.dtype.fields[key][1]).view(self.dtype[key])[0]
+        load = f"load {_spell(self.dtype, self.lanes)}, ptr {(self + key).name}, align 1"
+        return self.code.value(load, self.dtype, self.lanes)
+
+    def __setitem__(self, index: Value | int, value: Value) -> None:
+        assert (value.dtype, value.lanes) == (self.dtype, self.lanes)
+        self.code.do(f"store {value}, ptr {(self + index).name}, align 1")
+
+    def view(self, dtype: DTypeLike, lanes: int = 1) -> Pointer:
+        return Pointer(self.code, self.name, np.dtype(dtype), lanes)
+
+
+class Variable:
+    """A value that changes in a loop. The compiler keeps it in registers."""
+
+    def __init__(self, start: Value) -> None:
+        self._slot = start.code.slot(start.dtype, start.lanes)
+        self.value = start
+
+    @property
+    def value(self) -> Value:
+        return self._slot[0]
+
+    @value.setter
+    def value(self, value: Value) -> None:
+        self._slot[0] = value
+
+
+class Code:
+    """One function in the making: ``void f(int64 *arguments, char *arena, char **ports, int64 group)``.
+
+    A routine asks for its arguments by name. ``parameters`` lists the names in the order in which they must be passed.
+    """
+
+    def __init__(self, has_fma: bool) -> None:
+        self.has_fma = has_fma
+        self.parameters: list[str] = []
+        self.declarations: set[str] = set()
+        self.arguments = Pointer(self, "%arguments", np.dtype(np.int64))
+        self.group = Value(self, "%group", np.dtype(np.int64), 1)
+        self._slots: list[str] = []
+        self._lines: list[str] = []
+
+    def definition(self, name: str) -> str:
+        head = f"define void @{name}(ptr noalias %arguments, ptr %arena, ptr %ports, i64 %group) nounwind {{"
+        return "\n".join([head, *self._slots, *self._lines, "ret void", "}"])
+
+    def number(self, name: str) -> Value:
+        """An int64 argument."""
+        if name not in self.parameters:
+            self.parameters.append(name)
+        return self.arguments[self.parameters.index(name)]
+
+    def table(self, name: str, dtype: DTypeLike) -> Pointer:
+        """An argument that is a NumPy array."""
+        return self.pointer(self.number(name)).view(dtype)
+
+    def buffer(self, name: str, word: DTypeLike) -> Pointer:
+        """An argument that is a tensor in the arena."""
+        return Pointer(self, "%arena", np.dtype(word), LANES) + self.number(name)
+
+    def port(self, name: str) -> Pointer:
+        """An argument that names one of the arrays which a segment reads or writes."""
+        return self.pointer(Pointer(self, "%ports", np.dtype(np.int64))[self.number(name)])
+
+    def pointer(self, address: Value) -> Pointer:
+        return Pointer(self, self.assign(f"inttoptr {address} to ptr"), np.dtype(np.uint8))
+
+    def call(self, routine: Pointer, arguments: Pointer, group: Value) -> None:
+        self.do(f"call void {routine.name}(ptr {arguments.name}, ptr %arena, ptr %ports, {group})")
+
+    def constant(self, number: float, dtype: DTypeLike, lanes: int = LANES) -> Value:
+        dtype = np.dtype(dtype)
+        text = "0x" + struct.pack(">d", np.array(number, dtype).item()).hex() if dtype.kind == "f" else str(number)
+        return Value(self, text if lanes == 1 else f"splat ({_spell(dtype, 1)} {text})", dtype, lanes)
+
+    def alike(self, *terms: Term, lanes: int = 1) -> list[Value]:
+        """The terms with one type and equally many lanes."""
+        values = [term for term in terms if isinstance(term, Value)]
+        (dtype,), lanes = {value.dtype for value in values}, max(lanes, *(value.lanes for value in values))
+        return [term.spread(lanes) if isinstance(term, Value) else self.constant(term, dtype, lanes) for term in terms]
+
+    def intrinsic(self, name: str, *terms: Term) -> Value:
+        """One of LLVM's functions whose arguments and result all have one type."""
+        values = self.alike(*terms)
+        dtype, lanes = values[0].dtype, values[0].lanes
+        spelled, prefix = _spell(dtype, lanes), f"v{lanes}" if lanes > 1 else ""
+        function = f"{spelled} @llvm.{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}"
+        self.declarations.add(f"declare {function}({', '.join([spelled] * len(values))})")
+        return self.value(f"call {function}({', '.join(map(str, values))})", dtype, lanes)
+
+    def loop(self, count: Value) -> Iterator[Value]:
+        """``for i in code.loop(count)`` writes its body once, to run ``count`` times. That must be 1 or more."""
+        counter, label = Variable(self.constant(0, np.int64, 1)), f"loop{len(self._lines)}"
+        count = count.to(np.int64)
+        self.do(f"br label %{label}\n{label}:")
+        index = counter.value
+        yield index
+        counter.value = following = self.value(f"add nuw nsw {index}, 1", np.int64, 1)
+        self.do(f"br {following < count}, label %{label}, label %{label}.end\n{label}.end:")
+
+    def slot(self, dtype: np.dtype[Any], lanes: int) -> Pointer:
+        name = f"%slot{len(self._slots)}"
+        self._slots.append(f"{name} = alloca {_spell(dtype, lanes)}")
+        return Pointer(self, name, dtype, lanes)
+
+    def value(self, instruction: str, dtype: DTypeLike, lanes: int) -> Value:
+        return Value(self, self.assign(instruction), np.dtype(dtype), lanes)
+
+    def assign(self, instruction: str) -> str:
+        name = f"%v{len(self._lines)}"
+        self.do(f"{name} = {instruction}")
+        return name
+
+    def do(self, instruction: str) -> None:
+        self._lines.append(instruction)

@@ -1,0 +1,63 @@
+"""What a call becomes if it can be generated: a routine, the tables that it reads, and its view of each input."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+from micro_kernels.arrays import Array, Ints
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call, Role
+
+
+class NotCoveredError(Exception):
+    """The call is left to its NumPy kernel."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise NotCoveredError
+
+
+class Routine(NamedTuple):
+    """``write(code, *options)`` writes it. Options choose among a few variants, and never hold a shape or a number."""
+
+    write: Callable[..., None]
+    options: tuple[Hashable, ...] = ()
+
+
+class View(NamedTuple):
+    """How a routine wants a tensor: these ``elements`` by flat index, or all in order, in rows of length ``row``."""
+
+    tensor: Tensor
+    row: int = 0
+    elements: Ints | None = None
+
+
+class Layer(NamedTuple):
+    """The routine finds ``inputs`` and ``arguments`` by name, and writes the buffer ``y`` in rows of length ``row``."""
+
+    routine: Routine
+    inputs: Mapping[str, View]
+    arguments: Mapping[str, int | Array]
+    row: int = 0
+
+
+class Alias(NamedTuple):
+    """The output is this tensor under another shape, so nothing runs."""
+
+    tensor: Tensor
+
+
+def per_vector(call: Call, position: int) -> Tensor:
+    operand = call.operands[position]
+    if operand.tensor is None or operand.role is not Role.PER_VECTOR:
+        raise NotCoveredError
+    return operand.tensor
+
+
+def shared_constant(call: Call, position: int) -> Array | None:
+    """The values of an operand such as weights, or None where it is left out."""
+    operand = call.operands[position]
+    if operand.tensor is None:
+        return None
+    require(operand.role is Role.SHARED and operand.tensor.is_constant)
+    return operand.tensor.data

@@ -1,0 +1,102 @@
+"""Which calls can be generated. Whatever is not positively recognised is left to its NumPy kernel."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from micro_kernels import arithmetic, conversions, pooling, quantized_arithmetic, shapes, weighted
+from micro_kernels.clamp import Clamp
+from micro_kernels.cpu import Cpu
+from micro_kernels.requantize import Multiplier, OutputStage, Rounding
+from micro_kernels.rescale import InputStage
+from micro_kernels.window import Window
+from micro_rt.jit.arithmetic import lower_add, lower_float, lower_multiply
+from micro_rt.jit.conversions import lower_dequantize, lower_quantize, lower_requantize
+from micro_rt.jit.lanes import TYPES, centre
+from micro_rt.jit.layer import Alias, Layer, NotCoveredError, per_vector, require
+from micro_rt.jit.pooling import Pool, lower_pool
+from micro_rt.jit.weighted import lower_float_weighted, lower_weighted
+from micro_rt.operators.call import Call, Kernel, Role
+
+
+def _lower_copy(params: None, call: Call) -> Alias:
+    x, (y,) = per_vector(call, 0), call.outputs
+    require((x.type, x.size, centre(x)) == (y.type, y.size, centre(y)))
+    return Alias(x)
+
+
+_LOWERINGS: dict[Kernel, tuple[type, int, Callable[[Any, Call], Layer | Alias]]] = {
+    weighted.weighted: (weighted.WeightedParams, 3, lower_weighted),
+    weighted.float_weighted: (weighted.FloatWeightedParams, 3, lower_float_weighted),
+    pooling.average_pool: (pooling.PoolParams, 1, partial(lower_pool, Pool.AVERAGE)),
+    pooling.max_pool: (pooling.PoolParams, 1, partial(lower_pool, Pool.MAX)),
+    pooling.l2_pool: (pooling.PoolParams, 1, partial(lower_pool, Pool.L2)),
+    arithmetic.add: (arithmetic.ArithmeticParams, 2, partial(lower_float, operator.add)),
+    arithmetic.subtract: (arithmetic.ArithmeticParams, 2, partial(lower_float, operator.sub)),
+    arithmetic.multiply: (arithmetic.ArithmeticParams, 2, partial(lower_float, operator.mul)),
+    quantized_arithmetic.quantized_add: (quantized_arithmetic.AddParams, 2, partial(lower_add, operator.add)),
+    quantized_arithmetic.quantized_subtract: (quantized_arithmetic.AddParams, 2, partial(lower_add, operator.sub)),
+    quantized_arithmetic.quantized_multiply: (quantized_arithmetic.MulParams, 2, partial(lower_multiply, operator.mul)),
+    conversions.quantize: (conversions.QuantizationParams, 1, lower_quantize),
+    conversions.dequantize: (conversions.QuantizationParams, 1, lower_dequantize),
+    conversions.requantize: (conversions.RequantizeParams, 1, lower_requantize),
+    shapes.copy: (type(None), 1, _lower_copy),
+}
+"""For each kernel: the type of its KernelData, the number of its operands, and what turns its call into a layer."""
+
+_FIELDS_READ: dict[type, str] = {
+    weighted.WeightedParams: "layout window input_offset weights_offset accumulator_bits output_stage",
+    weighted.FloatWeightedParams: "layout window clamp",
+    pooling.PoolParams: "window clamp",
+    arithmetic.ArithmeticParams: "clamp",
+    quantized_arithmetic.AddParams: "input1 input2 output_stage",
+    quantized_arithmetic.MulParams: "input1_offset input2_offset output_stage",
+    conversions.QuantizationParams: "scale zero_point",
+    conversions.RequantizeParams: "input_offset output_stage",
+    InputStage: "offset left_shift multiplier",
+    OutputStage: "multiplier offset clamp",
+    Multiplier: "mantissa exponent real rounding",
+    Window: "size stride dilation padding",
+    Clamp: "low high",
+}
+"""Any other field must have its default. So a switch that a kernel gains is never ignored by the generated one."""
+
+_layers: WeakKeyDictionary[Call, Layer | Alias | None] = WeakKeyDictionary()
+
+
+def lower(call: Call) -> Layer | Alias | None:
+    """The call as a layer, if it is covered. That is worked out once, and kept as long as the call is."""
+    if call not in _layers:
+        try:
+            with np.errstate(all="ignore"):
+                _layers[call] = _lower(call)
+        except (NotCoveredError, ArithmeticError, LookupError, TypeError, ValueError):
+            _layers[call] = None  # If shapes do not fit each other, the NumPy kernel says so.
+    return _layers[call]
+
+
+def _lower(call: Call) -> Layer | Alias:
+    require(call.kernel in _LOWERINGS)
+    params_type, operands, lowering = _LOWERINGS[call.kernel]
+    require(type(call) is Call and type(call.cpu) is Cpu and (len(call.operands), len(call.outputs)) == (operands, 1))
+    require(type(call.params) is params_type and _is_understood(call.params))
+    inputs = (each.tensor for each in call.operands if each.role is Role.PER_VECTOR and each.tensor)
+    require(all(tensor.type in TYPES and tensor.size for tensor in (*inputs, *call.outputs)))
+    return lowering(call.params, call)
+
+
+def _is_understood(data: Any) -> bool:
+    """Whether this is plain data. A subclass may compute anything, so it is not."""
+    if (names := _FIELDS_READ.get(type(data))) is None:
+        return isinstance(data, int | float | tuple | np.number | np.ndarray | weighted.Layout | Rounding | None)
+    return all(
+        _is_understood(getattr(data, field.name))
+        if field.name in names.split()
+        else getattr(data, field.name) is field.default
+        for field in fields(data)
+    )

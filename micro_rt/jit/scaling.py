@@ -1,0 +1,152 @@
+"""Requantization. A rounding arrives as the constants of `Multiplier.merged`, so none of its rules is repeated here."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.clamp import Clamp
+from micro_kernels.fixed_point import INT32_MAX, INT32_MIN
+from micro_kernels.requantize import (
+    DOUBLE_ROUNDING,
+    FLOAT64_ROUNDING,
+    SINGLE_ROUNDING,
+    WIDE_ROUNDING,
+    Multiplier,
+    OutputStage,
+)
+from micro_rt.jit.floats import round_to_int32
+from micro_rt.jit.lanes import Word, centre
+from micro_rt.jit.language import LANES, Code, Pointer, Value
+from micro_rt.jit.layer import require
+from micro_rt.model.graph import Tensor
+
+FACTOR = np.dtype(
+    [
+        ("real", np.float64),
+        ("factor", np.int64),
+        ("nudge", np.int64),
+        ("negative_drop", np.int64),
+        ("left_shift", np.int32),
+        ("right_shift", np.int32),
+    ]
+)
+"""One channel's multiplier."""
+
+
+class Scaling(Enum):
+    """The cheapest expression that is exact for all channels of a multiplier."""
+
+    HIGH_WORD = auto()
+    """The right shift is 32 or more, so the high word of the product suffices. Nothing wraps."""
+    HIGH_WORD_BY_SIGN = auto()
+    """The same, with a drop of ``2**31`` for negative values."""
+    MERGED = auto()
+    """All of `MergedStages`, in 64 bits."""
+    FLOAT64 = auto()
+
+
+def factors_of(
+    multiplier: Multiplier, channels: int = 1, bits: int = 32, *, hides_sign: bool = False, may_be_short: bool = True
+) -> tuple[Scaling, Array]:
+    """How to `scale` values of so many bits, and a `FACTOR` for each channel.
+
+    ``hides_sign`` says that all results up to 0 come to the same. Without ``may_be_short`` neither form of the high
+    word is chosen.
+    """
+    rounding, factors = multiplier.rounding, np.zeros(channels, FACTOR)
+    if rounding is FLOAT64_ROUNDING:
+        factors["real"] = multiplier.real
+        return Scaling.FLOAT64, factors
+    require(rounding in (DOUBLE_ROUNDING, SINGLE_ROUNDING, WIDE_ROUNDING) and bits <= rounding.accumulator_bits)
+    require(np.all((multiplier.mantissa >= 0) & (multiplier.mantissa <= INT32_MAX)))
+    require(np.all((multiplier.exponent >= -31) & (multiplier.exponent <= rounding.largest_exponent)))
+    assert multiplier.merged is not None
+    for name, values in multiplier.merged._asdict().items():
+        factors[name] = values
+    is_live = factors["factor"] > 0
+    live = factors[is_live]
+    drops = set() if hides_sign else set(live["negative_drop"].tolist())
+    is_short = np.all((live["right_shift"] >= 32) & (live["left_shift"] == 0)) and drops in (set(), {0}, {2**31})
+    if not (is_short and may_be_short and bits == 32):
+        return Scaling.MERGED, factors
+    factors["nudge"][~is_live] = 2**31
+    factors["right_shift"] = np.where(is_live, factors["right_shift"] - 32, 0)
+    return Scaling.HIGH_WORD_BY_SIGN if any(drops) else Scaling.HIGH_WORD, factors
+
+
+def scale(x: Value, scaling: Scaling, factor: Pointer) -> Value:
+    """`Multiplier.__call__`, to int32."""
+    if scaling is Scaling.FLOAT64:
+        product = x.to(np.float64) * factor["real"]
+        return round_to_int32((abs(product) < INT32_MAX + 0.5).where(product, INT32_MIN))
+    if scaling is Scaling.MERGED:
+        x = (x << factor["left_shift"].to(x.dtype)).to(np.int64)
+        total = x * factor["factor"] + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
+        return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
+    # Even and odd lanes are multiplied where they lie, which is much faster than widening the vector.
+    multiplier, nudge, halves = factor["factor"].spread(LANES // 2) << 32 >> 32, factor["nudge"], []
+    for half in (x.view(np.int64), x.pick(lane | 1 for lane in range(LANES)).view(np.int64)):
+        total = (half << 32 >> 32) * multiplier + nudge
+        halves.append((total - (half & 2**31) if scaling is Scaling.HIGH_WORD_BY_SIGN else total).view(np.int32))
+    high_words = halves[0].pick(((lane | 1) + LANES * (lane % 2) for lane in range(LANES)), halves[1])
+    return high_words >> factor["right_shift"]
+
+
+def clamp_arguments(clamp: Clamp, y: Tensor) -> dict[str, int | Array]:
+    """A clamp that keeps codes within the type of ``y``."""
+    whole = Clamp.spanning(y.dtype)
+    require(whole.low <= clamp.low <= clamp.high <= whole.high and clamp.low % 1 == clamp.high % 1 == 0)
+    return {"low": int(clamp.low), "high": int(clamp.high), "centre": centre(y)}
+
+
+class Clamping:
+    """Writes the end of a routine that was given `clamp_arguments`."""
+
+    def __init__(self, code: Code) -> None:
+        self.low, self.high, self.centre = (code.number(name).to(np.int32) for name in ("low", "high", "centre"))
+
+    def word(self, codes: Sequence[Value]) -> Value:
+        return Word.PAIR.join([each.clamp(self.low, self.high) - self.centre for each in codes])
+
+
+def stage_arguments(
+    stage: OutputStage, y: Tensor, channels: int = 1, bits: int = 32
+) -> tuple[Scaling, dict[str, int | Array]]:
+    """The option and the arguments of an `Ending`."""
+    require(Word.of(y) is Word.PAIR and INT32_MIN <= stage.offset <= INT32_MAX)
+    scaling, factors = factors_of(
+        stage.multiplier,
+        channels,
+        bits,
+        hides_sign=stage.clamp.low >= stage.offset,
+        may_be_short=stage.offset == centre(y),
+    )
+    return scaling, {"factors": factors, "offset": stage.offset, **clamp_arguments(stage.clamp, y)}
+
+
+class Ending:
+    """Writes an `OutputStage`."""
+
+    def __init__(self, code: Code, scaling: Scaling) -> None:
+        self._scaling, self._clamping = scaling, Clamping(code)
+        self._factors, self._offset = code.table("factors", FACTOR), code.number("offset").to(np.int32)
+        self._low, self._high = (
+            (bound - self._clamping.centre).to(np.int16).spread(2 * LANES)
+            for bound in (self._clamping.low, self._clamping.high)
+        )
+
+    def word(self, accumulators: Sequence[Value], channel: Value | None = None) -> Value:
+        """Two accumulators as a word: those of a channel and the next, or two that share the first multiplier."""
+        first, second = (
+            scale(each, self._scaling, self._factors + (0 if channel is None else channel + i))
+            for i, each in enumerate(accumulators)
+        )
+        if self._scaling not in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN):
+            return self._clamping.word([first + self._offset, second + self._offset])
+        # The offset is the centre, so it cancels. Saturating to int16 first halves the work of the clamp.
+        order = [(lane, part) for start in range(0, LANES, 4) for part in (0, 1) for lane in range(start, start + 4)]
+        packed = first.pick((lane + LANES * part for lane, part in order), second).clamp(-(2**15), 2**15 - 1)
+        pairs = packed.to(np.int16).pick(order.index((lane, part)) for lane in range(LANES) for part in (0, 1))
+        return pairs.clamp(self._low, self._high).view(np.int32)

@@ -1,0 +1,107 @@
+"""Consecutive generated steps, which one native call runs for any number of vectors."""
+
+import ctypes
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_rt.jit import compiler
+from micro_rt.jit.lanes import port_bytes
+from micro_rt.jit.language import LANES, Code
+from micro_rt.jit.layer import Routine
+from micro_rt.model.graph import Tensor
+from micro_rt.targets.verdict import Step
+
+_WORD_BYTES = 4 * LANES
+_NATIVE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
+
+
+class Launch(NamedTuple):
+    """A routine with its arguments. A buffer is given as its first word in the arena."""
+
+    routine: Routine
+    arguments: Mapping[str, int | Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """``inputs`` and ``outputs`` are by the number of their port. Threads can share a segment."""
+
+    steps: tuple[Step, ...]
+    inputs: Mapping[int, Tensor]
+    outputs: Mapping[int, Tensor]
+    launches: tuple[Launch, ...]
+    arena_words: int
+
+    @cached_property
+    def routines(self) -> tuple[Routine, ...]:
+        return (Routine(drive), *(launch.routine for launch in self.launches))
+
+    @cached_property
+    def port_bytes(self) -> int:
+        """Per vector."""
+        return sum(map(port_bytes, (*self.inputs.values(), *self.outputs.values())))
+
+    def run(self, read: Callable[[Tensor], Array], count: int) -> dict[int, Array]:
+        """The outputs for ``count`` vectors, by tensor index. Python's global lock is released meanwhile."""
+        groups = -(-count // LANES)
+        arrays = {port: _as_port(x, read(x), count) for port, x in self.inputs.items()}
+        arrays |= {port: np.empty((groups * LANES, port_bytes(y)), np.uint8) for port, y in self.outputs.items()}
+        ports = np.array([arrays[port].ctypes.data for port in range(len(arrays))], np.int64)
+        arena = np.empty((self.arena_words + 1) * _WORD_BYTES, np.uint8)
+        aligned = arena[-arena.ctypes.data % _WORD_BYTES :]
+        address, table = self._linked
+        _NATIVE(address)(table.ctypes.data, aligned.ctypes.data, ports.ctypes.data, groups)
+        return {
+            y.index: np.ascontiguousarray(arrays[port][:count, : y.nbytes]).view(y.dtype).reshape(count, *y.shape)
+            for port, y in self.outputs.items()
+        }
+
+    @cached_property
+    def _linked(self) -> tuple[int, Array]:
+        """The address of `drive`, and its table."""
+        compiled = compiler.compiled(self.routines)
+        width = 1 + max(len(each.parameters) for each in compiled.values())
+        table = np.zeros((1 + len(self.launches), width), np.int64)
+        table[0, :2] = len(self.launches), width
+        for row, (routine, arguments) in zip(table[1:], self.launches, strict=True):
+            address, parameters = compiled[routine]
+            row[: 1 + len(parameters)] = address, *(_as_number(arguments[name]) for name in parameters)
+        return compiled[Routine(drive)].address, table
+
+
+def drive(code: Code) -> None:
+    """Takes one group after the other through all launches, so that the arena stays in the cache.
+
+    Its ``group`` is the number of groups. The table's first row holds the number of further rows and their width, and
+    each of those a routine's address and arguments.
+    """
+    launches, width = code.arguments[0], code.arguments[1]
+    for group in code.loop(code.group):
+        for launch in code.loop(launches):
+            row = code.arguments + (launch + 1) * width
+            code.call(code.pointer(row[0]), row + 1, group)
+
+
+def _as_number(argument: int | Array) -> int:
+    if not isinstance(argument, np.ndarray):
+        return argument
+    if not argument.flags.c_contiguous:
+        raise ValueError("a routine's table must be contiguous")
+    return argument.ctypes.data
+
+
+def _as_port(tensor: Tensor, array: Array, count: int) -> Array:
+    """The array as whole groups of whole blocks, copied only if it is not that already."""
+    if (array.dtype, array.shape) != (tensor.dtype, (count, *tensor.shape)):
+        raise ValueError(f"{array.dtype}{list(array.shape)} is not {count} vectors of {tensor}")
+    rows = np.ascontiguousarray(array).reshape(count, -1).view(np.uint8)
+    if count % LANES == 0 and rows.shape[1] == port_bytes(tensor):
+        return rows
+    padded = np.zeros((count + -count % LANES, port_bytes(tensor)), np.uint8)
+    padded[:count, : rows.shape[1]] = rows
+    return padded

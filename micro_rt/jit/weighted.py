@@ -1,0 +1,189 @@
+"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED: one loop nest, which keeps a tile of output channels in registers.
+
+Where the channels do not fill the last tile, it spills into the next pixel, which is written later, or into the slack.
+"""
+
+import math
+from enum import Enum, auto
+
+import numpy as np
+
+from micro_kernels.arrays import Array
+from micro_kernels.weighted import FloatWeightedParams, WeightedParams
+from micro_rt.jit import floats
+from micro_rt.jit.lanes import Word, centre
+from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable
+from micro_rt.jit.layer import Layer, NotCoveredError, Routine, View, per_vector, require, shared_constant
+from micro_rt.jit.scaling import Ending, Scaling, stage_arguments
+from micro_rt.jit.windows import Pixel, Walk, pixels
+from micro_rt.operators.call import Call
+
+_TILE = 4
+"""With 16 lanes its sums fill eight of AVX2's sixteen registers."""
+_WORDS_THAT_FIT_INT32 = 128
+"""Of any int16 codes, times weights of at most 255."""
+
+
+class Sums(Enum):
+    FLOAT = auto()
+    FUSED = auto()
+    INT32 = auto()
+    """They wrap, so their order is free."""
+    INT64_BIAS = auto()
+    """The products of a whole window cannot leave int32."""
+    INT64 = auto()
+    """The products of a run cannot leave int32."""
+
+    @property
+    def word(self) -> Word:
+        return Word.FLOAT if self in (Sums.FLOAT, Sums.FUSED) else Word.PAIR
+
+    @property
+    def bias_type(self) -> type[np.generic]:
+        return np.float32 if self.word is Word.FLOAT else np.int32 if self is Sums.INT32 else np.int64
+
+
+class Reads(Enum):
+    """Which channels of a pixel an output channel reads."""
+
+    ALL = auto()
+    ITS_OWN = auto()
+    ITS_GROUP = auto()
+
+
+def lower_weighted(params: WeightedParams, call: Call) -> Layer:
+    x, (y,), weights = per_vector(call, 0), call.outputs, _weights(call)
+    require(Word.of(x, y) is Word.PAIR and params.input_offset == -centre(x) and params.accumulator_bits in (32, 64))
+    require(weights.dtype.name in ("int4", "int8", "uint8") and abs(params.weights_offset) < 256)
+    weights = weights.astype(np.int16) + np.int16(params.weights_offset)
+    filters = params.layout.arrange(np.empty(x.shape, np.int8), weights, y.shape).filters
+    sums = Sums.INT32
+    if params.accumulator_bits == 64:
+        magnitudes = np.abs(filters)
+        require(magnitudes.max() <= 255)
+        sums = Sums.INT64_BIAS if magnitudes.sum(axis=(1, 2, 3), dtype=np.int64).max() < 2**16 else Sums.INT64
+    scaling, stage = stage_arguments(params.output_stage, y, len(filters), params.accumulator_bits)
+    stage["factors"] = _whole_tiles(np.asarray(stage["factors"]))
+    return _layer(params, call, weights, sums, scaling, stage)
+
+
+def lower_float_weighted(params: FloatWeightedParams, call: Call) -> Layer:
+    weights = _weights(call)
+    require(Word.of(per_vector(call, 0), *call.outputs) is Word.FLOAT and weights.dtype == np.float32)
+    sums = Sums.FUSED if call.cpu.contracts else Sums.FLOAT
+    return _layer(params, call, weights, sums, None, {"bounds": floats.bounds(params.clamp)})
+
+
+def _weights(call: Call) -> Array:
+    if (weights := shared_constant(call, 1)) is None or not weights.size:
+        raise NotCoveredError
+    return weights
+
+
+def _layer(
+    params: WeightedParams | FloatWeightedParams,
+    call: Call,
+    weights: Array,
+    sums: Sums,
+    scaling: Scaling | None,
+    ending: dict[str, int | Array],
+) -> Layer:
+    x, (y,), word = per_vector(call, 0), call.outputs, sums.word
+    images, filters, shape = params.layout.arrange(np.empty((1, *x.shape), np.int8), weights, (1, *y.shape))
+    require(images.ndim == filters.ndim == len(shape) == 4 and filters.shape[1:3] == params.window.size)
+    channels, outputs, depth = images.shape[-1], len(filters), filters.shape[-1]
+    groups = channels // depth
+    require(groups * depth == channels and outputs % groups == 0)
+    require(math.prod(shape) == y.size and shape[-1] == y.shape[-1] == outputs)
+    if (bias := shared_constant(call, 2)) is None:
+        bias = np.zeros(outputs, sums.bias_type)
+    require(bias.size == outputs and bias.dtype == sums.bias_type)
+
+    reads = Reads.ALL if groups == 1 else Reads.ITS_OWN if depth == 1 and groups == outputs else Reads.ITS_GROUP
+    first_words, halves = np.divmod(np.arange(outputs) // (outputs // groups) * depth, word.value)
+    packed = _packed(filters, halves, word)
+    longest_run = _WORDS_THAT_FIT_INT32 if sums is Sums.INT64 else 2**30
+    walk = Walk(params.window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run)
+    arguments = {
+        "weights": packed,
+        "tiles": len(packed),
+        "filter_words": packed.shape[1],
+        "pixel_words": word.count(outputs),
+        "first_words": _whole_tiles(first_words),
+        "biases": _whole_tiles(bias.reshape(-1)),
+        **walk.arguments(images.shape, shape),
+        **ending,
+    }
+    return Layer(Routine(convolve, (sums, reads, scaling)), {"x": View(x, channels)}, arguments, outputs)
+
+
+def _packed(filters: Array, halves: Array, word: Word) -> Array:
+    """As words ``(tile, tap and input word, channel of the tile)``.
+
+    ``halves`` is 1 for a filter whose group starts in the middle of a word. What it does not read gets the weight 0.
+    """
+    depth = filters.shape[-1]
+    padded = np.zeros((*filters.shape[:3], word.count(depth + halves.max()) * word.value), filters.dtype)
+    for half in range(halves.max() + 1):
+        padded[halves == half, ..., half : half + depth] = filters[halves == half]
+    words = _whole_tiles(padded).view(word.dtype)
+    return np.ascontiguousarray(words.reshape(len(words) // _TILE, _TILE, -1).swapaxes(1, 2))
+
+
+def _whole_tiles(by_channel: Array) -> Array:
+    return np.concatenate([by_channel, np.zeros((-len(by_channel) % _TILE, *by_channel.shape[1:]), by_channel.dtype)])
+
+
+def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> None:
+    word, tile_words = sums.word, _TILE // sums.word.value
+    x, y = code.buffer("x", word.dtype), code.buffer("y", word.dtype)
+    weights, biases = code.table("weights", word.dtype), code.table("biases", sums.bias_type)
+    tiles, filter_words, pixel_words = map(code.number, ("tiles", "filter_words", "pixel_words"))
+    first_words = code.table("first_words", np.int64)
+    ending = Ending(code, scaling) if scaling else code.table("bounds", np.float32)
+    for pixel in pixels(code):
+        window, outputs = x + pixel.origin, y + pixel.number * pixel_words
+        for tile in code.loop(tiles):
+            channel = tile * _TILE
+            if reads is Reads.ALL:
+                sources = [window] * _TILE
+            elif reads is Reads.ITS_OWN:
+                own = window + tile * tile_words
+                sources = [own + i // word.value for i in range(_TILE)]
+            else:
+                sources = [window + first_words[channel + i] for i in range(_TILE)]
+            totals = _accumulate(sums, reads, pixel, sources, weights + channel * filter_words, biases + channel)
+            for i in range(tile_words):
+                if isinstance(ending, Ending):
+                    result = ending.word(totals[2 * i : 2 * i + 2], channel + 2 * i)
+                else:
+                    result = totals[i].clamp(ending[0], ending[1])
+                outputs[tile * tile_words + i] = result
+
+
+def _accumulate(
+    sums: Sums, reads: Reads, pixel: Pixel, sources: list[Pointer], weights: Pointer, biases: Pointer
+) -> list[Value]:
+    """The sums of one tile at one pixel, with their biases."""
+    code = weights.code
+    zero = code.constant(0, sums.word.dtype)
+    partial = [Variable(biases[i].spread() if sums is Sums.INT32 else zero) for i in range(_TILE)]
+    wide = [Variable(biases[i].spread()) for i in range(_TILE) if sums is Sums.INT64]
+    for run in pixel.runs():
+        start, filters = run["word"].to(np.int64), weights + run["weight"].to(np.int64) * _TILE
+        for step in [code.constant(0, np.int64, 1)] if reads is Reads.ITS_OWN else code.loop(run["length"]):
+            for i, (total, source) in enumerate(zip(partial, sources, strict=True)):
+                total.value = _multiply_add(sums, (source + start)[step], (filters + step * _TILE)[i], total.value)
+        for total, part in zip(wide, partial, strict=False):
+            total.value, part.value = total.value + part.value.to(np.int64), zero
+    if sums in (Sums.INT32, Sums.INT64):
+        return [total.value for total in wide or partial]
+    return [total.value.to(sums.bias_type) + biases[i] for i, total in enumerate(partial)]
+
+
+def _multiply_add(sums: Sums, x: Value, weight: Value, total: Value) -> Value:
+    if sums.word is Word.FLOAT:
+        return floats.multiply_add(x, weight, total, fused=sums is Sums.FUSED)
+    # LLVM recognises this spelling as x86's PMADDWD.
+    products = x.view(np.int16).to(np.int32) * weight.spread().view(np.int16).to(np.int32)
+    return total + (products.pick(range(0, 2 * LANES, 2)) + products.pick(range(1, 2 * LANES, 2)))
