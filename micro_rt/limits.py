@@ -36,12 +36,29 @@ class Limit:
             )
 
 
+class Tally:
+    """A running total that must stay within a limit."""
+
+    def __init__(self, limit: Limit, what: str) -> None:
+        self._limit, self._what, self._most, self._total = limit, what, limit.value, 0
+
+    def add(self, amount: int) -> None:
+        self._total += amount
+        if self._total > self._most:
+            self._limit.enforce(self._total, self._what)
+
+
 FILE_BYTES = Limit("FILE_BYTES", 2**29, "bytes")
-TENSOR_BYTES = Limit("TENSOR_BYTES", 2**26, "bytes")
 RANK = Limit("RANK", 8, "axes")
+ELEMENTS = Limit("ELEMENTS", 2**24, "elements")
+TENSOR_BYTES = Limit("TENSOR_BYTES", 2**26, "bytes")
+GRAPH_BYTES = Limit("GRAPH_BYTES", 2**30, "bytes")
+PARAMETER_BYTES = Limit("PARAMETER_BYTES", 2**26, "bytes")
 TENSORS = Limit("TENSORS", 100_000, "tensors")
 OPERATORS = Limit("OPERATORS", 30_000, "operators")
+OPERANDS = Limit("OPERANDS", 2048, "tensors")
+CONNECTIONS = Limit("CONNECTIONS", 200_000, "uses of tensors")
 SUBGRAPH_DEPTH = Limit("SUBGRAPH_DEPTH", 16, "nested subgraph calls")
-WORK = Limit("WORK", 2 * 10**9, "multiply-adds and element visits per vector")
+WORK = Limit("WORK", 10**10, "units of work")
 LOOP_STEPS = Limit("LOOP_STEPS", 100_000, "operators run in loops per vector")
 KERNEL_SECONDS = Limit("KERNEL_SECONDS", 60, "seconds for a C kernel of the user's own on one batch of vectors")

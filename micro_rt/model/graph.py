@@ -109,6 +109,14 @@ class Subgraph:
     outputs: tuple[int, ...]
 
     @cached_property
+    def input_tensors(self) -> tuple[Tensor, ...]:
+        return tuple(self.tensors[index] for index in self.inputs)
+
+    @cached_property
+    def output_tensors(self) -> tuple[Tensor, ...]:
+        return tuple(self.tensors[index] for index in self.outputs)
+
+    @cached_property
     def readers(self) -> Mapping[int, tuple[Operator, ...]]:
         """For each tensor that is read, the operators that read it, once per use."""
         readers: dict[int, list[Operator]] = {}
@@ -134,8 +142,8 @@ class Model:
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
-        return tuple(self.main.tensors[index] for index in self.main.inputs)
+        return self.main.input_tensors
 
     @property
     def outputs(self) -> tuple[Tensor, ...]:
-        return tuple(self.main.tensors[index] for index in self.main.outputs)
+        return self.main.output_tensors

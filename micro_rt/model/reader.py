@@ -5,7 +5,7 @@ Whether an operator's types and shapes make sense is not judged here: that is ea
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
@@ -17,6 +17,7 @@ from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
 from micro_rt.files import read_file
 from micro_rt.model import schema
+from micro_rt.model.budget import Budget
 from micro_rt.model.containers import model_bytes
 from micro_rt.model.graph import ABSENT, Model, Operator, Quantization, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
@@ -40,10 +41,6 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
         raise ModelError(f"{name} cannot be loaded: {error}") from None
 
 
-def _text(value: bytes | None) -> str:
-    return (value or b"").decode("utf-8", "replace")
-
-
 def _vector(values: Array | int, dtype: type[np.generic]) -> Array:
     """The bindings give 0 for a vector that the file leaves out."""
     return np.zeros(0, dtype) if isinstance(values, int) else values
@@ -58,41 +55,43 @@ class _Reader:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.root = circle.Model.Model.GetRootAs(data)
-        self.tensor_count = self.operator_count = 0
+        self.budget = Budget()
 
-    def tables(self, parent: Any, field: str) -> Iterator[tuple[int, Any]]:
+    def text(self, value: bytes | None) -> str:
+        self.budget.parameters.add(len(value or b""))
+        return (value or b"").decode("utf-8", "replace")
+
+    def tables(self, parent: Any, field: str, tally: limits.Tally) -> Iterator[tuple[int, Any]]:
         count = getattr(parent, f"{field}Length")()
         if 4 * count > len(self.data):
             raise ModelError(f"it claims {count:,} {field.lower()}, more than the file can hold")
+        tally.add(count)
         return ((index, getattr(parent, field)(index)) for index in range(count))
 
     def model(self) -> Model:
-        limits.TENSORS.enforce(self.root.SubgraphsLength(), "the subgraphs")
-        subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs"))
+        others = limits.Tally(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
+        subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs", others))
         if not subgraphs:
             raise ModelError("it has no subgraph")
-        wanted = ((_text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata"))
+        wanted = ((self.text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata", others))
         plans = {name: entry for name, entry in wanted if name == "OfflineMemoryAllocation"}
         metadata = {name: self.buffer(entry.Buffer(), name).tobytes() for name, entry in plans.items()}
         is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
         return Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
 
     def subgraph(self, table: Any) -> Subgraph:
-        self.tensor_count += table.TensorsLength()
-        self.operator_count += table.OperatorsLength()
-        limits.TENSORS.enforce(self.tensor_count, "the graph")
-        limits.OPERATORS.enforce(self.operator_count, "the graph")
-        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors"))
+        operators = self.tables(table, "Operators", self.budget.operators)
+        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors", self.budget.tensors))
         return Subgraph(
-            name=_text(table.Name()),
+            name=self.text(table.Name()),
             tensors=tensors,
-            operators=tuple(self.operator(*entry, len(tensors)) for entry in self.tables(table, "Operators")),
-            inputs=_indexes(table.InputsAsNumpy(), len(tensors), "the graph's input list"),
-            outputs=_indexes(table.OutputsAsNumpy(), len(tensors), "the graph's output list"),
+            operators=tuple(self.operator(*entry, tensors) for entry in operators),
+            inputs=self.indexes(table.InputsAsNumpy(), tensors, "the graph's input list"),
+            outputs=self.indexes(table.OutputsAsNumpy(), tensors, "the graph's output list"),
         )
 
     def tensor(self, index: int, table: Any) -> Tensor:
-        name = _text(table.Name())
+        name = self.text(table.Name())
         label = f"tensor {index} ({name[:80]!r})"
         if (type_name := TYPE_NAMES.get(table.Type())) is None:
             raise ModelError(f"{label} has the unknown type number {table.Type()}")
@@ -101,7 +100,7 @@ class _Reader:
         if min(shape, default=0) < 0:
             raise ModelError(f"{label} has the negative shape {list(shape)}")
         tensor = Tensor(index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable())
-        limits.TENSOR_BYTES.enforce(max((tensor.nbytes, *shape)), f"{label}, {tensor}")
+        self.budget.declare(tensor, label)
         if table.Sparsity() is not None or table.CompressionType():
             raise NotModelledError(f"{label} is sparse or compressed, or lies in an external file; export it dense")
         stored = self.buffer(table.Buffer(), label)
@@ -126,34 +125,46 @@ class _Reader:
             )
         return _vector(table.DataAsNumpy(), np.uint8)
 
-    def operator(self, index: int, table: Any, tensor_count: int) -> Operator:
+    def operator(self, index: int, table: Any, tensors: tuple[Tensor, ...]) -> Operator:
         label = f"operator {index}"
         if table.OpcodeIndex() >= self.root.OperatorCodesLength():
             raise ModelError(f"{label} refers to operator code {table.OpcodeIndex()}, which the file lacks")
         code = self.root.OperatorCodes(table.OpcodeIndex())
         name = _operator_name(code)
-        options, has_options = _options(name, table)
+        options, has_options = self.options(name, table)
         return Operator(
             index=index,
             name=name,
-            inputs=_indexes(table.InputsAsNumpy(), tensor_count, label, lowest=ABSENT),
-            outputs=_indexes(table.OutputsAsNumpy(), tensor_count, label),
+            inputs=self.indexes(table.InputsAsNumpy(), tensors, label, lowest=ABSENT),
+            outputs=self.indexes(table.OutputsAsNumpy(), tensors, label),
             options=options,
             has_options=has_options,
-            intermediates=_indexes(table.IntermediatesAsNumpy(), tensor_count, label),
+            intermediates=self.indexes(table.IntermediatesAsNumpy(), tensors, label),
             version=code.Version(),
-            custom_code=_text(code.CustomCode()) if name == "CUSTOM" else None,
+            custom_code=self.text(code.CustomCode()) if name == "CUSTOM" else None,
         )
 
+    def indexes(self, values: Array | int, tensors: tuple[Tensor, ...], label: str, lowest: int = 0) -> tuple[int, ...]:
+        vector = _vector(values, np.int32)
+        limits.OPERANDS.enforce(vector.size, label)
+        self.budget.connections.add(vector.size)
+        indexes = tuple(vector.tolist())
+        for index in indexes:
+            if not lowest <= index < len(tensors):
+                raise ModelError(f"{label} refers to tensor {index}, but there are {len(tensors)}")
+        self.budget.use(tensors[index] for index in indexes if index != ABSENT)
+        return indexes
 
-def _indexes(values: Array | int, count: int, label: str, lowest: int = 0) -> tuple[int, ...]:
-    vector = _vector(values, np.int32)
-    limits.TENSORS.enforce(vector.size, label)
-    indexes = tuple(vector.tolist())
-    for index in indexes:
-        if not lowest <= index < count:
-            raise ModelError(f"{label} refers to tensor {index}, but there are {count}")
-    return indexes
+    def options(self, operator_name: str, table: Any) -> tuple[Mapping[str, Any], bool]:
+        if (kind := schema.options_table(operator_name)) is None:
+            return MappingProxyType({}), False
+        stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
+        options = schema.options_object(kind)
+        if stored is not None:
+            options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
+        vectors = (each for each in vars(options).values() if isinstance(each, bytes | np.ndarray))
+        self.budget.parameters.add(sum(memoryview(each).nbytes for each in vectors))
+        return schema.options_from_object(options), stored is not None
 
 
 def _quantization(table: Any) -> Quantization | None:
@@ -168,13 +179,3 @@ def _operator_name(code: Any) -> str:
     wide, narrow = code.BuiltinCode(), code.DeprecatedBuiltinCode()
     number = wide if wide < 0 else max(wide, narrow) if narrow >= 0 else wide or narrow
     return schema.OPERATOR_NAMES.get(number, f"BUILTIN_{number}")
-
-
-def _options(operator_name: str, table: Any) -> tuple[Any, bool]:
-    if (kind := schema.options_table(operator_name)) is None:
-        return MappingProxyType({}), False
-    stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
-    options = schema.options_object(kind)
-    if stored is not None:
-        options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
-    return schema.options_from_object(options), stored is not None

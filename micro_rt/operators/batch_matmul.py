@@ -44,4 +44,5 @@ def configure_batch_matmul(
         real = real_multipliers(lhs, rhs.scales, y, per_tensor_product)
         stage = output_stage(node, real, accumulator_bits_by_input(node))
         params = BatchMatMulParams(*transposed, -lhs.zero_point, -rhs.zero_point, stage)
-    return node.call(batch_matmul, params, lhs, rhs, work=y.size * lhs.shape[-2 if transposed[0] else -1])
+    depth = lhs.shape[-2 if transposed[0] else -1]
+    return node.call(batch_matmul, params, lhs, rhs, work=y.size * depth, passes=depth if y.type == "float32" else 0)

@@ -60,7 +60,8 @@ class Call:
     """One operator, ready to run.
 
     ``work`` counts its multiply-adds per vector, where they outnumber its elements. ``keeps_state`` says that one
-    vector leaves something behind for the next.
+    vector leaves something behind for the next. ``passes`` counts the turns of the kernel's own loops, each about one
+    NumPy expression, where the model decides their number: they take their time however few elements they touch.
     """
 
     kernel: Kernel
@@ -70,6 +71,7 @@ class Call:
     cpu: Cpu
     work: int = 0
     keeps_state: bool = False
+    passes: int = 0
 
     def execute(
         self, inputs: Sequence[Array | None], outputs: Sequence[Array], machine: Machine | None = None

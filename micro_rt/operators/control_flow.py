@@ -1,7 +1,10 @@
 """IF, WHILE and CALL_ONCE. Each vector takes its own way, and those that take the same way run together."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -118,8 +121,7 @@ def callees(node: Node) -> list[Callee]:
     for index in called_subgraphs(node.operator):
         undefined_unless(0 <= index < len(node.model.subgraphs), f"it calls subgraph {index}, which the model lacks")
         graph = node.model.subgraphs[index]
-        inputs, outputs = (tuple(graph.tensors[each] for each in ends) for ends in (graph.inputs, graph.outputs))
-        found.append(Callee(index, inputs, outputs))
+        found.append(Callee(index, graph.input_tensors, graph.output_tensors))
     return found
 
 
@@ -160,15 +162,24 @@ def configure_while(node: Node, *, same_shapes: bool = False) -> Call:
 
 def runs_first(node: Node) -> bool:
     """Whether nothing that computes or reads a value comes before this operator."""
-    earlier = node.subgraph.operators[: node.operator.index]
-    return node.subgraph_index == 0 and all(each.name in ("CALL_ONCE", "VAR_HANDLE") for each in earlier)
+    return node.subgraph_index == 0 and node.operator.index <= _preamble_length(node.model)
+
+
+@lru_cache(maxsize=8)
+def _preamble_length(model: Model) -> int:
+    return len(list(takewhile(lambda each: each.name in ("CALL_ONCE", "VAR_HANDLE"), model.main.operators)))
+
+
+@lru_cache(maxsize=8)
+def _caller_counts(model: Model) -> Counter[int]:
+    operators = (operator for graph in model.subgraphs for operator in graph.operators)
+    return Counter(index for operator in operators for index in set(called_subgraphs(operator)))
 
 
 def configure_call_once(node: Node) -> Call:
     """Where it runs first, the first vector finds what all later ones find, so it is no state by itself."""
     (initializer,) = callees(node)
     modelled_only_if(not (initializer.inputs or initializer.outputs), "its subgraph has inputs or outputs")
-    operators = (operator for graph in node.model.subgraphs for operator in graph.operators)
-    callers = sum(initializer.index in called_subgraphs(operator) for operator in operators)
+    callers = _caller_counts(node.model)[initializer.index]
     modelled_only_if(callers == 1, f"{callers} operators call its subgraph")
     return node.call(call_once, CallOnceParams(initializer), keeps_state=not runs_first(node))

@@ -74,12 +74,18 @@ class Node:
         return quantize_multiplier(real, self.rounding)
 
     def call(
-        self, kernel: Kernel, params: object, *inputs: Tensor | Operand | None, work: int = 0, keeps_state: bool = False
+        self,
+        kernel: Kernel,
+        params: object,
+        *inputs: Tensor | Operand | None,
+        work: int = 0,
+        passes: int = 0,
+        keeps_state: bool = False,
     ) -> Call:
         """Bind a kernel to these inputs and to the operator's outputs."""
         operands = tuple(each if isinstance(each, Operand) else Operand(each) for each in inputs)
         keeps_state = keeps_state or any(operand.role is Role.STATE for operand in operands)
-        return Call(kernel, params, operands, self.outputs, self.cpu, work, keeps_state)
+        return Call(kernel, params, operands, self.outputs, self.cpu, work, keeps_state, passes)
 
     def __str__(self) -> str:
         place = f" of subgraph {self.subgraph_index}" if self.subgraph_index else ""

@@ -33,6 +33,7 @@ def configure_log_softmax(node: Node) -> Call:
 def configure_l2_normalization(node: Node, *, epsilon: float = EPSILON) -> Call:
     x = _row_input(node)
     if x.type == "float32":
-        return node.call(normalization.l2_normalization, normalization.L2NormalizationParams(epsilon), x)
+        floats, passes = normalization.L2NormalizationParams(epsilon), x.shape[-1] if node.cpu.contracts else 0
+        return node.call(normalization.l2_normalization, floats, x, work=x.size, passes=passes)
     params = normalization.QuantizedL2NormalizationParams(x.zero_point, node.rounding)
     return node.call(normalization.quantized_l2_normalization, params, x)

@@ -6,7 +6,7 @@ from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.windows import output_extents, window_of
+from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
 
 _KERNELS: dict[str, Kernel] = {
     "AVERAGE_POOL_2D": pooling.average_pool,
@@ -31,4 +31,4 @@ def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
     )
     params = pooling.PoolParams(window, output_clamp(node, zero_if_unknown=zero_if_unknown))
     taps = min(window.size[0], 2 * x.shape[1]) * min(window.size[1], 2 * x.shape[2])
-    return node.call(_KERNELS[node.name], params, x, work=y.size * taps)
+    return node.call(_KERNELS[node.name], params, x, work=y.size * taps, passes=PASSES_PER_TAP * taps)

@@ -9,8 +9,6 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.recurrent import GateActivation
 from micro_kernels.requantize import WIDE_ROUNDING, Multiplier, OutputStage, quantize_multiplier
 from micro_kernels.sigmoids import Int16SigmoidParams
-from micro_rt import limits
-from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of
@@ -23,6 +21,8 @@ from micro_rt.operators.weighted import Precision
 INPUT_WEIGHTS, RECURRENT_WEIGHTS, BIASES, HIDDEN, CELL = range(1, 5), range(5, 9), range(12, 16), 18, 19
 WEIGHTS = (*INPUT_WEIGHTS, *RECURRENT_WEIGHTS)
 EXTENSIONS = {"peepholes": range(9, 12), "a projection": range(16, 18), "layer normalization": range(20, 24)}
+_PASSES_PER_STEP = 100
+"""What the activations of one step in time take. Steps cannot run side by side."""
 
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int64"}
 _GATE_FRACTION_BITS = 12
@@ -71,25 +71,21 @@ def configure_lstm(
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
     modelled_only_if(x.rank == 3 and x.size and hidden.size, f"its input {x} is no sequence, or it has no units")
     _require_types(node)
-    _limit_gates(4 * x.shape[0 if node.options["time_major"] else 1])
     for each in (hidden, cell):
         modelled_only_if(is_private(node, each), f"its state {each.name!r} is also used elsewhere")
     weights = [shared(node.optional(position)) for position in (*WEIGHTS, *BIASES)]
     states = [state(each, kept=x.type in keeps_state.split()) for each in (hidden, cell)]
     work = 4 * node.output.size * (x.shape[2] + hidden.shape[1])
+    steps = x.shape[0 if node.options["time_major"] else 1]
     fallback = float_fallback if x.type == "float32" else integer_fallback
     cell_gate = "TANH" if activation_of(node) == "TANH" else fallback
     if x.type == "float32":
         clip = node.options["cell_clip"]
         floats = recurrent.FloatLstmParams(node.options["time_major"], cell_gate, clip if clip > 0 else None, clips_nan)
-        return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work)
+        passes = x.shape[2] + steps * (_PASSES_PER_STEP + hidden.shape[1])
+        return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work, passes=passes)
     params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
-    return node.call(recurrent.lstm, params, x, *weights, *states, work=work)
-
-
-def _limit_gates(count: int) -> None:
-    """Steps in time cannot run side by side, so each gate of each counts as an operator in a loop."""
-    limits.LOOP_STEPS.enforce(count, "its sequence is too long", NotModelledError)
+    return node.call(recurrent.lstm, params, x, *weights, *states, work=work, passes=steps * _PASSES_PER_STEP)
 
 
 def _require_types(node: Node) -> None:
@@ -158,7 +154,6 @@ def configure_gru(node: Node) -> Call:
     undefined_unless(first_state.is_constant or not first_state.is_variable, "its first state has no memory")
     modelled_only_if(x.rank == 3 and y.rank, f"it needs a sequence of rank 3, not {x}, and a row to write")
     units = y.shape[-1]
-    _limit_gates(3 * x.shape[0])
     modelled_only_if(
         (input_weights.shape, recurrent_weights.shape) == ((3 * units, x.shape[2]), (3 * units, units))
         and all(each is None or each.size == 3 * units for each in biases),
@@ -167,4 +162,5 @@ def configure_gru(node: Node) -> Call:
     undefined_unless(first_state.size >= y.size, f"it fills its output {y} from the shorter {first_state}")
     weights = map(shared, (input_weights, biases[0], recurrent_weights, biases[1]))
     work = x.shape[0] * (input_weights.size + recurrent_weights.size)
-    return node.call(recurrent.gru, None, x, *weights, first_state, work=work)
+    passes = x.shape[2] + x.shape[0] * (_PASSES_PER_STEP + units)
+    return node.call(recurrent.gru, None, x, *weights, first_state, work=work, passes=passes)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from micro_kernels.arrays import Array
 from micro_kernels.status import Status
+from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.call import Call, Machine
 from micro_rt.operators.control_flow import called_subgraphs, runs_first
@@ -35,6 +37,11 @@ class VariableParams:
 
     variables: tuple[Variable, ...]
     allocated_ahead: bool
+
+
+class _Variables(NamedTuple):
+    by_handle: tuple[Variable, ...]
+    handles: Mapping[str, int]
 
 
 def var_handle(params: VarHandleParams, output: Array) -> Status:
@@ -76,9 +83,22 @@ def _name(node: Node) -> str:
     return bytes(node.options["shared_name"] or b"").decode("utf-8", "backslashreplace")
 
 
+def _variables(model: Model) -> _Variables:
+    if isinstance(found := _variables_or_error(model), MicroRtError):
+        raise found.with_traceback(None)
+    return found
+
+
 @lru_cache(maxsize=8)
-def _variables(model: Model) -> Mapping[str, Variable]:
-    """The model's variables by name, in the order of their handles."""
+def _variables_or_error(model: Model) -> _Variables | MicroRtError:
+    """Every operator on a variable asks, so that a failure must be remembered too."""
+    try:
+        return _find_variables(model)
+    except MicroRtError as error:
+        return error
+
+
+def _find_variables(model: Model) -> _Variables:
     nodes = [Node(model, index, each) for index, graph in enumerate(model.subgraphs) for each in graph.operators]
     handles = [node for node in nodes if node.name == "VAR_HANDLE"]
     names = {node.output: _name(node) for node in handles}
@@ -97,7 +117,8 @@ def _variables(model: Model) -> Mapping[str, Variable]:
         recurring = [node for node in uses[name] if node.subgraph_index not in initializers]
         return Variable(name, storage, keeps_state=bool(uses[None]) or _reads_earlier_vector(recurring))
 
-    return {name: variable(name) for name in uses if name is not None}
+    variables = tuple(variable(name) for name in uses if name is not None)
+    return _Variables(variables, {each.name: handle for handle, each in enumerate(variables)})
 
 
 def _reads_earlier_vector(uses: list[Node]) -> bool:
@@ -110,9 +131,9 @@ def _reads_earlier_vector(uses: list[Node]) -> bool:
 def configure_var_handle(node: Node) -> Call:
     undefined_unless(node.options["shared_name"] is not None, "its variable has no name")
     modelled_only_if(node.output.type == "resource" and node.output.size == 1, f"{node.output} is not one resource")
-    variables, name = _variables(node.model), _name(node)
-    params = VarHandleParams(list(variables).index(name))
-    return node.call(var_handle, params, keeps_state=variables[name].keeps_state)
+    variables, handles = _variables(node.model)
+    handle = handles[_name(node)]
+    return node.call(var_handle, VarHandleParams(handle), keeps_state=variables[handle].keeps_state)
 
 
 def configure_variable_access(node: Node, *, allocated_ahead: bool = True) -> Call:
@@ -121,7 +142,7 @@ def configure_variable_access(node: Node, *, allocated_ahead: bool = True) -> Ca
     is_fed = node.subgraph_index == 0 and handle.index in node.subgraph.inputs
     is_handle = handle.type == "resource" and handle.size == 1 and not (handle.is_constant or is_fed)
     modelled_only_if(is_handle, f"its handle {handle} does not come from VAR_HANDLE")
-    params = VariableParams(tuple(_variables(node.model).values()), allocated_ahead)
+    params = VariableParams(_variables(node.model).by_handle, allocated_ahead)
     if node.name == "READ_VARIABLE":
         return node.call(read_variable, params, handle)
     return node.call(assign_variable, params, handle, node.input(1))

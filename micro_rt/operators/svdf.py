@@ -92,7 +92,8 @@ def configure_svdf(
             undefined_unless(each is None or each.type == "float32", f"it takes {each} for float32")
         modelled_only_if(not activation_of(node).isdigit(), f"its activation {activation_of(node)} is unknown")
         floats = svdf.FloatSvdfParams(node.options["rank"], activation_of(node), compares)
-        return node.call(svdf.float_svdf, floats, *operands, work=work)
+        passes = x.shape[-1] + time_weights.shape[-1] + floats.rank
+        return node.call(svdf.float_svdf, floats, *operands, work=work, passes=passes)
     modelled_only_if(memory.type == time_weights.type, f"it takes its memory {memory} for {time_weights.type}")
     params = svdf_params(node, saturates_to=saturates_to, symmetric=symmetric)
     return node.call(svdf.svdf, params, *operands, work=work)

@@ -12,7 +12,7 @@ from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.weighted import bias_as, output_stage, real_multipliers
-from micro_rt.operators.windows import window_of
+from micro_rt.operators.windows import PASSES_PER_TAP, window_of
 
 FILTERS, IMAGE, BIAS = 1, 2, 3
 
@@ -45,13 +45,15 @@ def configure_transpose_conv(
     x, filters, bias, y = node.input(IMAGE), node.input(FILTERS), node.optional(BIAS), node.output
     window = transposed_window(node, pads_by_input=pads_by_input)
     channels, work = y.shape[3], x.size * filters.size // x.shape[3]
+    passes = 2 * PASSES_PER_TAP * window.size[0] * window.size[1]
     undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
     filter_type = "float32" if x.type == "float32" else "int8"
     undefined_unless(filters.type == filter_type, f"it reads the filters {filters} as {filter_type}")
     if x.type == "float32":
         floats = transpose_conv.FloatTransposeConvParams(window, output_clamp(node))
-        bias = bias_as(bias, "float32", channels)
-        return node.call(transpose_conv.float_transpose_conv, floats, x, shared(filters), shared(bias), work=work)
+        operands = x, shared(filters), shared(bias_as(bias, "float32", channels))
+        passes += filters.size // channels
+        return node.call(transpose_conv.float_transpose_conv, floats, *operands, work=work, passes=passes)
 
     undefined_unless(filters.scales.size in (1, channels), f"{filters} has {filters.scales.size} scales")
     modelled_only_if(abs(x.zero_point) <= 128, f"the zero point of {x} is outside int8")
@@ -63,7 +65,7 @@ def configure_transpose_conv(
     is_widened = bias is not None and bias.type == x.type == "int16"
     bias = bias_as(bias, "int16" if is_widened else f"int{bits}", channels)
     params = transpose_conv.TransposeConvParams(window, -x.zero_point, stage)
-    return node.call(transpose_conv.transpose_conv, params, x, shared(filters), shared(bias), work=work)
+    return node.call(transpose_conv.transpose_conv, params, x, shared(filters), shared(bias), work=work, passes=passes)
 
 
 def _valid_padding(extent: int, size: int, stride: int) -> int:

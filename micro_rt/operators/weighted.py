@@ -18,7 +18,7 @@ from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.windows import output_extents, window_of
+from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
 
 Precision: TypeAlias = type[np.floating]
 
@@ -95,12 +95,14 @@ def configure_weighted(
     layout = LAYOUTS[node.name]
     window = _dense_window(node) if layout is Layout.DENSE else convolution_window(node)
     channels = y.shape[-1]
-    work = y.size * (weights.size // channels)
+    terms = weights.size // channels
+    work, passes = y.size * terms, PASSES_PER_TAP * math.prod(window.size)
     undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
     if x.type == "float32":
         floats = FloatWeightedParams(layout, window, output_clamp(node))
         bias = bias_as(node.optional(2), "float32", channels)
-        return node.call(weighted.float_weighted, floats, x, shared(_as_float(weights)), shared(bias), work=work)
+        operands = x, shared(_as_float(weights)), shared(bias)
+        return node.call(weighted.float_weighted, floats, *operands, work=work, passes=passes + terms)
 
     scales = weights.scales[:1] if first_scale_only else weights.scales
     undefined_unless(scales.size in (1, channels), f"its weights have {scales.size} scales for {channels} channels")
@@ -114,7 +116,7 @@ def configure_weighted(
     stage = output_stage(node, real, bits, rounding)
     params = WeightedParams(layout, window, -x.zero_point, weights_offset(node), bits, stage, columns_read(node))
     bias = bias_as(node.optional(2), f"int{bits}", channels)
-    return node.call(weighted.weighted, params, x, shared(weights), shared(bias), work=work)
+    return node.call(weighted.weighted, params, x, shared(weights), shared(bias), work=work, passes=passes)
 
 
 def convolution_window(node: Node) -> Window:

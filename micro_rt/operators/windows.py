@@ -6,6 +6,9 @@ from micro_kernels.window import Window
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 
+PASSES_PER_TAP = 4
+"""Finding the regions of a tap takes about this many of a `Call`'s passes."""
+
 
 def window_of(node: Node, image_shape: Sequence[int], size: tuple[int, int]) -> Window:
     """The window that the node's options slide over an image. Of an odd padding, the larger half comes after."""

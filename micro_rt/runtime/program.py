@@ -12,6 +12,7 @@ from micro_rt.model.tensor_types import OPAQUE_TYPES
 from micro_rt.operators.call import Call, Role
 from micro_rt.operators.control_flow import subgraphs_called_by
 from micro_rt.operators.node import Node
+from micro_rt.runtime.cost import cost_of, cost_of_touching
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge
 
@@ -55,11 +56,7 @@ class Program:
     def costs(self) -> tuple[tuple[int, int], ...]:
         """The operators and the work of one call of each subgraph. Copying its inputs counts as an operator."""
         return tuple(
-            (
-                1 + len(steps),
-                sum(graph.tensors[index].size for index in graph.inputs)
-                + sum(work_of(step.call) for step in steps if step.call),
-            )
+            (1 + len(steps), cost_of_touching(graph.input_tensors + graph.output_tensors) + sum(map(cost_of, steps)))
             for graph, steps in zip(self.model.subgraphs, self.subgraphs, strict=True)
         )
 
@@ -75,7 +72,8 @@ class Program:
                 raise failure.error(self.target)
         if unwritten := _unwritten(self.model.main, self.steps):
             raise UndefinedResultError(f"nothing in the model writes its output {unwritten[0].name!r}")
-        limits.WORK.enforce(self.work, "the model")
+        _require_own_memory(self.model.inputs)
+        limits.WORK.enforce(sum(work for _, work in self.costs), "one vector of the model")
         depth, callers = 0, {0}
         while callers := subgraphs_called_by(self.model, callers):
             depth += 1
@@ -132,11 +130,20 @@ def _data_flow_error(call: Call, written: set[int]) -> MicroRtError | None:
     return None
 
 
+def _require_own_memory(inputs: tuple[Tensor, ...]) -> None:
+    """Otherwise what the firmware writes to an input is not what the first layer finds there."""
+    seen = set()
+    for tensor in inputs:
+        if tensor.is_constant or tensor in seen:
+            how = "a constant" if tensor.is_constant else "listed twice"
+            raise NotModelledError(f"the model's input {tensor.name!r} is {how}, which is not modelled")
+        seen.add(tensor)
+
+
 def _has_values(tensor: Tensor, written: set[int]) -> bool:
     return tensor.index in written or tensor.is_constant or tensor.is_variable or not tensor.size
 
 
 def _unwritten(subgraph: Subgraph, steps: tuple[Step, ...]) -> list[Tensor]:
     written = {*subgraph.inputs, *(tensor.index for step in steps if step.call for tensor in step.call.outputs)}
-    outputs = (subgraph.tensors[index] for index in subgraph.outputs)
-    return [tensor for tensor in outputs if not _has_values(tensor, written)]
+    return [tensor for tensor in subgraph.output_tensors if not _has_values(tensor, written)]

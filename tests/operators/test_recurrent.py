@@ -43,8 +43,8 @@ def product_near_a_tie():
     return model, np.array([11839, 11036, 27173, 19767], np.int16).reshape(1, 1, 4, 1)
 
 
-def test_a_sequence_of_absurd_length_meets_the_loop_limit():
-    with pytest.raises(micro_rt.NotModelledError, match="MICRO_RT_MAX_LOOP_STEPS"):
+def test_a_sequence_of_absurd_length_meets_the_work_limit():
+    with pytest.raises(micro_rt.ModelError, match="MICRO_RT_MAX_WORK"):
         micro_rt.run(recurrent_examples.gru((10**6, 1, 1), (1, 1, 1)), [np.zeros((1, 10**6, 1, 1), np.float32)])
 
 

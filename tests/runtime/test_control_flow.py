@@ -68,7 +68,7 @@ def test_the_loop_limit_is_per_vector(monkeypatch):
 
 
 def test_work_adds_up_over_iterations(monkeypatch):
-    monkeypatch.setenv("MICRO_RT_MAX_WORK", "50000")
+    monkeypatch.setenv("MICRO_RT_MAX_WORK", "3000000")
     model, x = countdown(width=1000), np.zeros((1, 1000), np.int32)
     assert micro_rt.run(model, [counts(3), x])[1].max() == 6
     with pytest.raises(ModelError, match="MICRO_RT_MAX_WORK"):

@@ -5,11 +5,12 @@ An int8 layer of more than 16 input channels, with strides up to 2, runs as a co
 """
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
+from itertools import accumulate
 
 from micro_kernels.clamp import Clamp
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
+from micro_rt.model.graph import Model, Subgraph
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
@@ -55,10 +56,17 @@ def _emits_extra_rows(node: Node) -> bool:
 
 def _extra_rows_can_hit_data(node: Node) -> bool:
     """The next image of the batch, or a tensor that is alive while the layer runs and is needed afterwards."""
-    graph, index = node.subgraph, node.operator.index
-    earlier = {*graph.inputs, *(each for operator in graph.operators[:index] for each in operator.outputs)}
-    later = {*graph.outputs, *(each for operator in graph.operators[index + 1 :] for each in operator.inputs)}
-    return node.output.shape[0] > 1 or node.subgraph_index > 0 or bool(earlier & later)
+    index = node.operator.index
+    return node.output.shape[0] > 1 or node.subgraph_index > 0 or _last_uses(node.subgraph)[index] > index
+
+
+@lru_cache(maxsize=8)
+def _last_uses(graph: Subgraph) -> list[int]:
+    """For each operator, the last one to read a tensor that came before it. Outputs are read after them all."""
+    last = {index: readers[-1].index for index, readers in graph.readers.items()}
+    last |= dict.fromkeys(graph.outputs, len(graph.operators))
+    written = (graph.inputs, *(operator.outputs for operator in graph.operators))
+    return list(accumulate((max((last.get(index, 0) for index in each), default=0) for each in written), max))
 
 
 def _example(type_name: str, shape: tuple[int, ...], stride: tuple[int, int], activation: str = "NONE") -> Model:

@@ -1,14 +1,17 @@
 """CMSIS-NN's convolutions and FULLY_CONNECTED."""
 
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from micro_kernels.cpu import Cpu
 from micro_kernels.pooling import tap_counts
+from micro_rt.errors import MicroRtError
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Model, Operator, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, convolution_window
@@ -17,6 +20,7 @@ from micro_rt.targets.cmsis_nn import dispatch, scratch
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
+from micro_rt.targets.verdict import kernel_errors
 
 
 def _batches_and_groups_fit(node: Node) -> None:
@@ -34,17 +38,23 @@ def _output_has_rank_2_to_4(node: Node) -> None:
 
 
 def _is_an_early_scratch_buffer(node: Node) -> bool:
-    if not scratch.repeated_multipliers(node):
-        return False
-    graphs = node.model.subgraphs[: node.subgraph_index + 1]
-    earlier = (
-        Node(node.model, index, operator, node.cpu)
-        for index, graph in enumerate(graphs)
-        for operator in graph.operators[: node.operator.index if graph is node.subgraph else None]
-        if operator.name in scratch.REQUESTS
-    )
-    requests = (size for each in earlier for size in scratch.REQUESTS[each.name](each))
-    return len(list(islice(requests, 4))) < 4
+    return bool(scratch.repeated_multipliers(node)) and node.operator in _early_operators(node.model, node.cpu)
+
+
+@lru_cache(maxsize=8)
+def _early_operators(model: Model, cpu: Cpu) -> set[Operator]:
+    """Those that are prepared before four scratch buffers have been requested."""
+    early, requests = set(), 0
+    for node in (
+        Node(model, index, each, cpu) for index, graph in enumerate(model.subgraphs) for each in graph.operators
+    ):
+        early.add(node.operator)
+        if node.name in scratch.REQUESTS:
+            with suppress(MicroRtError), kernel_errors():  # such an operator has a verdict of its own
+                requests += len(scratch.REQUESTS[node.name](node))
+        if requests >= 4:
+            break
+    return early
 
 
 def _has_unsupported_groups(node: Node) -> bool:
