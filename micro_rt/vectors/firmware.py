@@ -67,8 +67,9 @@ def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict
 def arena_margin(program: Program) -> int:
     """An allowance for all in TFLM's arena that is no activation. Its records are sized for 64-bit pointers."""
     tensors = [tensor for graph in program.model.subgraphs for tensor in graph.tensors]
-    records = sum(128 + 4 * tensor.scales.size + tensor.nbytes * tensor.is_variable for tensor in tensors)
-    size = 2048 + records + sum(_persistent_bytes(step.node) for step in program.all_steps)
+    records = sum(128 + tensor.nbytes * tensor.is_variable for tensor in tensors)
+    zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared
+    size = 2048 + records + zero_points + sum(_persistent_bytes(step.node) for step in program.all_steps)
     return -(-size // 1024) * 1024
 
 
@@ -76,7 +77,7 @@ def _persistent_bytes(node: Node) -> int:
     """The operator's records, and what its kernel keeps: multipliers and sums per channel, tables, or a variable."""
     record = 384
     if node.name in _WEIGHTED:
-        return record + 16 * max(node.output.shape[-1:] + node.input(1).shape[:1], default=1)
+        return record + 12 * max(node.output.shape[-1:] + node.input(1).shape[:1], default=1)
     if node.name == "SOFTMAX" and node.input().type == "int16":
         return record + 2 * 513 * 2
     if node.name == "ASSIGN_VARIABLE":

@@ -2,13 +2,13 @@
 
 from micro_rt.targets.onert_micro import common, scratch
 from micro_rt.targets.onert_micro.in_place import with_in_place_hazard
-from micro_rt.targets.onert_micro.scalars import scalar_input_is_counted
+from micro_rt.targets.onert_micro.scalars import scalars_are_counted
 from micro_rt.targets.table import Runtime, gather
 
 RUNTIME = Runtime(
     operators=with_in_place_hazard(gather(__name__)),
     common_checks=(common.fits_fixed_arrays,),
-    common_run_checks=(common.tensors_can_be_allocated, scalar_input_is_counted),
+    common_run_checks=(common.tensors_can_be_allocated, scalars_are_counted),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="heap",

@@ -5,19 +5,36 @@ next to the shape's constructor, it misses the 1 that stands for a scalar's shap
 """
 
 from micro_kernels.cpu import HOST
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
+from micro_rt.targets.onert_micro.in_place import runs_in_place
 
 _COPIES = ("RESHAPE", "EXPAND_DIMS")
-_TYPES_WITH_KERNEL = {"QUANTIZE": ("float32",), "DEQUANTIZE": ("int8",), "LOGISTIC": ("float32", "int8")}
+_TYPES_WITH_KERNEL = {
+    **dict.fromkeys(("LEAKY_RELU", "LOGISTIC", "RELU", "RELU6"), ("float32", "int8")),
+    "QUANTIZE": ("float32",),
+    "DEQUANTIZE": ("int8",),
+}
 
 
-def scalar_input_is_counted(node: Node) -> None:
-    x = node.optional(0)
-    if x is None or x.rank or node.cpu.name == HOST.name:
+def scalars_are_counted(node: Node) -> None:
+    if node.cpu.name == HOST.name:
         return
-    undefined_unless(
-        node.name not in _COPIES and x.type not in _TYPES_WITH_KERNEL.get(node.name, ()),
-        "an optimised Cortex-M build counts 0 elements in its scalar input, and writes nothing. "
-        "Give it the shape [1], or compile with -fno-strict-aliasing",
-    )
+    for tensor in _counted(node):
+        undefined_unless(
+            tensor.rank,
+            f"an optimised Cortex-M build miscounts the elements of its scalar {tensor.name!r}. "
+            "Give that the shape [1], or compile with -fno-strict-aliasing",
+        )
+
+
+def _counted(node: Node) -> list[Tensor]:
+    """The tensors whose size the kernel takes in that way. The other kernels, and the allocator, count correctly."""
+    if node.name == "WHILE":
+        return [each for each in (*node.inputs, *node.outputs) if each]
+    x = node.optional(0)
+    if x is None:
+        return []
+    copies = node.name in _COPIES and not runs_in_place(node.subgraph, node.operator)
+    return [x] if copies or x.type in _TYPES_WITH_KERNEL.get(node.name, ()) else []
