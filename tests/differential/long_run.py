@@ -13,23 +13,20 @@ from tests.support.random_models import cases
 
 
 def generate(recipe, count, start):
-    """Distinct models. A recipe with few choices may yield fewer than ``count``."""
+    """Distinct models, from many short runs: a long one mostly varies what it has already found."""
     found = {}
 
-    @seed(start)
     @settings(
-        max_examples=count,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
+        max_examples=25, database=None, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(cases(recipe))
     def collect(case):
         found.setdefault(case.model.source, case)
 
-    collect()
-    return list(found.values())
+    for attempt in range(1 + count // 5):
+        if len(found) < count:
+            seed(f"{start}/{attempt}")(collect)()
+    return list(found.values())[:count]
 
 
 def main():

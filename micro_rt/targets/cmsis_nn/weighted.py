@@ -223,7 +223,7 @@ LIBRARY = {
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
-        asserts=(reference.lists_no_absent_bias, reference.bias_fits, when("float32", reference.has_a_bias)),
+        asserts=(reference.bias_fits, when("float32", reference.has_a_bias)),
         hazards=(reference.BIAS_READ_AS_INT64, ODD_INT4_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(

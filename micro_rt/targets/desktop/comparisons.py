@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from micro_rt.operators.comparisons import CONNECTIVES
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.checks import when
 from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, taking
 from micro_rt.targets.table import Support
@@ -11,12 +13,20 @@ from micro_rt.targets.tflm.comparisons import OPERATORS
 _NUMBERS = "float32 int8 uint8 int32 int64"
 
 
+def _scales_are_not_one(node: Node) -> None:
+    """One routine splits scales below 1, and another those above."""
+    undefined_unless(1 not in (node.input(0).scale, node.input(1).scale), "it aborts on an input scale of exactly 1")
+
+
 def _comparison(name: str, more_types: str = "") -> Support:
-    return taking(OPERATORS[name], f"{_NUMBERS} {more_types}".strip()).tuned(unchecked=True)
+    entry = taking(OPERATORS[name], f"{_NUMBERS} {more_types}".strip())
+    return replace(entry, run_checks=(*entry.run_checks, when("int8 uint8", _scales_are_not_one))).tuned(unchecked=True)
 
 
 def _rescaling_int16(entry: Support) -> Support:
-    return replace(entry, checks=(*entry.checks, when("int16", has_scales))).tuned(rescales_int16=True)
+    return replace(entry, checks=(*entry.checks, when("int16", has_scales, _scales_are_not_one))).tuned(
+        rescales_int16=True
+    )
 
 
 LITERT = {

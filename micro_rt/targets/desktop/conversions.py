@@ -39,7 +39,12 @@ def _avoids_float_to_uint32(node: Node) -> None:
     )
 
 
-_QUANTIZE_CHECKS = (*_ONE_TO_ONE, _unpacked_output, _quantized_output)
+def _requantizes_per_tensor(node: Node) -> None:
+    x, y = node.input(), node.output
+    modelled_only_if(x.type == "float32" or max(x.scales.size, y.scales.size) <= 1, "it requantizes per channel")
+
+
+_QUANTIZE_CHECKS = (*_ONE_TO_ONE, _unpacked_output, _quantized_output, _requantizes_per_tensor)
 
 LITERT = {
     "QUANTIZE": Support(

@@ -32,6 +32,10 @@ def _has_a_bias(node: Node) -> None:
     refused_unless(node.optional(2), "it needs a bias")
 
 
+def _lists_no_absent_bias(node: Node) -> None:
+    refused_unless(None not in node.inputs, "a bias that is left out must not be listed")
+
+
 def _weights_are_symmetric(node: Node) -> None:
     refused_unless(not node.input(1).zero_points.any(), "its weights must have the zero point 0")
 
@@ -75,7 +79,7 @@ _CONVOLUTION = Support(
     other_types=NotModelledError,
 )
 
-_DEPTHWISE = replace(_CONVOLUTION, checks=(tflm.lists_no_absent_bias, *_CONVOLUTION.checks)).tuned(
+_DEPTHWISE = replace(_CONVOLUTION, checks=(_lists_no_absent_bias, *_CONVOLUTION.checks)).tuned(
     accumulator_bits=accumulator_bits_by_input
 )
 

@@ -75,8 +75,8 @@ def has_a_bias(node: Node) -> None:
     refused_unless(node.optional(2) or channel_count(node) == 1, "it has no bias")
 
 
-def lists_no_absent_bias(node: Node) -> None:
-    refused_unless(None not in node.inputs, "a bias that is left out must not be listed")
+def _lists_no_absent_bias(node: Node) -> None:
+    undefined_unless(None not in node.inputs, "it lists its bias as absent (-1), and frees that null tensor")
 
 
 def _weights_are_symmetric(node: Node) -> None:
@@ -124,9 +124,15 @@ OPERATORS = {
     "DEPTHWISE_CONV_2D": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(is_not_hybrid, arity(2, 3), _QUANTIZED, when("int8", _has_a_zero_point_per_scale)),
+        checks=(
+            _lists_no_absent_bias,
+            is_not_hybrid,
+            arity(2, 3),
+            _QUANTIZED,
+            when("int8", _has_a_zero_point_per_scale),
+        ),
         run_checks=(states_its_depth_multiplier,),
-        asserts=(lists_no_absent_bias, bias_fits, has_a_bias),
+        asserts=(bias_fits, has_a_bias),
         hazards=(BIAS_READ_AS_INT64,),
     ).tuned(accumulator_bits=accumulator_bits_by_input),
     "FULLY_CONNECTED": Support(
