@@ -1,6 +1,7 @@
 """A diagnosis, as JSON and as text."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
 from micro_rt.targets.names import parse_target
+from micro_rt.vectors.bundle import Bundle
 from micro_rt.vectors.dumps import Dump
 from micro_rt.vectors.layers import Place, crc32
 
@@ -62,6 +64,15 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
     for check in dumped:
         _show_elements(diagnosis, check)
     _show_causes(diagnosis)
+
+
+def write_report(path: Path, bundle: Bundle, diagnosis: Diagnosis) -> None:
+    from micro_rt.parity.reports.diagnosis import diagnosis_page
+
+    explanations = diagnosis.search.explanations
+    causes = [([*_simplest(at.targets), *at.mistakes], list(_explanation_lines(diagnosis, at))) for at in explanations]
+    is_settled = diagnosis.match or (explanations and not diagnosis.search.doubts)
+    diagnosis_page(bundle, diagnosis, causes, [] if is_settled else list(_advice(diagnosis))).write(path)
 
 
 def _place_record(place: Place) -> dict[str, object]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import describe, diagnoses, differences, options, terminal
+from micro_rt.cli import describe, diagnoses, differences, options, report, terminal
 from micro_rt.cli.dump_files import DumpFiles, dump_files
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.parity.comparison import compare_outputs
@@ -23,27 +23,42 @@ from micro_rt.vectors.records import hazard_records, target_record
 @options.target("the bundle's")
 @options.engine
 @options.threads
+@report.option
 @options.as_json
 def command(
-    folder: Path, dumps: DumpFiles, target: str | None, engine: str, threads: int | None, as_json: bool
+    folder: Path,
+    dumps: DumpFiles,
+    target: str | None,
+    engine: str,
+    threads: int | None,
+    report_path: Path | None,
+    as_json: bool,
 ) -> ExitCode:
     """Replay a bundle, or compare a board's dump with it and name the cause."""
     bundle = read_bundle(folder)
     program = program_for(bundle.model, bundle.target if target is None else target)
     if dumps.files:
-        match = _diagnose(bundle, program, dumps, engine, threads, as_json)
+        match = _diagnose(bundle, program, dumps, engine, threads, report_path, as_json)
     else:
-        match = _replay(bundle, program, engine, threads, as_json)
+        match = _replay(bundle, program, engine, threads, report_path, as_json)
     return ExitCode.OK if match else ExitCode.MISMATCH
 
 
 def _diagnose(
-    bundle: Bundle, program: Program, dumps: DumpFiles, engine: str, threads: int | None, as_json: bool
+    bundle: Bundle,
+    program: Program,
+    dumps: DumpFiles,
+    engine: str,
+    threads: int | None,
+    report_path: Path | None,
+    as_json: bool,
 ) -> bool:
     observed = dumps.read(bundle.model)
     diagnosis = diagnose(bundle, program, observed, engine=engine, threads=threads)
     if diagnosis.match and not dumps.names_tensors:
         require_outputs(bundle.model, observed)
+    if report_path:
+        diagnoses.write_report(report_path, bundle, diagnosis)
     if as_json:
         record = diagnoses.diagnosis_record(diagnosis)
         terminal.print_json({**record, **target_record(program.target), "bundle_target": bundle.target})
@@ -53,11 +68,17 @@ def _diagnose(
     return diagnosis.match
 
 
-def _replay(bundle: Bundle, program: Program, engine: str, threads: int | None, as_json: bool) -> bool:
+def _replay(
+    bundle: Bundle, program: Program, engine: str, threads: int | None, report_path: Path | None, as_json: bool
+) -> bool:
     with terminal.progress("Replaying", len(bundle.vectors)) as advance:
         result = execute(program, bundle.vectors.inputs, engine=engine, threads=threads, progress=advance)
     describe.warn_of_hazards(result.findings, program.target)
     comparison = compare_outputs(bundle.model.outputs, result.outputs, bundle.vectors.outputs)
+    if report_path:
+        from micro_rt.parity.reports.comparisons import replay_page
+
+        replay_page(bundle, program, comparison, result.findings).write(report_path)
     if as_json:
         terminal.print_json(
             {

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from micro_kernels.arrays import Array
-from micro_rt.cli import describe, differences, options, terminal
+from micro_rt.cli import describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError, MicroRtError
@@ -32,6 +32,7 @@ from micro_rt.vectors.records import hazard_records, layer_record, target_record
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Save the input found, as .npz or .npy.")
 @options.engine
 @options.threads
+@report.option
 @options.as_json
 def command(
     model_path: Path,
@@ -42,6 +43,7 @@ def command(
     output: Path | None,
     engine: str,
     threads: int | None,
+    report_path: Path | None,
     as_json: bool,
 ) -> ExitCode:
     """Find where two targets part, and an input that shows it."""
@@ -63,6 +65,10 @@ def command(
     if output and divergence.witness:
         _save(output, divergence.witness)
     saved = output if divergence.witness else None
+    if report_path:
+        from micro_rt.parity.reports.divergence import divergence_page
+
+        divergence_page(model_path.name, divergence).write(report_path)
     if as_json:
         terminal.print_json(_record(divergence, saved))
     else:

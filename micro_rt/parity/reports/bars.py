@@ -26,9 +26,9 @@ class Bar:
 
 @dataclass(frozen=True)
 class Row:
-    """A bar that is None is drawn as nothing. ``tag`` singles the layer out."""
+    """A bar that is None is drawn as nothing. ``tag`` singles the layer out. A model's input has no ``node``."""
 
-    node: Node
+    node: Node | None
     tensor: Tensor | None
     bars: Sequence[Bar | None]
     tag: str = ""
@@ -36,7 +36,7 @@ class Row:
 
     @property
     def tooltip(self) -> str:
-        return f"{self.node} writes {named(self.tensor)}" if self.tensor else str(self.node)
+        return f"{self.node or 'the caller'} writes {named(self.tensor)}" if self.tensor else str(self.node)
 
 
 @dataclass(frozen=True)

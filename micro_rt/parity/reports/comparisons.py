@@ -16,7 +16,7 @@ from micro_rt.text import counted
 from micro_rt.vectors.bundle import Bundle
 from micro_rt.vectors.vector_set import USER, VectorSet
 
-_MOST_OUTPUTS = 3
+MOST_MAPS = 3
 
 
 def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: str, validation: Validation) -> Page:
@@ -30,7 +30,7 @@ def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: 
         shown = {layer.node for layer in validation.layers}
         if hidden := sum(step.node not in shown for step in program.steps[: first.node.operator.index]):
             text = f"The oracle does not show {counted(hidden, 'layer')} before {first.node}."
-            notices.append(Notice("warn", "The difference may begin earlier", text))
+            notices.append(Notice("warn", "The difference may begin earlier", [text]))
         figures.append(_layer_errors(validation.layers, len(validation.traced)))
         if first.tensor not in program.model.outputs:
             figures.append(heat_map(f"Where {first.node} differs", first.difference, sides, validation.traced))
@@ -47,8 +47,13 @@ def replay_page(bundle: Bundle, program: Program, comparison: Comparison, findin
     ]
     verdict = _verdict(comparison, f"the bundle written for {bundle.target}", program.target.name)
     notices = hazard_notices(findings, program.target)
-    subject = bundle.manifest.folder.resolve().name
-    return Page("check", subject, *verdict, [program.target], comparison_facts(comparison), notices, figures)
+    facts = comparison_facts(comparison)
+    return Page("check", bundle_name(bundle), *verdict, [program.target], facts, notices, figures)
+
+
+def bundle_name(bundle: Bundle) -> str:
+    """Without the folders above it, which a page that is passed on should not give away."""
+    return bundle.manifest.folder.resolve().name
 
 
 def comparison_facts(comparison: Comparison) -> dict[str, str]:
@@ -61,12 +66,12 @@ def comparison_facts(comparison: Comparison) -> dict[str, str]:
     }
 
 
-def output_maps(comparison: Comparison, sides: tuple[str, str], numbers: Sequence[int] = ()) -> list[HeatMap]:
+def output_maps(comparison: Comparison, sides: tuple[str, str]) -> list[HeatMap]:
     differences = list(comparison.differences.items())
-    among = f" (one of {len(differences):,} that do)" if len(differences) > _MOST_OUTPUTS else ""
+    among = f" (one of {len(differences):,} that do)" if len(differences) > MOST_MAPS else ""
     return [
-        heat_map(f"Where output {position} differs{among}", difference, sides, numbers)
-        for position, difference in differences[:_MOST_OUTPUTS]
+        heat_map(f"Where output {position} differs{among}", difference, sides)
+        for position, difference in differences[:MOST_MAPS]
     ]
 
 

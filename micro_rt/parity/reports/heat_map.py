@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from micro_kernels.arrays import Array, Ints
-from micro_rt.parity.comparison import Difference, is_above, steps_between
+from micro_rt.parity.comparison import Difference, differing, is_above, steps_between
 from micro_rt.parity.reports.bars import abridged, named
 from micro_rt.parity.reports.page import Figure
 from micro_rt.text import counted
@@ -80,7 +80,8 @@ def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers
     tensor = difference.tensor
     numbers = numbers or range(len(difference.actual))
     is_small = tensor.size <= _ROW_LENGTH and (len(numbers) > 1 or sum(extent > 1 for extent in tensor.shape) < 2)
-    vectors = list(difference.vectors[: _MOST_VECTORS if is_small else 1])
+    differ = differing(difference.actual, difference.expected).any(axis=1)
+    vectors = np.flatnonzero(differ)[: _MOST_VECTORS if is_small else 1].tolist()
     shown = [numbers[vector] for vector in vectors]
     actual, expected = difference.actual[vectors].ravel(), difference.expected[vectors].ravel()
     steps = steps_between(actual, expected)
@@ -183,8 +184,8 @@ def _stroke(mask: Array) -> str:
 
 def _largest(steps: Array, most: int) -> list[int]:
     """The positions of the largest steps that are not 0; of equal ones, the first."""
-    differing = np.flatnonzero(steps)
-    return [int(each) for each in differing[np.argsort(~steps[differing], kind="stable")[:most]]]
+    places = np.flatnonzero(steps)
+    return [int(each) for each in places[np.argsort(~steps[places], kind="stable")[:most]]]
 
 
 def _bounds(largest: int) -> dict[int, int]:

@@ -21,18 +21,18 @@ _SEEDED = "They are seeded noise, smooth fields and extremes, not your data, whi
 def inspection_page(subject: str, program: Program, obstacles: Sequence[MicroRtError]) -> Page:
     """``obstacles`` are all that stands in the way of a run, the decisive one first."""
     plan, hazards = plan_memory(program), hazard_notices(program.findings, program.target, met=False)
-    notices = [Notice("bad", _outcome(error), str(error)) for error in obstacles[:_MOST_OBSTACLES]]
+    notices = [Notice("bad", _outcome(error), [str(error)]) for error in obstacles[:_MOST_OBSTACLES]]
     if more := len(obstacles[_MOST_OBSTACLES:]):
-        notices.append(Notice("bad", f"And {more:,} more", "The command's own output lists them all."))
+        notices.append(Notice("bad", f"And {more:,} more", ["The command's own output lists them all."]))
     notices += hazards
     if conversion := conversion_needed(program.model, program.target):
-        notices.append(Notice("warn", "Convert it first", conversion))
+        notices.append(Notice("warn", "Convert it first", [conversion]))
     saturation = None
     if not obstacles:
         try:
             saturation = saturation_chart(program, make_vectors(program, vectors_to_trace(program)).inputs, _SEEDED)
         except MicroRtError as error:
-            notices.append(Notice("warn", "Saturation could not be measured", str(error)))
+            notices.append(Notice("warn", "Saturation could not be measured", [str(error)]))
     facts = {
         "layers": f"{len(program.all_steps):,}",
         f"{plan.allocator} for activations ({'exact' if plan.exact else 'estimated'})": f"{plan.activations_bytes:,} B",

@@ -16,7 +16,7 @@ from micro_rt.text import printable
 from micro_rt.vectors.folder import replace_file
 from micro_rt.version import VERSION
 
-Tone: TypeAlias = Literal["good", "warn", "bad"]
+Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
 
 _LONGEST_TEXT = 1000
 _PLACES_NAMED = 6
@@ -33,12 +33,11 @@ class Figure:
 
 @dataclass(frozen=True)
 class Notice:
-    """A cause, a refusal or a hazard."""
+    """A cause, a refusal or a hazard, in a box under the verdict."""
 
     tone: Tone
     title: str
-    text: str
-    advice: str = ""
+    paragraphs: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def hazard_notices(findings: Iterable[Finding], target: Target, *, met: bool = T
         when = ", on some inputs" if hazard.depends_on_values and not met else ""
         detail = f" At {group[0].node}, {group[0].detail}." if group[0].detail else ""
         title = f"Hazard {hazard.id} of {target}: {places}{when}"
-        notices.append(Notice("warn", title, f"{hazard.condition}{detail} {hazard.effect}", hazard.advice))
+        notices.append(Notice("warn", title, [f"{hazard.condition}{detail} {hazard.effect}", hazard.advice]))
     return notices
 
 

@@ -1,0 +1,60 @@
+"""The page of ``diff``."""
+
+from micro_rt.parity.divergence import Divergence
+from micro_rt.parity.reports.bars import Bars, Row, error_bar, longest
+from micro_rt.parity.reports.comparisons import comparison_facts, output_maps
+from micro_rt.parity.reports.heat_map import heat_map
+from micro_rt.parity.reports.page import Figure, Notice, Page, Tone, hazard_notices
+from micro_rt.parity.reports.saturation import saturation_chart
+from micro_rt.text import counted
+
+
+def divergence_page(subject: str, divergence: Divergence) -> Page:
+    targets = [program.target for program in divergence.programs]
+    sides = (targets[0].name, targets[1].name)
+    facts = {} if divergence.outputs.match else comparison_facts(divergence.outputs)
+    facts["vectors tried"] = f"{divergence.tried:,} of {divergence.budget:,}"
+    notices = [each for pair in zip(divergence.findings, targets, strict=True) for each in hazard_notices(*pair)]
+    if divergence.skipped:
+        title = f"{counted(divergence.skipped, 'vector')} gave no result"
+        notices.append(Notice("warn", title, [str(divergence.first_failure)]))
+    figures: list[Figure | None] = []
+    if (first := divergence.first_layer) and first.own:
+        facts["first with an error of its own"] = str(first.node)
+        figures.append(_layer_errors(divergence))
+        if first.tensor not in first.node.model.outputs:
+            figures.append(heat_map(f"The own error of {first.node}", first.own, sides))
+    figures += output_maps(divergence.outputs, sides)
+    origin = "They are from the search: seeded, unless you gave inputs."
+    figures.append(saturation_chart(divergence.programs[0], divergence.inputs, origin))
+    return Page("diff", subject, *_verdict(divergence, *sides), targets, facts, notices, figures)
+
+
+def _verdict(divergence: Divergence, first: str, second: str) -> tuple[Tone, str, str]:
+    if not divergence.outputs.match:
+        return "bad", "Mismatch", f"{second} differs from {first}."
+    tried = counted(divergence.tried - divergence.skipped, "vector")
+    equal = f"{first} and {second} give equal outputs on {tried}"
+    if divergence.first_layer:
+        return "warn", "Only inner layers differ", f"{equal}, but other inputs may carry the difference through."
+    return "good", "No difference found", f"{equal}. That is no proof that they always do."
+
+
+def _layer_errors(divergence: Divergence) -> Bars:
+    first = divergence.first_layer
+    rows = [
+        Row(
+            layer.node,
+            layer.tensor,
+            [error_bar(layer.own, "above"), error_bar(layer.inherited, "below")],
+            "first" if layer is first else "",
+        )
+        for layer in divergence.layers
+    ]
+    caption = (
+        "The share of each layer's elements that differ, and the largest step, "
+        f"on {counted(divergence.outputs.count, 'vector')}. Its own error is between the two kernels on the same "
+        "input. It inherits what the difference in its input makes. Each column is scaled to its longest bar."
+    )
+    scales = [longest(rows, slice(0, 1)), longest(rows, slice(1, 2))]
+    return Bars("Error per layer", caption, ["own", "inherited"], rows, scales)
