@@ -23,6 +23,8 @@ COMMANDS = (
     "check",
     "diff",
     "validate",
+    "explain",
+    "cut",
 )
 """The modules of `micro_rt.cli.commands`, in the order of the help. Only the one that is used is imported."""
 

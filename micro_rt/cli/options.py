@@ -18,6 +18,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Chooses the seeded vectors. Default: 0."
 )
+layer = click.option(
+    "--layer", type=click.IntRange(min=0), metavar="N", help="As inspect numbers it. A model of one layer needs none."
+)
 engine = click.option(
     "--engine", type=click.Choice(ENGINES), default="auto", help="NumPy kernels or generated code; the bits are equal."
 )

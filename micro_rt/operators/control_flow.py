@@ -15,7 +15,7 @@ from micro_rt.operators.call import Call, Machine
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
-_SUBGRAPH_OPTIONS = {
+SUBGRAPH_OPTIONS = {
     "IF": ("then_subgraph_index", "else_subgraph_index"),
     "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
     "CALL_ONCE": ("init_subgraph_index",),
@@ -105,7 +105,7 @@ def call_once(params: CallOnceParams, *, machine: Machine) -> Status:
 
 def called_subgraphs(operator: Operator) -> tuple[int, ...]:
     """The indexes as the file has them, which may be out of range."""
-    return tuple(operator.options[name] for name in _SUBGRAPH_OPTIONS.get(operator.name, ()))
+    return tuple(operator.options[name] for name in SUBGRAPH_OPTIONS.get(operator.name, ()))
 
 
 def subgraphs_called_by(model: Model, callers: set[int]) -> set[int]:

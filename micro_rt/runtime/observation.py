@@ -23,12 +23,16 @@ class Observation:
     findings: tuple[Finding, ...] = ()
 
 
-def step_at(program: Program, layer: int) -> Step:
-    """A layer of the main subgraph."""
-    if not 0 <= layer < len(program.steps):
-        layers = f"its layers are 0 to {len(program.steps) - 1}" if program.steps else "it has none"
-        raise InputError(f"the model has no layer {layer}: {layers}")
-    return program.steps[layer]
+def step_at(program: Program, layer: int | None) -> Step:
+    """A layer of the main subgraph. ``None`` stands for its only one."""
+    steps = program.steps
+    if not steps:
+        raise InputError("the model has no layers")
+    if layer is None and len(steps) > 1:
+        raise InputError(f"choose a layer with --layer N, from 0 to {len(steps) - 1}; micro-rt inspect lists them")
+    if layer is not None and not 0 <= layer < len(steps):
+        raise InputError(f"the model has no layer {layer}: its layers are 0 to {len(steps) - 1}")
+    return steps[layer or 0]
 
 
 def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int = 0) -> Observation:

@@ -66,8 +66,13 @@ class CTensor:
             literals = [f"0x{word:0{2 * self.word.itemsize}x}" for word in words]
         else:
             literals = ["INT64_MIN" if word == -(2**63) else str(word) for word in words]
-        step = 1 << (_LINE_WIDTH // (2 + max(map(len, literals)))).bit_length() - 1
-        return (", ".join(literals[start : start + step]) for start in range(0, len(literals), step))
+        return in_lines(literals)
+
+
+def in_lines(literals: list[str]) -> Iterator[str]:
+    """As many to a line as fit, rounded down to a power of two."""
+    step = 1 << (_LINE_WIDTH // (2 + max(map(len, literals)))).bit_length() - 1
+    return (", ".join(literals[start : start + step]) for start in range(0, len(literals), step))
 
 
 def export_selftest(program: Program, vectors: VectorSet, seed: int, prefix: str) -> dict[str, bytes]:

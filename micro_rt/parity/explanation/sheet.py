@@ -84,6 +84,8 @@ class Explanation:
 
 def number(value: Any) -> Any:
     """An array's only element. Integers become Python's, which cannot overflow; floats keep their precision."""
+    if type(value) is int:
+        return value
     element = np.asarray(value).reshape(())[()]
     return int(element) if element.dtype.kind in "iu" else element
 

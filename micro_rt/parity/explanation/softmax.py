@@ -3,6 +3,9 @@
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
+from micro_kernels.fixed_point import round_half_away
 from micro_kernels.fixed_point_softmax import FixedPointSoftmaxParams
 from micro_kernels.table_softmax import TableSoftmaxParams
 from micro_rt.operators.softmax import softmax_stages
@@ -35,7 +38,7 @@ _FLOAT = {
     "total": ("total", "of the row's exponentials, in order"),
     "probabilities": ("probability", "exponential / total"),
     "unrounded": ("steps", "probability / output scale"),
-    "output": ("output", "rounded with ties away from 0, + zero point, clamped"),
+    "output": ("output", "+ zero point, cast to int32, clamped"),
 }
 
 
@@ -60,11 +63,12 @@ def softmax(sheet: Explanation) -> None:
     for stage, value in own.items():
         name, how = names[stage]
         sheet.note(name, value, how, _exact(sheet, stage, own))
+        if stage == "unrounded" and (exact := fractions(value)):
+            sheet.note("round", int(round_half_away(value)), "ties away from 0", exact[0])
 
 
 def _exact(sheet: Explanation, stage: str, own: dict[str, Any]) -> Fraction | None:
     """What a stage rounds, where that is one operation on the stages before it. A clamped output has none."""
-    params: Any = sheet.call.params
     exact = None
     if stage == "products":
         return Fraction(own["exponentials"] * own["reciprocal"], 2**31)
@@ -72,10 +76,7 @@ def _exact(sheet: Explanation, stage: str, own: dict[str, Any]) -> Fraction | No
         values = fractions(own["exponentials"], own["total"])
         return values[0] / values[1] if values and values[1] else None
     if stage == "output" and "products" in own:
-        lowest = 0 if sheet.output.dtype.kind == "u" else -(2 ** (8 * sheet.output.itemsize - 1))
-        exact = Fraction(own["products"], 2 ** own["right_shift"]) + lowest
+        exact = Fraction(own["products"], 2 ** own["right_shift"]) + np.iinfo(sheet.output.dtype).min
     elif stage == "output" and "reciprocal" in own:
         exact = Fraction(own["exponentials"] * own["reciprocal"], 2 ** own["right_shift"])
-    elif stage == "output" and (values := fractions(own["unrounded"])):
-        exact = values[0] + params.output_zp
     return exact if exact is not None and abs(exact - own["output"]) <= Fraction(1, 2) else None

@@ -13,6 +13,7 @@ from micro_kernels.weighted import FloatWeightedParams
 from micro_rt.parity.explanation.scaling import note_clamp, note_output_stage, signed
 from micro_rt.parity.explanation.sheet import Explanation, Index, fractions, index_in, number, positions_of
 from micro_rt.parity.explanation.taps import Pairs, window_pixels
+from micro_rt.text import counted
 
 _PRODUCT_COLUMNS = ("x at", "x", "w at", "w")
 
@@ -141,4 +142,4 @@ def _element(sheet: Explanation, position: int, flat: int) -> tuple[Index, Any]:
 
 
 def _terms(sheet: Explanation) -> str:
-    return "1 term" if len(sheet.terms) == 1 else f"{len(sheet.terms)} terms"
+    return counted(len(sheet.terms), "term")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from micro_rt.parity.explanation.sheet import Explanation, Line, bracketed
+from micro_rt.text import excerpt
 
-FEW_TERMS = 8
+_FEW_TERMS = 8
 _FEW_VALUES = 16
 
 
@@ -14,7 +15,7 @@ def explanation_lines(sheet: Explanation, *, everything: bool = False) -> Iterat
     if not sheet.lines:
         yield from _inputs(sheet, everything)
     if sheet.terms:
-        terms = sheet.terms if everything or len(sheet.terms) <= FEW_TERMS + 4 else sheet.terms[:FEW_TERMS]
+        terms = sheet.terms if everything or len(sheet.terms) <= _FEW_TERMS + 4 else sheet.terms[:_FEW_TERMS]
         cells = [[bracketed(each) if isinstance(each, tuple) else str(each) for each in term] for term in terms]
         yield from _aligned([sheet.columns, *cells], ["<" if each.endswith(" at") else ">" for each in sheet.columns])
         if len(terms) < len(sheet.terms):
@@ -46,7 +47,7 @@ def _inputs(sheet: Explanation, everything: bool) -> Iterator[str]:
             continue
         values = array.flat[: None if everything else _FEW_VALUES]
         text = " ".join(map(str, values)) + " ..." * (len(values) < array.size)
-        yield f"{operand.tensor.name!r} {operand.tensor}: {text}"
+        yield f"{excerpt(operand.tensor.name)} {operand.tensor}: {text}"
         if array.shape == sheet.output.shape and sheet.index:
             yield f"  at {bracketed(sheet.index)}: {array.flat[sheet.flat_index]!s}"
     yield ""

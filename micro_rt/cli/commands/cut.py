@@ -1,0 +1,77 @@
+"""``micro-rt cut``."""
+
+from pathlib import Path
+
+import click
+
+from micro_rt.cli import describe, options, terminal
+from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.errors import InputError
+from micro_rt.model.reader import load
+from micro_rt.parity.cutting import cut_out, require_separable
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.observation import step_at
+from micro_rt.text import counted
+from micro_rt.vectors.bundle import draft_bundle
+from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.vectors.folder import require_writable
+from micro_rt.vectors.kernel_header import HEADER, export_kernel_header
+from micro_rt.vectors.manifest import checksum
+from micro_rt.vectors.records import layer_record
+
+DEFAULT_COUNT = 8
+"""Fewer than for a whole model, because a layer's tensors are often larger than its inputs."""
+
+
+@click.command("cut", cls=options.Command)
+@options.model
+@options.layer
+@click.option("-o", "--output", "folder", type=options.PATH, required=True, metavar="DIR", help="The bundle's folder.")
+@options.target()
+@options.count(DEFAULT_COUNT)
+@options.seed
+@click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
+@input_files
+@options.as_json
+def command(
+    model_path: Path,
+    layer: int | None,
+    folder: Path,
+    target: str | None,
+    count: int | None,
+    seed: int,
+    prefix: str,
+    inputs: InputFiles,
+    as_json: bool,
+) -> None:
+    """Write one layer as a bundle of its own, with its KernelData in C."""
+    checked_prefix(prefix)
+    _require_room(folder, [model_path, *map(Path, inputs.arguments)])
+    program = program_for(load(model_path), target)
+    node = step_at(program, layer).node
+    require_separable(node)
+    cut = cut_out(program, node, inputs.filled_up(program, count, DEFAULT_COUNT, seed, "auto", None))
+    describe.warn_of_hazards(cut.vectors.findings, program.target)
+    for text in cut.notes:
+        terminal.note(text)
+    draft = draft_bundle(cut.program, cut.vectors, seed, prefix)
+    draft.entries["cut_from"] = {"model_sha256": checksum(program.model.source), **layer_record(node)}
+    draft.files |= export_kernel_header(cut.program, str(node), prefix)
+    files, size = draft.write(folder), flash_bytes(cut.program.model, len(cut.vectors))
+    if as_json:
+        written = {"files": sorted(files), "flash_bytes": size, "notes": cut.notes}
+        terminal.print_json({"folder": str(folder), **draft.entries, **written})
+        return
+    describe.say_target(program.target)
+    vectors = counted(len(cut.vectors), "vector") + " as one sequence" * cut.program.keeps_state
+    terminal.say(f"Wrote {node} and {vectors} to {folder} ({size:,} bytes of flash):", hang=2)
+    terminal.say(", ".join(sorted(files)), indent=2)
+    terminal.say(f"Alone it gives the same outputs as inside the model. Its KernelData is in {HEADER}.", hang=2)
+
+
+def _require_room(folder: Path, sources: list[Path]) -> None:
+    """A bundle in the folder is replaced, so the whole model and its inputs must not be files of it."""
+    if old := require_writable(folder):
+        owned = {(folder / name).resolve() for name in old.checksums}
+        if lost := [path for path in sources if path.resolve() in owned]:
+            raise InputError(f"the cut would overwrite {lost[0]}, which it is made from; choose another folder")
