@@ -66,6 +66,22 @@ def test_an_arena_that_is_too_small_is_a_failure_of_the_firmware(tmp_path):
     assert glued(bundle(running_total(), tmp_path, "--glue"), "-DGOLDEN_ARENA_BYTES=1024") == (2, "")
 
 
+@pytest.mark.parametrize(
+    ("name", "used"),
+    [
+        ("models/digits_int8", 3008),
+        ("models/digits_float32", 5888),
+        ("models/streaming_int8", 2304),
+        ("operators/softmax_int16_008", 3504),
+    ],
+)
+def test_the_default_arena_has_room_to_spare(name, used, tmp_path):
+    """``used`` is ``arena_used_bytes()`` of the real build on x86-64. Loading takes more for a moment."""
+    cli("golden", MODELS.parent / f"{name}.tflite", "-o", tmp_path, "--count", 1, "--glue", "--target", "cmsis-nn")
+    ((activations, margin),) = re.findall(r"ARENA_BYTES \((\d+) \+ (\d+)\)", glue_text(tmp_path))
+    assert used + 1024 < int(activations) + int(margin) < used + 10_000
+
+
 def test_tflm_glue_prints_the_layers_of_the_main_subgraph_before_they_are_overwritten(tmp_path):
     folder = bundle(running_total(), tmp_path, "--glue", "--layers", "--target", "cmsis-nn@cortex-m4")
     code, log = glued(folder, "-DGOLDEN_PRINT_LAYERS")
