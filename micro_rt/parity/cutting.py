@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from micro_rt.errors import InputError, MicroRtError, StatusError
 from micro_rt.model.builder import Layer, constant, layer, link, subgraph
-from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.model.graph import Operator, Subgraph, Tensor
 from micro_rt.operators.control_flow import SUBGRAPH_OPTIONS, called_subgraphs, subgraphs_called_by
 from micro_rt.operators.node import Node
 from micro_rt.parity.comparison import compare_outputs
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.program import Program, prepare
+from micro_rt.targets.names import Target
 from micro_rt.vectors.vector_set import VectorSet, with_plain_nans
 
 
@@ -54,10 +55,10 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
 
 def _configured(program: Program, node: Node, fed: list[Tensor]) -> tuple[Program, list[str]]:
     """A runtime that heeds only the check of its last operator may refuse alone what it runs inside the model."""
-    alone = prepare(_model_of(node, fed), program.target)
+    alone = _program_of(node, fed, program.target)
     refusal = alone.steps[0].failure
     if refusal and isinstance(refusal.cause, StatusError):
-        followed = prepare(_model_of(node, fed, followed=True), program.target)
+        followed = _program_of(node, fed, program.target, followed=True)
         if not followed.failures:
             note = (
                 f"{program.target} refuses {node} as the last operator of a model ({refusal.cause}), "
@@ -67,8 +68,8 @@ def _configured(program: Program, node: Node, fed: list[Tensor]) -> tuple[Progra
     return alone, []
 
 
-def _model_of(node: Node, fed: list[Tensor], *, followed: bool = False) -> Model:
-    """The model's metadata stays behind: an offline memory plan would not fit."""
+def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool = False) -> Program:
+    """Only onert-micro gets a ``.circle``. The metadata stays behind: an offline memory plan would not fit."""
     model, operator = node.model, node.operator
     numbers = {old: new for new, old in enumerate(_reached(node), 1)}
     intermediates = [node.subgraph.tensors[index] for index in operator.intermediates]
@@ -82,7 +83,8 @@ def _model_of(node: Node, fed: list[Tensor], *, followed: bool = False) -> Model
     placed, *rest = main.operators
     wiring = {name: getattr(placed, name) for name in ("index", "inputs", "outputs", "intermediates")}
     graphs = [replace(main, operators=(replace(operator, **wiring), *rest)), *(model.subgraphs[old] for old in numbers)]
-    return link(*(_renumbered(graph, numbers) for graph in graphs), file_format=model.format)
+    file_format = model.format if target.runtime_name == "onert-micro" else "tflite"
+    return prepare(link(*(_renumbered(graph, numbers) for graph in graphs), file_format=file_format), target)
 
 
 def _reached(node: Node) -> list[int]:

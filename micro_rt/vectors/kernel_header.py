@@ -107,7 +107,7 @@ def _weighted(node: Node, call: Call) -> Iterator[Macro | CArray]:
     if call.operands[2].tensor is None:
         yield CArray("bias", np.zeros(channels, f"int{params.accumulator_bits}"), "the layer has no bias")
     if params.layout is not Layout.DENSE:  # the convolutions take a multiplier for each channel, even if all are equal
-        each = params.output_stage.multiplier
+        each: Any = params.output_stage.multiplier
         spread = {name: np.broadcast_to(getattr(each, name), channels) for name in ("mantissa", "exponent", "real")}
         yield from constants_of(replace(each, **spread), "output")
 

@@ -82,11 +82,9 @@ def note_multiplier(sheet: Explanation, multiplier: Multiplier, x: int, prefix: 
     """Take ``x`` through the stages of the rounding. Shifts by 0 bits get no line."""
     whose = ""
     if multiplier.mantissa.size > 1:
-        channel = sheet.index[-1]
-        mantissa, exponent, real = (
-            each[channel, ...] for each in (multiplier.mantissa, multiplier.exponent, multiplier.real)
-        )
-        multiplier, whose = Multiplier(mantissa, exponent, real, multiplier.rounding), f" of channel {channel}"
+        own, whose = (sheet.index[-1], ...), f" of channel {sheet.index[-1]}"
+        mantissa, exponent = multiplier.mantissa[own], multiplier.exponent[own]
+        multiplier = Multiplier(mantissa, exponent, multiplier.real[own], multiplier.rounding)
     sheet.note(f"{prefix}multiplier", multiplier.mantissa, f"Q0.31 mantissa{whose}, for {float(multiplier.real):.9g}")
     sheet.note(f"{prefix}shift", multiplier.exponent, f"left is positive; {multiplier.rounding.name} rounding")
     for stage in multiplier.rounding.stages:

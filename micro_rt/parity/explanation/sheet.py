@@ -42,7 +42,7 @@ class Line:
 
     @property
     def overflows(self) -> bool:
-        return not isinstance(self.value, np.floating) and abs(self.dropped or 0) >= 1
+        return not isinstance(self.value, np.floating) and self.dropped is not None and abs(self.dropped) >= 1
 
 
 @dataclass
