@@ -59,7 +59,7 @@ def test_a_small_output_has_a_row_per_differing_vector_with_its_signed_steps():
 def test_the_legend_counts_every_differing_element_once():
     figure = mapped(np.array([[1, 1, -1, 2, 3, -4, 9, 0]], np.int8))
     assert {text.replace("\N{EN DASH}", "-"): count for _, text, count in figure.legend} == {
-        "4-7 lower": 1, "1 lower": 1, "1 higher": 2, "2-3 higher": 2, "8-9 higher": 1,
+        "4 lower": 1, "1 lower": 1, "1 higher": 2, "2-3 higher": 2, "9 higher": 1,
     }  # fmt: skip
 
 

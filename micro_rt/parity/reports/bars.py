@@ -59,8 +59,16 @@ class Bars(Figure):
         return [max(group, key=_prominence) for group in groups]
 
 
-def longest(rows: Sequence[Row], columns: slice = slice(None)) -> float:
-    return max((bar.value for row in rows for bar in row.bars[columns] if bar), default=0)
+def longest(rows: Sequence[Row], column: int | None = None) -> float:
+    """The largest value in one column, or in all."""
+    bars = (bar for row in rows for at, bar in enumerate(row.bars) if bar and column in (None, at))
+    return max((bar.value for bar in bars), default=0)
+
+
+def error_chart(caption: str, columns: Sequence[str], rows: Sequence[Row]) -> Bars:
+    """Shares on one round scale, which the caption states: rounding errors would vanish on that of 100%."""
+    scale = next(percent for percent in (1, 2, 5, 10, 20, 50, 100) if percent / 100 >= longest(rows))
+    return Bars("Error per layer", f"{caption} A full bar is {scale}%.", columns, rows, [scale / 100] * len(columns))
 
 
 def error_bar(difference: Difference | None, colour: str) -> Bar | None:
@@ -68,7 +76,7 @@ def error_bar(difference: Difference | None, colour: str) -> Bar | None:
         return None
     part, whole, step = difference.elements, difference.compared, difference.largest_step
     tooltip = f"{part:,} of {whole:,} elements differ; the largest step is {step:,}"
-    return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{abridged(step)}")
+    return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{_abridged(step)}")
 
 
 def named(tensor: Tensor) -> str:
@@ -83,8 +91,8 @@ def percentage(part: int, whole: int) -> str:
     return "<0.01%" if share < 0.01 else ">99.9%" if share > 99.9 else f"{share:.{2 if share < 1 else 1}f}%"
 
 
-def abridged(number: int) -> str:
-    return f"{number:,}" if number < 10**6 else f"{number:.1e}".replace("e+0", "e").replace("e+", "e")
+def _abridged(number: int) -> str:
+    return f"{number:,}" if number < 10**4 else f"{number:.1e}".replace("e+0", "e").replace("e+", "e")
 
 
 def _prominence(row: Row) -> tuple[bool, bool, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from micro_rt.parity.comparison import Comparison, LayerDifference
-from micro_rt.parity.reports.bars import Bars, Row, abridged, error_bar, longest
+from micro_rt.parity.reports.bars import Bars, Row, error_bar, error_chart
 from micro_rt.parity.reports.heat_map import HeatMap, heat_map
 from micro_rt.parity.reports.memory_chart import memory_chart
 from micro_rt.parity.reports.page import Figure, Notice, Page, Tone, hazard_notices
@@ -58,11 +58,11 @@ def bundle_name(bundle: Bundle) -> str:
 
 def comparison_facts(comparison: Comparison) -> dict[str, str]:
     if comparison.match:
-        return {"vectors compared": f"{comparison.count:,}", "elements differ": "0"}
+        return {"vectors compared": f"{comparison.count:,}", "differing elements": "0"}
     return {
-        "vectors differ": f"{len(comparison.vectors):,} of {comparison.count:,}",
-        "elements differ": f"{sum(each.elements for each in comparison.differences.values()):,}",
-        "largest step": abridged(comparison.largest_step),
+        "differing vectors": f"{len(comparison.vectors):,} of {comparison.count:,}",
+        "differing elements": f"{sum(each.elements for each in comparison.differences.values()):,}",
+        "largest step": f"{comparison.largest_step:,}",
     }
 
 
@@ -95,6 +95,6 @@ def _layer_errors(layers: Sequence[LayerDifference], vectors: int) -> Bars:
     ]
     caption = (
         f"The share of each layer's elements that differ, and the largest step, on {counted(vectors, 'vector')}. "
-        "Past the first, a layer's error includes what it inherits. Bars are scaled to the longest."
+        "Past the first, a layer's error includes what it inherits."
     )
-    return Bars("Error per layer", caption, ["elements that differ"], rows, [longest(rows)])
+    return error_chart(caption, ["elements that differ"], rows)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from micro_rt.errors import MicroRtError
 from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
-from micro_rt.parity.reports.bars import Bar, Bars, Row, abridged, error_bar, longest
+from micro_rt.parity.reports.bars import Bar, Bars, Row, error_bar
 from micro_rt.parity.reports.comparisons import MOST_MAPS, bundle_name, origin_of
 from micro_rt.parity.reports.heat_map import heat_map
 from micro_rt.parity.reports.memory_chart import memory_chart
@@ -37,18 +37,18 @@ def diagnosis_page(bundle: Bundle, diagnosis: Diagnosis, causes: Sequence[Cause]
         figures.append(saturation_chart(program, bundle.vectors.inputs, origin_of(bundle.vectors)))
     figures.append(memory_chart(program, plan_memory(program)))
     hazards = hazard_notices(program.findings, program.target, met=False)
-    subject, targets, facts = bundle_name(bundle), [program.target], _facts(diagnosis)
+    subject, targets, facts, reading = bundle_name(bundle), [program.target], _facts(diagnosis), _reading(diagnosis)
     if first is None:
         vectors = counted(len(diagnosis.checked), "vector") if diagnosis.checked[1:] else f"vector {diagnosis.vector}"
         summary = f"The dump equals the prediction for {vectors}."
-        return Page("check", subject, "good", "Match", summary, targets, facts, hazards, figures)
+        return Page("check", subject, "good", "Match", summary, targets, facts, hazards, figures, reading)
     summary = f"The dump differs from the prediction for vector {diagnosis.vector}."
     if not first.place.operator:
         summary += " The input differs already: the board did not run this vector."
     elif diagnosis.is_located:
         summary += f" The inputs of {first.place} are right, so the fault is its own."
     notices = [*_cause_notices(diagnosis, causes, advice), *hazards]
-    return Page("check", subject, "bad", "Mismatch", summary, targets, facts, notices, figures)
+    return Page("check", subject, "bad", "Mismatch", summary, targets, facts, notices, figures, reading)
 
 
 def _facts(diagnosis: Diagnosis) -> dict[str, str]:
@@ -56,11 +56,15 @@ def _facts(diagnosis: Diagnosis) -> dict[str, str]:
     if (first := diagnosis.first_difference) and len(diagnosis.tensors) > 1:
         facts["first seen to differ"] = str(first.place)
     if first and (difference := first.difference):
-        facts["elements differ"] = f"{difference.elements:,} of {difference.compared:,}"
-        facts["largest step"] = abridged(difference.largest_step)
+        facts["differing elements"] = f"{difference.elements:,} of {difference.compared:,}"
+        facts["largest step"] = f"{difference.largest_step:,}"
+    return facts | {"tensors compared": f"{len(diagnosis.tensors):,}"} if diagnosis.tensors[1:] else facts
+
+
+def _reading(diagnosis: Diagnosis) -> str:
     seen = (check.observation.seen for check in diagnosis.tensors)
-    forms = dict.fromkeys(each.form if isinstance(each, Dump) else "CRC-32 lines" for each in seen)
-    return facts | {f"form of the dump, {counted(len(diagnosis.tensors), 'tensor')}": ", ".join(forms)}
+    forms = dict.fromkeys("; ".join(each.notes) if isinstance(each, Dump) else "CRC-32 lines" for each in seen)
+    return f"Dump: {'; '.join(forms)}"
 
 
 def _cause_notices(diagnosis: Diagnosis, causes: Sequence[Cause], advice: Sequence[str]) -> Iterator[Notice]:
@@ -69,7 +73,8 @@ def _cause_notices(diagnosis: Diagnosis, causes: Sequence[Cause], advice: Sequen
     for number, (names, lines) in enumerate(causes[:_MOST_CAUSES], 1):
         name = " or ".join(names[:_MOST_NAMES]) + (" or the like" if names[_MOST_NAMES:] else "")
         title = "Cause" if len(causes) == 1 else f"Possible cause {number} of {len(causes):,}"
-        yield Notice("cause", f"{title}: {name}", [*lines, f"It reproduces the dump exactly, out of {tried} tried."])
+        story = [line.removeprefix(f"{name}: ") for line in lines]
+        yield Notice("cause", f"{title}: {name}", [*story, f"It reproduces the dump exactly, out of {tried} tried."])
     if not causes:
         yield Notice("warn", "No cause found", [f"None of {tried} reproduces the dump."])
     if search.doubts:
@@ -97,7 +102,7 @@ def _tensor_chart(diagnosis: Diagnosis) -> Bars | None:
     ]
     caption = f"What the board has shown of vector {diagnosis.vector}. A checksum tells whether, not by how much."
     columns = ["as a whole", "elements that differ"][: 1 + has_values]
-    return Bars("Error per layer", caption, columns, rows, [1, longest(rows, slice(1, 2))])
+    return Bars("Error per layer", caption, columns, rows, [1, 1])
 
 
 def _verdict_bar(check: TensorCheck) -> Bar:

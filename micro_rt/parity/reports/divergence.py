@@ -1,7 +1,7 @@
 """The page of ``diff``."""
 
 from micro_rt.parity.divergence import Divergence
-from micro_rt.parity.reports.bars import Bars, Row, error_bar, longest
+from micro_rt.parity.reports.bars import Bars, Row, error_bar, error_chart
 from micro_rt.parity.reports.comparisons import comparison_facts, output_maps
 from micro_rt.parity.reports.heat_map import heat_map
 from micro_rt.parity.reports.page import Figure, Notice, Page, Tone, hazard_notices
@@ -23,7 +23,7 @@ def divergence_page(subject: str, divergence: Divergence) -> Page:
         facts["first with an error of its own"] = str(first.node)
         figures.append(_layer_errors(divergence))
         if first.tensor not in first.node.model.outputs:
-            figures.append(heat_map(f"The own error of {first.node}", first.own, sides))
+            figures.append(heat_map(f"Where {first.node} differs on the same input", first.own, sides))
     figures += output_maps(divergence.outputs, sides)
     origin = "They are from the search: seeded, unless you gave inputs."
     figures.append(saturation_chart(divergence.programs[0], divergence.inputs, origin))
@@ -53,8 +53,7 @@ def _layer_errors(divergence: Divergence) -> Bars:
     ]
     caption = (
         "The share of each layer's elements that differ, and the largest step, "
-        f"on {counted(divergence.outputs.count, 'vector')}. Its own error is between the two kernels on the same "
-        "input. It inherits what the difference in its input makes. Each column is scaled to its longest bar."
+        f"on {counted(divergence.outputs.count, 'vector')}. Own: between the two kernels, on the same input. "
+        "Inherited: what comes of the difference in the layer's input."
     )
-    scales = [longest(rows, slice(0, 1)), longest(rows, slice(1, 2))]
-    return Bars("Error per layer", caption, ["own", "inherited"], rows, scales)
+    return error_chart(caption, ["own", "inherited"], rows)

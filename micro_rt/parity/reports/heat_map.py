@@ -3,20 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
 from micro_kernels.arrays import Array, Ints
 from micro_rt.parity.comparison import Difference, differing, is_above, steps_between
-from micro_rt.parity.reports.bars import abridged, named
+from micro_rt.parity.reports.bars import named
 from micro_rt.parity.reports.page import Figure
 from micro_rt.text import counted
 
 _ROW_LENGTH = 64
 """A tensor of at most this many elements is one row per vector. A longer list is folded at a multiple of it."""
-_MOST_VECTORS = 24
+_MOST_VECTORS = 12
 _MOST_PANELS = 64
 _MOST_CELLS = 40_000
 _LONGEST_SIDE = 256
@@ -85,9 +84,7 @@ def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers
     shown = [numbers[vector] for vector in vectors]
     actual, expected = difference.actual[vectors].ravel(), difference.expected[vectors].ravel()
     steps = steps_between(actual, expected)
-    bounds = _bounds(int(steps.max()))
-    levels = np.array([0, *bounds])[np.searchsorted(np.array([*bounds.values()], np.uint64), steps, "right")]
-    levels *= np.where(is_above(actual, expected), 1, -1)
+    levels = _levels(steps) * np.where(is_above(actual, expected), 1, -1)
 
     def cell(place: int, row: int = 0, column: int = 0) -> Cell:
         vector, offset = divmod(place, tensor.size)
@@ -102,7 +99,7 @@ def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers
     count, rows, columns = places.shape
     which = f"Vector {shown[0]}" if len(shown) == 1 else counted(len(shown), "vector")
     if len(shown) < len(difference.vectors):
-        which += f", the first of the {len(difference.vectors):,} that differ"
+        which += f" of the {len(difference.vectors):,} that differ"
     caption = f"{named(tensor)}. {which}. {layout.description}"
     if block != (1, 1):
         caption += f" A cell shows the largest step of {block[0]} by {block[1]} elements."
@@ -119,7 +116,7 @@ def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers
             at: at * block[1] for at in range(0, columns, _spacing(size[0], max(1, columns // 12) * size[0]))
         },
         panels=list(_panels(places, np.count_nonzero(steps[layout.places], axis=(1, 2)), steps, levels, cell)),
-        legend=_legend(bounds, int(steps.max()), levels),
+        legend=list(_legend(steps, levels)),
         largest=[cell(place) for place in _largest(steps, _MOST_LISTED)],
     )
 
@@ -140,6 +137,7 @@ def _by_axes(shape: tuple[int, ...]) -> _Layout:
     if len(axes) > 2 and last <= _MOST_PANELS and size // last >= 16:
         places = np.arange(size).reshape(-1, shape[axes[-2]], last).transpose(2, 0, 1)
         text = f"A panel per channel (axis {axes[-1]}), with {_axes(axes[:-2])} down and axis {axes[-2]} across."
+        text += " Counts of differing elements are in brackets."
         return _Layout(places, text, range(places.shape[1]))
     text = f"It has {_axes(axes[:-1])} down and axis {axes[-1]} across."
     return _Layout(np.arange(size).reshape(1, -1, last), text, range(size // last))
@@ -188,22 +186,19 @@ def _largest(steps: Array, most: int) -> list[int]:
     return [int(each) for each in places[np.argsort(~steps[places], kind="stable")[:most]]]
 
 
-def _bounds(largest: int) -> dict[int, int]:
-    """The levels in use, each with its least step. One step, the mark of rounding, always has a level of its own."""
+def _levels(steps: Array) -> Ints:
+    """The strength of each step's colour, from 0 for none. One step, the mark of rounding, has a level of its own."""
+    largest = int(steps.max())
     bits = max(1, -(-(largest.bit_length() - 1) // 3))
     bounds = [bound for bound in (1, 2, 2 << bits, 2 << 2 * bits) if bound <= largest]
-    return dict(zip(_LEVELS[len(bounds)], bounds, strict=True))
+    return np.array([0, *_LEVELS[len(bounds)]])[np.searchsorted(np.array(bounds, np.uint64), steps, "right")]
 
 
-def _legend(bounds: dict[int, int], largest: int, levels: Ints) -> list[tuple[str, str, int]]:
-    spans = {
-        level: abridged(low) if low == above - 1 else f"{abridged(low)}\N{EN DASH}{abridged(above - 1)}"
-        for level, (low, above) in zip(bounds, pairwise([*bounds.values(), largest + 1]), strict=True)
-    }
-    return [
-        (_shade(level), f"{spans[abs(level)]} {'higher' if level > 0 else 'lower'}", int(count))
-        for level, count in zip(*np.unique(levels[levels != 0], return_counts=True), strict=True)
-    ]
+def _legend(steps: Array, levels: Ints) -> Iterator[tuple[str, str, int]]:
+    for level in np.unique(levels[levels != 0]):
+        found = steps[levels == level]
+        span = "\N{EN DASH}".join(dict.fromkeys(f"{each:,}" for each in (found.min(), found.max())))
+        yield _shade(level), f"{span} {'higher' if level > 0 else 'lower'}", found.size
 
 
 def _shade(level: int) -> str:

@@ -1,6 +1,7 @@
 """The page of ``inspect``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from micro_rt.errors import MicroRtError, StatusError, UndefinedResultError
 from micro_rt.parity.reports.bars import Bar, Bars, Row, longest
@@ -21,10 +22,7 @@ _SEEDED = "They are seeded noise, smooth fields and extremes, not your data, whi
 def inspection_page(subject: str, program: Program, obstacles: Sequence[MicroRtError]) -> Page:
     """``obstacles`` are all that stands in the way of a run, the decisive one first."""
     plan, hazards = plan_memory(program), hazard_notices(program.findings, program.target, met=False)
-    notices = [Notice("bad", _outcome(error), [str(error)]) for error in obstacles[:_MOST_OBSTACLES]]
-    if more := len(obstacles[_MOST_OBSTACLES:]):
-        notices.append(Notice("bad", f"And {more:,} more", ["The command's own output lists them all."]))
-    notices += hazards
+    notices = [*_obstacle_notices(obstacles), *hazards]
     if conversion := conversion_needed(program.model, program.target):
         notices.append(Notice("warn", "Convert it first", [conversion]))
     saturation = None
@@ -51,6 +49,14 @@ def _outcome(error: MicroRtError) -> str:
     return "Undefined result" if isinstance(error, UndefinedResultError) else "Not modelled"
 
 
+def _obstacle_notices(obstacles: Sequence[MicroRtError]) -> Iterator[Notice]:
+    for outcome, errors in groupby(obstacles, _outcome):
+        messages = [str(error) for error in errors]
+        if more := len(messages[_MOST_OBSTACLES:]):
+            messages[_MOST_OBSTACLES:] = [f"And {more:,} more, which the command prints."]
+        yield Notice("bad", outcome, messages)
+
+
 def _verdict(program: Program, obstacles: Sequence[MicroRtError], hazards: int) -> tuple[Tone, str, str]:
     if obstacles:
         where = f" at {counted(len(program.failures), 'layer')}" if program.failures else ""
@@ -65,7 +71,7 @@ def _verdict(program: Program, obstacles: Sequence[MicroRtError], hazards: int) 
 def _layer_chart(program: Program) -> Bars | None:
     caption = "Work is multiply-adds per inference, or elements touched where those are more. It is not a time."
     rows = [_layer_row(step) for step in program.all_steps]
-    scales = [longest(rows, slice(0, 1)), longest(rows, slice(1, 2))]
+    scales = [longest(rows, 0), longest(rows, 1)]
     return Bars("Layers", caption, ["work", "bytes of constants"], rows, scales) if rows else None
 
 

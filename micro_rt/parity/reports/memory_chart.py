@@ -64,11 +64,7 @@ def memory_chart(program: Program, plan: MemoryPlan) -> MemoryChart | None:
         text = "The heap's live blocks, stacked by age and not by address: one sinks when another below it is freed."
     if plan.doubts:
         text += f" It is an estimate: {'; '.join(plan.doubts)}."
-    layers = {0: "in"} | {
-        buffer.first: str(buffer.writer.operator.index)
-        for buffer in buffers
-        if buffer.writer and buffer.writer.subgraph_index == 0
-    }
+    layers = _layers_by_time(program, buffers, times)
     size = plan.activations_bytes
     return MemoryChart(
         "Memory over time",
@@ -81,6 +77,14 @@ def memory_chart(program: Program, plan: MemoryPlan) -> MemoryChart | None:
         byte_labels=[*range(0, size - size // 12, 1 << (size // 6).bit_length()), size],
         legend={colour: text for colour, text in _KINDS.items() if any(each.colour == colour for each in blocks)},
     )
+
+
+def _layers_by_time(program: Program, buffers: Sequence[Buffer], times: int) -> dict[int, str]:
+    """Called subgraphs take time too, and then only the buffers tell when a layer runs."""
+    if times == 1 + len(program.steps):
+        return dict(enumerate(["in", *map(str, range(len(program.steps)))]))
+    writers = ((buffer.first, buffer.writer) for buffer in buffers)
+    return {0: "in"} | {time: str(node.operator.index) for time, node in writers if node and not node.subgraph_index}
 
 
 def _bytes_in_use(buffers: Sequence[Buffer], times: int) -> list[int]:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Literal, TypeAlias
 
@@ -53,18 +54,10 @@ class Page:
     facts: Mapping[str, str]
     notices: Sequence[Notice]
     figures: Sequence[Figure | None]
+    remark: str = ""
 
     def html(self) -> str:
-        environment = Environment(
-            loader=PackageLoader("micro_rt.parity.reports"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            finalize=_shown,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
-        environment.filters["percent"] = lambda share: f"{round(100 * share, 3):g}%"
+        environment = _templates()
         style = environment.get_template("style.css").render()
         digest = base64.b64encode(hashlib.sha256(style.encode("utf-8")).digest()).decode("ascii")
         return environment.get_template("page.html.j2").render(page=self, style_digest=digest, version=VERSION)
@@ -85,6 +78,21 @@ def hazard_notices(findings: Iterable[Finding], target: Target, *, met: bool = T
         title = f"Hazard {hazard.id} of {target}: {places}{when}"
         notices.append(Notice("warn", title, [f"{hazard.condition}{detail} {hazard.effect}", hazard.advice]))
     return notices
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("micro_rt.parity.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["percent"] = lambda share: f"{round(100 * share, 3):g}%"
+    return environment
 
 
 def _shown(value: object) -> object:
