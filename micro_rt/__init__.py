@@ -19,6 +19,9 @@ from micro_rt.runtime.api import run, trace
 from micro_rt.runtime.interpreter import Interpreter
 
 if TYPE_CHECKING:
+    from micro_rt.parity.workbench.format_comparison import compare_format
+    from micro_rt.parity.workbench.formats import stored_as
+    from micro_rt.parity.workbench.kernel_comparison import compare_kernel
     from micro_rt.runtime.user_kernels.c_kernel import CKernel
     from micro_rt.runtime.user_kernels.layer import Layer
     from micro_rt.vectors.dumps import read_dump
@@ -36,16 +39,22 @@ __all__ = [
     "Status",
     "StatusError",
     "UndefinedResultError",
+    "compare_format",
+    "compare_kernel",
     "load",
     "read_dump",
     "run",
+    "stored_as",
     "trace",
 ]
 
 _ON_FIRST_USE = {
     "CKernel": "runtime.user_kernels.c_kernel",
     "Layer": "runtime.user_kernels.layer",
+    "compare_format": "parity.workbench.format_comparison",
+    "compare_kernel": "parity.workbench.kernel_comparison",
     "read_dump": "vectors.dumps",
+    "stored_as": "parity.workbench.formats",
 }
 """Names and their modules, which would slow every start."""
 

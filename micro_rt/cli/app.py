@@ -25,6 +25,8 @@ COMMANDS = (
     "validate",
     "explain",
     "cut",
+    "kernel",
+    "formats",
 )
 """The modules of `micro_rt.cli.commands`, in the order of the help. Only the one that is used is imported."""
 

@@ -1,8 +1,11 @@
 """Lines that several commands print alike."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from micro_rt.cli import terminal
+from micro_rt.errors import HazardWarning
 from micro_rt.model.graph import Tensor
 from micro_rt.runtime.hazard_messages import hazard_messages
 from micro_rt.targets.names import Target
@@ -15,6 +18,15 @@ def say_target(target: Target) -> None:
 
 def warn_of_hazards(findings: Iterable[Finding], target: Target) -> None:
     for message in hazard_messages(findings, target):
+        terminal.warn(message)
+
+
+@contextmanager
+def hazards_as_warnings() -> Iterator[None]:
+    """For a command that calls a public function: print each warning that it issues, once."""
+    with warnings.catch_warnings(record=True, action="always", category=HazardWarning) as issued:
+        yield
+    for message in dict.fromkeys(str(each.message) for each in issued):
         terminal.warn(message)
 
 

@@ -36,6 +36,10 @@ def count(default: int) -> Decorator:
     return click.option("--count", type=click.IntRange(min=1), metavar="N", help=explanation)
 
 
+def operator_or_layer(word: str) -> str | int:
+    return int(word) if word.isdecimal() else word
+
+
 class Command(click.Command):
     """A command on which ``--input A B`` means ``--input A --input B``, for options whose metavar ends in dots."""
 

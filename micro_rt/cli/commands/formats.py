@@ -1,0 +1,101 @@
+"""``micro-rt formats``."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from micro_rt.cli import describe, options, terminal
+from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.model.reader import load
+from micro_rt.parity.workbench.arguments import DEFAULT_COUNT
+from micro_rt.parity.workbench.format_comparison import TENSORS, FormatReport, compare_format
+from micro_rt.parity.workbench.formats import FORMATS, format_named
+from micro_rt.runtime.api import program_for
+from micro_rt.text import counted
+from micro_rt.vectors.records import target_record
+
+_USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
+
+
+@click.command("formats", cls=options.Command)
+@options.model
+@click.option(
+    "--format",
+    "names",
+    multiple=True,
+    default=_USUAL,
+    metavar="NAME...",
+    help=f"Any of {', '.join(FORMATS)}. Default: {', '.join(_USUAL)}.",
+)
+@click.option("--tensors", type=click.Choice(TENSORS), default="weights", help="What to store. Default: weights.")
+@click.option(
+    "--operator", type=options.operator_or_layer, metavar="NAME|N", help="Only this operator's layers, or layer N."
+)
+@options.target()
+@click.option(
+    "--count",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Seeded vectors, without --input. Default: {DEFAULT_COUNT}.",
+)
+@options.seed
+@input_files
+@options.as_json
+def command(
+    model_path: Path,
+    names: tuple[str, ...],
+    tensors: str,
+    operator: str | int | None,
+    target: str | None,
+    count: int | None,
+    seed: int,
+    inputs: InputFiles,
+    as_json: bool,
+) -> None:
+    """Try other storage formats, and see each layer's error."""
+    for name in names:
+        format_named(name)
+    program = program_for(model := load(model_path), target)
+    given = inputs.read(program) if inputs.arguments else None
+    with describe.hazards_as_warnings():
+        reports = [
+            compare_format(
+                model, name, given, tensors=tensors, operator=operator, target=target, count=count, seed=seed
+            )
+            for name in names
+        ]
+    if as_json:
+        terminal.print_json(
+            {**target_record(program.target), "tensors": tensors, "formats": list(map(asdict, reports))}
+        )
+        return
+    if given is None:
+        terminal.note("errors on seeded vectors can be far from those on real data; give some with --input")
+    describe.say_target(program.target)
+    terminal.say(
+        f"Stored: {tensors}. Errors are relative to the target's values, on {counted(reports[0].count, 'vector')}."
+    )
+    for report in reports:
+        _show(report)
+
+
+def _show(report: FormatReport) -> None:
+    sizes = f": {report.weights_bytes:,} bytes of weights become {report.stored_bytes:,}"
+    terminal.heading(report.format + sizes * bool(report.weights_bytes))
+    rows = [
+        (
+            layer.index,
+            layer.operator,
+            "-" if layer.own_error is None else _percent(layer.own_error),
+            _percent(layer.error),
+            f"{layer.largest_error:.3g}",
+            f"{layer.differing:,} of {layer.compared:,}",
+        )
+        for layer in report.layers
+    ]
+    terminal.table(["layer", "operator", "own error", "error", "largest error", "values that differ"], rows)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

@@ -1,0 +1,105 @@
+"""``micro-rt kernel``."""
+
+import contextlib
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from micro_rt.cli import describe, options, terminal
+from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.model.reader import load
+from micro_rt.parity.workbench.arguments import DEFAULT_COUNT
+from micro_rt.parity.workbench.generation import TYPES
+from micro_rt.parity.workbench.kernel_comparison import compare_kernel
+from micro_rt.parity.workbench.kernel_report import Counterexample, KernelReport
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.user_kernels.c_kernel import HEADER
+from micro_rt.targets.names import parse_target
+from micro_rt.vectors.bundle import draft_bundle
+from micro_rt.vectors.folder import require_writable
+from micro_rt.vectors.records import target_record
+from micro_rt.vectors.vector_set import make_vectors
+
+
+def _print_header(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:
+    if is_set:
+        for line in HEADER.read_text(encoding="ascii").splitlines():
+            terminal.say(line)
+        context.exit()
+
+
+@click.command("kernel", cls=options.Command)
+@click.argument("source", metavar="FILE[:FUNCTION]")
+@click.argument("operator", type=options.operator_or_layer)
+@click.option("--model", "model_path", type=options.PATH, metavar="MODEL", help="Use its layers, not generated ones.")
+@click.option("--type", "type_name", type=click.Choice(TYPES), help="The type of generated layers. Default: int8.")
+@options.target("the model's, or else tflm")
+@click.option(
+    "--count",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Vectors for a model, or else generated layers. Default: {DEFAULT_COUNT}.",
+)
+@options.seed
+@input_files
+@click.option("-o", "--output", "folder", type=options.PATH, metavar="DIR", help="Save a failing case as a bundle.")
+@click.option(
+    "--header", is_flag=True, is_eager=True, expose_value=False, callback=_print_header, help="Print the C interface."
+)
+@options.as_json
+def command(
+    source: str,
+    operator: str | int,
+    model_path: Path | None,
+    type_name: str | None,
+    target: str | None,
+    count: int | None,
+    seed: int,
+    inputs: InputFiles,
+    folder: Path | None,
+    as_json: bool,
+) -> ExitCode:
+    """Compare your kernel, in Python or C, with a target's.
+
+    OPERATOR is a name such as SOFTMAX, or the number of one of the model's layers.
+    """
+    if folder:
+        require_writable(folder)
+    if inputs.arguments and not model_path:
+        raise click.UsageError("--input needs --model.", click.get_current_context())
+    model = load(model_path) if model_path else None
+    given = inputs.read(program_for(model, target)) if model and inputs.arguments else None
+    with describe.hazards_as_warnings(), contextlib.redirect_stdout(sys.stderr):  # the kernel may print
+        report = compare_kernel(source, operator, model, given, target=target, dtype=type_name, count=count, seed=seed)
+    if folder and report.counterexample:
+        _save(report.counterexample, report.target, seed, folder)
+    if as_json:
+        terminal.print_json(_record(report))
+    else:
+        describe.say_target(parse_target(report.target))
+        verdict, *rest = str(report).splitlines()
+        terminal.say(verdict, colour="green" if report else "red")
+        for line in rest:
+            terminal.say(line, hang=4)
+    return ExitCode.OK if report else ExitCode.MISMATCH
+
+
+def _save(case: Counterexample, target: str, seed: int, folder: Path) -> None:
+    program = program_for(case.model, target)
+    draft_bundle(
+        program, make_vectors(program, len(case.inputs[0]) if case.inputs else 1, seed, case.inputs), seed
+    ).write(folder)
+    terminal.note(f"the case is now a bundle in {folder}")
+
+
+def _record(report: KernelReport) -> dict[str, object]:
+    case = report.counterexample
+    return {
+        **{key: getattr(report, key) for key in ("match", "kernel", "compared", "differing", "largest_step")},
+        **target_record(parse_target(report.target)),
+        "layers": [asdict(layer) for layer in report.layers],
+        "counterexample": case and {key: value for key, value in vars(case).items() if key != "model"},
+    }
