@@ -81,7 +81,8 @@ def _place_record(place: Place) -> dict[str, object]:
 
 
 def _tensor_record(check: TensorCheck) -> dict[str, object]:
-    record, seen = {**_place_record(check.place), "match": check.match}, check.observation.seen
+    record = {**_place_record(check.place), "match": check.match, "inherited": check.is_inherited}
+    seen = check.observation.seen
     if not isinstance(seen, Dump):
         return record | {"form": "CRC-32", "crc32": seen, "expected_crc32": crc32(check.place.tensor, check.expected)}
     elements = _elements(check, _ELEMENTS_RECORDED)
@@ -106,7 +107,7 @@ def _title(diagnosis: Diagnosis, place: Place) -> str:
 
 
 def _verdict(check: TensorCheck) -> str:
-    return "equal" if check.match else "DIFFERS"
+    return "equal" if check.match else "differs, but only as its inputs do" if check.is_inherited else "DIFFERS"
 
 
 def _show_location(diagnosis: Diagnosis, place: Place) -> None:

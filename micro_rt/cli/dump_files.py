@@ -65,7 +65,7 @@ class DumpFiles:
                 place = place or self._output(model, position)
                 found = {self.vector or 0: [*found.get(self.vector or 0, ()), self._values(data, name, place)]}
             elif len(found) == 1:
-                self._add_values(*found.values(), data, name)
+                self._add_values(found[min(found)], data, name)
             for vector, observations in found.items():
                 observed.setdefault(vector, []).extend(observations)
         return observed

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micro_kernels.arrays import Array
-from micro_rt.errors import InputError
+from micro_rt.errors import InputError, MicroRtError
 from micro_rt.parity.causes import Case, Search, find_causes
 from micro_rt.parity.comparison import Difference, compare_tensor
 from micro_rt.parity.evidence import Evidence
 from micro_rt.parity.runner import Runner
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.bundle import Bundle
 from micro_rt.vectors.dumps import Dump
@@ -21,7 +22,10 @@ from micro_rt.vectors.layers import Place, places_of, stored_layers
 
 @dataclass(frozen=True)
 class TensorCheck:
-    """One observed tensor. The arrays have its shape. A checksum tells only ``match``, and leaves the rest None."""
+    """One observed tensor. The arrays have its shape. A checksum tells only ``match``, and leaves the rest None.
+
+    ``is_inherited`` says that it differs, but is just what its layer makes of the inputs that the board has shown.
+    """
 
     observation: Evidence
     match: bool
@@ -29,6 +33,7 @@ class TensorCheck:
     actual: Array | None = None
     differs: NDArray[np.bool_] | None = None
     difference: Difference | None = None
+    is_inherited: bool = False
 
     @property
     def place(self) -> Place:
@@ -86,7 +91,8 @@ def diagnose(
     inputs = [array[: vector + 1] for array in bundle.vectors.inputs]
     expected = (runner.run(program, inputs) or {}) | {at: each[vector : vector + 1] for at, each in predicted.items()}
     case = Case(program, bundle.vectors.inputs, predicted, vector, observed[vector], expected, runner)
-    return replace(diagnosis, is_located=_is_located(diagnosis), search=find_causes(case))
+    tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in diagnosis.tensors)
+    return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=find_causes(case))
 
 
 def _predicted(
@@ -112,6 +118,22 @@ def _check(observation: Evidence, expected: Array, vector: int) -> TensorCheck:
     if difference:
         difference = replace(difference, vectors=(vector,), first=replace(difference.first, vector=vector))
     return TensorCheck(observation, difference is None, expected, actual, differs, difference)
+
+
+def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
+    """Runs the layer on the board's own inputs, if all of them are known."""
+    if check.match or not check.place.operator:
+        return False
+    step = diagnosis.program.steps[check.place.number]
+    if step.call is None or step.call.keeps_state:
+        return False
+    shown = ((each.place.tensor, each.expected if each.match else each.actual) for each in diagnosis.tensors)
+    values = {tensor.index: array[None] for tensor, array in shown if array is not None and tensor in step.node.inputs}
+    try:
+        Machine(diagnosis.program).execute(step, values, 1)
+    except MicroRtError:  # an input is unknown, or the layer has no result for these
+        return False
+    return check.observation.agrees_with(values[check.place.tensor.index][0, ...])
 
 
 def _is_located(diagnosis: Diagnosis) -> bool:
