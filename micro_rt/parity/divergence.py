@@ -10,19 +10,20 @@ from micro_kernels.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor
+from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor, differing
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Finding, Step
+from micro_rt.vectors.layers import places_of
 from micro_rt.vectors.stimuli import Stimuli
 
-_BUDGET = 4 * 10**9
+_BUDGET = 10**10
 """Multiply-adds on each target."""
-_FEWEST_VECTORS, _MOST_VECTORS = 32, 50_000
-_STEP_WORK = 100_000
+_FEWEST_VECTORS, _MOST_VECTORS = 32, 20_000
+_STEP_WORK = 500_000
 """What a step costs where vectors cannot run together, in the multiply-adds that would take as long."""
-_FIRST_ROUND, _LONGEST_ROUND = 32, 2048
+_FIRST_ROUND, _LONGEST_ROUND = 32, 512
 _ROUND_BYTES = 2**25
 
 
@@ -46,8 +47,8 @@ class Divergence:
     """The first target's values are the expected ones, and the second's the actual.
 
     The search goes in rounds, and ends with the first in which outputs differ. ``inputs`` are that round's vectors, or
-    else the first round's; ``outputs`` and ``layers`` compare the targets on them. ``skipped`` of the vectors ``tried``
-    have no result on one target, or on both; ``first_failure`` says why.
+    else those of the round in which a difference got furthest; ``outputs`` and ``layers`` compare the targets on them.
+    ``skipped`` of the vectors ``tried`` have no result on one target, or on both; ``first_failure`` says why.
     """
 
     programs: tuple[Program, Program]
@@ -73,6 +74,16 @@ class Divergence:
         return [array[0 if _keep_state(self.programs) else last : last + 1] for array in self.inputs]
 
 
+@dataclass(frozen=True)
+class _Round:
+    """``reach`` is the place, from 1, of the last tensor that differs, or 0."""
+
+    inputs: list[Array]
+    outputs: Comparison
+    findings: tuple[tuple[Finding, ...], ...]
+    reach: int
+
+
 def default_budget(programs: Sequence[Program]) -> int:
     """The number of vectors that a fixed amount of work pays for."""
     work = max(program.work for program in programs)
@@ -94,31 +105,26 @@ def find_divergence(
     tried = skipped = 0
     failure, best = None, None
     for inputs, count in _rounds(programs[0], budget, seed, given):
-        usable = count
         try:
-            results = [execute(each, inputs, engine=engine, threads=threads) for each in programs]
+            latest: _Round | None = _run(programs, inputs, engine, threads)
         except InputError:
             raise
         except MicroRtError as error:
-            failure = failure or error
-            rows = _with_results(programs, inputs, count)
-            inputs, usable = [array[rows] for array in inputs], len(rows)
-            results = [execute(each, inputs, engine=engine, threads=threads) for each in programs] if rows else []
-        tried, skipped = tried + count, skipped + count - usable
+            failure, rows = failure or error, _with_results(programs, inputs, count)
+            latest = _run(programs, [each[rows] for each in inputs], engine, threads) if rows else None
+            skipped += count - len(rows)
+        tried += count
         if progress:
             progress(count)
-        if results:
-            outputs = compare_outputs(programs[0].model.outputs, results[1].outputs, results[0].outputs)
-            if best is None or not outputs.match:
-                best = inputs, outputs, tuple(result.findings for result in results)
-            if not outputs.match:
-                break
+        if latest and (best is None or not latest.outputs.match or latest.reach > best.reach):
+            best = latest
+        if best and not best.outputs.match:
+            break
     if best is None:
         assert failure is not None
         raise failure
-    inputs, outputs, findings = best
-    layers = tuple(layer_errors(programs, inputs))
-    return Divergence(programs, tried, budget, inputs, outputs, layers, findings, skipped, failure)
+    layers = tuple(layer_errors(programs, best.inputs))
+    return Divergence(programs, tried, budget, best.inputs, best.outputs, layers, best.findings, skipped, failure)
 
 
 def layer_errors(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerError]:
@@ -154,6 +160,16 @@ def _rounds(
         vectors = [next(stimuli.candidates(number)).arrays for number in range(start, start + count)]
         yield [np.stack(arrays) for arrays in zip(*vectors, strict=True)], count
         start += count
+
+
+def _run(programs: Sequence[Program], inputs: list[Array], engine: str, threads: int | None) -> _Round:
+    model = programs[0].model
+    layers = [place.tensor.index for place in places_of(model) if place.operator]
+    first, second = (execute(each, inputs, keep=layers, engine=engine, threads=threads) for each in programs)
+    differs = [differing(second.tensors[index], first.tensors[index]).any() for index in layers]
+    reach = max((place for place, each in enumerate(differs, 1) if each), default=0)
+    outputs = compare_outputs(model.outputs, second.outputs, first.outputs)
+    return _Round(inputs, outputs, (first.findings, second.findings), reach)
 
 
 def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: int) -> list[int]:

@@ -7,19 +7,20 @@ from micro_kernels.arrays import Array
 from micro_rt.errors import MicroRtError
 from micro_rt.parity.fingerprints import digest, step_fingerprint
 from micro_rt.runtime.batch import computed_tensors
+from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, Values
-from micro_rt.runtime.program import Program, work_of
+from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
-_STEP_WORK = 100_000
-"""What Python spends on any step, in the multiply-adds that would take as long."""
+_STEP_WORK = 50_000
+"""What it costs to look a step up."""
 _MOST_BYTES = 2**27
 
 _State = dict[Hashable, Array]
 
 
 class Runner:
-    """``work`` counts the multiply-adds spent so far, so that a search can end at the same point on every machine."""
+    """``work`` is what was spent so far, as `cost_of` counts it, so that a search ends at the same point on every machine."""
 
     def __init__(self) -> None:
         self.work = 0
@@ -61,13 +62,13 @@ class Runner:
             if not any(tensor.is_variable for tensor in read):
                 indexes = sorted({tensor.index for tensor in read} & values.keys())
                 key = self._number(step), digest(values[index] for index in indexes)
+        self.work += _STEP_WORK
         if key in self._layers:
-            self.work += _STEP_WORK // 4
             values.update(self._layers[key])
             return
         Machine.execute(machine, step, values, count)
         assert call is not None
-        self.work += _STEP_WORK + work_of(call)
+        self.work += cost_of(step)
         outputs = {tensor.index: values[tensor.index] for tensor in call.outputs}
         if key and self._has_room(list(outputs.values())):
             self._layers[key] = outputs

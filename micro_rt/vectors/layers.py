@@ -16,7 +16,7 @@ from micro_rt.vectors.c_export import render
 from micro_rt.vectors.records import tensor_record
 from micro_rt.vectors.vector_set import VectorSet, with_plain_nans
 
-HEADER = "golden_layers.h"
+LAYERS_HEADER = "golden_layers.h"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def add_layers(draft: Draft, program: Program, vectors: VectorSet, prefix: str) 
         where = {"layer": place.number if place.operator else None, "operator": place.operator}
         records.append({**where, **tensor_record(place.tensor), "crc32": checksums[-1]})
     draft.entries["layers"] = records
-    draft.files[HEADER] = render(HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True)))
+    draft.files[LAYERS_HEADER] = render(LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True)))
 
 
 def stored_layers(bundle: Bundle) -> Mapping[int, Array]:

@@ -7,6 +7,7 @@ import micro_rt
 from micro_rt.model.builder import build, layer, link, subgraph, tensor
 from micro_rt.parity import causes
 from micro_rt.targets.names import parse_target, target_names
+from tests.support.bits import assert_same_bits
 from tests.support.boards import checked, codes, dense, dense_chain, log_of, write_bundle
 from tests.support.commands import MODELS, cli
 from tests.support.recordings import RECORDINGS
@@ -25,6 +26,12 @@ def invoke(interpreter, *inputs, output=0):
         interpreter.set_input(np.ascontiguousarray(array), position)
     interpreter.invoke()
     return interpreter.get_output(output)
+
+
+@pytest.fixture
+def _few_targets(monkeypatch):
+    """Configuring a model for every target is most of a search, and these tests are about the mistakes."""
+    monkeypatch.setattr(causes.builds, "target_names", lambda: ["tflm", "onert-micro", "litert-ref"])
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +94,7 @@ def test_a_match_has_no_causes(camera):
         ("other-vector", IMAGES[0]),
     ],
 )
+@pytest.mark.usefixtures("_few_targets")
 def test_a_wrong_input(camera, cause, written):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), written.reshape(IMAGE.shape)), "--vector", 2)
@@ -95,6 +103,7 @@ def test_a_wrong_input(camera, cause, written):
     assert report["doubts"] == []
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_a_second_invoke_runs_on_what_the_arena_holds(camera):
     model, bundle = camera
     interpreter = tflm(model)
@@ -104,6 +113,7 @@ def test_a_second_invoke_runs_on_what_the_arena_holds(camera):
     assert checked(bundle, again, "--vector", 3)["causes"] == ["input-not-rewritten"]
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_the_previous_result_has_three_readings(camera):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), IMAGES[1]), "--vector", 2)
@@ -111,17 +121,29 @@ def test_the_previous_result_has_three_readings(camera):
     assert len(report["explanations"]) == 1
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_mistakes_in_reading_a_tensor(camera):
     model, bundle = camera
     interpreter = tflm(model)
     interpreter.set_input(IMAGES[0], 0)
     assert "output-not-written" in checked(bundle, interpreter.get_output(0))["causes"]
     assert checked(bundle, invoke(interpreter).astype(int) + 128)["causes"] == ["uint8-as-int8"]
-    late = checked(bundle, interpreter.get_input(0), "--tensor", 0)
-    assert late["causes"] == ["tensor-overwritten"]
+
+
+@pytest.mark.usefixtures("_few_targets")
+def test_a_tensor_that_is_read_after_the_run(camera):
+    """The wheel does not show its arena. That a second run equals one on ``left`` proves that it holds this."""
+    model, bundle = camera
+    interpreter, left = tflm(model), IMAGES[0].flatten()
+    left[:24] = invoke(tflm(dense_chain(IMAGE.shape, [32, 24])), IMAGES[0])
+    left[32:44] = invoke(interpreter, IMAGES[0])
+    assert_same_bits(invoke(interpreter), invoke(tflm(model), left.reshape(IMAGE.shape)))
+    late = checked(bundle, left, "--tensor", 0)
+    assert late["causes"] == ["input-not-rewritten", "tensor-overwritten"]
     assert late["first_layer"]["layer"] is None
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_several_inputs_and_outputs(tmp_path):
     a, b, less, more = (tensor("float32", (1, 6)) for _ in range(4))
     model = link(subgraph(layer("SUB", [a, b], less), layer("ADD", [a, b], more), outputs=[less, more]))
@@ -142,6 +164,7 @@ def test_several_inputs_and_outputs(tmp_path):
     assert "--output I" in checked(bundle, right[1], expect=2)["error"]["message"]
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_state_that_is_kept_or_lost(tmp_path):
     model, frames = micro_rt.load(MODELS / "streaming_int8.tflite"), codes(3, 5, 1, 1, 8)
     bundle, interpreter = write_bundle(tmp_path, model, [frames]), tflm(model)
@@ -159,6 +182,7 @@ def test_random_bytes_have_no_cause(camera):
     assert "golden --layers" in text
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_a_saturated_dump_is_weak_evidence(tmp_path):
     model = build(dense(tensor("int8", (1, 4), 1.0), [[127] * 4, [-127] * 4], tensor("int8", (1, 2), 0.01)))
     x = np.full((1, 1, 4), 50, np.int8)
@@ -167,6 +191,7 @@ def test_a_saturated_dump_is_weak_evidence(tmp_path):
     assert "many inputs" in report["doubts"][0]
 
 
+@pytest.mark.usefixtures("_few_targets")
 def test_a_search_that_the_budget_ends_says_so(camera, monkeypatch):
     monkeypatch.setattr(causes, "_BUDGET", 0)
     assert "kernel faults in single layers" in checked(camera[1], codes(100, 12))["unfinished"]

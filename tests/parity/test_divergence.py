@@ -75,7 +75,7 @@ def test_finding_nothing_is_no_proof(tmp_path):
 
 def test_vectors_without_a_result_are_counted(tmp_path):
     x = tensor("int32", (1,))
-    model = saved(build(layer("FLOOR_DIV", [x, tensor("int32", (1,))], tensor("int32", (1,)))), tmp_path)
+    model = saved(build(layer("DIV", [x, tensor("int32", (1,))], tensor("int32", (1,)))), tmp_path)
     np.savez(tmp_path / "x.npz", np.int32([[7], [7], [7]]), np.int32([[2], [0], [-2]]))
     report = diff(model, "tflm", "litert-ref", "--input", tmp_path / "x.npz", "--count", 3, expect=0)
     assert (report["tried"], report["skipped"]) == (3, 1)

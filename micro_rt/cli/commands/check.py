@@ -57,11 +57,13 @@ def _diagnose(
     diagnosis = diagnose(bundle, program, observed, engine=engine, threads=threads)
     if diagnosis.match and not dumps.names_tensors:
         require_outputs(bundle.model, observed)
+    findings = [each for each in program.findings if not each.hazard.depends_on_values]
+    describe.warn_of_hazards(findings, program.target)
     if report_path:
         diagnoses.write_report(report_path, bundle, diagnosis)
     if as_json:
-        record = diagnoses.diagnosis_record(diagnosis)
-        terminal.print_json({**record, **target_record(program.target), "bundle_target": bundle.target})
+        record = diagnoses.diagnosis_record(diagnosis) | target_record(program.target)
+        terminal.print_json({**record, "bundle_target": bundle.target, "hazards": hazard_records(findings)})
     else:
         describe.say_target(program.target)
         diagnoses.show_diagnosis(diagnosis)

@@ -16,7 +16,7 @@ from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
 from micro_rt.vectors.firmware import GLUE, export_glue, export_unity_test, require_glue
 from micro_rt.vectors.folder import require_writable
-from micro_rt.vectors.layers import add_layers
+from micro_rt.vectors.layers import LAYERS_HEADER, add_layers
 from micro_rt.vectors.vector_set import VectorSet
 
 DEFAULT_COUNT = 32
@@ -86,3 +86,6 @@ def _show(program: Program, vectors: VectorSet, folder: Path, files: Mapping[str
     supplied = f"{prefix}_invoke()" + (f" and {prefix}_reset()" if program.keeps_state else "")
     steps = f"golden_selftest.c and {GLUE}" if GLUE in files else f"golden_selftest.c, supply {supplied}"
     terminal.say(f"In the firmware: compile {steps}, and call {prefix}_selftest().", hang=2)
+    if LAYERS_HEADER in files and GLUE not in files:
+        steps = f"include {LAYERS_HEADER}, supply {prefix}_print(), and call {prefix}_print_layers()"
+        terminal.say(f"For a checksum per layer: {steps}.", hang=2)

@@ -31,8 +31,8 @@ _WITHIN_BUDGET = {
     "states left by other runs": sequence.other_histories,
     "kernel faults in single layers": builds.faults_in_one_layer,
 }
-_BUDGET = 5 * 10**9
-"""Multiply-adds, for the guesses whose number grows with the model or the bundle."""
+_BUDGET = 10**10
+"""The work, about ten seconds of it, for the guesses whose number grows with the model or the bundle."""
 _SPARE_BITS = 7
 """A dump must hold this many bits more than it takes to count the guesses, or one in 100 would fit by chance."""
 
