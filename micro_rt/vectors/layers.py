@@ -64,7 +64,9 @@ def add_layers(draft: Draft, program: Program, vectors: VectorSet, prefix: str) 
         where = {"layer": place.number if place.operator else None, "operator": place.operator}
         records.append({**where, **tensor_record(place.tensor), "crc32": checksums[-1]})
     draft.entries["layers"] = records
-    draft.files[LAYERS_HEADER] = render(LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True)))
+    draft.files[LAYERS_HEADER] = render(
+        LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True))
+    )
 
 
 def stored_layers(bundle: Bundle) -> Mapping[int, Array]:
