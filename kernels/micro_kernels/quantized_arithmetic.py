@@ -48,7 +48,7 @@ class MulParams:
 
 @dataclass(frozen=True)
 class DivParams:
-    """``refuses_zero`` makes the code 0 in the divisor a failed check, whatever number it stands for."""
+    """``refuses_zero`` makes a divisor that stands for 0 a failed check."""
 
     input1_offset: int
     input2_offset: int
@@ -135,7 +135,7 @@ def quantized_divide(params: DivParams, a: Array, b: Array, output: Array) -> St
     The multiplier then undoes both shifts. That is undefined unless it shifts right by 0 to 31 bits, or its rounding
     is the unchecked one.
     """
-    if params.refuses_zero and not b.all():
+    if params.refuses_zero and (b == -params.input2_offset).any():
         return Status.FAILED_CHECK_CONDITION
     quotient, multiplier = unscaled_quotient(params, *aligned(output, a, b))
     if multiplier.rounding is not UNCHECKED_ROUNDING and not shifts_are_defined(multiplier):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial, wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +12,9 @@ from micro_rt.cli import terminal
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.inputs import InputOptions, read_inputs
 from micro_rt.vectors.quantization import quantize
-from micro_rt.vectors.vector_set import VectorSet, make_vectors
+
+if TYPE_CHECKING:
+    from micro_rt.vectors.vector_set import VectorSet
 
 _FLAGS = (
     ("--values", "real|codes", "Whether the files hold real values or quantized codes."),
@@ -39,8 +41,10 @@ class InputFiles:
 
     def filled_up(
         self, program: Program, count: int | None, default: int, seed: int, engine: str, threads: int | None
-    ) -> VectorSet:
+    ) -> "VectorSet":
         """These inputs, then seeded ones: ``count`` in all, or at least ``default`` if that is None."""
+        from micro_rt.vectors.vector_set import make_vectors  # `run` has no use for it
+
         program.require_runnable()
         given = self.read(program) if self.arguments else None
         own = len(given[0]) if given else 0

@@ -10,6 +10,7 @@ from itertools import combinations
 from micro_kernels.cpu import CPUS, Cpu
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
+from micro_rt.targets.families import overlay
 from micro_rt.targets.options import OPTIONS
 from micro_rt.targets.table import Runtime
 
@@ -117,7 +118,7 @@ def _require_known(word: str, known: Iterable[str], what: str) -> None:
 def _assemble(runtime_name: str, cpu_name: str, options: tuple[str, ...]) -> Target:
     build = BUILDS[runtime_name]
     runtime: Runtime = getattr(importlib.import_module(f"micro_rt.targets.{build.module}"), build.attribute)
-    operators, cpu = {**runtime.operators, **runtime.on_cpu.get(cpu_name, {})}, CPUS[cpu_name]
+    operators, cpu = overlay(runtime.operators, runtime.on_cpu.get(cpu_name, {})), CPUS[cpu_name]
     for option in options:
         operators, cpu = OPTIONS[option].changes[runtime_name](operators, cpu)
     return Target(runtime_name, cpu_name, options, replace(runtime, operators=operators), cpu)

@@ -8,10 +8,10 @@ import numpy as np
 
 from micro_kernels.cpu import HOST, Cpu, with_tizenrt_libm
 from micro_kernels.requantize import SINGLE_ROUNDING
-from micro_rt.targets.table import Support, gather
+from micro_rt.targets.families import adjusted, gather, overlay
+from micro_rt.targets.table import Support, Table
 
-Entries: TypeAlias = dict[str, Support]
-Change: TypeAlias = Callable[[Entries, Cpu], tuple[Entries, Cpu]]
+Change: TypeAlias = Callable[[Table, Cpu], tuple[Table, Cpu]]
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Option:
     fits: Callable[[Cpu], bool] = lambda cpu: True
 
 
-def _round_once(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-    return {name: replace(entry, rounding=SINGLE_ROUNDING) for name, entry in operators.items()}, cpu
+def _round_once(operators: Table, cpu: Cpu) -> tuple[Table, Cpu]:
+    return adjusted(operators, lambda name, entry: replace(entry, rounding=SINGLE_ROUNDING)), cpu
 
 
-def _round_once_in_library(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-    library = {name: operators[name] for name in gather("micro_rt.targets.cmsis_nn", "LIBRARY")}
-    return operators | _round_once(library, cpu)[0], cpu
+def _round_once_in_library(operators: Table, cpu: Cpu) -> tuple[Table, Cpu]:
+    library = adjusted(gather("micro_rt.targets.cmsis_nn", "LIBRARY"), lambda name, entry: operators[name])
+    return overlay(operators, _round_once(library, cpu)[0]), cpu
 
 
 _PRECISION_SETTINGS = {
@@ -40,18 +40,17 @@ _PRECISION_SETTINGS = {
 
 
 def _scales_in(precision: type[np.floating]) -> Change:
-    def change(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
-        changed = {name: operators[name].tuned(**{key: precision}) for name, key in _PRECISION_SETTINGS.items()}
-        return operators | changed, cpu
+    def change(name: str, entry: Support) -> Support:
+        return entry.tuned(**{_PRECISION_SETTINGS[name]: precision}) if name in _PRECISION_SETTINGS else entry
 
-    return change
+    return lambda operators, cpu: (adjusted(operators, change), cpu)
 
 
-def _without_contraction(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+def _without_contraction(operators: Table, cpu: Cpu) -> tuple[Table, Cpu]:
     return operators, replace(cpu, contracts=False)
 
 
-def _with_tizenrt_libm(operators: Entries, cpu: Cpu) -> tuple[Entries, Cpu]:
+def _with_tizenrt_libm(operators: Table, cpu: Cpu) -> tuple[Table, Cpu]:
     return operators, with_tizenrt_libm(cpu)
 
 

@@ -1,7 +1,5 @@
 """The tables that describe a runtime."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
@@ -91,10 +89,3 @@ class Runtime:
     """How tensors get their memory, if that is modelled."""
 
     scratch: Mapping[str, Requests] = field(default_factory=dict)
-
-
-def gather(package: str, table: str = "OPERATORS") -> dict[str, Support]:
-    """The tables of this name in all modules of a package, which has one module per operator family, as one table."""
-    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
-    modules = (importlib.import_module(f"{package}.{each.name}") for each in found)
-    return {name: support for module in modules for name, support in getattr(module, table, {}).items()}

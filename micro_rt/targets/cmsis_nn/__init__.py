@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from micro_rt.targets import tflm
 from micro_rt.targets.cmsis_nn import scratch
-from micro_rt.targets.table import gather
+from micro_rt.targets.families import gather, overlay
 
 RUNTIME = replace(
     tflm.RUNTIME,
-    operators={**tflm.RUNTIME.operators, **gather(__name__, "REFERENCE"), **gather(__name__, "LIBRARY")},
+    operators=overlay(tflm.RUNTIME.operators, gather(__name__, "REFERENCE"), gather(__name__, "LIBRARY")),
     on_cpu={"cortex-m55": gather(__name__, "HELIUM")},
     skipped_assert=None,
     scratch=scratch.REQUESTS,

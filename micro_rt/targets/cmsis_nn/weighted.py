@@ -103,7 +103,7 @@ def _columns_read(node: Node) -> int | None:
 
 def _example(name: str, x: Tensor, weights: Tensor, y: Tensor, **options: Any) -> Model:
     window = {"padding": "VALID", "stride_h": 1, "stride_w": 1} if name != "FULLY_CONNECTED" else {}
-    return build(layer(name, [x, weights, None], y, **(window | options)))
+    return build(layer(name, [x, weights], y, **(window | options)))
 
 
 def _row_example(width: int, taps: int, outputs: int, **options: Any) -> Model:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from micro_rt.model.schema import OPERATOR_CODES
 from micro_rt.targets import tflm
 from micro_rt.targets.desktop.common import inherit
-from micro_rt.targets.table import Runtime, gather
+from micro_rt.targets.families import adjusted, gather, overlay
+from micro_rt.targets.table import Runtime
 
-_INHERITED = {name: inherit(entry) for name, entry in tflm.RUNTIME.operators.items()}
+_INHERITED = adjusted(tflm.RUNTIME.operators, lambda name, entry: inherit(entry))
 
 LITERT_REF = Runtime(
-    operators=_INHERITED | gather(__name__, "LITERT"),
+    operators=overlay(_INHERITED, gather(__name__, "LITERT")),
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
 )
-TFLITE_2_14_REF = replace(LITERT_REF, operators={**LITERT_REF.operators, **gather(__name__, "TFLITE_2_14")})
+TFLITE_2_14_REF = replace(LITERT_REF, operators=overlay(LITERT_REF.operators, gather(__name__, "TFLITE_2_14")))

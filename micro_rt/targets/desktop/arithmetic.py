@@ -46,7 +46,7 @@ TFLITE_2_14 = {
     "MUL": broadcasting_up_to(4, LITERT["MUL"], pads_shapes=True).tuned(precision=np.float32),
     "DIV": broadcasting_up_to(
         5, replace(LITERT["DIV"], types="float32 uint8 int32", other_types=Status.UNSUPPORTED_TYPE)
-    ).tuned(precision=np.float32),
+    ).tuned(precision=np.float32, refuses_integer_zero=False),
     "SQUARED_DIFFERENCE": broadcasting_up_to(4, LITERT["SQUARED_DIFFERENCE"], unless="int8"),
     "PRELU": broadcasting_up_to(
         4, replace(LITERT["PRELU"], types="float32 int8 uint8", other_types=Status.UNSUPPORTED_TYPE)

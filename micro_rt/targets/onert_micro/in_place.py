@@ -6,7 +6,7 @@ from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import ABSENT, Model, Operator, Subgraph
 from micro_rt.operators.node import Node
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.table import Table
+from micro_rt.targets.table import Support
 
 _UNARY = ("ABS", "CEIL", "ELU", "EXP", "LOG", "LOGISTIC", "TANH", "RELU", "RELU6", "LEAKY_RELU", "ROUND", "ZEROS_LIKE")
 _CANDIDATES = frozenset((*_UNARY, "RESHAPE", "EXPAND_DIMS", "ADD", "SUB", "MUL"))
@@ -52,9 +52,6 @@ _UNFIT_BLOCK = Hazard(
 )
 
 
-def with_in_place_hazard(operators: Table) -> Table:
-    """The same table, in which every operator that can run in place has the hazard of doing so."""
-    return {
-        name: replace(entry, hazards=(*entry.hazards, _UNFIT_BLOCK)) if name in _CANDIDATES else entry
-        for name, entry in operators.items()
-    }
+def with_in_place_hazard(name: str, entry: Support) -> Support:
+    """Every operator that can run in place has the hazard of doing so."""
+    return replace(entry, hazards=(*entry.hazards, _UNFIT_BLOCK)) if name in _CANDIDATES else entry

@@ -1,6 +1,7 @@
 """TensorFlow Lite Micro with its reference kernels. Each module's ``OPERATORS`` is the table of one family."""
 
-from micro_rt.targets.table import Runtime, gather
+from micro_rt.targets.families import gather
+from micro_rt.targets.table import Runtime
 from micro_rt.targets.tflm import common, scratch
 
 RUNTIME = Runtime(
