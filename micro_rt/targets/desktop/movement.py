@@ -4,23 +4,21 @@ They take more types than TFLM's, accept computed shape operands throughout, and
 that declares other shapes than those, or that the desktop would refuse as it loads, is not modelled.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 from micro_kernels.gathering import GatherNdParams
-from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
-from micro_rt.operators import gathering, joining, padding, rearranging, shapes, slicing
+from micro_rt.operators import gathering, joining, padding, rearranging, slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
-from micro_rt.targets.checks import arity, input_rank, input_type, same_quantization, when
+from micro_rt.targets.checks import input_rank, input_type, same_quantization, when
 from micro_rt.targets.desktop.common import unknown_on_failure
-from micro_rt.targets.table import ANY_TYPE, Check, Support
+from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.gathering import table_fits_output
 from micro_rt.targets.tflm.joining import keeps_quantization
@@ -28,12 +26,12 @@ from micro_rt.targets.tflm.padding import border_per_axis, value_is_a_code
 from micro_rt.targets.tflm.slicing import corners_are_vectors, update_fits
 
 _NUMBERS = "float32 int8 uint8 int16 int32 int64"
-_ALL = f"{_NUMBERS} bool"
-_INDEXES = "int32 int64"
+ALL_TYPES = f"{_NUMBERS} bool"
+INDEX_TYPES = "int32 int64"
 _BLOCKS = "float32 int8 uint8 int32 int64"
 
 
-def _entry(
+def mover(
     configure: Callable[..., Call],
     types: str,
     *needs: Check,
@@ -53,37 +51,8 @@ def _entry(
     return Support(settled(configure_checked, *operands), types, main_input=main_input, other_types=NotModelledError)
 
 
-def _gives(shape_of: Callable[[Node], tuple[int, ...]]) -> Check:
-    return lambda node: require_shape(node.output, shape_of(node))
-
-
-def _stated_by(position: int) -> tuple[Check, ...]:
-    return input_rank(position, 1), _gives(lambda node: tuple(integers(node, position)))
-
-
-def _new_shape(node: Node) -> tuple[int, ...]:
-    """From the second input if that is an int32 vector, or else from the option, where [0] means a scalar."""
-    operand = node.optional(1)
-    if operand and (operand.type, operand.rank) == ("int32", 1):
-        shape = tuple(integers(node, 1))
-    else:
-        shape = () if node.options["new_shape"] in (None, (0,)) else node.options["new_shape"]
-    if shape.count(-1) != 1 or 0 in shape:
-        return shape
-    return tuple(node.input().size // -math.prod(shape) if extent == -1 else extent for extent in shape)
-
-
-def _has_one_axis(node: Node) -> None:
+def has_one_axis(node: Node) -> None:
     modelled_only_if(node.input(1).size == 1, f"it names {node.input(1).size} axes, not one")
-
-
-def _states_output_type(node: Node) -> None:
-    stated = {2: "int32", 4: "int64"}.get(node.options["out_type"])
-    modelled_only_if(stated == node.output.type, f"its option out_type is not the type of {node.output}")
-
-
-def _fills_with_a_code(node: Node) -> None:
-    movement.require_one_quantization(node.input(1), node.output)
 
 
 def _has_no_activation(node: Node) -> None:
@@ -106,10 +75,6 @@ def _splits_by_sizes(node: Node) -> None:
 
 def _stays_inside(node: Node) -> None:
     slicing.require_inside(node, refused_unless)
-
-
-def _is_registered(node: Node) -> None:
-    refused_unless(node.operator.version > 1, "version 1 of this operator was withdrawn", Status.UNSUPPORTED_OP)
 
 
 def _corner_per_axis(node: Node) -> None:
@@ -151,10 +116,10 @@ def _has_one_scale(node: Node) -> None:
 
 
 _QUANTIZED = "int8 uint8 int16"
-_KEEPS_CODES = (when(_QUANTIZED, same_quantization), symmetric_int16)
-_PAD = _entry(
+KEEPS_CODES = (when(_QUANTIZED, same_quantization), symmetric_int16)
+_PAD = mover(
     padding.configure_pad,
-    _ALL,
+    ALL_TYPES,
     input_rank(0, 0, 5),
     _has_pairs,
     movement.single_pad_value,
@@ -162,15 +127,17 @@ _PAD = _entry(
     symmetric_int16,
     operands=(1,),
 )
-_GATHER = _entry(gathering.configure_gather, _ALL).tuned(index_types="int16 int32 int64", checked=True, resizes=True)
-_GATHER_ND = _entry(gathering.configure_gather_nd, _ALL).tuned(index_types=_INDEXES, resizes=True)
-_BATCH_BLOCKS = _entry(rearranging.configure_batch_blocks, _ALL, _block_per_axis, *_KEEPS_CODES, operands=(1, 2))
+_GATHER = mover(gathering.configure_gather, ALL_TYPES).tuned(
+    index_types="int16 int32 int64", checked=True, resizes=True
+)
+_GATHER_ND = mover(gathering.configure_gather_nd, ALL_TYPES).tuned(index_types=INDEX_TYPES, resizes=True)
+_BATCH_BLOCKS = mover(rearranging.configure_batch_blocks, ALL_TYPES, _block_per_axis, *KEEPS_CODES, operands=(1, 2))
 
 
 def _slice(*needs: Check, refusal: Check) -> Support:
-    return _entry(
+    return mover(
         slicing.configure_slice,
-        _ALL,
+        ALL_TYPES,
         *needs,
         corners_are_vectors,
         _corner_per_axis,
@@ -180,7 +147,7 @@ def _slice(*needs: Check, refusal: Check) -> Support:
 
 
 def _strided_slice(*needs: Check) -> Support:
-    entry = _entry(slicing.configure_strided_slice, _ALL, *needs, corners_are_vectors, operands=(1, 2, 3))
+    entry = mover(slicing.configure_strided_slice, ALL_TYPES, *needs, corners_are_vectors, operands=(1, 2, 3))
     return replace(entry, checks=(_knows_lengths,)).tuned(full_syntax=True, resizes=True)
 
 
@@ -190,60 +157,36 @@ def _configure_loose_gather(node: Node) -> Call:
 
 
 def _lookup(scales: Check) -> Support:
-    return _entry(
+    return mover(
         gathering.configure_embedding_lookup, _NUMBERS, input_rank(0, 1), table_fits_output, scales, main_input=1
     ).tuned(scale_per_row=True)
 
 
 LITERT = {
-    "RESHAPE": _entry(shapes.configure_copy, ANY_TYPE, arity(1, 2), _gives(_new_shape), operands=(1,)),
-    "SQUEEZE": _entry(shapes.configure_copy, ANY_TYPE, arity(1), _gives(shapes.squeezed_shape)),
-    "EXPAND_DIMS": _entry(
-        shapes.configure_copy,
-        ANY_TYPE,
-        input_type(1, _INDEXES),
-        _has_one_axis,
-        _gives(shapes.expanded_shape),
-        *_KEEPS_CODES,
-        operands=(1,),
+    "CONCATENATION": mover(
+        joining.configure_join, ALL_TYPES, _has_no_activation, when("int8 uint8", keeps_quantization), symmetric_int16
     ),
-    "SHAPE": _entry(shapes.configure_shape, ANY_TYPE, _states_output_type).tuned(resizes=True),
-    "BROADCAST_TO": _entry(shapes.configure_broadcast_to, _ALL, *_stated_by(1), operands=(1,), refusal=_is_registered),
-    "FILL": _entry(
-        shapes.configure_fill,
-        _ALL,
-        *_stated_by(0),
-        input_rank(1, 0),
-        _fills_with_a_code,
-        symmetric_int16,
-        operands=(0,),
-        main_input=1,
-    ),
-    "ZEROS_LIKE": _entry(shapes.configure_zeros_like, "float32 int32 int64").tuned(resizes=True),
-    "CONCATENATION": _entry(
-        joining.configure_join, _ALL, _has_no_activation, when("int8 uint8", keeps_quantization), symmetric_int16
-    ),
-    "PACK": _entry(joining.configure_join, _NUMBERS, _stacks_exactly, keeps_quantization),
-    "UNPACK": _entry(
+    "PACK": mover(joining.configure_join, _NUMBERS, _stacks_exactly, keeps_quantization),
+    "UNPACK": mover(
         joining.configure_unpack, "float32 int8 uint8 int16 int32 bool", _stacks_exactly, keeps_quantization
     ),
-    "SPLIT": _entry(joining.configure_split, _NUMBERS, input_type(0, "int32"), operands=(0,), main_input=1).tuned(
+    "SPLIT": mover(joining.configure_split, _NUMBERS, input_type(0, "int32"), operands=(0,), main_input=1).tuned(
         counts_by_option=True
     ),
-    "SPLIT_V": _entry(
+    "SPLIT_V": mover(
         joining.configure_split, _NUMBERS, input_type(2, "int32"), input_rank(1, 1), _splits_by_sizes, operands=(1, 2)
     ).tuned(counts_by_option=True),
     "SLICE": _slice(refusal=_stays_inside),
     "STRIDED_SLICE": _strided_slice(),
-    "DYNAMIC_UPDATE_SLICE": _entry(
+    "DYNAMIC_UPDATE_SLICE": mover(
         slicing.configure_dynamic_update_slice,
-        _ALL,
-        input_type(2, _INDEXES),
+        ALL_TYPES,
+        input_type(2, INDEX_TYPES),
         update_fits,
     ),
-    "REVERSE_V2": _entry(
+    "REVERSE_V2": mover(
         slicing.configure_reverse,
-        _ALL,
+        ALL_TYPES,
         input_rank(1, 1),
         input_type(1, "int32"),
         operands=(1,),
@@ -251,26 +194,25 @@ LITERT = {
     ).tuned(resizes=True),
     "PAD": _PAD,
     "PADV2": _PAD,
-    "MIRROR_PAD": _entry(padding.configure_mirror_pad, _ALL, border_per_axis, *_KEEPS_CODES, operands=(1,)),
+    "MIRROR_PAD": mover(padding.configure_mirror_pad, ALL_TYPES, border_per_axis, *KEEPS_CODES, operands=(1,)),
     "GATHER": _GATHER,
     "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),
     "EMBEDDING_LOOKUP": _lookup(_scales_rows),
-    "TRANSPOSE": _entry(
+    "TRANSPOSE": mover(
         rearranging.configure_transpose,
-        _ALL,
+        ALL_TYPES,
         input_rank(0, 1, 6),
         input_type(1, "int32"),
         _corner_per_axis,
         operands=(1,),
     ).tuned(negative_axes=True),
-    "DEPTH_TO_SPACE": _entry(rearranging.configure_depth_blocks, _BLOCKS),
-    "SPACE_TO_DEPTH": _entry(rearranging.configure_depth_blocks, _BLOCKS),
+    "DEPTH_TO_SPACE": mover(rearranging.configure_depth_blocks, _BLOCKS),
+    "SPACE_TO_DEPTH": mover(rearranging.configure_depth_blocks, _BLOCKS),
     "BATCH_TO_SPACE_ND": _BATCH_BLOCKS,
     "SPACE_TO_BATCH_ND": _BATCH_BLOCKS,
 }
 
 _FEWER_TYPES = {
-    "FILL": "float32 int8 int16 int32 int64 bool",
     "SPLIT": "float32 int8 uint8 int16 int32",
     **dict.fromkeys(("PAD", "PADV2", "MIRROR_PAD", "BATCH_TO_SPACE_ND", "SPACE_TO_BATCH_ND"), _NUMBERS),
 }
@@ -282,7 +224,7 @@ TFLITE_2_14 = {
     "DYNAMIC_UPDATE_SLICE": replace(
         LITERT["DYNAMIC_UPDATE_SLICE"], types="float32 int8 int32 int64 bool", checks=(input_type(2, "int32"),)
     ),
-    "REVERSE_V2": replace(LITERT["REVERSE_V2"], checks=(_has_one_axis,)),
+    "REVERSE_V2": replace(LITERT["REVERSE_V2"], checks=(has_one_axis,)),
     "GATHER": replace(_GATHER, configure=_configure_loose_gather),
     "GATHER_ND": replace(
         _GATHER_ND, types=_NUMBERS, hazards=(movement.spilling_index("tflite-gather-nd-index"),)
