@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from micro_rt import limits
 from micro_rt.errors import InputError, MicroRtError, StatusError
 from micro_rt.model.builder import Layer, constant, layer, link, subgraph
 from micro_rt.model.graph import Operator, Subgraph, Tensor
@@ -34,6 +35,8 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
     """``vectors`` are the whole model's. The cut model is run on what the layer receives, and must give its outputs."""
     computed = set(computed_tensors(program))
     fed = [tensor for tensor in dict.fromkeys(node.inputs) if tensor and tensor.index in computed]
+    size = len(vectors) * sum(tensor.nbytes for tensor in (*fed, *node.outputs))
+    limits.FILE_BYTES.enforce(size, f"{len(vectors):,} vectors of {node}", InputError)
     inside = execute(program, vectors.inputs, keep=[tensor.index for tensor in (*fed, *node.outputs)]).tensors
     count = len(vectors) if fed else 1
     inputs, outputs = ([with_plain_nans(inside[each.index][:count]) for each in group] for group in (fed, node.outputs))

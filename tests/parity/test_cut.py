@@ -115,7 +115,9 @@ def test_the_real_runtime_gives_the_vectors(name, operator, oracle, tmp_path):
 def test_an_lstm_keeps_its_state_and_intermediates(tmp_path):
     recorded = RECORDINGS["operators/unidirectional_sequence_lstm_int8_000"]
     np.save(tmp_path / "x.npy", inputs := recorded.arrays("input")[0])
-    assert cut(recorded.model(), tmp_path, "--input", tmp_path / "x.npy", "--count", len(inputs), "--json").json["sequence"]
+    assert cut(recorded.model(), tmp_path, "--input", tmp_path / "x.npy", "--count", len(inputs), "--json").json[
+        "sequence"
+    ]
     bundle = read_bundle(tmp_path / "cut")
     assert_same_bits(bundle.vectors.outputs, recorded.arrays("tflm"))
     whole, alone = (model.main.operators[0] for model in (recorded.model(), bundle.model))
