@@ -80,6 +80,14 @@ def test_inspect_gives_the_verdict_the_target_and_says_that_its_vectors_are_seed
     assert f"{record['memory']['activations_bytes']:,}" in map(text_of, having(page, "peak"))
 
 
+def test_saturation_is_of_the_users_vectors_alone(folder, tmp_path):
+    cli("golden", folder / FILE_NAME, "-o", tmp_path / "bundle", "--input", folder / "x.npy", "--count", 3)
+    cli("check", tmp_path / "bundle", "--report", tmp_path / "page.html")
+    page = read_page(tmp_path / "page.html")
+    assert verdict(page) == "Match"
+    assert "on 1 vector. The inputs are your own." in text_of(section(page, "Saturation per layer"))
+
+
 def test_a_refused_model_has_a_page_too(tmp_path):
     path = tmp_path / "page.html"
     cli("inspect", MODELS / "streaming_int8.tflite", "--target", "onert-micro", "--report", path, expect=3)

@@ -7,14 +7,14 @@ from micro_rt.parity.reports.bars import Bars, Row, error_bar, error_chart
 from micro_rt.parity.reports.heat_map import HeatMap, heat_map
 from micro_rt.parity.reports.memory_chart import memory_chart
 from micro_rt.parity.reports.page import Figure, Notice, Page, Tone, hazard_notices
-from micro_rt.parity.reports.saturation import saturation_chart
+from micro_rt.parity.reports.saturation import saturation_on
 from micro_rt.parity.validation import Validation
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Finding
 from micro_rt.text import counted
 from micro_rt.vectors.bundle import Bundle
-from micro_rt.vectors.vector_set import USER, VectorSet
+from micro_rt.vectors.vector_set import VectorSet
 
 MOST_MAPS = 3
 
@@ -35,14 +35,14 @@ def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: 
         if first.tensor not in program.model.outputs:
             figures.append(heat_map(f"Where {first.node} differs", first.difference, sides, validation.traced))
     figures += output_maps(validation.outputs, sides)
-    figures.append(saturation_chart(program, vectors.inputs, origin_of(vectors)))
+    figures.append(saturation_on(program, vectors))
     return Page("validate", subject, tone, verdict, summary, [program.target], facts, notices, figures)
 
 
 def replay_page(bundle: Bundle, program: Program, comparison: Comparison, findings: Iterable[Finding]) -> Page:
     figures = [
         *output_maps(comparison, ("the bundle", program.target.name)),
-        saturation_chart(program, bundle.vectors.inputs, origin_of(bundle.vectors)),
+        saturation_on(program, bundle.vectors),
         memory_chart(program, plan_memory(program)),
     ]
     verdict = _verdict(comparison, f"the bundle written for {bundle.target}", program.target.name)
@@ -73,12 +73,6 @@ def output_maps(comparison: Comparison, sides: tuple[str, str]) -> list[HeatMap]
         heat_map(f"Where output {position} differs{among}", difference, sides)
         for position, difference in differences[:MOST_MAPS]
     ]
-
-
-def origin_of(vectors: VectorSet) -> str:
-    if own := vectors.origins.count(USER):
-        return "They are yours." if own == len(vectors) else f"Yours come first ({own:,}), and any others are seeded."
-    return "They are seeded, not your data."
 
 
 def _verdict(comparison: Comparison, expected: str, actual: str) -> tuple[Tone, str, str]:

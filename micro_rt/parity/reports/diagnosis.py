@@ -7,11 +7,11 @@ from typing import TypeAlias
 from micro_rt.errors import MicroRtError
 from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
 from micro_rt.parity.reports.bars import Bar, Bars, Row, error_bar
-from micro_rt.parity.reports.comparisons import MOST_MAPS, bundle_name, origin_of
+from micro_rt.parity.reports.comparisons import MOST_MAPS, bundle_name
 from micro_rt.parity.reports.heat_map import heat_map
 from micro_rt.parity.reports.memory_chart import memory_chart
 from micro_rt.parity.reports.page import Figure, Notice, Page, hazard_notices
-from micro_rt.parity.reports.saturation import saturation_chart
+from micro_rt.parity.reports.saturation import saturation_on
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.text import counted
 from micro_rt.vectors.bundle import Bundle
@@ -34,7 +34,7 @@ def diagnosis_page(bundle: Bundle, diagnosis: Diagnosis, causes: Sequence[Cause]
     ]
     figures.append(_tensor_chart(diagnosis))
     with suppress(MicroRtError):  # a dump of the input alone is checked without running the model
-        figures.append(saturation_chart(program, bundle.vectors.inputs, origin_of(bundle.vectors)))
+        figures.append(saturation_on(program, bundle.vectors))
     figures.append(memory_chart(program, plan_memory(program)))
     hazards = hazard_notices(program.findings, program.target, met=False)
     subject, targets, facts, reading = bundle_name(bundle), [program.target], _facts(diagnosis), _reading(diagnosis)

@@ -25,7 +25,7 @@ def divergence_page(subject: str, divergence: Divergence) -> Page:
         if first.tensor not in first.node.model.outputs:
             figures.append(heat_map(f"Where {first.node} differs on the same input", first.own, sides))
     figures += output_maps(divergence.outputs, sides)
-    origin = "They are from the search: seeded, unless you gave inputs."
+    origin = "The inputs are from the search: seeded, unless you gave inputs."
     figures.append(saturation_chart(divergence.programs[0], divergence.inputs, origin))
     return Page("diff", subject, *_verdict(divergence, *sides), targets, facts, notices, figures)
 

@@ -7,7 +7,7 @@ from micro_rt.errors import MicroRtError, StatusError, UndefinedResultError
 from micro_rt.parity.reports.bars import Bar, Bars, Row, longest
 from micro_rt.parity.reports.memory_chart import memory_chart
 from micro_rt.parity.reports.page import Notice, Page, Tone, hazard_notices
-from micro_rt.parity.reports.saturation import saturation_chart, vectors_to_trace
+from micro_rt.parity.reports.saturation import saturation_on, vectors_to_trace
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program, work_of
 from micro_rt.targets.loading import conversion_needed
@@ -16,7 +16,6 @@ from micro_rt.text import counted
 from micro_rt.vectors.vector_set import make_vectors
 
 _MOST_OBSTACLES = 12
-_SEEDED = "They are seeded noise, smooth fields and extremes, not your data, which may saturate less or more."
 
 
 def inspection_page(subject: str, program: Program, obstacles: Sequence[MicroRtError]) -> Page:
@@ -28,7 +27,7 @@ def inspection_page(subject: str, program: Program, obstacles: Sequence[MicroRtE
     saturation = None
     if not obstacles:
         try:
-            saturation = saturation_chart(program, make_vectors(program, vectors_to_trace(program)).inputs, _SEEDED)
+            saturation = saturation_on(program, make_vectors(program, vectors_to_trace(program)))
         except MicroRtError as error:
             notices.append(Notice("warn", "Saturation could not be measured", [str(error)]))
     facts = {

@@ -12,6 +12,7 @@ from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 from micro_rt.text import counted
+from micro_rt.vectors.vector_set import USER, VectorSet
 
 _MOST_VECTORS = 32
 _MOST_ELEMENTS = 2**25
@@ -20,6 +21,13 @@ _MOST_ELEMENTS = 2**25
 def vectors_to_trace(program: Program) -> int:
     elements = sum(tensor.size for step in program.steps for tensor in step.node.outputs)
     return min(_MOST_VECTORS, max(1, _MOST_ELEMENTS // max(1, elements))) if program.model.inputs else 1
+
+
+def saturation_on(program: Program, vectors: VectorSet) -> Bars | None:
+    """On the user's own vectors, which come first, if there are any."""
+    if own := vectors.origins.count(USER):
+        return saturation_chart(program, [array[:own] for array in vectors.inputs], "The inputs are your own.")
+    return saturation_chart(program, vectors.inputs, "The inputs are seeded, and your data may saturate less or more.")
 
 
 def saturation_chart(program: Program, inputs: Sequence[Array], origin: str) -> Bars | None:
