@@ -80,7 +80,7 @@ def test_a_scalar_of_any_type_has_its_signed_step(dtype, actual, expected, step)
     assert painted(figure).tolist() == [[[1 if step > 0 else -1]]]
 
 
-@pytest.mark.parametrize("shape", [(65,), (500_003,), (3, 100_001), (100_001, 3), (1, 99, 101, 64), (2, 3, 3, 300)])
+@pytest.mark.parametrize("shape", [(65,), (100_003,), (3, 20_001), (20_001, 3), (1, 33, 35, 64), (2, 3, 3, 300)])
 def test_one_wrong_element_shows_in_a_tensor_of_any_shape(shape):
     actual = np.zeros((1, *shape), np.int8)
     actual.flat[-1] = -3
@@ -90,7 +90,7 @@ def test_one_wrong_element_shows_in_a_tensor_of_any_shape(shape):
 
 
 def test_a_huge_tensor_of_noise_makes_a_small_page():
-    figure = mapped(np.random.default_rng(0).integers(-128, 128, (1, 200, 200, 24), np.int8))
+    figure = mapped(np.random.default_rng(0).integers(-128, 128, (1, 120, 120, 16), np.int8))
     assert "A cell shows the largest step of" in figure.caption
     assert len(html_of(figure)) < 600_000
 

@@ -21,7 +21,6 @@ Cause: TypeAlias = tuple[Sequence[str], Sequence[str]]
 """The names of one explanation, and its sentences."""
 
 _MOST_CAUSES = 8
-_MOST_NAMES = 3
 
 
 def diagnosis_page(bundle: Bundle, diagnosis: Diagnosis, causes: Sequence[Cause], advice: Sequence[str]) -> Page:
@@ -71,7 +70,7 @@ def _cause_notices(diagnosis: Diagnosis, causes: Sequence[Cause], advice: Sequen
     search = diagnosis.search
     tried = f"{search.tried:,} targets and mistakes"
     for number, (names, lines) in enumerate(causes[:_MOST_CAUSES], 1):
-        name = " or ".join(names[:_MOST_NAMES]) + (" or the like" if names[_MOST_NAMES:] else "")
+        name = " or ".join(names) if len(names) < 3 else f"{names[0]}, or one of {len(names) - 1} that compute the same"
         title = "Cause" if len(causes) == 1 else f"Possible cause {number} of {len(causes):,}"
         story = [line.removeprefix(f"{name}: ") for line in lines]
         yield Notice("cause", f"{title}: {name}", [*story, f"It reproduces the dump exactly, out of {tried} tried."])

@@ -99,7 +99,7 @@ def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers
     count, rows, columns = places.shape
     which = f"Vector {shown[0]}" if len(shown) == 1 else counted(len(shown), "vector")
     if len(shown) < len(difference.vectors):
-        which += f" of the {len(difference.vectors):,} that differ"
+        which += f"{'' if shown[1:] else ', one'} of the {len(difference.vectors):,} that differ"
     caption = f"{named(tensor)}. {which}. {layout.description}"
     if block != (1, 1):
         caption += f" A cell shows the largest step of {block[0]} by {block[1]} elements."
