@@ -19,6 +19,7 @@ from micro_rt.runtime.api import run, trace
 from micro_rt.runtime.interpreter import Interpreter
 
 if TYPE_CHECKING:
+    from micro_rt.parity.regression import assert_same_bits
     from micro_rt.parity.workbench.format_comparison import compare_format
     from micro_rt.parity.workbench.formats import stored_as
     from micro_rt.parity.workbench.kernel_comparison import compare_kernel
@@ -39,6 +40,7 @@ __all__ = [
     "Status",
     "StatusError",
     "UndefinedResultError",
+    "assert_same_bits",
     "compare_format",
     "compare_kernel",
     "load",
@@ -51,6 +53,7 @@ __all__ = [
 _ON_FIRST_USE = {
     "CKernel": "runtime.user_kernels.c_kernel",
     "Layer": "runtime.user_kernels.layer",
+    "assert_same_bits": "parity.regression",
     "compare_format": "parity.workbench.format_comparison",
     "compare_kernel": "parity.workbench.kernel_comparison",
     "read_dump": "vectors.dumps",

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from micro_rt.cli import differences, terminal
+from micro_rt.cli import terminal
 from micro_rt.parity.causes import Explanation
+from micro_rt.parity.comparison import number_text
 from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
@@ -124,7 +125,7 @@ def _show_elements(diagnosis: Diagnosis, check: TensorCheck) -> None:
         return
     extent = f"{difference.elements:,} of {difference.compared:,} elements differ"
     terminal.heading(f"In {_title(diagnosis, check.place)}, {extent}. Largest step: {difference.largest_step:,}")
-    rows = [(index, *map(differences.number, pair)) for index, *pair in _elements(check, _ELEMENTS_SHOWN)]
+    rows = [(index, *map(number_text, pair)) for index, *pair in _elements(check, _ELEMENTS_SHOWN)]
     terminal.table(["index", "predicted", "dump"], rows)
     if difference.elements > _ELEMENTS_SHOWN:
         terminal.say(f"and {difference.elements - _ELEMENTS_SHOWN:,} more", indent=2)

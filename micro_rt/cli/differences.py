@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from micro_rt.cli import terminal
-from micro_rt.parity.comparison import Comparison, Difference, LayerDifference
+from micro_rt.parity.comparison import Comparison, Difference, LayerDifference, number_text
 from micro_rt.vectors.records import layer_record
 
 
@@ -59,7 +59,7 @@ def show_comparison(comparison: Comparison, expected: str, actual: str) -> None:
     terminal.say(f"Largest step: {comparison.largest_step:,}")
     place = f"vector {first.vector}, output {position} ({difference.tensor.name!r}), index {list(first.index)}"
     terminal.say(f"First difference: {place}", hang=2)
-    terminal.table(["", ""], [(expected, number(first.expected)), (actual, number(first.actual))])
+    terminal.table(["", ""], [(expected, number_text(first.expected)), (actual, number_text(first.actual))])
 
 
 def show_layers(layers: Sequence[LayerDifference]) -> None:
@@ -69,12 +69,6 @@ def show_layers(layers: Sequence[LayerDifference]) -> None:
 
 def _extent(difference: Difference | None) -> tuple[str, int | str]:
     return (f"{difference.elements:,} of {difference.compared:,}", difference.largest_step) if difference else ("-", "")
-
-
-def number(value: np.generic) -> object:
-    if value.dtype.kind == "f":
-        return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
-    return value
 
 
 def _spans(numbers: Sequence[int], most: int = 12) -> str:

@@ -140,6 +140,13 @@ def compare_layers(
     ]
 
 
+def number_text(value: np.generic) -> str:
+    """A float comes with its bits."""
+    if value.dtype.kind == "f":
+        return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
+    return str(value)
+
+
 def _ranks(values: Array) -> NDArray[np.uint64]:
     """Unsigned numbers in the order of the values, with neighbours one apart."""
     middle = np.uint64(2**63)

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from micro_kernels.arrays import Doubles
 from micro_rt.errors import InputError
 from micro_rt.model import builder
 from micro_rt.model.graph import Tensor
@@ -60,8 +61,8 @@ class _Dice:
         zero_point = self.choice((codes.min, (codes.min + codes.max + 1) // 2, self.integer(codes.min, codes.max)))
         return builder.tensor(self.type, shape, scale, 0 if self.type == "int16" else zero_point)
 
-    def array(self, shape: Sequence[int], low: float, high: float) -> np.typing.NDArray[np.float64]:
-        return low + (high - low) * np.array([self._draw() for _ in range(math.prod(shape))]).reshape(shape)
+    def array(self, shape: Sequence[int], low: float, high: float) -> Doubles:
+        return np.array([low + (high - low) * self._draw() for _ in range(math.prod(shape))]).reshape(shape)
 
     def fused(self) -> dict[str, str]:
         return {"fused_activation_function": self.choice(_ACTIVATIONS)}
@@ -115,7 +116,8 @@ def _convolution(operator: str, dice: _Dice) -> Case:
     else:
         shape, axis = (1, *size, depth * dice.choice((1, 1, 2, 3))), 3
     weights, bias, y = _weighted_operands(dice, x, shape, axis)
-    return Case(operator, (x, weights, bias), (replace(y, shape=(x.shape[0], 1, 1, shape[axis])),), options).fitted()
+    inputs = (x, weights, bias) if bias else (x, weights)
+    return Case(operator, inputs, (replace(y, shape=(x.shape[0], 1, 1, shape[axis])),), options).fitted()
 
 
 def _pool(operator: str, dice: _Dice) -> Case:

@@ -1,0 +1,69 @@
+"""A bundle written anew from the model, the inputs and the options that it holds."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from micro_rt.errors import InputError
+from micro_rt.files import read_file
+from micro_rt.model.reader import load
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.program import Program
+from micro_rt.vectors import kernel_header
+from micro_rt.vectors.archive import Archive
+from micro_rt.vectors.bundle import VECTORS, Draft, draft_bundle
+from micro_rt.vectors.c_export import checked_prefix
+from micro_rt.vectors.firmware import GLUE, UNITY_TEST, export_glue, export_unity_test
+from micro_rt.vectors.layers import add_layers
+from micro_rt.vectors.manifest import NAME, Manifest, read_manifest
+from micro_rt.vectors.vector_set import VectorSet, make_vectors
+
+_WRITTEN_LAST = ("format_version", "tool", "tool_version", "checksums")
+
+
+def renew_bundle(folder: Path) -> list[str]:
+    """Returns the files that changed. The model and the inputs count as they are now, whatever their checksums."""
+    old = read_manifest(folder)
+    if (model_file := old.get("model", str)) not in old.checksums:
+        raise old.damage("it has no checksum for its model")
+    program = program_for(load(read_file(folder / model_file)), old.get("target", str))
+    draft = _draft(old, program, _vectors(old, program))
+    for name in sorted(old.checksums.keys() - {model_file, VECTORS}):
+        if name not in draft.files:
+            raise InputError(f"{folder / name} is no file that this micro-rt can write, so the bundle stays as it is")
+        if (folder / name).exists():
+            try:
+                old.read(name)
+            except InputError as error:
+                raise InputError(f"{error}. Move it away to have it written anew.") from None
+    before = {name: read_file(folder / name) for name in (NAME, *old.checksums) if (folder / name).is_file()}
+    return sorted(name for name, data in draft.write(folder).items() if data != before.get(name))
+
+
+def _vectors(old: Manifest, program: Program) -> VectorSet:
+    count, origins = old.get("count", int), old.get("origins", list)
+    if count < 1 or len(origins) != count:
+        raise old.damage(f"it does not name an origin for each of {count} vectors")
+    tensors = program.model.inputs
+    if len(tensors) != len(old.get("inputs", list)):
+        raise InputError(f"the model has {len(tensors)} inputs, but the vectors have {len(old.get('inputs', list))}")
+    archive = Archive(read_file(old.folder / VECTORS), str(old.folder / VECTORS))
+    inputs = [archive.array(f"input/{at}", (count, *each.shape), each.dtype) for at, each in enumerate(tensors)]
+    return replace(make_vectors(program, count, given=inputs), origins=tuple(origins))
+
+
+def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
+    """What the old bundle has tells the options that it was written with."""
+    prefix, has_layers = checked_prefix(old.get("prefix", str)), "layers" in old.entries
+    draft = draft_bundle(program, vectors, old.get("seed", int), prefix)
+    if has_layers:
+        add_layers(draft, program, vectors, prefix)
+    if GLUE in old.checksums:
+        draft.files |= export_glue(program, prefix, layers=has_layers)
+    if UNITY_TEST in old.checksums:
+        draft.files |= export_unity_test(program, vectors, prefix)
+    if kernel_header.HEADER in old.checksums:
+        source = old.get("cut_from", dict)
+        place = f"layer {source.get('layer')} ({source.get('operator')})"
+        draft.files |= kernel_header.export_kernel_header(program, place, prefix)
+    draft.entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries
+    return draft
