@@ -89,7 +89,7 @@ def diagnose(
         return at(vectors[0])
     vector, runner = diagnosis.vector, Runner()
     inputs = [array[: vector + 1] for array in bundle.vectors.inputs]
-    expected = (runner.run(program, inputs) or {}) | {at: each[vector : vector + 1] for at, each in predicted.items()}
+    expected = runner.require(program, inputs) | {at: each[vector : vector + 1] for at, each in predicted.items()}
     case = Case(program, bundle.vectors.inputs, predicted, vector, observed[vector], expected, runner)
     tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in diagnosis.tensors)
     return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=find_causes(case))

@@ -211,7 +211,7 @@ class _Leader(Machine):
         if step.node.subgraph_index == 0:
             follower, theirs = self._follower, dict(values)
             follower.variables.update({key: array.copy() for key, array in self.variables.items()})
-            follower._start(count)
+            follower.start(count)
             with suppress(MicroRtError):  # the layer then has no entry, as these values have no result there
                 follower.execute(follower.program.steps[step.node.operator.index], theirs, count)
             for index in theirs.keys() - values.keys():

@@ -13,14 +13,14 @@ from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
 _STEP_WORK = 50_000
-"""What it costs to look a step up."""
+"""What it costs to look up a step or an inference."""
 _MOST_BYTES = 2**27
 
 _State = dict[Hashable, Array]
 
 
 class Runner:
-    """``work`` is what was spent so far, as `cost_of` counts it, so that a search ends at the same point on every machine."""
+    """``work`` sums what `cost_of` asks for each step, so that a search ends at the same point on every machine."""
 
     def __init__(self) -> None:
         self.work = 0
@@ -32,20 +32,25 @@ class Runner:
         self._inferences: dict[Hashable, tuple[Values, _State]] = {}
 
     def run(self, program: Program, inputs: Sequence[Array]) -> Values | None:
-        """Every tensor of the last vector, after a run of all from fresh state. None if the target has no result."""
+        """As `require`, but None if the target has no result."""
         try:
-            program.require_runnable()
-            program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
-            count = len(inputs[0]) if inputs else 1
-            state: _State = {}
-            for vector in range(0 if program.keeps_state else count - 1, count):
-                values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
+            return self.require(program, inputs)
         except MicroRtError:
             return None
+
+    def require(self, program: Program, inputs: Sequence[Array]) -> Values:
+        """Every tensor of the last vector, after a run of all from fresh state."""
+        program.require_runnable()
+        program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
+        count = len(inputs[0]) if inputs else 1
+        state: _State = {}
+        for vector in range(0 if program.keeps_state else count - 1, count):
+            values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
         return values
 
     def _infer(self, program: Program, inputs: list[Array], state: _State) -> tuple[Values, _State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))
+        self.work += _STEP_WORK
         if result := self._inferences.get(key):
             return result
         machine = _SharingMachine(program, self)

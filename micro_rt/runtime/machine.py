@@ -45,7 +45,7 @@ class Machine:
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
         self._most_steps, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
-        self._start(1)
+        self.start(1)
 
     def findings(self) -> tuple[Finding, ...]:
         """The hazards that the vectors so far have met, in the order of the layers."""
@@ -75,7 +75,7 @@ class Machine:
         """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use."""
         graph = self.program.model.subgraphs[subgraph]
         if subgraph == 0:
-            self._start(count)
+            self.start(count)
         values = dict(zip(graph.inputs, inputs, strict=True))
         for stage in self._stages[subgraph]:
             if isinstance(stage, Step):
@@ -121,7 +121,7 @@ class Machine:
             raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
         return _initial_state(tensor, count)
 
-    def _start(self, count: int) -> None:
+    def start(self, count: int) -> None:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
         self._rows = np.arange(count)
         self._spent = np.zeros((count, 2), np.int64)

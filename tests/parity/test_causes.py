@@ -114,6 +114,17 @@ def test_a_second_invoke_runs_on_what_the_arena_holds(camera):
 
 
 @pytest.mark.usefixtures("_few_targets")
+def test_dequantized_values_are_compared_as_printed(camera):
+    model, bundle = camera
+
+    def printed(x):
+        return " ".join(f"{(int(code) - 3) * 6.0:.2f}" for code in invoke(tflm(model), x).flat)
+
+    assert checked(bundle, printed(IMAGES[0]), expect=0)["match"]
+    assert checked(bundle, printed(IMAGES[0, ..., ::-1]))["causes"] == ["bgr-order"]
+
+
+@pytest.mark.usefixtures("_few_targets")
 def test_the_previous_result_has_three_readings(camera):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), IMAGES[1]), "--vector", 2)
