@@ -13,7 +13,7 @@ accumulator           1   -2    2   -6
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -195,13 +195,14 @@ class OutputStage:
 
     def write(self, accumulators: Array, output: Array) -> None:
         """``output[...] = self(accumulators)`` for accumulators of the rounding's width, but faster."""
-        if self._tiled is None or accumulators.size < _BLOCK // 4 or not output.flags.c_contiguous:
+        tiled = _tiled(self) if accumulators.size >= _BLOCK // 4 and output.flags.c_contiguous else None
+        if tiled is None:
             output[...] = self(accumulators).reshape(output.shape)
             return
-        source, destination, length = accumulators.reshape(-1), output.reshape(-1), self._tiled[0].size
+        source, destination, length = accumulators.reshape(-1), output.reshape(-1), tiled[0].size
         for start in range(0, source.size, length):
             x = source[start : start + length]
-            factor, nudge, drop, shift = (constants[: x.size] for constants in self._tiled)
+            factor, nudge, drop, shift = (constants[: x.size] for constants in tiled)
             y = x * factor
             y += nudge
             if self.clamp.low < self.offset:  # otherwise the clamp hides how negative values round
@@ -210,13 +211,14 @@ class OutputStage:
             y += self.offset
             destination[start : start + length] = np.clip(y, self.clamp.low, self.clamp.high, out=y)
 
-    @cached_property
-    def _tiled(self) -> tuple[Ints, ...] | None:
-        """The merged stages repeated to fill a block, if no value can wrap on the way."""
-        multiplier, merged = self.multiplier, self.multiplier.merged
-        if merged is None or multiplier.rounding.accumulator_bits > 32 or multiplier.exponent.max() >= 0:
-            return None
-        if abs(self.offset) > 2**16:
-            return None
-        repeats = max(1, _BLOCK // multiplier.mantissa.size)
-        return tuple(np.tile(constants, repeats) for constants in merged[1:])
+
+@lru_cache(maxsize=64)
+def _tiled(stage: OutputStage) -> tuple[Ints, ...] | None:
+    """The merged stages repeated to fill a block, if no value can wrap on the way. They take half a megabyte."""
+    multiplier, merged = stage.multiplier, stage.multiplier.merged
+    if merged is None or multiplier.rounding.accumulator_bits > 32 or multiplier.exponent.max() >= 0:
+        return None
+    if abs(stage.offset) > 2**16:
+        return None
+    repeats = max(1, _BLOCK // multiplier.mantissa.size)
+    return tuple(np.tile(constants, repeats) for constants in merged[1:])

@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from micro_rt.operators.call import Call
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call, Role
 from micro_rt.runtime.machine import Stage
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
@@ -119,8 +120,14 @@ def _seconds_of(call: Call) -> float:
 
 def _largest(steps: Iterable[Step]) -> int:
     """The elements of the largest tensor that these steps read or write for each vector."""
-    tensors = (tensor for step in steps for tensor in (*step.node.inputs, *step.node.outputs))
-    return max((tensor.size for tensor in tensors if tensor and tensor.size and not tensor.is_constant), default=1)
+    return max((tensor.size for step in steps for tensor in _held_per_vector(step) if tensor.size), default=1)
+
+
+def _held_per_vector(step: Step) -> Iterator[Tensor]:
+    """A constant that is not shared is repeated for each vector, and any kernel but a look-up may copy it so."""
+    yield from (tensor for tensor in (*step.node.inputs, *step.node.outputs) if tensor and not tensor.is_constant)
+    if step.call and step.node.name not in ("GATHER", "GATHER_ND", "EMBEDDING_LOOKUP"):
+        yield from (each.tensor for each in step.call.operands if each.tensor and each.role is Role.PER_VECTOR)
 
 
 def _usable_cores() -> int:

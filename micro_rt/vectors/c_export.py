@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from micro_kernels.arrays import Array
+from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.model.tensor_types import byte_count, pack
@@ -63,7 +64,7 @@ class CTensor:
     def lines(self, vector: int) -> Iterator[str]:
         words = np.frombuffer(pack(self.tensor.type, self.values[vector, ...]), self.word).tolist() or [0]
         if self.below_nan or self.bits < 8 or self.word == np.uint64:
-            literals = [f"0x{word:0{2 * self.word.itemsize}x}" for word in words]
+            literals = list(map(f"0x{{:0{2 * self.word.itemsize}x}}".format, words))
         else:
             literals = ["INT64_MIN" if word == -(2**63) else str(word) for word in words]
         return in_lines(literals)
@@ -80,6 +81,7 @@ def export_selftest(program: Program, vectors: VectorSet, seed: int, prefix: str
     model = program.model
     if not any(tensor.size for tensor in model.outputs):
         raise InputError("the model has no output values, so a self-test would compare nothing")
+    limits.SELFTEST_BYTES.enforce(flash_bytes(model, len(vectors)), f"{len(vectors):,} vectors in C", InputError)
     context = {
         "target": program.target,
         "model_sha256": checksum(model.source),

@@ -11,6 +11,7 @@ from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
 
 _ALIGNMENT = 16
+_WORK_PER_RIVAL = 40
 _OFFLINE_PLAN = "OfflineMemoryAllocation"
 
 
@@ -99,10 +100,11 @@ def _place(buffers: Sequence[Buffer]) -> None:
     first, last, size = (
         np.array([getattr(each, name) for each in queue], np.int64) for name in ("first", "last", "size")
     )
-    start = np.zeros(len(queue), np.int64)
+    start, work = np.zeros(len(queue), np.int64), limits.Tally(limits.WORK, "planning the model's memory")
     for position, buffer in enumerate(queue):
         if buffer.offset is None:
             rivals = np.flatnonzero((first[:position] <= buffer.last) & (last[:position] >= buffer.first))
+            work.add(position + _WORK_PER_RIVAL * rivals.size)
             rivals = rivals[np.argsort(start[rivals])]
             gap_starts = np.maximum.accumulate(np.append(0, start[rivals] + size[rivals]))
             fits = np.append(start[rivals] - gap_starts[:-1] >= buffer.size, True)
