@@ -108,7 +108,8 @@ class Dice:
         arrays = [self.values(each.type, (VECTORS, *each.shape)) for each in model.inputs]
         for array in arrays:
             if array.dtype.kind == "f":
-                array[-1] = self.rng.choice(SPECIAL_FLOATS, array.shape[1:])
+                with np.errstate(over="ignore"):  # float16
+                    array[-1] = self.rng.choice(SPECIAL_FLOATS, array.shape[1:])
             elif array.dtype.name in QUANTIZED:
                 array[-1] = self.rng.choice([np.iinfo(array.dtype).min, np.iinfo(array.dtype).max], array.shape[1:])
         return arrays

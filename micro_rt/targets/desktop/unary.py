@@ -8,6 +8,8 @@ import numpy as np
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.unary import (
     configure_abs,
     configure_function,
@@ -16,11 +18,15 @@ from micro_rt.operators.unary import (
     configure_sqrt,
     configure_unquantized,
 )
-from micro_rt.targets.checks import arity, same_shape, same_type, when
+from micro_rt.targets.checks import arity, same_type, when
 from micro_rt.targets.desktop.common import absent, unknown_on_failure
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.unary import affine_if_quantized
+
+
+def _keeps_shape(node: Node) -> None:
+    modelled_only_if(node.input().shape == node.output.shape, f"it gives {node.output} the shape of {node.input()}")
 
 
 def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check) -> Support:
@@ -28,7 +34,7 @@ def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check)
     return Support(
         configure,
         types,
-        checks=(arity(1), unknown_on_failure(same_type), unknown_on_failure(same_shape), *checks),
+        checks=(arity(1), unknown_on_failure(same_type), _keeps_shape, *checks),
         other_types=NotModelledError,
     )
 
@@ -36,6 +42,7 @@ def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check)
 _QUANTIZED = "float32 int8 int16"
 
 LITERT = {
+    **dict.fromkeys(("COS", "SIN", "SQUARE"), shape_preserving(configure_unquantized, "float32")),
     "ABS": shape_preserving(configure_abs, f"{_QUANTIZED} int32", affine_if_quantized),
     "EXP": shape_preserving(configure_function, _QUANTIZED, when("int16", symmetric_int16)).tuned(clamps_first=True),
     "LOG": shape_preserving(configure_log, _QUANTIZED, affine_if_quantized),
