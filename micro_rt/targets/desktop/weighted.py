@@ -58,8 +58,13 @@ def _configure_convolution(node: Node, **settings: object) -> Call:
     return unknown_on_failure(configure_weighted)(node, **settings)
 
 
-def _per_channel_has_a_bias(node: Node) -> None:
-    undefined_unless(node.optional(2) or node.input(1).scales.size == 1, "it follows the null pointer of its bias")
+def _per_channel_writes_a_matrix(node: Node) -> None:
+    """The kernel takes the output's first two axes for its rows and channels."""
+    weights, y = node.input(1), node.output
+    undefined_unless(
+        weights.scales.size <= 1 or y.rank == 2,
+        f"with a scale per channel it takes {y} for a matrix, and leaves most of it unwritten",
+    )
 
 
 _SCALES = when("int8 int16 uint8", unknown_on_failure(tflm.has_a_scale_per_channel_or_one))
@@ -109,7 +114,7 @@ LITERT = {
 
 TFLITE_2_14 = {
     "DEPTHWISE_CONV_2D": _DEPTHWISE,
-    "FULLY_CONNECTED": replace(_DENSE, run_checks=(when("int16", _per_channel_has_a_bias),)).tuned(
-        per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias
-    ),
+    "FULLY_CONNECTED": replace(
+        _DENSE, checks=(*_DENSE.checks, tflm.int4_has_one_scale), run_checks=(_per_channel_writes_a_matrix,)
+    ).tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias),
 }

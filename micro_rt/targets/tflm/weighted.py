@@ -52,7 +52,7 @@ def _has_a_zero_point_per_scale(node: Node) -> None:
     refused_unless(weights.scales.size == weights.zero_points.size, "its weights need a zero point for each scale")
 
 
-def _int4_has_one_scale(node: Node) -> None:
+def int4_has_one_scale(node: Node) -> None:
     weights = node.input(1)
     refused_unless(weights.type != "int4" or weights.scales.size <= 1, "int4 weights must have a single scale")
 
@@ -142,7 +142,7 @@ OPERATORS = {
             same_type,
             is_not_hybrid,
             _QUANTIZED,
-            when("int8 int16", _int4_has_one_scale, bias_scale_is_the_product),
+            when("int8 int16", int4_has_one_scale, bias_scale_is_the_product),
         ),
         asserts=(when("int8 int16", _weights_are_symmetric),),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
