@@ -8,7 +8,14 @@ from micro_rt.targets.names import Target
 
 def conversion_needed(model: Model, target: Target) -> str | None:
     """A sentence for the user, if the predictions hold for the model but the firmware cannot take this very file."""
-    if target.runtime_name == "onert-micro" and model.format == "tflite" and _has_only_old_codes(model):
+    if target.runtime_name != "onert-micro":
+        return None
+    if _has_empty_lists_of_data(model):
+        return (
+            "Rewrite this file before onert-micro loads it, as golden --glue does: its computed tensors have an empty "
+            "list of data, so onert-micro takes them for constants. The predictions are for the rewritten model."
+        )
+    if model.format == "tflite" and _has_only_old_codes(model):
         return (
             "Convert this .tflite to .circle (tflite2circle) before onert-micro loads it: it has only the old 8-bit "
             "operator codes, so onert-micro reads each operator as ADD. The predictions are for the converted model."
@@ -25,3 +32,13 @@ def _has_only_old_codes(model: Model) -> bool:
             if code.BuiltinCode() == 0 and operator.name != "ADD":
                 return True
     return False
+
+
+def _has_empty_lists_of_data(model: Model) -> bool:
+    root = circle.Model.Model.GetRootAs(model.source)
+    return bool(root.BuffersLength()) and any(
+        not root.Buffers(root.Subgraphs(index).Tensors(tensor.index).Buffer()).DataIsNone()
+        for index, subgraph in enumerate(model.subgraphs)
+        for tensor in subgraph.tensors
+        if tensor.size and not tensor.is_constant
+    )
