@@ -218,6 +218,7 @@ LIBRARY = {
             _batches_and_groups_fit,
             symmetric_int16,
         ),
+        asserts=(reference.bias_fits,),
         hazards=(IGNORED_GROUPS,),
     ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
@@ -229,7 +230,7 @@ LIBRARY = {
     "FULLY_CONNECTED": replace(
         _DENSE,
         checks=(*_DENSE.checks, when("int16", _int16_has_one_scale), symmetric_int16),
-        asserts=(_output_has_rank_2_to_4, *_DENSE.asserts),
+        asserts=(_output_has_rank_2_to_4, when("int8 int16", reference.weights_are_symmetric)),
         hazards=(reference.BIAS_READ_AS_INT64, EARLY_SCRATCH_BUFFER),
     ).tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_input),
 }

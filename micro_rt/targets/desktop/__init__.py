@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from micro_rt.model.schema import OPERATOR_CODES
 from micro_rt.targets import tflm
-from micro_rt.targets.desktop.common import inherit
+from micro_rt.targets.desktop.common import inherit, scales_lie_along_an_axis
 from micro_rt.targets.families import adjusted, gather, overlay
 from micro_rt.targets.table import Runtime
 
@@ -16,5 +16,6 @@ _INHERITED = adjusted(tflm.RUNTIME.operators, lambda name, entry: inherit(entry)
 LITERT_REF = Runtime(
     operators=overlay(_INHERITED, gather(__name__, "LITERT")),
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
+    common_checks=(scales_lie_along_an_axis,),
 )
 TFLITE_2_14_REF = replace(LITERT_REF, operators=overlay(LITERT_REF.operators, gather(__name__, "TFLITE_2_14")))

@@ -6,6 +6,7 @@ from typing import TypeVar
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
 from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.table import Support
 
 T = TypeVar("T")
@@ -25,6 +26,17 @@ def inherit(entry: Support) -> Support:
         other_types=NotModelledError,
         run_checks=tuple(map(unknown_on_failure, entry.run_checks)),
     )
+
+
+def scales_lie_along_an_axis(node: Node) -> None:
+    """Converters of 2019 gave a depthwise layer's bias the quantized axis of its weights. TFLM never looks at it."""
+    for each in (*node.inputs, *node.outputs):
+        if each and each.quantization and each.scales.size and each.rank:
+            refused_unless(
+                0 <= each.quantization.axis < each.rank,
+                f"{each} is quantized along axis {each.quantization.axis}, which it lacks. "
+                "Convert the model again with a newer converter, or use the target tflm",
+            )
 
 
 def absent(entry: Support) -> Support:

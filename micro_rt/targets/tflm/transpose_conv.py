@@ -5,7 +5,7 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.transpose_conv import BIAS, FILTERS, IMAGE, configure_transpose_conv
 from micro_rt.targets.checks import arity
 from micro_rt.targets.table import Support
-from micro_rt.targets.tflm.weighted import BIAS_READ_AS_INT64
+from micro_rt.targets.tflm.weighted import BIAS_READ_AS_INT64, wide_multipliers_fit
 
 
 def _operands_fit(node: Node) -> None:
@@ -36,7 +36,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(arity(3, 4), _operands_fit),
         main_input=IMAGE,
-        asserts=(_bias_fits,),
+        asserts=(_bias_fits, wide_multipliers_fit),
         hazards=(BIAS_READ_AS_INT64,),
     )
 }

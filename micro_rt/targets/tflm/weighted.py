@@ -1,10 +1,11 @@
 """TFLM's convolutions and FULLY_CONNECTED."""
 
+from micro_kernels.requantize import split_multiplier
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
+from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted
+from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted, real_multipliers
 from micro_rt.targets.checks import arity, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
@@ -79,8 +80,16 @@ def _lists_no_absent_bias(node: Node) -> None:
     undefined_unless(None not in node.inputs, "it lists its bias as absent (-1), and frees that null tensor")
 
 
-def _weights_are_symmetric(node: Node) -> None:
+def weights_are_symmetric(node: Node) -> None:
     refused_unless(node.input(1).zero_point == 0, f"its weights have the zero point {node.input(1).zero_point}, not 0")
+
+
+def wide_multipliers_fit(node: Node) -> None:
+    """The requantization of 64-bit sums asserts a shift below 8."""
+    x, bias = _input_and_bias(node)
+    if x and x.type == "int16" and (bias is None or bias.type != "int32"):
+        largest = real_multipliers(x, node.input(1).scales, node.output).max()
+        refused_unless(split_multiplier(largest)[1] < 8, f"its multiplier {largest:g} must be below 128")
 
 
 def offset_of_per_tensor_weights(node: Node) -> int:
@@ -94,10 +103,12 @@ def _narrow_bias_example() -> Model:
     return build(layer("DEPTHWISE_CONV_2D", inputs, y, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1))
 
 
+def _input_and_bias(node: Node) -> tuple[Tensor | None, Tensor | None]:
+    return (node.optional(2), node.optional(3)) if node.name == "TRANSPOSE_CONV" else (node.input(), node.optional(2))
+
+
 def _has_narrow_bias(node: Node) -> bool:
-    x, bias = (
-        (node.optional(2), node.optional(3)) if node.name == "TRANSPOSE_CONV" else (node.input(), node.optional(2))
-    )
+    x, bias = _input_and_bias(node)
     return x is not None and bias is not None and (x.type, bias.type) == ("int16", "int32")
 
 
@@ -119,7 +130,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(same_type, is_not_hybrid, arity(2, 3), _QUANTIZED),
         run_checks=(when("int16", _has_integer_bias),),
-        asserts=(bias_fits,),
+        asserts=(bias_fits, wide_multipliers_fit),
     ),
     "DEPTHWISE_CONV_2D": Support(
         configure_weighted,
@@ -132,7 +143,7 @@ OPERATORS = {
             when("int8", _has_a_zero_point_per_scale),
         ),
         run_checks=(states_its_depth_multiplier,),
-        asserts=(bias_fits, has_a_bias),
+        asserts=(bias_fits, has_a_bias, wide_multipliers_fit),
         hazards=(BIAS_READ_AS_INT64,),
     ).tuned(accumulator_bits=accumulator_bits_by_input),
     "FULLY_CONNECTED": Support(
@@ -144,6 +155,6 @@ OPERATORS = {
             _QUANTIZED,
             when("int8 int16", int4_has_one_scale, bias_scale_is_the_product),
         ),
-        asserts=(when("int8 int16", _weights_are_symmetric),),
+        asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
 }
