@@ -54,7 +54,6 @@ class Value:
     __rshift__ = _operator("ashr", "lshr")
     __lt__ = _operator("icmp slt", "icmp ult", "fcmp olt")
     __gt__ = _operator("icmp sgt", "icmp ugt", "fcmp ogt")
-    __ge__ = _operator("icmp sge", "icmp uge", "fcmp oge")
 
     def __abs__(self) -> Value:
         return self.code.intrinsic("fabs", self)
@@ -224,7 +223,8 @@ class Code:
         index = counter.value
         yield index
         counter.value = following = self.value(f"add nuw nsw {index}, 1", np.int64, 1)
-        self.do(f"br {following < count}, label %{label}, label %{label}.end\n{label}.end:")
+        done = self.value(f"icmp eq {following}, {count.name}", bool, 1)
+        self.do(f"br {done}, label %{label}.end, label %{label}\n{label}.end:")
 
     def slot(self, dtype: np.dtype[Any], lanes: int) -> Pointer:
         name = f"%slot{len(self._slots)}"

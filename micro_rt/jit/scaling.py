@@ -33,6 +33,8 @@ FACTOR = np.dtype(
     ]
 )
 """One channel's multiplier."""
+_SWAPPED = [start + lane for start in range(0, LANES, 4) for lane in (0, 2, 1, 3)]
+"""The order of lanes in which one shuffle collects the high words of their products."""
 
 
 class Scaling(Enum):
@@ -85,12 +87,16 @@ def scale(x: Value, scaling: Scaling, factor: Pointer) -> Value:
         x = (x << factor["left_shift"].to(x.dtype)).to(np.int64)
         total = x * factor["factor"] + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
         return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
-    # Even and odd lanes are multiplied where they lie, which is much faster than widening the vector.
+    return _scale_by_high_word(x, scaling, factor).pick(_SWAPPED)
+
+
+def _scale_by_high_word(x: Value, scaling: Scaling, factor: Pointer) -> Value:
+    """Multiplies even and odd lanes where they lie, which is much faster than widening. The result is `_SWAPPED`."""
     multiplier, nudge, halves = factor["factor"].spread(LANES // 2) << 32 >> 32, factor["nudge"], []
     for half in (x.view(np.int64), x.pick(lane | 1 for lane in range(LANES)).view(np.int64)):
         total = (half << 32 >> 32) * multiplier + nudge
         halves.append((total - (half & 2**31) if scaling is Scaling.HIGH_WORD_BY_SIGN else total).view(np.int32))
-    high_words = halves[0].pick(((lane | 1) + LANES * (lane % 2) for lane in range(LANES)), halves[1])
+    high_words = halves[0].pick(((lane | 1) + LANES * (lane % 2) for lane in _SWAPPED), halves[1])
     return high_words >> factor["right_shift"]
 
 
@@ -139,14 +145,18 @@ class Ending:
 
     def word(self, accumulators: Sequence[Value], channel: Value | None = None) -> Value:
         """Two accumulators as a word: those of a channel and the next, or two that share the first multiplier."""
+        is_short = self._scaling in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN)
         first, second = (
-            scale(each, self._scaling, self._factors + (0 if channel is None else channel + i))
+            (_scale_by_high_word if is_short else scale)(each, self._scaling, self._factor(channel, i))
             for i, each in enumerate(accumulators)
         )
-        if self._scaling not in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN):
+        if not is_short:
             return self._clamping.word([first + self._offset, second + self._offset])
-        # The offset is the centre, so it cancels. Saturating to int16 first halves the work of the clamp.
-        order = [(lane, part) for start in range(0, LANES, 4) for part in (0, 1) for lane in range(start, start + 4)]
-        packed = first.pick((lane + LANES * part for lane, part in order), second).clamp(-(2**15), 2**15 - 1)
-        pairs = packed.to(np.int16).pick(order.index((lane, part)) for lane in range(LANES) for part in (0, 1))
+        # The offset is the centre, so it cancels. Saturating to int16 first (x86's PACKSSDW) halves the clamp's work.
+        order = [start + LANES * part + i for start in range(0, LANES, 4) for part in (0, 1) for i in range(4)]
+        packed = first.pick(order, second).clamp(-(2**15), 2**15 - 1).to(np.int16)
+        pairs = packed.pick(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
         return pairs.clamp(self._low, self._high).view(np.int32)
+
+    def _factor(self, channel: Value | None, further: int) -> Pointer:
+        return self._factors if channel is None else self._factors + channel + further

@@ -4,12 +4,14 @@ Where the channels do not fill the last tile, it spills into the next pixel, whi
 """
 
 import math
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
 
 from micro_kernels.arrays import Array
 from micro_kernels.weighted import FloatWeightedParams, WeightedParams
+from micro_kernels.window import Window
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable
@@ -91,6 +93,9 @@ def _layer(
     x, (y,), word = per_vector(call, 0), call.outputs, sums.word
     images, filters, shape = params.layout.arrange(np.empty((1, *x.shape), np.int8), weights, (1, *y.shape))
     require(images.ndim == filters.ndim == len(shape) == 4 and filters.shape[1:3] == params.window.size)
+    window = params.window
+    if word is Word.PAIR:
+        images, filters, window = _by_column_pairs(images, filters, window)
     channels, outputs, depth = images.shape[-1], len(filters), filters.shape[-1]
     groups = channels // depth
     require(groups * depth == channels and outputs % groups == 0)
@@ -103,7 +108,7 @@ def _layer(
     first_words, halves = np.divmod(np.arange(outputs) // (outputs // groups) * depth, word.value)
     packed = _packed(filters, halves, word)
     longest_run = _WORDS_THAT_FIT_INT32 if sums is Sums.INT64 else 2**30
-    walk = Walk(params.window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run)
+    walk = Walk(window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run)
     arguments = {
         "weights": packed,
         "tiles": len(packed),
@@ -115,6 +120,27 @@ def _layer(
         **ending,
     }
     return Layer(Routine(convolve, (sums, reads, scaling)), {"x": View(x, channels)}, arguments, outputs)
+
+
+def _by_column_pairs(images: Array, filters: Array, window: Window) -> tuple[Array, Array, Window]:
+    """The same integer convolution with two pixels as one, where that spares an odd number of channels its padding.
+
+    It suits the first layer of most models: one or three channels under a stride of 2.
+    """
+    (*_, width, channels), lead = images.shape, window.padding[1] % 2
+    pairs = (lead + window.size[1] + 1) // 2
+    fits = channels == filters.shape[-1] and width % 2 == window.stride[1] % 2 == 0 and window.dilation[1] == 1
+    if not (fits and channels % 2 and pairs * channels <= window.size[1] * Word.PAIR.count(channels)):
+        return images, filters, window
+    filters = np.pad(filters, [(0, 0), (0, 0), (lead, 2 * pairs - lead - window.size[1]), (0, 0)])
+    window = replace(
+        window,
+        size=(window.size[0], pairs),
+        stride=(window.stride[0], window.stride[1] // 2),
+        padding=(window.padding[0], (window.padding[1] + 1) // 2),
+    )
+    images, filters = (each.reshape(*each.shape[:2], -1, 2 * channels) for each in (images, filters))
+    return images, filters, window
 
 
 def _packed(filters: Array, halves: Array, word: Word) -> Array:
