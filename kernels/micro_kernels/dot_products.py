@@ -8,16 +8,21 @@ from micro_kernels.cpu import Cpu
 
 
 def exact_matmul(a: Array, b: Array, dtype: DTypeLike = np.int64) -> Array:
-    """The product of integer matrices, wrapped into ``dtype``.
+    """The product of integer matrices, wrapped into ``dtype``."""
+    exact = exact_type(a, b)
+    return wrapped(a.astype(exact) @ b.astype(exact), dtype)
 
-    BLAS computes it in the narrowest float that holds every partial sum exactly, so that their order cannot matter.
-    """
+
+def exact_type(a: Array, b: Array) -> type[np.number]:
+    """The fastest type that holds every partial sum of ``a @ b`` exactly, so that their order cannot matter."""
     largest = 2**8 - 1 if a.itemsize == 1 else max(-int(a.min(initial=0)), int(a.max(initial=0)))
     bound = largest * int(np.abs(b.astype(np.int64)).sum(axis=-2).max(initial=0))
-    if bound <= 2**24:
-        return np.asarray(a.astype(np.float32) @ b.astype(np.float32)).astype(dtype)
-    exact = np.float64 if bound <= 2**53 else np.int64
-    return np.asarray(a.astype(exact) @ b.astype(exact)).astype(np.int64).astype(dtype, copy=False)
+    return np.float32 if bound <= 2**24 else np.float64 if bound <= 2**53 else np.int64
+
+
+def wrapped(sums: Array, dtype: DTypeLike) -> Array:
+    """Sums of an `exact_type` as integers that keep their low bits."""
+    return (sums.astype(np.int64) if sums.dtype == np.float64 else sums).astype(dtype, copy=False)
 
 
 @np.errstate(all="ignore")

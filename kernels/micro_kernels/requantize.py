@@ -200,16 +200,18 @@ class OutputStage:
             output[...] = self(accumulators).reshape(output.shape)
             return
         source, destination, length = accumulators.reshape(-1), output.reshape(-1), tiled[0].size
+        low, high = widen([self.clamp.low, self.clamp.high])
         for start in range(0, source.size, length):
             x = source[start : start + length]
             factor, nudge, drop, shift = (constants[: x.size] for constants in tiled)
-            y = x * factor
+            y = x.astype(np.int64)
+            y *= factor
             y += nudge
             if self.clamp.low < self.offset:  # otherwise the clamp hides how negative values round
                 y -= (x >> 63) & drop
             y >>= shift
             y += self.offset
-            destination[start : start + length] = np.clip(y, self.clamp.low, self.clamp.high, out=y)
+            destination[start : start + length] = y.clip(low, high, out=y)
 
 
 @lru_cache(maxsize=64)

@@ -1,5 +1,7 @@
 """CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED: three layouts of one grouped convolution."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
@@ -9,13 +11,13 @@ import numpy as np
 from micro_kernels.arrays import Array, Floats
 from micro_kernels.clamp import Clamp
 from micro_kernels.cpu import HOST, Cpu
-from micro_kernels.dot_products import exact_matmul, sequential_matmul
+from micro_kernels.dot_products import exact_matmul, exact_type, sequential_matmul, wrapped
 from micro_kernels.requantize import OutputStage
 from micro_kernels.status import Status
-from micro_kernels.window import Window
+from micro_kernels.window import Tap, Window
 
 _PATCH_ELEMENTS = 2**23
-"""The most input values that are gathered for one matrix product."""
+"""The most input values that are gathered at a time."""
 
 
 class Convolution(NamedTuple):
@@ -87,11 +89,16 @@ def accumulate(params: WeightedParams, x: Array, weights: Array, bias: Array | N
     if params.columns_read is not None:
         x = x[..., : params.columns_read, :]
     convolution = params.layout.arrange(x, weights.astype(dtype) + params.weights_offset, shape)
-    is_depthwise = convolution.groups > 1 and convolution.filters.shape[-1] == 1
-    sums = (_sum_by_channel if is_depthwise else _sum_by_matmul)(convolution, params.window, params.input_offset)
-    if bias is not None:
-        sums += bias.reshape(-1).astype(dtype)
-    return sums.reshape(shape)
+    (_, filters, (_, _, width, outputs)), groups = convolution, convolution.groups
+    sums, start = None, np.zeros(outputs, dtype) if bias is None else bias.reshape(-1).astype(dtype)
+    for patches, taps in _patches(convolution, params.window, -params.input_offset):
+        chosen = filters[:, [tap.row for tap in taps], [tap.column for tap in taps]]
+        products = (_by_channel if groups > 1 and filters.shape[-1] == 1 else _by_matmul)(patches, chosen)
+        sums = products if sums is None else sums + products
+        start += params.input_offset * chosen.sum(axis=(1, 2), dtype=dtype)  # So the codes can stay narrow.
+    rows = (np.zeros(shape, dtype) if sums is None else sums).reshape(-1, width * outputs)
+    rows += np.tile(start, width)
+    return rows.reshape(shape)
 
 
 def float_weighted(
@@ -115,34 +122,32 @@ def float_weighted(
     return Status.OK
 
 
-def _sum_by_matmul(convolution: Convolution, window: Window, offset: int) -> Array:
-    """Gathers each output's inputs into a row (im2col). The codes stay narrow: the offset is applied to the sums."""
-    images, filters, shape = convolution
-    if not np.iinfo(images.dtype).min <= -offset <= np.iinfo(images.dtype).max:
-        images = images.astype(np.int64)  # the padding holds the zero point
-    groups, depth = convolution.groups, filters.shape[-1]
-    taps, rows = list(window.taps(images.shape, shape)), shape[0] * shape[1] * shape[2]
-    at_a_time = max(1, _PATCH_ELEMENTS // max(1, rows * images.shape[-1]))
-    sums = np.zeros((groups, rows, shape[-1] // groups), filters.dtype)
+def _patches(convolution: Convolution, window: Window, padding: int) -> Iterator[tuple[Array, list[Tap]]]:
+    """For a few taps at a time, the codes that each output pixel reads: ``(tap, count, height, width, channels)``."""
+    images, _, shape = convolution
+    limits, patch_shape = np.iinfo(images.dtype), (*shape[:3], images.shape[-1])
+    dtype = images.dtype if limits.min <= padding <= limits.max else np.dtype(np.int64)
+    taps, at_a_time = list(window.taps(images.shape, shape)), max(1, _PATCH_ELEMENTS // max(1, math.prod(patch_shape)))
     for some in (taps[start : start + at_a_time] for start in range(0, len(taps), at_a_time)):
-        patches = np.full((len(some), *shape[:3], groups * depth), -offset, images.dtype)
+        patches = np.full((len(some), *patch_shape), padding, dtype)
         for patch, tap in zip(patches, some, strict=True):
             tap.of_output(patch)[...] = tap.of_input(images)
-        left = patches.reshape(len(some), rows, groups, depth).transpose(2, 1, 0, 3).reshape(groups, rows, -1)
-        chosen = filters[:, [tap.row for tap in some], [tap.column for tap in some]]
-        right = chosen.reshape(groups, shape[-1] // groups, -1).swapaxes(1, 2)
-        sums += exact_matmul(left, right, sums.dtype)
-        sums += offset * right.sum(axis=1, keepdims=True, dtype=sums.dtype)
-    return sums.swapaxes(0, 1).reshape(shape)
+        yield patches, some
 
 
-def _sum_by_channel(convolution: Convolution, window: Window, offset: int) -> Array:
-    """One multiplication and one addition per tap, with the weights repeated along a row to make the passes long."""
-    images, filters, shape = convolution
-    copies = shape[-1] // images.shape[-1]
-    centred = np.add(images if copies == 1 else images.repeat(copies, axis=-1), offset, dtype=filters.dtype)
-    sums = np.zeros(shape, filters.dtype)
-    for tap in window.taps(images.shape, shape):
-        values = tap.of_input(centred)
-        tap.of_output(sums)[...] += values * np.tile(filters[:, tap.row, tap.column, 0], (values.shape[-2], 1))
-    return sums
+def _by_matmul(patches: Array, filters: Array) -> Array:
+    """One matrix product per group, with filters ``(outputs, tap, channels of a group)``."""
+    (outputs, taps, depth), groups = filters.shape, patches.shape[-1] // filters.shape[-1]
+    left = patches.reshape(taps, -1, groups, depth).transpose(2, 1, 0, 3).reshape(groups, -1, taps * depth)
+    right = filters.reshape(groups, -1, taps * depth).swapaxes(1, 2)
+    return exact_matmul(left, right, filters.dtype).swapaxes(0, 1).reshape(-1, outputs)
+
+
+def _by_channel(patches: Array, filters: Array) -> Array:
+    """For groups of one channel. The weights are repeated along a row of the image, to make NumPy's passes long."""
+    (outputs, taps, _), (*_, width, channels) = filters.shape, patches.shape
+    exact = exact_type(patches, filters[..., 0].T)
+    values = patches if outputs == channels else patches.repeat(outputs // channels, axis=-1)
+    weights = np.tile(filters[..., 0].T.astype(exact, order="C"), width)
+    sums = np.einsum("trk,tk->rk", values.reshape(taps, -1, width * outputs).astype(exact), weights)
+    return wrapped(sums, filters.dtype)

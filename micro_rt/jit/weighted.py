@@ -13,7 +13,7 @@ from micro_kernels.arrays import Array
 from micro_kernels.weighted import FloatWeightedParams, WeightedParams
 from micro_kernels.window import Window
 from micro_rt.jit import floats
-from micro_rt.jit.lanes import Word, centre
+from micro_rt.jit.lanes import SLACK, Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable
 from micro_rt.jit.layer import Layer, NotCoveredError, Routine, View, per_vector, require, shared_constant
 from micro_rt.jit.scaling import Ending, Scaling, stage_arguments
@@ -109,6 +109,8 @@ def _layer(
     packed = _packed(filters, halves, word)
     longest_run = _WORDS_THAT_FIT_INT32 if sums is Sums.INT64 else 2**30
     walk = Walk(window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run)
+    require(packed.shape[1] == math.prod(window.size) * walk.tap_words)
+    require(first_words.max() + walk.tap_words + _TILE <= walk.pixel_words + SLACK)
     arguments = {
         "weights": packed,
         "tiles": len(packed),

@@ -46,7 +46,8 @@ class Walk(NamedTuple):
 
         lowest = origins + np.minimum.reduceat(runs[:, 0], firsts)[kinds]
         highest = origins + np.maximum.reduceat(runs[:, 0] + runs[:, 2], firsts)[kinds]
-        require(lowest.min() >= 0 and highest.max() <= count * height * width * self.pixel_words)
+        unread = self.pixel_words - self.tap_words  # A routine may read a tap's words from anywhere in the pixel.
+        require(lowest.min() >= 0 and highest.max() + unread <= count * height * width * self.pixel_words)
         require((runs[:, 1] + runs[:, 2]).max() <= window.size[0] * window.size[1] * self.tap_words)
         require(max(-origins.min(), runs.max()) < 2**31)
         pixels = np.stack(np.broadcast_arrays(origins, firsts[kinds], counts[kinds]), axis=-1)

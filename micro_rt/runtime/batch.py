@@ -43,8 +43,8 @@ def execute(
     """
     if engine not in ENGINES:
         raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
-    if threads is not None and threads < 1:
-        raise InputError(f"the number of threads must be 1 or more, not {threads}")
+    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+        raise InputError(f"the number of threads must be a whole number from 1 up, not {threads!r}")
     program.require_runnable()
     inputs, count = checked_inputs(program.model, inputs)
     graph = program.model.main

@@ -10,24 +10,28 @@ from weakref import WeakKeyDictionary
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Role
 from micro_rt.runtime.machine import Stage
-from micro_rt.runtime.program import Program
+from micro_rt.runtime.program import Program, work_of
 from micro_rt.targets.verdict import Step
 
-_CHUNK_ELEMENTS = 2**18
+_CHUNK_ELEMENTS = 2**19
 """In a NumPy kernel's largest tensor: enough to hide Python's overhead, few enough to stay near the cache."""
+_CHUNK_SECONDS = 0.25
+"""Of NumPy's time, for which Ctrl-C may have to wait on another thread."""
 _CHUNK_PORT_BYTES = 2**22
 """That generated code takes in and hands out."""
 _CHUNK_WORK = 2**30
 """Generated code does this much in a few hundredths of a second, during which Ctrl-C has to wait."""
 _LARGEST_GENERATED_TENSOR = 2**21
 """In elements. Generated code holds a whole group of vectors even where NumPy would hold one."""
+_MOST_THREADS = 256
 _PLANS_KEPT = 8
 
 # Rough costs in seconds, from which "auto" decides.
 _TO_PLAN_A_STEP = 5e-4
 _TO_LOAD_LLVM = 0.1
 _TO_COMPILE_A_ROUTINE = 0.03
-_GENERATED_WORK = 3e-11
+_TO_CALL_A_KERNEL = 1e-4
+_TO_DO_GENERATED_WORK = 2.5e-11
 
 
 class Schedule(NamedTuple):
@@ -43,6 +47,14 @@ class _History:
     plans: dict[frozenset[int], Sequence[Stage]] = field(default_factory=dict)
     seconds: float = 0.0
 
+    def plan(self, program: Program, keep: frozenset[int]) -> Sequence[Stage]:
+        from micro_rt.jit.planner import plan
+
+        self.plans[keep] = stages = self.plans.pop(keep, None) or plan(program.steps, keep)
+        if len(self.plans) > _PLANS_KEPT:
+            del self.plans[next(iter(self.plans))]  # The least recently used.
+        return stages
+
 
 _histories: WeakKeyDictionary[Program, _History] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -57,20 +69,24 @@ def schedule(program: Program, count: int, keep: Collection[int], engine: str, t
     if program.keeps_state:
         return Schedule(stages or program.steps, 1, 1)
     if stages is None:
-        return _shared_out(program.steps, count, _CHUNK_ELEMENTS // _largest(program.all_steps), 1, threads or 1)
+        return _shared_out(program.steps, count, _numpy_chunk(program.all_steps), 1, threads or 1)
     from micro_rt.jit.language import LANES
 
     by_numpy = [each for steps in (stages, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
     ports = max(each.port_bytes for each in stages if not isinstance(each, Step))
-    longest = min(_CHUNK_ELEMENTS // _largest(by_numpy), _CHUNK_PORT_BYTES // ports, _CHUNK_WORK // program.work)
+    longest = min(_numpy_chunk(by_numpy), _CHUNK_PORT_BYTES // ports, _CHUNK_WORK // program.work)
     is_brief = count * program.work < _CHUNK_WORK // 8  # Threads would take as long to start.
     return _shared_out(stages, count, longest, LANES, threads or (1 if is_brief else _usable_cores()))
+
+
+def _numpy_chunk(steps: Sequence[Step]) -> int:
+    return min(_CHUNK_ELEMENTS // _largest(steps), int(_CHUNK_SECONDS / max(1e-9, _numpy_seconds(steps, 1, calls=0))))
 
 
 def _shared_out(stages: Sequence[Stage], count: int, longest: int, group: int, threads: int) -> Schedule:
     """Chunks of whole groups, equally many for each thread."""
     groups = max(1, -(-count // group))
-    threads = min(threads, groups)
+    threads = min(threads, groups, _MOST_THREADS)
     rounds = -(-groups // (threads * max(1, longest // group)))
     return Schedule(stages, group * -(-groups // (threads * rounds)), threads)
 
@@ -78,44 +94,43 @@ def _shared_out(stages: Sequence[Stage], count: int, longest: int, group: int, t
 def _generated(program: Program, count: int, keep: frozenset[int], *, only_if_it_pays: bool) -> Sequence[Stage] | None:
     """The program's stages if generated code is to run.
 
-    Planning and compiling pay once NumPy would have taken as long for this run and the earlier ones together, so a
-    program that is run often on few vectors is compiled too. A single vector never counts towards that.
+    Planning and compiling pay once this run and the earlier ones together would have saved their cost, so a program
+    that is run often on few vectors is compiled too. A run of a single vector counts only afterwards.
     """
-    history = _histories.setdefault(program, _History())
-    history.seconds += count * _numpy_seconds(program.steps) * (count > 1)
-    if only_if_it_pays and keep not in history.plans and history.seconds <= _TO_PLAN_A_STEP * len(program.steps):
+    history, calls = _histories.setdefault(program, _History()), count if program.keeps_state else 1
+    seconds = _numpy_seconds(program.steps, count, calls)
+    budget = history.seconds + seconds * (count > 1)
+    history.seconds += seconds
+    if only_if_it_pays and keep not in history.plans and budget <= _TO_PLAN_A_STEP * len(program.steps):
         return None
     from micro_rt.jit import compiler
     from micro_rt.jit.language import LANES
-    from micro_rt.jit.planner import plan
 
-    history.plans[keep] = stages = history.plans.pop(keep, None) or plan(program.steps, keep)
-    if len(history.plans) > _PLANS_KEPT:
-        del history.plans[next(iter(history.plans))]
+    stages = history.plan(program, keep)
     if not (segments := [each for each in stages if not isinstance(each, Step)]):
         return None
     if only_if_it_pays:
         steps = [step for segment in segments for step in segment.steps]
-        seconds, lanes_filled = _numpy_seconds(steps), 1 if program.keeps_state else min(count, LANES)
-        if lanes_filled * seconds < LANES * _GENERATED_WORK * sum(step.call.work for step in steps if step.call):
-            return None
+        lanes = LANES * max(calls, -(-count // LANES))
+        work = sum(work_of(step.call) for step in steps if step.call)
+        saved = _numpy_seconds(steps, count, calls) - lanes * work * _TO_DO_GENERATED_WORK
         missing = compiler.missing(routine for segment in segments for routine in segment.routines)
         cost = _TO_COMPILE_A_ROUTINE * len(missing) + _TO_LOAD_LLVM * (not compiler.has_started())
-        if history.seconds * seconds < cost * _numpy_seconds(program.steps):
+        if budget * saved / seconds <= cost:
             return None
     return stages if compiler.is_available() else None
 
 
-def _numpy_seconds(steps: Iterable[Step]) -> float:
-    """Per vector, in a long batch."""
-    return sum(_seconds_of(step.call) for step in steps if step.call)
+def _numpy_seconds(steps: Iterable[Step], count: int, calls: int) -> float:
+    """For so many vectors, in so many calls of each kernel."""
+    return sum(calls * _TO_CALL_A_KERNEL + count * _seconds_per_vector(step.call) for step in steps if step.call)
 
 
-def _seconds_of(call: Call) -> float:
+def _seconds_per_vector(call: Call) -> float:
     """Integer products go through BLAS. Float ones keep their order, and fusing them has to be emulated."""
     is_float = any(tensor.type == "float32" for tensor in call.outputs)
     per_product = (8e-9 if call.cpu.contracts else 1e-9) if is_float else 5e-11
-    return call.work * per_product + 8e-9 * sum(tensor.size for tensor in call.outputs)
+    return call.work * per_product + 1e-8 * sum(tensor.size for tensor in call.outputs)
 
 
 def _largest(steps: Iterable[Step]) -> int:
