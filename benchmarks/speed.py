@@ -38,13 +38,14 @@ class Contender:
     run: Callable[[int], list[np.ndarray]]
     count: int
     note: str = ""
-    clock: Callable[[], float] = time.process_time
     seconds: float = field(default=np.inf, init=False)
+    wall_seconds: float = field(default=np.inf, init=False)
 
     def take_turn(self) -> None:
-        start = self.clock()
+        start, wall_start = time.process_time(), time.perf_counter()
         self.run(self.count)
-        self.seconds = min(self.seconds, (self.clock() - start) / self.count)
+        self.seconds = min(self.seconds, (time.process_time() - start) / self.count)
+        self.wall_seconds = min(self.wall_seconds, (time.perf_counter() - wall_start) / self.count)
 
 
 @dataclass
@@ -125,6 +126,7 @@ def measure(path: Path, rounds: int) -> Report:
     later_call.take_turn()
 
     few = int(np.clip(WORK_PER_TURN // work, 1, JIT_BATCH))
+    one_thread, two_threads = (Contender(GENERATED, ours("jit", threads=n), JIT_BATCH) for n in (1, 2))
     contenders = [
         Contender(WHEEL, one_by_one("tflm", model, inputs), few),
         Contender("LiteRT reference", one_by_one("litert-ref", model, inputs), few),
@@ -133,14 +135,13 @@ def measure(path: Path, rounds: int) -> Report:
             for batch in XNNPACK_BATCHES
             if (run := xnnpack(model, inputs, batch))
         ),
-        Contender("micro-rt, `reference`", ours("reference"), NUMPY_BATCH),
-        Contender(GENERATED, ours("jit"), JIT_BATCH),
+        Contender("micro-rt, `reference`", ours("reference"), NUMPY_BATCH // (4 if is_float else 1)),
+        one_thread,
         *[Contender(f"{GENERATED}, `@cortex-m4`", ours("jit", "tflm@cortex-m4"), JIT_BATCH)] * is_float,
     ]
-    by_the_wall = [Contender("", ours("jit", threads=n), JIT_BATCH, clock=time.perf_counter) for n in (1, 2)]
     outputs = [each.run(COMPARED) for each in contenders]
     for _ in range(rounds):
-        for each in (*contenders, *by_the_wall):
+        for each in (*contenders, two_threads):
             each.take_turn()
 
     rows = [
@@ -148,7 +149,7 @@ def measure(path: Path, rounds: int) -> Report:
         for each, theirs in zip(contenders, outputs, strict=True)
         if each.seconds == min(other.seconds for other in contenders if other.name == each.name)
     ]
-    scaling = by_the_wall[0].seconds / by_the_wall[1].seconds
+    scaling = one_thread.wall_seconds / two_threads.wall_seconds
     return Report(path.stem, is_float, work, rows, first_call.seconds - later_call.seconds, scaling)
 
 

@@ -96,7 +96,7 @@ def accumulate(params: WeightedParams, x: Array, weights: Array, bias: Array | N
         products = (_by_channel if groups > 1 and filters.shape[-1] == 1 else _by_matmul)(patches, chosen)
         sums = products if sums is None else sums + products
         start += params.input_offset * chosen.sum(axis=(1, 2), dtype=dtype)  # So the codes can stay narrow.
-    rows = (np.zeros(shape, dtype) if sums is None else sums).reshape(-1, width * outputs)
+    rows: Array = (np.zeros(shape, dtype) if sums is None else sums).reshape(-1, width * outputs)
     rows += np.tile(start, width)
     return rows.reshape(shape)
 

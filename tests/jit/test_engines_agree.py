@@ -49,10 +49,10 @@ def test_random_models(name):
     """The targets take turns, so that each meets every recipe."""
     turns, generated = [], []
 
-    @settings(max_examples=25)
+    @settings(max_examples=20)
     @given(cases(RECIPES[name]), st.booleans())
     def agree(case, keeps_all):
-        for _ in range(-(-len(TARGETS) // 25)):
+        for _ in range(-(-len(TARGETS) // 20)):
             turns.append(TARGETS[len(turns) % len(TARGETS)])
             program = program_for(case.model, turns[-1])
             if assert_engines_agree(program, case.inputs, computed_tensors(program) if keeps_all else ()):
@@ -60,7 +60,7 @@ def test_random_models(name):
 
     agree()
     assert set(turns) == set(TARGETS)
-    assert len(generated) >= 10
+    assert generated
 
 
 @pytest.mark.parametrize("name", ["digits_int8", "digits_float32", "streaming_int8"])

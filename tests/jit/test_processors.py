@@ -21,8 +21,6 @@ from micro_rt.runtime.batch import execute
 from tests.support.bits import assert_same_bits
 from tests.support.random_models import SPECIAL_FLOATS
 
-
-
 UNFUSED, FUSED = (Routine(weighted.convolve, (sums, Reads.ALL, None)) for sums in (Sums.FLOAT, Sums.FUSED))
 ROUTINES = [
     FUSED,
