@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from micro_kernels.arrays import Array
 from micro_rt.model.graph import Operator, Subgraph, Tensor
 from micro_rt.model.tensor_types import byte_count
 
@@ -27,6 +31,11 @@ class Domain:
         low = min(self.high, self.rest + (1 if self.is_whole else (self.high - self.rest) / 1024))
         span = (self.high - low) * share
         return replace(self, low=low, high=low + (int(span) if self.is_whole else span), rest=low)
+
+    @np.errstate(over="ignore")
+    def typed(self, values: ArrayLike, tensor: Tensor) -> Array:
+        """Numbers of this domain, in the tensor's type."""
+        return np.asarray(values).astype(np.int64 if self.is_whole else np.float32).astype(tensor.dtype)
 
 
 def domain_of(graph: Subgraph, tensor: Tensor) -> Domain:

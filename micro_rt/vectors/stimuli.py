@@ -5,19 +5,16 @@ and only correctly rounded arithmetic shapes them. So a vector does not depend o
 """
 
 import hashlib
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Doubles
+from micro_kernels.arrays import Array, Doubles, Ints
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.vectors.domains import Domain, domain_of
-
-_Draw: TypeAlias = Callable[[tuple[int, ...]], Doubles]
-"""Gives fresh numbers in [0, 1)."""
 
 _OPENING = ("uniform", "smooth", "extremes", "zero-point", "minimum", "maximum")
 _CYCLE = ("faint", "uniform", "smooth", "uniform", "faint", "smooth", "extremes")
@@ -32,6 +29,36 @@ class Stimulus:
 
     origin: str
     arrays: list[Array]
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for equal vectors."""
+        return hashlib.sha256(b"".join(array.tobytes() for array in self.arrays)).digest()
+
+
+class Draw:
+    """A stream of random numbers, named by a seed and a key."""
+
+    def __init__(self, seed: int, key: str) -> None:
+        self._stream = hashlib.shake_128(f"micro-rt/{seed}/{key}".encode("ascii"))
+
+    def __call__(self, shape: tuple[int, ...]) -> Doubles:
+        """In [0, 1)."""
+        return np.asarray(self._words("<u4", shape) / 2**32)
+
+    def bytes(self, *shape: int) -> Array:
+        return self._words("u1", shape)
+
+    def below(self, bound: int, *shape: int) -> Ints:
+        return np.asarray(self._words("<u4", shape).astype(np.int64) * bound >> 32)
+
+    def order(self, length: int) -> Ints:
+        """A permutation."""
+        return np.argsort(self._words("<u4", (length,)), kind="stable")
+
+    def _words(self, dtype: str, shape: tuple[int, ...]) -> Array:
+        self._stream.update(b"/")
+        return np.frombuffer(self._stream.digest(np.dtype(dtype).itemsize * math.prod(shape)), dtype).reshape(shape)
 
 
 class Stimuli:
@@ -52,18 +79,30 @@ class Stimuli:
             yield self._make("positive", "uniform", [each.positive(share) for each in self._domains], f"{number}/+")
         yield self._make("zero-point", "zero-point", self._domains, f"{number}")
 
+    def every(self) -> Iterator[Stimulus]:
+        """All vectors that there are, by counting. Only the first elements of a large input ever move."""
+        if not all(domain.is_whole for domain in self._domains):
+            return
+        pairs = list(zip(self._tensors, self._domains, strict=True))
+        for number in itertools.count():
+            arrays, rest = [], number
+            for tensor, domain in pairs:
+                values = np.full(tensor.size, domain.low)
+                for position in range(min(tensor.size, number.bit_length())):
+                    rest, digit = divmod(rest, int(domain.high - domain.low) + 1)
+                    values[position] += digit
+                arrays.append(domain.typed(values.reshape(tensor.shape), tensor))
+            if rest:
+                return
+            yield Stimulus("counted", arrays)
+
     def _make(self, origin: str, kind: str, domains: list[Domain], key: str) -> Stimulus:
-        stream = hashlib.shake_128(f"micro-rt/{self._seed}/{key}".encode("ascii"))
-
-        def draw(shape: tuple[int, ...]) -> Doubles:
-            stream.update(b"/")
-            return np.asarray(np.frombuffer(stream.digest(4 * math.prod(shape)), "<u4").reshape(shape) / 2**32)
-
+        draw = Draw(self._seed, key)
         pairs = zip(self._tensors, domains, strict=True)
         return Stimulus(origin, [_values(kind, tensor, domain, draw) for tensor, domain in pairs])
 
 
-def _values(kind: str, tensor: Tensor, domain: Domain, draw: _Draw) -> Array:
+def _values(kind: str, tensor: Tensor, domain: Domain, draw: Draw) -> Array:
     low, high = domain.low, domain.high
     if kind == "faint":
         share = 1 / (4 << int(4 * draw(())))
@@ -78,11 +117,10 @@ def _values(kind: str, tensor: Tensor, domain: Domain, draw: _Draw) -> Array:
         values = np.minimum(low + np.floor(levels * (high - low + 1)), high)
     else:
         values = low + levels * (high - low)
-    with np.errstate(over="ignore"):
-        return np.asarray(values).astype(np.int64 if domain.is_whole else np.float32).astype(tensor.dtype)
+    return domain.typed(values, tensor)
 
 
-def _smooth(shape: tuple[int, ...], draw: _Draw) -> Doubles:
+def _smooth(shape: tuple[int, ...], draw: Draw) -> Doubles:
     """Random knots, joined by straight lines along every axis."""
     knots = [min(extent, 2 + extent // _KNOT_SPACING) for extent in shape]
     levels = draw(tuple(knots))

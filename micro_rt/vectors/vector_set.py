@@ -1,7 +1,8 @@
 """Test vectors: the user's inputs, then seeded ones, each with what the target makes of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from micro_rt.vectors.stimuli import Stimuli, Stimulus
 
 USER = "user"
 """The origin of a vector that the user gave."""
+
+_COUNTED_TRIES = 256
 
 
 @dataclass(frozen=True)
@@ -38,46 +41,60 @@ def make_vectors(
     seed: int = 0,
     given: Sequence[Array] | None = None,
     *,
+    chosen: Sequence[Stimulus] = (),
     engine: str = "auto",
     threads: int | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> VectorSet:
-    """Exactly ``count`` vectors, beginning with those ``given``.
+    """Exactly ``count`` vectors: those ``given``, those ``chosen``, and seeded ones.
 
-    A seeded vector for which the target has no result is replaced. For a given one, the error is raised.
+    A vector that repeats another, or for which the target has no result, is replaced, unless it is a given one. For
+    that, the error is raised.
     """
-    program.require_runnable()
+    require_room(program, count)
     model = program.model
-    if not model.inputs and count != 1:
-        raise InputError(f"a model without inputs has one vector, not {count:,}")
-    size = count * max(1, sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs)))
-    limits.FILE_BYTES.enforce(size, f"{count:,} vectors", InputError)
     inputs = [np.empty((count, *tensor.shape), tensor.dtype) for tensor in model.inputs]
     own = 0 if given is None else min(count, checked_inputs(model, given)[1])
     origins = [USER] * count
-    for array, theirs in zip(inputs, given or (), strict=False):
-        array[:own] = theirs[:own]
+    for array, values in zip(inputs, given or (), strict=False):
+        array[:own] = values[:own]
+    theirs = [Stimulus(USER, [array[number, ...] for array in inputs]) for number in range(own)]
 
-    def put(number: int, stimulus: Stimulus) -> None:
-        origins[number] = stimulus.origin
-        for array, values in zip(inputs, stimulus.arrays, strict=True):
-            array[number] = values
+    def fill(pick: Callable[[Iterator[Stimulus]], Stimulus]) -> None:
+        stimuli, seen = Stimuli(model, seed), {stimulus.digest for stimulus in theirs}
+        counted = (stimulus for stimulus in stimuli.every() if stimulus.digest not in seen)
+        for place in range(count - own):
+            number = place - len(chosen) if place >= len(chosen) else count + place
+            offered = chain(chosen[place : place + 1], stimuli.candidates(number))
+            new = (stimulus for stimulus in offered if stimulus.digest not in seen)
+            stimulus = pick(chain(new, islice(counted, _COUNTED_TRIES), stimuli.candidates(number)))
+            seen.add(stimulus.digest)
+            origins[own + place] = stimulus.origin
+            for array, values in zip(inputs, stimulus.arrays, strict=True):
+                array[own + place] = values
 
-    stimuli = Stimuli(model, seed)
-    for number in range(own, count):
-        put(number, next(stimuli.candidates(number - own)))
+    fill(next)
     try:
         result = execute(program, inputs, engine=engine, threads=threads, progress=progress)
     except InputError:
         raise
     except MicroRtError:
         machine = Machine(program)
-        for number in range(own):
-            _first_with_result(machine, [Stimulus(USER, [array[number, ...] for array in inputs])], f"vector {number}")
-        for number in range(own, count):
-            put(number, _first_with_result(machine, stimuli.candidates(number - own), "every seeded vector tried"))
+        for number, stimulus in enumerate(theirs):
+            _first_with_result(machine, [stimulus], f"vector {number}")
+        fill(lambda candidates: _first_with_result(machine, candidates, "every seeded vector tried"))
         result = execute(program, inputs, engine=engine, threads=threads)
     return VectorSet(inputs, [with_plain_nans(array) for array in result.outputs], tuple(origins), result.findings)
+
+
+def require_room(program: Program, count: int) -> None:
+    """Raise what stands in the way of so many vectors."""
+    program.require_runnable()
+    model = program.model
+    if not model.inputs and count != 1:
+        raise InputError(f"a model without inputs has one vector, not {count:,}")
+    size = count * max(1, sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs)))
+    limits.FILE_BYTES.enforce(size, f"{count:,} vectors", InputError)
 
 
 def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], description: str) -> Stimulus:
