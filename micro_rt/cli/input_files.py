@@ -39,18 +39,23 @@ class InputFiles:
             terminal.note(text)
         return inputs.arrays
 
+    def first(self, program: Program, count: int | None) -> list[Array] | None:
+        """These inputs, if there are any, to begin a set of ``count`` vectors."""
+        program.require_runnable()
+        given = self.read(program) if self.arguments else None
+        if given and count and (own := len(given[0])) > count:
+            terminal.warn(f"--count {count} leaves out the last {own - count:,} of your {own:,} vectors")
+        return given
+
     def filled_up(
         self, program: Program, count: int | None, default: int, seed: int, engine: str, threads: int | None
     ) -> "VectorSet":
         """These inputs, then seeded ones: ``count`` in all, or at least ``default`` if that is None."""
         from micro_rt.vectors.vector_set import make_vectors  # `run` has no use for it
 
-        program.require_runnable()
-        given = self.read(program) if self.arguments else None
+        given = self.first(program, count)
         own = len(given[0]) if given else 0
         count = count or (max(own, default) if program.model.inputs else 1)
-        if own > count:
-            terminal.warn(f"--count {count} leaves out the last {own - count:,} of your {own:,} vectors")
         with terminal.progress("Predicting", count) as advance:
             return make_vectors(program, count, seed, given, engine=engine, threads=threads, progress=advance)
 

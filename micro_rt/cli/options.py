@@ -31,8 +31,9 @@ def target(default: str = "tflm for a .tflite, onert-micro for a .circle") -> De
     return click.option("--target", metavar="TARGET", help=f"RUNTIME[@CPU][+OPTION...]. Default: {default}.")
 
 
-def count(default: int) -> Decorator:
-    explanation = f"Exactly this many vectors, yours first. Default: {default}, or all of yours if they are more."
+def count(default: int | str) -> Decorator:
+    default = default if isinstance(default, str) else f"{default}, or all of yours if they are more"
+    explanation = f"Exactly this many vectors, yours first. Default: {default}."
     return click.option("--count", type=click.IntRange(min=1), metavar="N", help=explanation)
 
 

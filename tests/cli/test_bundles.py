@@ -60,7 +60,7 @@ def test_the_format(bundle):
     manifest, arrays = manifest_of(bundle), arrays_of(bundle)
     assert sorted(contents(bundle)) == FILES
     assert manifest["model_sha256"] == hashlib.sha256(ONE_WEIGHT.read_bytes()).hexdigest()
-    assert manifest["origins"] == ["user", "uniform", "smooth", "extremes"]
+    assert manifest["origins"] == ["user", "tie", "tie", "tie"]
     assert [manifest[key] for key in ("format_version", "target", "verified", "seed", "sequence")] == [
         1, "tflm", True, 0, False,
     ]  # fmt: skip

@@ -8,10 +8,12 @@ import click
 
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.cli.strength import effort, show_strength
 from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
+from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
 from micro_rt.vectors.firmware import GLUE, export_glue, export_unity_test, require_glue
@@ -19,15 +21,14 @@ from micro_rt.vectors.folder import require_writable
 from micro_rt.vectors.layers import LAYERS_HEADER, add_layers
 from micro_rt.vectors.vector_set import VectorSet
 
-DEFAULT_COUNT = 32
-
 
 @click.command("golden", cls=options.Command)
 @options.model
 @click.option("-o", "--output", "folder", type=options.PATH, required=True, metavar="DIR", help="The bundle's folder.")
 @options.target()
-@options.count(DEFAULT_COUNT)
+@options.count("the fewest that catch the most faults")
 @options.seed
+@effort
 @click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
@@ -42,6 +43,7 @@ def command(
     target: str | None,
     count: int | None,
     seed: int,
+    effort: float,
     prefix: str,
     layers: bool,
     glue: bool,
@@ -57,11 +59,16 @@ def command(
     program = program_for(load(model_path), target)
     if glue:
         require_glue(program.target)
-    vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads)
+    given = inputs.first(program, count)
+    with terminal.progress("Aiming", 100) as advance:
+        vectors, strength = aimed_vectors(
+            program, count, seed, given, effort=effort, engine=engine, threads=threads, progress=advance
+        )
     describe.warn_of_hazards(vectors.findings, program.target)
     if conversion := conversion_needed(program.model, program.target):
         terminal.warn(conversion + f" {GLUE} holds a converted copy." * glue)
     draft = draft_bundle(program, vectors, seed, prefix)
+    draft.entries |= {"effort": effort, "strength": strength and strength.record()}
     if layers:
         add_layers(draft, program, vectors, prefix)
     if glue:
@@ -74,6 +81,8 @@ def command(
         terminal.print_json({"folder": str(folder), **draft.entries, "files": sorted(files), "flash_bytes": size})
     else:
         _show(program, vectors, folder, files, prefix)
+        if strength:
+            show_strength(strength)
 
 
 def _show(program: Program, vectors: VectorSet, folder: Path, files: Mapping[str, bytes], prefix: str) -> None:

@@ -43,7 +43,7 @@ class Constructor:
                 yield mutant.step, islice(self.aimed_at(mutant), _SOFTMAX_EDGES)
 
     def aimed_at(self, mutant: Mutant) -> Iterator[Stimulus]:
-        """Vectors on which the faulty layer is likely to differ. They end only if there are none, or with the budget."""
+        """Vectors on which the faulty layer is likely to differ. If there are any, only the budget ends them."""
         node, sound = mutant.step.node, mutant.step.call
         if node not in self._direct or sound is None:
             return

@@ -40,7 +40,8 @@ class Mutant:
 
     @cached_property
     def witnesses(self) -> Spans:
-        assert self.ties and self.stage
+        assert self.ties is not None
+        assert self.stage is not None
         return self.ties.witnesses(self.stage)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_kernels.arrays import Ints
+from micro_kernels.arrays import Array, Ints
 from micro_rt.vectors.aiming.budget import Budget
 from micro_rt.vectors.aiming.dot_product import DotProduct
 from micro_rt.vectors.aiming.ties import Spans, Ties
@@ -69,7 +69,7 @@ class Planter:
                 for level in (ties.stage.clamp.high, ties.stage.clamp.low + 1):
                     yield from (("clamp", codes) for codes in self._pair(ties.levels == level))
 
-    def _pair(self, chosen: Ints) -> list[Ints]:
+    def _pair(self, chosen: Array) -> list[Ints]:
         """Two like inputs whose sums are a threshold and one less, so that any error in the sum shows in one."""
         thresholds = self._ties.thresholds
         spans = self._ties.spans(thresholds, np.where(chosen, thresholds, thresholds - 1))
@@ -146,7 +146,7 @@ class Planter:
         for tap in params.window.taps(numbers.shape, shape):
             tap.of_output(under[..., tap.row, tap.column, None])[...] = tap.of_input(numbers)
         under = under.reshape(-1, filters.shape[1] * filters.shape[2])
-        groups = []
+        groups: list[Ints] = []
         while len(under) and len(groups) < _MOST_SHAPES:
             inside = under >= 0
             largest = inside[inside.sum(axis=1).argmax()]

@@ -100,7 +100,8 @@ class Search:
     def run(self, openers: Sequence[Stimulus]) -> list[Entry]:
         """The vectors that were the first to catch a mutant. The ``openers`` get their turn before bred ones."""
         budget, longest = self._trials.budget, batch_length(self._trials)
-        length, queue, found, fruitless = min(_FIRST_BATCH, longest), iter(openers), [], 0
+        length, queue, fruitless = min(_FIRST_BATCH, longest), iter(openers), 0
+        found: list[Entry] = []
         if self._at_large.any():
             self._scout(length)
         while self._at_large.any() and fruitless * DEFAULT_WORK < _PATIENCE * budget.total:

@@ -38,7 +38,7 @@ def judge_sequence(program: Program, mutants: Sequence[Mutant], vectors: VectorS
     """A verdict per mutant."""
     verdicts = np.full(len(mutants), UNTRIED, np.int8)
     for length in sorted({min(_FIRST_LOOK, len(vectors)), len(vectors)}):
-        for number in np.flatnonzero(verdicts == UNTRIED):
+        for number in np.flatnonzero(verdicts == UNTRIED).tolist():
             if not budget.left:
                 return verdicts
             machine = _MeteredMachine(program.replacing(mutants[number].step, mutants[number].call), budget)

@@ -8,13 +8,15 @@ import numpy as np
 from micro_kernels.arrays import Array, Ints
 from micro_kernels.fixed_point import widen
 from micro_kernels.requantize import OutputStage
-from micro_kernels.weighted import WeightedParams, weighted
+from micro_kernels.weighted import WeightedParams, accumulate, weighted
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 
 _MOST_LEVELS = 256
 _MOST_THRESHOLDS = 2**16
 _QUICK_LOOK = 2**13
+_FAR = 2**10
+"""A tie this far out of reach needs no exact place."""
 _MARGIN = 4
 """No rounding moves a threshold further than this from where real arithmetic has it, apart from relative errors."""
 
@@ -35,6 +37,7 @@ class Ties:
 
     def __init__(self, params: WeightedParams, x: Tensor, weights: Array, bias: Array | None, y: Tensor) -> None:
         self.params, self.x, self.y, self.stage = params, x, y, params.output_stage
+        self._weights, self._bias = weights, bias
         centred = widen(weights) + params.weights_offset
         self.convolution = params.layout.arrange(np.empty(x.shape, bool), centred, y.shape)
         self.channels = len(self.convolution.filters)
@@ -53,13 +56,17 @@ class Ties:
             return None
         return cls(call.params, x, weights.data, bias.data if bias else None, call.outputs[0])
 
+    def sums(self, x: Array) -> Array:
+        """The accumulators for vectors of the layer's input."""
+        return accumulate(self.params, x, self._weights, self._bias, (len(x), *self.y.shape))
+
     @cached_property
     def reach(self) -> Ints:
         """The least and the greatest accumulator of each channel. Padding adds 0."""
         ends = [code + self.params.input_offset for code in self.codes]
         products = np.multiply.outer([*ends, 0], self.convolution.filters.reshape(self.channels, -1))
         bound = 2 ** (31 if self.params.accumulator_bits == 32 else 46)
-        return widen(np.clip(self.bias + [products.min(0).sum(1), products.max(0).sum(1)], -bound, bound - 1))
+        return widen(np.clip(self.bias + np.stack([products.min(0), products.max(0)]).sum(-1), -bound, bound - 1))
 
     @cached_property
     def levels(self) -> Ints:
@@ -95,7 +102,8 @@ class Ties:
     def _thresholds(self, stage: OutputStage) -> Ints:
         """By bisection, close to the real ties of the layer's own stage."""
         real = np.maximum(self.stage.multiplier.real, 2.0**-40)
-        centre = widen(np.clip((self.levels - self.stage.offset - 0.5) / real, *(self.reach + [[-2**10], [2**10]])))
+        least, greatest = self.reach
+        centre = widen(np.clip((self.levels - self.stage.offset - 0.5) / real, least - _FAR, greatest + _FAR))
         margin = _MARGIN + (np.abs(centre) >> (22 if self.params.accumulator_bits == 32 else 13))
         below, above = centre - margin, centre + margin
         for _ in range(int(2 * margin.max() - 1).bit_length()):

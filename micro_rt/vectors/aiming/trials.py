@@ -10,7 +10,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from micro_kernels import weighted
 from micro_kernels.arrays import Array, Ints
 from micro_kernels.requantize import OutputStage
 from micro_rt.errors import MicroRtError
@@ -139,7 +138,9 @@ class Trials:
         outputs = {tensor.index: np.zeros((count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs}
         has_result, price = np.zeros(count, bool), price_of(step.call)
         read = [index for index in _read_by(step) if index in values]
-        largest = max(tensor.size for tensor in (*step.node.inputs, *step.call.outputs) if tensor and tensor.data is None)
+        largest = max(
+            tensor.size for tensor in (*step.node.inputs, *step.call.outputs) if tensor and tensor.data is None
+        )
         length = max(1, _CHUNK_ELEMENTS // max(1, largest))
         waiting = [(start, min(start + length, count)) for start in range(0, count, length)]
         while waiting:
@@ -163,11 +164,8 @@ class _Sums:
 
     def __init__(self, mutant: Mutant, trace: Trace, budget: Budget) -> None:
         assert mutant.ties is not None
-        ties, (_, weights, bias) = mutant.ties, (each.tensor and each.tensor.data for each in mutant.call.operands)
-        assert weights is not None
-        x = trace.values[ties.x.index]
-        self.values = weighted.accumulate(ties.params, x, weights, bias, (len(trace), *ties.y.shape))
-        self._near, self._budget = near_ties(ties.stage, self.values), budget
+        self.values = mutant.ties.sums(trace.values[mutant.ties.x.index])
+        self._near, self._budget = near_ties(mutant.ties.stage, self.values), budget
         budget.spent += price_of(mutant.call).of(len(trace))
 
     def under(self, stage: OutputStage, right: Array, rows: Ints) -> tuple[Ints, Array]:
