@@ -1,6 +1,7 @@
 """Work, counted from the model's shapes so that every machine stops at the same point.
 
-A unit is roughly a nanosecond of the NumPy kernels.
+A unit is roughly a nanosecond of the NumPy kernels. Unlike the bounds in `runtime.cost`, these prices tell the cost
+of a call from that of a vector. Changing one changes the vectors that a seed gives.
 """
 
 from collections.abc import Callable
@@ -14,9 +15,8 @@ DEFAULT_WORK = 3 * 10**9
 _CALL = 120_000
 _PER_WEIGHT = 12
 _PER_ELEMENT = 22
-_FLOAT_PASS = 4_000
-"""A float sum takes one pass over the outputs for each of its terms."""
-_FUSED = 8
+_PER_PASS = 4_000
+_FUSED = 5
 """How much dearer a multiply-add is where its single rounding has to be emulated."""
 
 
@@ -60,5 +60,5 @@ def price_of(call: Call) -> Price:
     touched = _PER_ELEMENT * written + 2 * elements(Role.PER_VECTOR)
     if any(tensor.type == "float32" for tensor in call.outputs):
         factor = _FUSED if call.cpu.contracts else 1
-        return Price(_CALL + factor * _FLOAT_PASS * call.work // written, touched + factor * 2 * call.work)
-    return Price(_CALL + _PER_WEIGHT * elements(Role.SHARED), touched + call.work // 6)
+        return Price(_CALL + factor * _PER_PASS * call.passes, touched + factor * 2 * call.work)
+    return Price(_CALL + _PER_PASS * call.passes + _PER_WEIGHT * elements(Role.SHARED), touched + call.work // 6)

@@ -40,7 +40,7 @@ def rows_near_boundaries(call: Call, draw: Draw, budget: Budget) -> Iterator[Int
         table = (np.clip(exponentials / (exponentials[0] or 1), 0, 1) * _ONE).astype(np.int64)
         felt = max(2, int(np.count_nonzero(table > _ONE >> int(3 + draw.below(16)))))
         distance_of = np.arange(256) * felt >> 8
-        chosen = draw.bytes(length, max(1, _SCREENED // length))
+        chosen = draw.bytes(length, max(1, _SCREENED // length)).copy()
         chosen[draw.below(length)] = 0
         largest = steps * _ONE / np.maximum(table[distance_of].take(chosen).sum(axis=0), 1)
         closeness = np.abs(largest - np.floor(largest) - 0.5) / largest
