@@ -19,6 +19,7 @@ from micro_rt.vectors.stimuli import Draw, Stimuli, Stimulus
 
 _KEEP_THE_ORDER = frozenset({"EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"})
 _SOFTMAX_EDGES = 16
+_PER_VECTOR = 20_000
 
 
 class Constructor:
@@ -65,7 +66,7 @@ class Constructor:
 
     def _paired(self, a: Tensor, b: Tensor, pairs: Array) -> Iterator[Stimulus]:
         if len(pairs) and self._is_direct(b):
-            while True:
+            while self._budget.left:
                 chosen = pairs[self._draw.below(len(pairs), a.size if a.shape == b.shape else 1)]
                 yield self._stimulus("tie", (a, np.resize(chosen[:, 0], a.size)), (b, np.resize(chosen[:, 1], b.size)))
 
@@ -75,6 +76,7 @@ class Constructor:
     def _stimulus(self, origin: str, *wanted: tuple[Tensor, Array]) -> Stimulus:
         """The vector that gives these tensors these codes."""
         arrays, graph = list(self._filler.arrays), self._model.main
+        self._budget.spent += _PER_VECTOR
         for tensor, codes in wanted:
             source, values = tensor, codes.astype(np.float64)
             while source.index not in graph.inputs:

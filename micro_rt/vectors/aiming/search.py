@@ -18,7 +18,8 @@ _ROUND = DEFAULT_WORK // 16
 """The work that one round gives to the mutants. A third as much goes into new vectors."""
 _FIRST_BATCH, _LARGEST_BATCH = 32, 4096
 _SCOUTING_ROUNDS = 4
-_MOST_AIMED = 16
+_CONSTRUCTION = _ROUND // 12
+"""The work per round that goes into building vectors for one mutant."""
 _PATIENCE = 12_000
 """At the default effort, the search ends after so many vectors without a catch."""
 
@@ -146,9 +147,13 @@ class Search:
         return catchers
 
     def _constructed(self, length: int) -> Iterator[tuple[int, Stimulus]]:
+        budget = self._trials.budget
         for number in self._rare:
-            for stimulus in islice(self._aimed[number], max(1, min(_MOST_AIMED, length // 16))):
+            enough = budget.spent + _CONSTRUCTION
+            for stimulus in islice(self._aimed[number], max(1, length // 16)):
                 yield number, stimulus
+                if budget.spent > enough:
+                    break
 
     def _traced(self, stimuli: Sequence[Stimulus], children: int) -> tuple[Trace, list[str]]:
         """These vectors and so many new ones, the most sensitive first."""

@@ -1,10 +1,10 @@
-"""Rows of 8-bit codes whose largest softmax output lies within a few float32 steps of a rounding boundary."""
+"""Rows of 8-bit codes of which one softmax output lies within a few float32 steps of a rounding boundary."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from micro_kernels.arrays import Ints
+from micro_kernels.arrays import Doubles, Ints
 from micro_kernels.fixed_point_softmax import FixedPointSoftmaxParams
 from micro_kernels.float_softmax import SoftmaxParams
 from micro_rt.operators.call import Call
@@ -12,10 +12,12 @@ from micro_rt.operators.softmax import softmax_stages
 from micro_rt.vectors.aiming.budget import Budget
 from micro_rt.vectors.stimuli import Draw
 
-_SCREENED = 2**20
+_SCREENED = 2**19
 """Codes that are drawn at a time."""
-_PER_CODE = 12
-_BEST = 8
+_PER_CODE = 24
+_BEST = 128
+_MOST_FREE = 24
+"""The rest of a longer row holds the lowest code, so that its outputs do not all round to 0."""
 _ONE = 2**40
 
 
@@ -26,7 +28,7 @@ def is_byte_softmax(call: Call) -> bool:
 
 
 def rows_near_boundaries(call: Call, draw: Draw, budget: Budget) -> Iterator[Ints]:
-    """Whole inputs of such rows. Random rows are screened by a table of exponentials, a hundred thousand at a time."""
+    """Whole inputs of such rows, picked from random ones by a table of exponentials."""
     x, y = call.operands[0].tensor, call.outputs[0]
     assert x is not None
     length, lowest = x.shape[-1], int(np.iinfo(x.dtype).min)
@@ -39,16 +41,28 @@ def rows_near_boundaries(call: Call, draw: Draw, budget: Budget) -> Iterator[Int
         exponentials = np.nan_to_num(softmax_stages(call, falling[None])["exponentials"][0].astype(np.float64))
         table = (np.clip(exponentials / (exponentials[0] or 1), 0, 1) * _ONE).astype(np.int64)
         felt = max(2, int(np.count_nonzero(table > _ONE >> int(3 + draw.below(16)))))
-        distance_of = np.arange(256) * felt >> 8
-        chosen = draw.bytes(length, max(1, _SCREENED // length)).copy()
-        chosen[draw.below(length)] = 0
-        largest = steps * _ONE / np.maximum(table[distance_of].take(chosen).sum(axis=0), 1)
-        closeness = np.abs(largest - np.floor(largest) - 0.5) / largest
-        rows = top - distance_of[chosen.T[_least(closeness, _BEST * x.size // length)]]
-        yield from np.resize(rows, (_BEST, x.size))
+        free = min(length, _MOST_FREE)
+        distances = draw.bytes(free, _SCREENED // max(free, _MOST_FREE // 2)).astype(np.int64) * felt >> 8
+        distances[0] >>= 2
+        distances[draw.below(free)] = 0
+        best = _matched(distances, table, int(table[-1]) * (length - free), steps, _BEST * x.size // length)
+        rows = np.pad(top - best, [(0, 0), (0, length - free)], constant_values=lowest)[:, draw.order(length)]
+        yield from np.resize(rows, (max(1, rows.size // x.size), x.size))
 
 
-def _least(values: Ints, count: int) -> Ints:
+def _matched(columns: Ints, table: Ints, rest: int, steps: float, count: int) -> Ints:
+    """Gives each row's first half the second half, of any row, that brings its first output closest to a boundary."""
+    front, back = np.split(columns, [len(columns) // 2])
+    front_sums, back_sums = table.take(front).sum(axis=0) + rest, table.take(back).sum(axis=0)
+    distinct, firsts = np.unique(back_sums, return_index=True)
+    numerators = steps * np.maximum(table.take(front[0]), 1)
+    wanted = numerators / (np.floor(numerators / np.maximum(front_sums + back_sums, 1)) + 0.5)
+    partners = firsts.take(np.searchsorted(distinct, wanted - front_sums), mode="clip")
+    best = _least(np.abs((front_sums + back_sums[partners]) / wanted - 1), count)
+    return np.concatenate([front[:, best], back[:, partners[best]]]).T
+
+
+def _least(values: Doubles, count: int) -> Ints:
     """The indexes of the least distinct values, rising."""
     bound = np.partition(values, at := min(64 * count, len(values) - 1))[at]
     few = np.flatnonzero(values <= bound)
