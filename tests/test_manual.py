@@ -44,7 +44,7 @@ def scripts(tmp_path_factory):
     if os.name != "posix":
         pytest.skip("the examples are written for a POSIX shell")
     folder = tmp_path_factory.mktemp("bin")
-    for name, module in (("python", ""), ("pytest", "-m pytest"), ("micro-rt", "-m micro_rt")):
+    for name, module in (("python", ""), ("pytest", "-m pytest -p pytest_micro_rt"), ("micro-rt", "-m micro_rt")):
         (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {module} "$@"\n', encoding="utf-8")
         (folder / name).chmod(0o755)
     return folder

@@ -63,15 +63,16 @@ def compare_kernel(
         layers = _layers_named(program, operator)
         bench = _Bench(kernel_from(kernel), program.target)
         results = bench.on_model(program, layers, inputs, count, seed)
-        warn_caller(bench.findings, program.target)
     if all(result.declined for result in results):
         raise KernelError(f"the kernel {bench.kernel} declines every layer, so nothing was compared")
+    counterexample = bench.counterexample()
+    warn_caller(bench.findings, bench.target)
     return KernelReport(
         kernel=str(bench.kernel),
         target=bench.target.name,
         generated=model is None,
         layers=tuple(results),
-        counterexample=bench.counterexample(),
+        counterexample=counterexample,
     )
 
 
@@ -96,7 +97,7 @@ class _Failure:
 
 @dataclass
 class _Bench:
-    """Compares layers, and remembers the first failure and the target's hazards."""
+    """Compares layers. It keeps the first failure, and the hazards of the user's model or else of that failure."""
 
     kernel: UserKernel
     target: Target
@@ -130,6 +131,7 @@ class _Bench:
                 except KernelError as error:
                     error.args = ("\n".join([str(error), "The case:", *case.lines(with_values=False)]),)
                     raise
+                self.findings = {}
                 if (number := number + 1) == count:
                     return
         if not number:
@@ -143,6 +145,7 @@ class _Bench:
             failure = self._failure_of(builder.link(case.model().main), case) or failure
         last = len(failure.inputs[0]) - 1 if failure.inputs else 0
         seen = observe(failure.program, failure.layer, failure.inputs, last)
+        self.findings = self.findings or dict.fromkeys(seen.findings)
         flat_index = sum(array.size for array in seen.outputs[: failure.output]) + failure.element.offset
         model = failure.program.model
         return Counterexample(
