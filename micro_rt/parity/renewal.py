@@ -1,5 +1,6 @@
 """A bundle written anew from the model, the inputs and the options that it holds."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.vectors import kernel_header
+from micro_rt.vectors.aiming import measure
 from micro_rt.vectors.archive import Archive
 from micro_rt.vectors.bundle import VECTORS, Draft, draft_bundle
 from micro_rt.vectors.c_export import checked_prefix
 from micro_rt.vectors.firmware import GLUE, UNITY_TEST, export_glue, export_unity_test
 from micro_rt.vectors.layers import add_layers
-from micro_rt.vectors.manifest import NAME, Manifest, read_manifest
+from micro_rt.vectors.manifest import NAME, Manifest, checksum, read_manifest
 from micro_rt.vectors.vector_set import VectorSet, make_vectors
 
 _WRITTEN_LAST = ("format_version", "tool", "tool_version", "checksums")
@@ -65,5 +67,11 @@ def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
         source = old.get("cut_from", dict)
         place = f"layer {source.get('layer')} ({source.get('operator')})"
         draft.files |= kernel_header.export_kernel_header(program, place, prefix)
+    has_changed = any(checksum(data) != old.checksums.get(name) for name, data in draft.files.items())
+    if has_changed and old.entries.get("strength"):
+        effort = old.entries.get("effort", 1)
+        if not (isinstance(effort, int | float) and 0 < effort < math.inf):
+            raise old.damage("its 'effort' is no positive number")
+        draft.entries["strength"] = measure(program, vectors, effort).record()
     draft.entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries
     return draft

@@ -9,7 +9,7 @@ from micro_kernels.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import checked_inputs
-from micro_rt.vectors.vector_set import make_vectors
+from micro_rt.vectors.aiming import aimed_vectors
 
 DEFAULT_COUNT = 64
 
@@ -34,12 +34,12 @@ def type_name_of(dtype: DTypeLike) -> str:
 
 
 def checked_vectors(
-    program: Program, inputs: Sequence[Array] | None, count: int, seed: int, *, aimed: bool = True
+    program: Program, inputs: Sequence[Array] | None, count: int, seed: int, effort: float
 ) -> list[Array]:
-    """The user's inputs, or else seeded ones."""
+    """The user's inputs, or else seeded ones, which are aimed with this share of the work that `golden` spends."""
     program.require_runnable()
     if inputs is None:
-        return make_vectors(program, count if program.model.inputs else 1, seed).inputs
+        return aimed_vectors(program, count if program.model.inputs else 1, seed, effort=effort)[0].inputs
     arrays, given = checked_inputs(program.model, inputs)
     if not given:
         raise InputError("the inputs hold no vector")

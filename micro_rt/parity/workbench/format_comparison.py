@@ -76,7 +76,7 @@ def compare_format(
     weights = set() if tensors == "activations" else {tensor for node in nodes for tensor in weights_of(node)}
     if tensors == "weights" and not weights:
         raise InputError("these layers have no weights; store their activations instead")
-    inputs = checked_vectors(program, inputs, checked_count(count, inputs), require_whole("seed", seed, 0), aimed=False)
+    inputs = checked_vectors(program, inputs, checked_count(count, inputs), require_whole("seed", seed, 0), effort=0)
     stored = with_stored_weights(program, nodes, format) if weights else program
     if tensors != "weights":
         stored = with_stored_activations(stored, nodes, format)

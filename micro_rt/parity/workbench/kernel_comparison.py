@@ -30,6 +30,8 @@ from micro_rt.vectors.vector_set import make_vectors
 
 _VECTORS_PER_CASE = 16
 _DRAWS_PER_CASE = 8
+_MODEL_EFFORT, _LAYER_EFFORT, _CASE_EFFORT = 1 / 16, 1 / 16, 1 / 128
+"""A fault need only show in its own layer here, which takes far less search than to carry it to the outputs."""
 
 
 def compare_kernel(
@@ -109,13 +111,13 @@ class _Bench:
     ) -> list[LayerResult]:
         results = {layer: _blank(program, layer) for layer in layers}
         with_kernels(program, dict.fromkeys(layers, self.kernel))  # refuse a layer before the search for vectors
-        results = self._compare(program, checked_vectors(program, inputs, count, seed), results)
+        results = self._compare(program, checked_vectors(program, inputs, count, seed, _MODEL_EFFORT), results)
         hazards = dict(self.findings)
         for layer in layers if inputs is None and len(program.steps) > 1 else ():
             node = program.steps[layer].node
             fed = tuple(position for position, tensor in enumerate(node.inputs) if tensor and not tensor.is_constant)
             alone = prepare(Case(node.name, node.inputs, node.outputs, node.options, fed).model(), self.target)
-            if not results[layer].declined and (vectors := _vectors_if_runnable(alone, count, seed)):
+            if not results[layer].declined and (vectors := _vectors_if_runnable(alone, count, seed, _LAYER_EFFORT)):
                 results[layer] = self._compare(alone, vectors, {0: results[layer]})[0]
         self.findings = hazards
         return list(results.values())
@@ -125,7 +127,7 @@ class _Bench:
         number = 0
         for case in islice(cases, _DRAWS_PER_CASE * (count + 8)):
             program = prepare(builder.link(case.model().main), self.target)
-            if vectors := _vectors_if_runnable(program, _VECTORS_PER_CASE, seed + number):
+            if vectors := _vectors_if_runnable(program, _VECTORS_PER_CASE, seed + number, _CASE_EFFORT):
                 try:
                     yield self._compare(program, vectors, {0: replace(_blank(program, 0), index=number)})[0]
                 except KernelError as error:
@@ -214,9 +216,9 @@ def _blank(program: Program, layer: int) -> LayerResult:
     return LayerResult(index=layer, operator=node.name, tensors=signature(node))
 
 
-def _vectors_if_runnable(program: Program, count: int, seed: int) -> list[Array] | None:
+def _vectors_if_runnable(program: Program, count: int, seed: int, effort: float) -> list[Array] | None:
     try:
-        return make_vectors(program, count, seed).inputs if program.model.inputs else None
+        return checked_vectors(program, None, count, seed, effort) if program.model.inputs else None
     except InputError:
         raise
     except MicroRtError:
