@@ -46,11 +46,14 @@ class Segment:
         """Per vector."""
         return sum(map(port_bytes, (*self.inputs.values(), *self.outputs.values())))
 
-    def run(self, read: Callable[[Tensor], Array], count: int) -> dict[int, Array]:
-        """The outputs for ``count`` vectors, by tensor index. Python's global lock is released meanwhile."""
+    def run(self, read: Callable[[Tensor], Array], count: int, into: Mapping[int, Array]) -> dict[int, Array]:
+        """The outputs for ``count`` vectors, by tensor index. Python's global lock is released meanwhile.
+
+        An output is written straight to its array in ``into``, if it has one that needs no padding.
+        """
         groups = -(-count // LANES)
         arrays = {port: _as_port(x, read(x), count) for port, x in self.inputs.items()}
-        arrays |= {port: np.empty((groups * LANES, port_bytes(y)), np.uint8) for port, y in self.outputs.items()}
+        arrays |= {port: _room_for(y, into.get(y.index), count) for port, y in self.outputs.items()}
         ports = np.array([arrays[port].ctypes.data for port in range(len(arrays))], np.int64)
         arena = np.empty((self.arena_words + 1) * _WORD_BYTES, np.uint8)
         aligned = arena[-arena.ctypes.data % _WORD_BYTES :]
@@ -100,8 +103,18 @@ def _as_port(tensor: Tensor, array: Array, count: int) -> Array:
     if (array.dtype, array.shape) != (tensor.dtype, (count, *tensor.shape)):
         raise ValueError(f"{array.dtype}{list(array.shape)} is not {count} vectors of {tensor}")
     rows = np.ascontiguousarray(array).reshape(count, -1).view(np.uint8)
-    if count % LANES == 0 and rows.shape[1] == port_bytes(tensor):
+    if rows.shape == _port_shape(tensor, count):
         return rows
-    padded = np.zeros((count + -count % LANES, port_bytes(tensor)), np.uint8)
+    padded = np.zeros(_port_shape(tensor, count), np.uint8)
     padded[:count, : rows.shape[1]] = rows
     return padded
+
+
+def _room_for(tensor: Tensor, array: Array | None, count: int) -> Array:
+    if array is not None and array.flags.writeable and (count, tensor.nbytes) == _port_shape(tensor, count):
+        return _as_port(tensor, array, count)
+    return np.empty(_port_shape(tensor, count), np.uint8)
+
+
+def _port_shape(tensor: Tensor, count: int) -> tuple[int, int]:
+    return count + -count % LANES, port_bytes(tensor)

@@ -57,9 +57,10 @@ def execute(
 
     def run(rows: range) -> Machine:
         own, part = machine if program.keeps_state else Machine(program, stages), slice(rows.start, rows.stop)
-        values = own.evaluate(0, [array[part] for array in inputs], len(rows), kept)
-        for index, array in kept.items():
-            array[part] = values[index]
+        results = {index: array[part] for index, array in kept.items()}
+        values = own.evaluate(0, [array[part] for array in inputs], len(rows), kept, results)
+        for index, array in results.items():
+            array[...] = values[index]  # NumPy copies nothing onto itself.
         return own
 
     chunks = (range(start, min(start + length, count)) for start in range(0, count, length))
@@ -82,7 +83,7 @@ def _run_or_blame(run: Callable[[range], Machine], rows: range) -> Machine:
     try:
         return run(rows)
     except MicroRtError as error:
-        if len(rows) == 1:
+        if len(rows) == 1 or isinstance(error, InputError):  # That is the caller's mistake, and no vector's.
             raise
         failure = error
     start, length = 0, 1

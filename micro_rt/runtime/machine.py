@@ -71,8 +71,13 @@ class Machine:
         finally:
             self._rows = callers
 
-    def evaluate(self, subgraph: int, inputs: Sequence[Array], count: int, keep: Collection[int]) -> Values:
-        """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use."""
+    def evaluate(
+        self, subgraph: int, inputs: Sequence[Array], count: int, keep: Collection[int], into: Values | None = None
+    ) -> Values:
+        """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use.
+
+        ``into`` offers arrays for those tensors, which generated code fills where that spares a copy.
+        """
         graph = self.program.model.subgraphs[subgraph]
         if subgraph == 0:
             self.start(count)
@@ -81,7 +86,7 @@ class Machine:
             if isinstance(stage, Step):
                 self.execute(stage, values, count)
             else:
-                values |= stage.run(partial(self.read, values=values, count=count), count)
+                values |= stage.run(partial(self.read, values=values, count=count), count, into or {})
             for step in (stage,) if isinstance(stage, Step) else stage.steps:
                 operator = step.node.operator
                 for index in (*operator.inputs, *operator.outputs):

@@ -17,12 +17,14 @@ _CHUNK_ELEMENTS = 2**19
 """In a NumPy kernel's largest tensor: enough to hide Python's overhead, few enough to stay near the cache."""
 _CHUNK_SECONDS = 0.25
 """Of NumPy's time, for which Ctrl-C may have to wait on another thread."""
-_CHUNK_PORT_BYTES = 2**22
+_CHUNK_PORT_BYTES = 2**23
 """That generated code takes in and hands out."""
-_CHUNK_WORK = 2**30
+_CHUNK_WORK = 2**31
 """Generated code does this much in a few hundredths of a second, during which Ctrl-C has to wait."""
 _LARGEST_GENERATED_TENSOR = 2**21
 """In elements. Generated code holds a whole group of vectors even where NumPy would hold one."""
+_WORK_FOR_THREADS = 2**27
+"""Less is done before threads have started."""
 _MOST_THREADS = 256
 _PLANS_KEPT = 8
 
@@ -40,20 +42,61 @@ class Schedule(NamedTuple):
     threads: int
 
 
+class _NumpyLoad(NamedTuple):
+    """What some steps ask of the NumPy kernels. ``largest`` is a tensor's number of elements."""
+
+    kernels: int
+    seconds_per_vector: float
+    largest: int
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> "_NumpyLoad":
+        return cls(len(steps), sum(_seconds_per_vector(step.call) for step in steps if step.call), _largest(steps))
+
+    @property
+    def longest_chunk(self) -> int:
+        return min(_CHUNK_ELEMENTS // self.largest, int(_CHUNK_SECONDS / max(1e-9, self.seconds_per_vector)))
+
+    def seconds(self, count: int, chunks: int) -> float:
+        return chunks * self.kernels * _TO_CALL_A_KERNEL + count * self.seconds_per_vector
+
+
+class _Plan:
+    """A program's stages with generated code, and what they would spare NumPy."""
+
+    def __init__(self, program: Program, keep: Collection[int]) -> None:
+        from micro_rt.jit.language import LANES
+        from micro_rt.jit.planner import plan
+
+        self.stages, self.group = plan(program.steps, keep), LANES
+        self.segments = [each for each in self.stages if not isinstance(each, Step)]
+        generated = [step for segment in self.segments for step in segment.steps]
+        others = [each for steps in (self.stages, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
+        self._spared, self.work = _NumpyLoad.of(generated), sum(work_of(step.call) for step in generated if step.call)
+        port_bytes = max((each.port_bytes for each in self.segments), default=1)
+        self.longest_chunk = min(
+            _NumpyLoad.of(others).longest_chunk, _CHUNK_PORT_BYTES // port_bytes, _CHUNK_WORK // max(1, self.work)
+        )
+
+    def seconds_saved(self, count: int, chunks: int) -> float:
+        """Empty lanes cost as much as full ones."""
+        lanes = self.group * max(chunks, -(-count // self.group))
+        return self._spared.seconds(count, chunks) - lanes * self.work * _TO_DO_GENERATED_WORK
+
+    def seconds_to_compile(self) -> float:
+        from micro_rt.jit import compiler
+
+        missing = compiler.missing(routine for segment in self.segments for routine in segment.routines)
+        return _TO_COMPILE_A_ROUTINE * len(missing) + _TO_LOAD_LLVM * (not compiler.has_started())
+
+
 @dataclass
 class _History:
     """Of one program: its plans by the tensors that they keep, and the seconds that NumPy needs for all runs so far."""
 
-    plans: dict[frozenset[int], Sequence[Stage]] = field(default_factory=dict)
+    load: _NumpyLoad
+    plans: dict[frozenset[int], _Plan] = field(default_factory=dict)
     seconds: float = 0.0
-
-    def plan(self, program: Program, keep: frozenset[int]) -> Sequence[Stage]:
-        from micro_rt.jit.planner import plan
-
-        self.plans[keep] = stages = self.plans.pop(keep, None) or plan(program.steps, keep)
-        if len(self.plans) > _PLANS_KEPT:
-            del self.plans[next(iter(self.plans))]  # The least recently used.
-        return stages
 
 
 _histories: WeakKeyDictionary[Program, _History] = WeakKeyDictionary()
@@ -62,25 +105,18 @@ _lock = threading.Lock()
 
 def schedule(program: Program, count: int, keep: Collection[int], engine: str, threads: int | None) -> Schedule:
     """``threads=None`` is one thread per usable core where generated code runs, and otherwise one."""
-    stages = None
-    if engine != "reference" and count and _largest(program.all_steps) <= _LARGEST_GENERATED_TENSOR:
-        with _lock:
-            stages = _generated(program, count, frozenset(keep), only_if_it_pays=engine == "auto")
+    with _lock:
+        if (history := _histories.get(program)) is None:
+            history = _histories[program] = _History(_NumpyLoad.of(program.all_steps))
+        plan = None
+        if engine != "reference" and count and history.load.largest <= _LARGEST_GENERATED_TENSOR:
+            plan = _plan_to_run(program, history, count, frozenset(keep), only_if_it_pays=engine == "auto")
     if program.keeps_state:
-        return Schedule(stages or program.steps, 1, 1)
-    if stages is None:
-        return _shared_out(program.steps, count, _numpy_chunk(program.all_steps), 1, threads or 1)
-    from micro_rt.jit.language import LANES
-
-    by_numpy = [each for steps in (stages, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
-    ports = max(each.port_bytes for each in stages if not isinstance(each, Step))
-    longest = min(_numpy_chunk(by_numpy), _CHUNK_PORT_BYTES // ports, _CHUNK_WORK // program.work)
-    is_brief = count * program.work < _CHUNK_WORK // 8  # Threads would take as long to start.
-    return _shared_out(stages, count, longest, LANES, threads or (1 if is_brief else _usable_cores()))
-
-
-def _numpy_chunk(steps: Sequence[Step]) -> int:
-    return min(_CHUNK_ELEMENTS // _largest(steps), int(_CHUNK_SECONDS / max(1e-9, _numpy_seconds(steps, 1, calls=0))))
+        return Schedule(plan.stages if plan else program.steps, 1, 1)
+    if plan is None:
+        return _shared_out(program.steps, count, history.load.longest_chunk, 1, threads or 1)
+    threads = threads or (_usable_cores() if count * plan.work >= _WORK_FOR_THREADS else 1)
+    return _shared_out(plan.stages, count, plan.longest_chunk, plan.group, threads)
 
 
 def _shared_out(stages: Sequence[Stage], count: int, longest: int, group: int, threads: int) -> Schedule:
@@ -91,39 +127,29 @@ def _shared_out(stages: Sequence[Stage], count: int, longest: int, group: int, t
     return Schedule(stages, group * -(-groups // (threads * rounds)), threads)
 
 
-def _generated(program: Program, count: int, keep: frozenset[int], *, only_if_it_pays: bool) -> Sequence[Stage] | None:
-    """The program's stages if generated code is to run.
+def _plan_to_run(
+    program: Program, history: _History, count: int, keep: frozenset[int], *, only_if_it_pays: bool
+) -> _Plan | None:
+    """Planning and compiling pay once this run and the earlier ones together would have saved their cost.
 
-    Planning and compiling pay once this run and the earlier ones together would have saved their cost, so a program
-    that is run often on few vectors is compiled too. A run of a single vector counts only afterwards.
+    So a program that is run often on few vectors is compiled too. A run of a single vector counts only afterwards.
     """
-    history, calls = _histories.setdefault(program, _History()), count if program.keeps_state else 1
-    seconds = _numpy_seconds(program.steps, count, calls)
+    chunks, plans = count if program.keeps_state else 1, history.plans
+    seconds = history.load.seconds(count, chunks)
     budget = history.seconds + seconds * (count > 1)
     history.seconds += seconds
-    if only_if_it_pays and keep not in history.plans and budget <= _TO_PLAN_A_STEP * len(program.steps):
+    if only_if_it_pays and keep not in plans and budget <= _TO_PLAN_A_STEP * len(program.steps):
+        return None
+    plans[keep] = plan = plans.pop(keep, None) or _Plan(program, keep)
+    if len(plans) > _PLANS_KEPT:
+        del plans[next(iter(plans))]  # The least recently used.
+    if not plan.segments:
+        return None
+    if only_if_it_pays and budget * plan.seconds_saved(count, chunks) / seconds <= plan.seconds_to_compile():
         return None
     from micro_rt.jit import compiler
-    from micro_rt.jit.language import LANES
 
-    stages = history.plan(program, keep)
-    if not (segments := [each for each in stages if not isinstance(each, Step)]):
-        return None
-    if only_if_it_pays:
-        steps = [step for segment in segments for step in segment.steps]
-        lanes = LANES * max(calls, -(-count // LANES))
-        work = sum(work_of(step.call) for step in steps if step.call)
-        saved = _numpy_seconds(steps, count, calls) - lanes * work * _TO_DO_GENERATED_WORK
-        missing = compiler.missing(routine for segment in segments for routine in segment.routines)
-        cost = _TO_COMPILE_A_ROUTINE * len(missing) + _TO_LOAD_LLVM * (not compiler.has_started())
-        if budget * saved / seconds <= cost:
-            return None
-    return stages if compiler.is_available() else None
-
-
-def _numpy_seconds(steps: Iterable[Step], count: int, calls: int) -> float:
-    """For so many vectors, in so many calls of each kernel."""
-    return sum(calls * _TO_CALL_A_KERNEL + count * _seconds_per_vector(step.call) for step in steps if step.call)
+    return plan if compiler.is_available() else None
 
 
 def _seconds_per_vector(call: Call) -> float:

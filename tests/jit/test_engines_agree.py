@@ -64,11 +64,12 @@ def test_random_models(name):
 
 
 @pytest.mark.parametrize("name", ["digits_int8", "digits_float32", "streaming_int8"])
-def test_every_tensor_of_the_example_models(name):
+@pytest.mark.parametrize("count", [16, 21])
+def test_every_tensor_of_the_example_models(name, count):
     model = micro_rt.load(GOLDEN / "models" / f"{name}.tflite")
     program, (x,) = program_for(model), model.inputs
     assert generated_steps(program)
-    assert assert_engines_agree(program, [codes((37, *x.shape), np.int8).astype(x.dtype)], computed_tensors(program))
+    assert assert_engines_agree(program, [codes((count, *x.shape), np.int8).astype(x.dtype)], computed_tensors(program))
 
 
 @pytest.mark.parametrize("rounding", [DOUBLE_ROUNDING, SINGLE_ROUNDING, WIDE_ROUNDING, FLOAT64_ROUNDING], ids=repr)

@@ -113,4 +113,4 @@ def test_reshape_runs_nothing_unless_it_moves_the_zero_point(zero_point, stages)
 def test_a_segment_refuses_an_array_of_another_size():
     (segment,) = plan(PROGRAM.steps, PROGRAM.model.main.outputs)
     with pytest.raises(ValueError, match="is not 32 vectors of int8"):
-        segment.run(lambda tensor: INPUTS[0], 32)
+        segment.run(lambda tensor: INPUTS[0], 32, {})
