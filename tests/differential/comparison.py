@@ -6,6 +6,7 @@ from pathlib import Path
 
 import micro_rt
 from micro_rt.parity.oracles import OracleAbortError, OracleRefusalError
+from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 
 RECIPES = {
@@ -15,6 +16,12 @@ RECIPES = {
         importlib.import_module(f"tests.differential.recipes.{file.stem}"), "RECIPES", {}
     ).items()
 }
+
+
+def _may_die_first(case, oracle):
+    """Of several failures micro-rt raises the refusal, but the runtime may meet a crash before it."""
+    failures = program_for(case.model, oracle.spec.target).failures
+    return any(isinstance(failure.cause, micro_rt.UndefinedResultError) for failure in failures)
 
 
 def compare(case, oracle):
@@ -32,7 +39,7 @@ def compare(case, oracle):
         theirs = oracle.run(case.model.source, case.inputs).outputs
     except (OracleRefusalError, OracleAbortError) as error:
         assert isinstance(ours, Exception), f"micro-rt gives a value, but {error}"  # noqa: PT017
-        assert isinstance(error, OracleRefusalError), f"{ours}, but {error}"  # noqa: PT017
+        assert isinstance(error, OracleRefusalError) or _may_die_first(case, oracle), f"{ours}, but {error}"  # noqa: PT017
         return "refused"
     assert not isinstance(ours, Exception), f"the runtime gives a value, but {ours}"
     assert_same_bits(ours, theirs)

@@ -40,9 +40,10 @@ def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check)
 
 
 _QUANTIZED = "float32 int8 int16"
+_FLOAT_ONLY = shape_preserving(configure_unquantized, "float32")
 
 LITERT = {
-    **dict.fromkeys(("COS", "SIN", "SQUARE"), shape_preserving(configure_unquantized, "float32")),
+    **dict.fromkeys(("CEIL", "COS", "FLOOR", "ROUND", "SIN", "SQUARE"), _FLOAT_ONLY),
     "ABS": shape_preserving(configure_abs, f"{_QUANTIZED} int32", affine_if_quantized),
     "EXP": shape_preserving(configure_function, _QUANTIZED, when("int16", symmetric_int16)).tuned(clamps_first=True),
     "LOG": shape_preserving(configure_log, _QUANTIZED, affine_if_quantized),
@@ -60,7 +61,7 @@ TFLITE_2_14 = {
     "LOG": _taking("LOG", "float32"),
     "NEG": _taking("NEG", "float32 int32 int64"),
     "SQRT": _taking("SQRT", "float32"),
-    **dict.fromkeys(("CEIL", "ROUND"), absent(shape_preserving(configure_unquantized, "float32"))),
+    **dict.fromkeys(("CEIL", "ROUND"), absent(_FLOAT_ONLY)),
     "ABS": LITERT["ABS"].tuned(precision=np.float32),
     "EXP": LITERT["EXP"].tuned(clamps_first=False),
     "RSQRT": _taking("RSQRT", "float32 int8").tuned(precision=np.float32),
