@@ -31,9 +31,10 @@ class Limit:
     def enforce(self, amount: int, what: str, error: type[MicroRtError] = ModelError) -> None:
         """Raise ``error`` if ``what`` needs more than the bound allows."""
         if amount > self.value:
-            raise error(
-                f"{what}: {amount:,} {self.unit}, above the limit of {self.value:,}. Set {self.variable} to raise it."
-            )
+            raise error(self.complaint(amount, what))
+
+    def complaint(self, amount: int, what: str) -> str:
+        return f"{what}: {amount:,} {self.unit}, above the limit of {self.value:,}. Set {self.variable} to raise it."
 
 
 class Tally:

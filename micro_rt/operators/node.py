@@ -67,6 +67,8 @@ class Node:
         """The values of an input that must be known before the model runs."""
         if (data := self.input(position).data) is None:
             raise NotModelledError(f"its input {position} is not a constant")
+        if data.dtype.kind == "c":
+            raise NotModelledError(f"its input {position} holds complex numbers")
         return data
 
     def multiplier(self, real: ArrayLike) -> Multiplier:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.arrays import Array
-from micro_rt.errors import InputError, MicroRtError
+from micro_rt.errors import InputError, MicroRtError, ModelError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor, differing
@@ -103,7 +103,7 @@ def find_divergence(
 ) -> Divergence:
     """Tries up to ``budget`` vectors, beginning with those ``given``. With state, each round is a sequence."""
     tried = skipped = 0
-    failure, best = None, None
+    failure, best, overran = None, None, False
     for inputs, count in _rounds(programs[0], budget, seed, given):
         try:
             latest: _Round | None = _run(programs, inputs, engine, threads)
@@ -113,12 +113,13 @@ def find_divergence(
             failure, rows = failure or error, _with_results(programs, inputs, count)
             latest = _run(programs, [each[rows] for each in inputs], engine, threads) if rows else None
             skipped += count - len(rows)
+            overran = isinstance(error, ModelError)  # and every further round would wait for an endless loop again
         tried += count
         if progress:
             progress(count)
         if latest and (best is None or not latest.outputs.match or latest.reach > best.reach):
             best = latest
-        if best and not best.outputs.match:
+        if overran or (best and not best.outputs.match):
             break
     if best is None:
         assert failure is not None
@@ -174,7 +175,7 @@ def _run(programs: Sequence[Program], inputs: list[Array], engine: str, threads:
 
 def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: int) -> list[int]:
     """The vectors that both targets can run. Only those leave their state behind."""
-    machines, rows = [Machine(program) for program in programs], []
+    machines, rows = [Machine(program, searching=True) for program in programs], []
     for row in range(count):
         before = [{key: array.copy() for key, array in machine.variables.items()} for machine in machines]
         try:

@@ -25,6 +25,9 @@ Stage: TypeAlias = "Step | Segment"
 Values: TypeAlias = dict[int, Array]
 """The computed tensors of one subgraph by index, each with the leading axis of vectors."""
 
+_IMPATIENCE = 100
+"""After one endless loop, a search gives up on a vector this many times sooner."""
+
 
 class Machine:
     """A program that keeps state must be given its vectors one at a time.
@@ -36,7 +39,8 @@ class Machine:
     """The vectors that are running, as rows of ``_spent``."""
     _spent: Ints
 
-    def __init__(self, program: Program, stages: Sequence[Stage] | None = None) -> None:
+    def __init__(self, program: Program, stages: Sequence[Stage] | None = None, *, searching: bool = False) -> None:
+        """A machine that is ``searching`` for vectors with a result waits for only one endless loop in full."""
         self.program = program
         self._stages = (program.steps if stages is None else stages, *program.subgraphs[1:])
         self.variables: dict[Hashable, Array] = {}
@@ -45,6 +49,8 @@ class Machine:
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
         self._most_steps, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
+        self._searching = searching
+        self._overrun: str | None = None
         self.start(1)
 
     def findings(self) -> tuple[Finding, ...]:
@@ -65,8 +71,7 @@ class Machine:
             self._spent[self._rows] += self.program.costs[subgraph]
             steps, work = self._spent[self._rows].max(axis=0).tolist()
             if steps > self._most_steps or work > self._most_work:
-                for limit, amount in ((limits.LOOP_STEPS, steps), (limits.WORK, work)):
-                    limit.enforce(amount, f"control flow has not come to an end in subgraph {subgraph}")
+                raise ModelError(self._overrun or self._first_overrun(subgraph, steps, work))
             return self.invoke(subgraph, inputs, len(rows))
         finally:
             self._rows = callers
@@ -130,6 +135,14 @@ class Machine:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
         self._rows = np.arange(count)
         self._spent = np.zeros((count, 2), np.int64)
+
+    def _first_overrun(self, subgraph: int, steps: int, work: int) -> str:
+        limit, amount = (limits.LOOP_STEPS, steps) if steps > self._most_steps else (limits.WORK, work)
+        message = limit.complaint(amount, f"control flow has not come to an end in subgraph {subgraph}")
+        if self._searching:
+            self._overrun = message
+            self._most_steps, self._most_work = self._most_steps // _IMPATIENCE, self._most_work // _IMPATIENCE
+        return message
 
     def _located(self, failure: Failure) -> MicroRtError:
         self._error = failure.error(self.program.target)

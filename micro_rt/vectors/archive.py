@@ -5,6 +5,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from tokenize import TokenError
 from typing import Any
 
@@ -41,17 +42,21 @@ class Archive:
     def __init__(self, data: bytes, name: str) -> None:
         self._data, self._name = data, name
 
+    @cached_property
+    def _zip(self) -> zipfile.ZipFile:
+        """Opening reads the whole directory, so it is done once for all arrays."""
+        return zipfile.ZipFile(io.BytesIO(self._data))
+
     def array(self, key: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         size = math.prod(shape) * dtype.itemsize
         limits.FILE_BYTES.enforce(size, f"{key} in {self._name}", InputError)
         try:
-            with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
-                if archive.getinfo(f"{key}.npy").compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise ValueError("unknown compression")
-                with archive.open(f"{key}.npy") as member:
-                    np.lib.format.read_magic(member)
-                    header = np.lib.format.read_array_header_1_0(member)
-                    data = member.read(size + 1)
+            if self._zip.getinfo(f"{key}.npy").compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError("unknown compression")
+            with self._zip.open(f"{key}.npy") as member:
+                np.lib.format.read_magic(member)
+                header = np.lib.format.read_array_header_1_0(member)
+                data = member.read(size + 1)
         except KeyError:
             raise InputError(f"{self._name} lacks the array {key}") from None
         except (*_DAMAGE, SyntaxError, TokenError, TypeError) as error:

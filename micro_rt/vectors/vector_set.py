@@ -79,7 +79,7 @@ def make_vectors(
     except InputError:
         raise
     except MicroRtError:
-        machine = Machine(program)
+        machine = Machine(program, searching=True)
         for number, stimulus in enumerate(theirs):
             _first_with_result(machine, [stimulus], f"vector {number}")
         fill(lambda candidates: _first_with_result(machine, candidates, "every seeded vector tried"))

@@ -7,6 +7,7 @@ import tracemalloc
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,8 +16,10 @@ import micro_rt
 from micro_rt import ModelError, NotModelledError, limits
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.memory import plan_memory
-from tests.support.commands import MODELS, cli
+from micro_rt.vectors.dumps import parse_dump
+from tests.support.commands import MODELS, cli, saved
 from tests.support.flatbuffer_tables import Shared, model_file, table
 
 LIMITS = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
@@ -198,6 +201,33 @@ def test_too_many_vectors_are_not_written_as_c(monkeypatch, tmp_path):
     outcome = cli("golden", MODELS / "one_weight.tflite", "-o", tmp_path / "bundle", expect=2)
     assert "Set MICRO_RT_MAX_SELFTEST_BYTES" in " ".join(outcome.err.split())
     assert not (tmp_path / "bundle").exists()
+
+
+@pytest.mark.parametrize("command", [["golden", "-o", "bundle"], ["diff", "--target", "tflm", "--target", "cmsis-nn"]])
+def test_a_search_does_not_sit_through_an_endless_loop_for_every_vector(command, monkeypatch, tmp_path):
+    x, y = (tensor("int32", (1,)) for _ in range(2))
+    model = link(
+        subgraph(layer("WHILE", [x], y, cond_subgraph_index=1, body_subgraph_index=2)),
+        subgraph(layer("EQUAL", [x, x], tensor("bool", (1,)))),
+        subgraph(layer("ADD", [x, x], y)),
+    )
+    monkeypatch.setenv("MICRO_RT_MAX_LOOP_STEPS", "400")
+    monkeypatch.chdir(tmp_path)
+    with mock.patch.object(Machine, "call", autospec=True, side_effect=Machine.call) as calls:
+        outcome = cli(*command, saved(model, tmp_path), expect=2)
+    assert "above the limit of 400. Set MICRO_RT_MAX_LOOP_STEPS" in " ".join(outcome.err.split())
+    assert calls.call_count < 7 * 200
+
+
+def test_a_complex_axis_is_not_cut_down_to_its_real_part():
+    model = build(layer("SPLIT", [constant("complex64", 0), floats(2)], [floats(1), floats(1)], num_splits=2))
+    with pytest.raises(NotModelledError, match="its input 0 holds complex numbers"):
+        micro_rt.run(model, [np.zeros((1, 2), np.float32)], "tflm")
+
+
+def test_a_short_dump_cannot_repeat_a_value_millions_of_times():
+    with pytest.raises(micro_rt.InputError, match="Set MICRO_RT_MAX_TENSOR_BYTES"):
+        parse_dump(b"$1 = {5 <repeats 8000000 times>}")
 
 
 def initializers(count):

@@ -7,7 +7,7 @@ from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.model.c_source import unescape
 from micro_rt.text import excerpt
-from micro_rt.vectors.dumps.records import REAL, Reading, Record, Request, number_readings, packed
+from micro_rt.vectors.dumps.records import BYTES_PER_LITERAL, REAL, Reading, Record, Request, number_readings, packed
 from micro_rt.vectors.dumps.terminal import heading_above
 
 _START = re.compile(
@@ -28,7 +28,6 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_BYTES_PER_LITERAL = 8
 
 
 @dataclass
@@ -50,7 +49,7 @@ class _Value:
             self.last = self.opened.pop() if self.opened else 0
         elif kind == "repeats":
             run = self.items[self.last :]
-            size = (len(self.items) + len(run) * int(text)) * _BYTES_PER_LITERAL
+            size = (len(self.items) + len(run) * int(text)) * BYTES_PER_LITERAL
             limits.TENSOR_BYTES.enforce(size, "the repeats in the dump", InputError)
             self.items += run * (int(text) - 1)
             self.last = len(self.items)
@@ -79,7 +78,7 @@ def expression_records(lines: list[str], request: Request) -> list[Record]:
         while value.opened and not rest and index < len(lines):
             rest = _scan(lines[index], value)
             index += 1
-        total += len(value.items) * _BYTES_PER_LITERAL
+        total += len(value.items) * BYTES_PER_LITERAL
         limits.TENSOR_BYTES.enforce(total, "the values in the dump", InputError)
         if value.items or value.is_text or start["pointer"]:
             heading = heading_above(lines, first)

@@ -12,12 +12,21 @@ from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.text import excerpt
 from micro_rt.vectors.dumps.memory_rows import Block, Row, address_readings, hex_memory, memory_blocks
-from micro_rt.vectors.dumps.records import INTEGER, REAL, Reading, Record, Request, number_readings, packed, shows
+from micro_rt.vectors.dumps.records import (
+    BYTES_PER_LITERAL,
+    INTEGER,
+    REAL,
+    Reading,
+    Record,
+    Request,
+    number_readings,
+    packed,
+    shows,
+)
 
 _OCTAL_WIDTHS = {3: 1, 6: 2, 11: 4, 22: 8}
 _GDB_UNITS = {"b": 1, "c": 1, "h": 2, "w": 4, "g": 8}
 _RADIXES = {"binary": 2, "octal": 8, "decimal": 10}
-_BYTES_PER_LITERAL = 8
 
 
 @dataclass(frozen=True)
@@ -148,7 +157,7 @@ def _unfolded(rows: list[Row], addresses: list[int], width: int) -> tuple[list[s
         copies = -(-step // size)
         if copies < 1 or (copies > 1) != row.folded or copies * size - step >= (width if closes else 1):
             return None
-        needed = (len(cells) + copies * len(row.cells)) * _BYTES_PER_LITERAL
+        needed = (len(cells) + copies * len(row.cells)) * BYTES_PER_LITERAL
         limits.TENSOR_BYTES.enforce(needed, "the folded lines of the dump", InputError)
         cells += row.cells * copies
     return cells + rows[-1].cells, None if rows[-1].cells else addresses[-1] - addresses[0]

@@ -21,6 +21,8 @@ NOTATIONS = {
     "raw": "the file's own bytes",
 }
 INTEGER = re.compile(r"[-+]?[0-9]+")
+BYTES_PER_LITERAL = 32
+"""What a repeated value counts towards the limit: it is held as text, and parsed by itself."""
 HEX_DIGITS = re.compile(r"(?:0x)?([0-9a-f]+)")
 REAL = r"[-+]?(?:(?:[0-9]{1,48}\.[0-9]{0,60}|\.[0-9]{1,60}|[0-9]{1,48})(?:e[-+]?[0-9]{1,3})?|nan|inf(?:inity)?)"
 
