@@ -176,8 +176,8 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> N
             if reads is Reads.ALL:
                 sources = [window] * _TILE
             elif reads is Reads.ITS_OWN:
-                own = window + tile * tile_words
-                sources = [own + i // word.value for i in range(_TILE)]
+                own = [window + tile * tile_words + i for i in range(tile_words)]
+                sources = [own[i // word.value] for i in range(_TILE)]
             else:
                 sources = [window + first_words[channel + i] for i in range(_TILE)]
             totals = _accumulate(sums, reads, pixel, sources, weights + channel * filter_words, biases + channel)

@@ -90,12 +90,18 @@ def test_computed_weights():
     assert assert_engines_agree(program, [*INPUTS, RNG.integers(-128, 128, (19, *WEIGHTS.shape), np.int8)])
 
 
-def test_a_hazard_that_depends_on_values_still_sees_them():
-    words = dict.fromkeys(("id", "condition", "effect", "advice"), "")
-    hazard = Hazard(**words, applies=bool, example=None, trigger=lambda node, inputs: inputs[0].any())
-    watched = replace(STEP, findings=(Finding(STEP.node, hazard),))
-    program = replace(PROGRAM, subgraphs=((PROGRAM.steps[0], watched, PROGRAM.steps[2]),))
-    assert assert_engines_agree(program, INPUTS).findings == watched.findings
+def test_hazards_that_depend_on_values_see_them_and_come_in_the_order_of_the_layers():
+    """Only the last vector, which has a thread of its own, meets the first layer's hazard."""
+
+    def watched(step, trigger):
+        words = dict.fromkeys(("id", "condition", "effect", "advice"), "")
+        hazard = Hazard(**words, applies=bool, example=None, trigger=lambda node, inputs: trigger(inputs[0]))
+        return replace(step, findings=(Finding(step.node, hazard),))
+
+    first, last = watched(PROGRAM.steps[0], lambda x: (x[-1] == INPUTS[0][-1]).all()), watched(PROGRAM.steps[2], np.any)
+    program = replace(PROGRAM, subgraphs=((first, STEP, last),))
+    assert generated_steps(program) == [STEP]
+    assert assert_engines_agree(program, INPUTS, threads=2).findings == first.findings + last.findings
 
 
 @pytest.mark.parametrize(("zero_point", "stages"), [(8, 1), (0, 3)])
