@@ -1,5 +1,7 @@
 """What random models cannot show of convolutions and FULLY_CONNECTED. Each verdict was seen on the real runtime."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,14 @@ def test_an_int16_multiplier_of_128_trips_an_assertion():
         assert_same_bits(micro_rt.run(amplifier(128.0), [x], target="tflm")[0], 128 * x)
     with pytest.raises(micro_rt.UndefinedResultError, match="below 128"):
         micro_rt.run(amplifier(128.0), [x], target="cmsis-nn")
+
+
+def test_tflite_2_14_refuses_a_version_that_it_does_not_know():
+    x, y = tensor("float32", (1, 1, 1, 1)), tensor("float32", (1, 1, 1, 1))
+    step = layer("TRANSPOSE_CONV", [constant("int32", y.shape), constant("float32", [[[[2]]]]), x], y, **WINDOW)
+    older, newer = (build(replace(step, version=version)) for version in (3, 4))
+    image = np.ones((1, *x.shape), np.float32)
+    assert_same_bits(micro_rt.run(older, [image], target="tflite-2.14-ref")[0], 2 * image)
+    assert_same_bits(micro_rt.run(newer, [image], target="litert-ref")[0], 2 * image)
+    with pytest.raises(micro_rt.StatusError, match="version 4"):
+        micro_rt.run(newer, [image], target="tflite-2.14-ref")
