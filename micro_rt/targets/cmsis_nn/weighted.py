@@ -22,6 +22,8 @@ from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.verdict import kernel_errors
 
+_HELIUM_CHANNEL_BLOCK = 124
+
 
 def _batches_and_groups_fit(node: Node) -> None:
     x, weights, y = node.input(), node.input(1), node.output
@@ -60,6 +62,16 @@ def _early_operators(model: Model, cpu: Cpu) -> set[Operator]:
 def _has_unsupported_groups(node: Node) -> bool:
     x, weights = node.input(), node.input(1)
     return (x.type == "int16" or weights.type == "int4") and x.shape[3] != weights.shape[3]
+
+
+def _advances_absent_bias(node: Node) -> bool:
+    x, weights = node.input(), node.input(1)
+    if node.optional(2) or not x.type == weights.type == "int8":
+        return False
+    if node.name == "CONV_2D":
+        return x.shape[3] != weights.shape[3]
+    in_blocks = dispatch.has_helium(node) and dispatch.is_fast_depthwise(node) and x.shape[3] > _HELIUM_CHANNEL_BLOCK
+    return in_blocks and node.output.size >= 4 * x.shape[3]  # only the routine for four pixels at a time has the bug
 
 
 def _loses_track_of_nibbles(node: Node) -> bool:
@@ -149,6 +161,22 @@ IGNORED_GROUPS = Hazard(
     ),
 )
 
+ABSENT_BIAS = Hazard(
+    id="cmsis-absent-bias",
+    condition="An int8 layer without a bias is a CONV_2D with groups or, with Helium, a DEPTHWISE_CONV_2D of more than"
+    f" {_HELIUM_CHANNEL_BLOCK} channels.",
+    effect="The null pointer is advanced, so the later channels take their bias from the start of memory.",
+    advice="Give the layer a bias of zeros.",
+    harm=Harm.UNDEFINED,
+    applies=_advances_absent_bias,
+    example=lambda: _example(
+        "CONV_2D",
+        tensor("int8", (1, 1, 1, 2), 1.0),
+        constant("int8", np.ones((2, 1, 1, 1)), 1.0),
+        tensor("int8", (1, 1, 1, 2), 1.0),
+    ),
+)
+
 ODD_INT4_DEPTHWISE = Hazard(
     id="cmsis-int4-odd",
     condition="An int4 DEPTHWISE_CONV_2D has an odd number of input channels, and either a depth multiplier, or"
@@ -219,13 +247,13 @@ LIBRARY = {
             symmetric_int16,
         ),
         asserts=(reference.bias_fits,),
-        hazards=(IGNORED_GROUPS,),
+        hazards=(IGNORED_GROUPS, ABSENT_BIAS),
     ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
         asserts=(reference.bias_fits, when("float32", reference.has_a_bias)),
-        hazards=(reference.BIAS_READ_AS_INT64, ODD_INT4_DEPTHWISE),
+        hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(
         _DENSE,
