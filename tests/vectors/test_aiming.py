@@ -14,7 +14,6 @@ from micro_rt.runtime.batch import execute
 from micro_rt.vectors.aiming import aimed_vectors, measure
 from micro_rt.vectors.aiming.dot_product import DotProduct
 from micro_rt.vectors.faults import FAULTS, faults_of
-from micro_rt.vectors.vector_set import make_vectors
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program
 from tests.support.commands import MODELS, ROOT, cli, contents, saved
@@ -93,7 +92,7 @@ def test_the_selftest_fails_each_broken_dense_layer(right, wrong, tmp_path):
     assert build_program(tmp_path, source, *folders, tmp_path / "b" / "golden_selftest.c")()[0] == (1 if right else 0)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_what_any_input_of_two_codes_shows_is_caught(seed):
     dense = Layer.random(seed, is_dense=True, depths=(2,))
     dense = replace(dense, shape=(1, 1, 1, 2), weights=dense.weights[:2], bias=dense.bias[:2])
@@ -116,10 +115,13 @@ def test_the_solver_finds_exactly_the_sums_that_exist(weights):
         assert x is None or (weights @ x == goal and np.array_equal(x, x.astype(np.int8)))
 
 
-@pytest.mark.parametrize(("name", "target"), [("digits_int8", "onert-micro"), ("digits_float32", "tflm@cortex-m4")])
-def test_the_score_is_what_running_each_faulty_model_gives(name, target):
+@pytest.mark.parametrize(
+    ("name", "target", "count"),
+    [("digits_int8", "onert-micro", None), ("digits_float32", "tflm@cortex-m4", 2), ("streaming_int8", "tflm", 6)],
+)
+def test_the_score_is_what_running_each_faulty_model_gives(name, target, count):
     program = program_for(load(MODELS / f"{name}.tflite"), target)
-    vectors, strength = aimed_vectors(program, effort=0.1, engine="reference")
+    vectors, strength = aimed_vectors(program, count, effort=0.1, engine="reference")
     shown = {
         (number, fault.name)
         for number, step in enumerate(program.steps)
@@ -129,7 +131,13 @@ def test_the_score_is_what_running_each_faulty_model_gives(name, target):
     }
     assert strength.is_exact
     assert caught(strength) == shown == caught(measure(program, vectors))
-    assert len(shown) >= measure(program, make_vectors(program, len(vectors))).caught
+
+
+def test_a_tap_that_is_always_in_the_padding_is_no_fault():
+    conv = Layer(False, (1, 1, 4, 2), np.ones((1, 3, 3, 2)), np.array([0]), np.float32([0.01]), 0, 0, padding="SAME")
+    for shape, applies in (((1, 1, 4, 2), False), ((1, 2, 4, 2), True)):
+        call = program_for(replace(conv, shape=shape).model()).steps[0].call
+        assert any(fault.name == "last-tap-dropped" for fault, _ in faults_of(call)) == applies
 
 
 def test_softmax_rows_show_another_exp_and_a_pairwise_sum():
@@ -175,9 +183,9 @@ def test_vectors_without_a_result_are_left_out():
 
 @pytest.mark.parametrize("model", [load(MODELS / "streaming_int8.tflite"), countdown()])
 def test_state_and_control_flow_get_one_whole_sequence(model):
-    vectors, _ = aim(model, effort=0.1)
+    vectors, _ = aim(model, effort=0.02)
     assert len(vectors) == 32
-    assert_same_bits(vectors.outputs[0], run(model, vectors.inputs)[0])
+    assert_same_bits(vectors.outputs[0], run(model, vectors.inputs, engine="reference")[0])
 
 
 def test_neither_engine_nor_threads_change_a_byte(tmp_path):

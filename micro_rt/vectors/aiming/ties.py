@@ -90,7 +90,8 @@ class Ties:
     def spans(self, low: Ints, high: Ints) -> Spans:
         """What is within reach of these stretches, which have the channels along their last axis."""
         low, high = np.maximum(low, self.reach[0]), np.minimum(high, self.reach[1])
-        return Spans(np.broadcast_to(np.arange(self.channels), low.shape), low, high).where(low <= high)
+        has_steps = self.stage.clamp.low < self.stage.clamp.high
+        return Spans(np.broadcast_to(np.arange(self.channels), low.shape), low, high).where((low <= high) & has_steps)
 
     def is_same_as(self, wrong: OutputStage) -> bool:
         """Whether a quick look proves that another stage agrees on every accumulator. Both rise steadily."""

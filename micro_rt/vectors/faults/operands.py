@@ -57,13 +57,17 @@ def no_activation(call: Call) -> Call | None:
 
 
 def last_tap_dropped(call: Call) -> Call | None:
-    """The last input channel at the filter's last position."""
+    """The last input channel at the filter's last position, unless that always lies in the padding."""
     params = call.params
     if not isinstance(params, WeightedParams | FloatWeightedParams):
         return None
     x, operand, bias = call.operands
     if operand.tensor is None or (weights := operand.tensor.data) is None:
         return None
+    if params.layout is not Layout.DENSE and x.tensor:
+        inside = {(tap.row + 1, tap.column + 1) for tap in params.window.taps(x.tensor.shape, call.outputs[0].shape)}
+        if params.window.size not in inside:
+            return None
     fewer = weights.copy()
     taps = {Layout.CONV: np.s_[:, -1, -1, -1], Layout.DEPTHWISE: np.s_[0, -1, -1], Layout.DENSE: np.s_[..., -1]}
     fewer[taps[params.layout]] = np.asarray(-getattr(params, "weights_offset", 0)).astype(weights.dtype)
