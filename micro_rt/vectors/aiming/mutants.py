@@ -62,6 +62,8 @@ class Mutant:
         """Whether the layer is proven to give the right output for every input."""
         if self.ties and self.stage:
             return self.ties.is_same_as(self.stage)
+        if self.ties:
+            return self.ties.stage.clamp.low == self.ties.stage.clamp.high
         return self.pairs is not None and not self.pairs.size
 
 
