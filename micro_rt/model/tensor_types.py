@@ -18,6 +18,9 @@ CIRCLE_TYPE_CODES = {
 }  # fmt: skip
 TYPE_NAMES = {code: name for codes in (TYPE_CODES, CIRCLE_TYPE_CODES) for name, code in codes.items()}
 
+QUANTIZED_TYPES = ("int8", "uint8", "int16")
+"""The types that a kernel takes for codes. It takes wider integers for plain numbers."""
+
 OPAQUE_TYPES = frozenset({"string", "variant", *CIRCLE_TYPE_CODES} - {"uint4"})
 """Types whose contents are not an array of numbers. A model that has them loads, but their data is not read."""
 

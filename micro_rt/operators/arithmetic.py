@@ -1,26 +1,31 @@
 """ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, MAXIMUM, MINIMUM, FLOOR_DIV, FLOOR_MOD, ADD_N and PRELU.
 
-``precision`` is the type in which a runtime multiplies and divides the scales. ``zero_if_unknown`` is `output_clamp`'s.
+``zero_if_unknown`` is that of `output_clamp`.
 """
 
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
 from micro_kernels import arithmetic as plain
 from micro_kernels import quantized_arithmetic as quantized
 from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import Multiplier, OutputStage
+from micro_kernels.requantize import OutputStage
 from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast, require_one_type
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
-from micro_rt.operators.rescaling import QUANTIZED_TYPES, fraction, input_stage, survives_any_shift
-
-Precision: TypeAlias = type[np.float32] | type[np.float64]
+from micro_rt.operators.rescaling import (
+    Precision,
+    fraction,
+    input_stage,
+    power_of_two_near,
+    survives_any_shift,
+    unclamped_stage,
+)
 
 
 def configure_add(
@@ -74,11 +79,9 @@ def _power_of_two_shifts(node: Node) -> tuple[int, int] | None:
     """The right shifts of both inputs, if the logarithm of every scale is within 0.001 of a whole number."""
     if node.output.type != "int16" or not (node.operator.has_options and node.options["pot_scale_int16"]):
         return None
-    scales = np.array([node.input(0).scale, node.input(1).scale, node.output.scale])
-    logarithms = node.cpu.libm.logf(scales) * (1 / np.float32(np.log(2)))
-    if not np.all(np.abs(logarithms - np.round(logarithms)) < np.float64(1e-3)):
+    first, second, output = (power_of_two_near(x.scale, node.cpu) for x in (node.input(0), node.input(1), node.output))
+    if first is None or second is None or output is None:
         return None
-    first, second, output = map(int, np.round(logarithms))
     refused_unless(max(first, second) == output, "of scales that are powers of two, the output needs the larger one")
     modelled_only_if(abs(first - second) < 16, "it shifts an input by more than its width")
     return output - first, output - second
@@ -125,7 +128,7 @@ def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -
         return node.call(plain.squared_difference, params, a, b)
     left_shift = 0 if y.type == "int16" else 7
     multiplier = node.multiplier(_common_scale(node, np.float64) ** 2 / (y.scale * 4**left_shift))
-    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), _unclamped_stage(node, multiplier))
+    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), unclamped_stage(multiplier, y))
     return node.call(quantized.quantized_squared_difference, quantized_params, a, b)
 
 
@@ -150,7 +153,7 @@ def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
         return node.call(plain.clamped_add_n, plain.ArithmeticParams(Clamp.spanning(y.dtype)), *terms)
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.add_n, None, *terms)
-    stage = _unclamped_stage(node, fraction(node, sum_multiplier(node)))
+    stage = unclamped_stage(fraction(node, sum_multiplier(node)), y)
     params = quantized.AddNParams(input_stage(node, terms[0], _sum_shift(node), 0.5), stage)
     return node.call(quantized.quantized_add_n, params, *terms)
 
@@ -164,11 +167,7 @@ def configure_prelu(node: Node, *, precision: Precision = np.float64) -> Call:
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.prelu, None, x, alpha)
     positive, negative = (
-        _unclamped_stage(node, node.multiplier(precision(x.scale) * slope / y.scale)) for slope in (1, alpha.scale)
+        unclamped_stage(node.multiplier(precision(x.scale) * slope / y.scale), y) for slope in (1, alpha.scale)
     )
     params = quantized.PreluParams(-x.zero_point, -alpha.zero_point, positive, negative)
     return node.call(quantized.quantized_prelu, params, x, alpha)
-
-
-def _unclamped_stage(node: Node, multiplier: Multiplier) -> OutputStage:
-    return OutputStage(multiplier, node.output.zero_point, Clamp.spanning(node.output.dtype))

@@ -9,7 +9,8 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.weighted import Precision, accumulator_bits_by_input, output_stage, real_multipliers
+from micro_rt.operators.rescaling import Precision, output_stage, real_multipliers
+from micro_rt.operators.weighted import accumulator_bits_by_input
 
 
 def adjoints(node: Node) -> tuple[bool, bool]:

@@ -3,19 +3,18 @@
 import numpy as np
 
 from micro_kernels import conversions
-from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import unclamped_stage
 
 
 def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
     x, y = _operands(node)
     if x.type == "float32":
         return node.call(conversions.quantize, _quantization(y, per_channel), x)
-    stage = OutputStage(node.multiplier(np.float64(x.scale) / y.scale), y.zero_point, Clamp.spanning(y.dtype))
+    stage = unclamped_stage(node.multiplier(np.float64(x.scale) / y.scale), y)
     return node.call(conversions.requantize, conversions.RequantizeParams(-x.zero_point, stage), x)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from micro_kernels.clamp import Clamp
 from micro_kernels.fixed_point import round_half_away
 from micro_rt.model.graph import Tensor
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 
@@ -56,7 +57,7 @@ def output_clamp(node: Node, *, zero_if_unknown: bool = False) -> Clamp:
     only TANH on a quantized output counts as NONE then.
     """
     activation, output = activation_of(node), node.output
-    is_quantized = output.type in ("int8", "uint8", "int16")
+    is_quantized = output.type in QUANTIZED_TYPES
     if zero_if_unknown and activation not in BOUNDS and not (is_quantized and activation == "TANH"):
         return Clamp(0, 0)
     return quantized_clamp(activation, output) if is_quantized else plain_clamp(activation, output)

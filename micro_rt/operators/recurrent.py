@@ -7,15 +7,15 @@ import numpy as np
 from micro_kernels import recurrent
 from micro_kernels.clamp import Clamp
 from micro_kernels.recurrent import GateActivation
-from micro_kernels.requantize import WIDE_ROUNDING, Multiplier, OutputStage, quantize_multiplier
+from micro_kernels.requantize import WIDE_ROUNDING, Multiplier, quantize_multiplier
 from micro_kernels.sigmoids import Int16SigmoidParams
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import Precision, unclamped_stage
 from micro_rt.operators.svdf import is_private
-from micro_rt.operators.weighted import Precision
 
 # The positions of an LSTM's 24 inputs.
 INPUT_WEIGHTS, RECURRENT_WEIGHTS, BIASES, HIDDEN, CELL = range(1, 5), range(5, 9), range(12, 16), 18, 19
@@ -138,11 +138,7 @@ def _lstm_params(
         recurrent_multiplier=gate_multiplier(node, hidden, RECURRENT_WEIGHTS, product),
         forget_multiplier=node.multiplier(_ACTIVATED_SCALE),
         update_multiplier=node.multiplier(_ACTIVATED_SCALE**2 / cell_scale),
-        output_stage=OutputStage(
-            node.multiplier(_ACTIVATED_SCALE**2 / np.float64(hidden.scale)),
-            hidden.zero_point,
-            Clamp.spanning(hidden.dtype),
-        ),
+        output_stage=unclamped_stage(node.multiplier(_ACTIVATED_SCALE**2 / np.float64(hidden.scale)), hidden),
     )
 
 

@@ -3,11 +3,11 @@
 import math
 
 from micro_kernels import reducers
-from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import Multiplier, OutputStage
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import unclamped_stage
 
 _KERNELS: dict[str, Kernel] = {
     "MEAN": reducers.mean,
@@ -41,11 +41,11 @@ def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
     x, y, axes = node.input(), node.output, reduced_axes(node)
     undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
     count = _terms_per_result(node, axes)
-    if node.name in ("MEAN", "SUM") and x.type in ("int8", "uint8", "int16"):
+    if node.name in ("MEAN", "SUM") and x.type in QUANTIZED_TYPES:
         multiplier = node.multiplier(_scale_ratio(node))
         if node.name == "MEAN":
             multiplier = reducers.mean_multiplier(multiplier, count)
-        params = reducers.QuantizedSumParams(axes, -x.zero_point, _output_stage(node, multiplier))
+        params = reducers.QuantizedSumParams(axes, -x.zero_point, unclamped_stage(multiplier, y))
         return node.call(reducers.quantized_sum, params, x)
     return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, whole_from_first and len(axes) == x.rank), x)
 
@@ -68,7 +68,7 @@ def configure_cumsum(node: Node) -> Call:
             multiplier.real > 0 and multiplier.exponent <= 0,
             f"it aborts unless the ratio of its scales, {_scale_ratio(node):g}, lies between 0 and 2**19",
         )
-        stage = _output_stage(node, multiplier)
+        stage = unclamped_stage(multiplier, y)
     options = node.options
     params = reducers.CumsumParams(_only_axis(node), options["exclusive"], options["reverse"], -x.zero_point, stage)
     return node.call(reducers.cumsum, params, x)
@@ -91,7 +91,3 @@ def _terms_per_result(node: Node, axes: tuple[int, ...]) -> int:
 def _scale_ratio(node: Node) -> float:
     modelled_only_if(node.output.scale, f"its output {node.output} has no scale")
     return float(node.input().scale) / float(node.output.scale)
-
-
-def _output_stage(node: Node, multiplier: Multiplier) -> OutputStage:
-    return OutputStage(multiplier, node.output.zero_point, Clamp.spanning(node.output.dtype))

@@ -1,15 +1,31 @@
-"""The multipliers that element-wise operators apply with a right shift alone."""
+"""From the scales of tensors to multipliers, and to the stages that apply them."""
 
 from dataclasses import replace
+from typing import TypeAlias
 
-from micro_kernels.cpu import Casts
-from micro_kernels.requantize import DOUBLE_ROUNDING, Multiplier, split_multiplier
+import numpy as np
+
+from micro_kernels.arrays import Doubles, Floats
+from micro_kernels.clamp import Clamp
+from micro_kernels.cpu import Casts, Cpu
+from micro_kernels.fixed_point import round_half_away
+from micro_kernels.requantize import (
+    DOUBLE_ROUNDING,
+    WIDE_ROUNDING,
+    Multiplier,
+    OutputStage,
+    Rounding,
+    quantize_multiplier,
+    split_multiplier,
+)
 from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
 
-QUANTIZED_TYPES = ("int8", "uint8", "int16")
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+"""The type in which a runtime multiplies and divides scales."""
 
 
 def is_fraction(real: float) -> bool:
@@ -32,3 +48,29 @@ def fraction(node: Node, real: float, *, unchecked: bool = False) -> Multiplier:
 
 def input_stage(node: Node, x: Tensor, left_shift: int, real: float, *, unchecked: bool = False) -> InputStage:
     return InputStage(-x.zero_point, left_shift, fraction(node, real, unchecked=unchecked))
+
+
+def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Precision = np.float64) -> Doubles:
+    """``s_in * s_w / s_out``, 0-d for one scale. The product is formed in ``product``, the quotient in float64."""
+    real = (product(x.scale) * weight_scales.astype(product)).astype(np.float64) / np.float64(y.scale)
+    return real.reshape(()) if real.size == 1 else real
+
+
+def output_stage(
+    node: Node, real: Doubles, accumulator_bits: int = 32, rounding: Rounding | None = None
+) -> OutputStage:
+    """Requantization to the node's output. By default 64-bit sums round the wide way, and others as the build does."""
+    rounding = rounding or (WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
+    return OutputStage(quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node))
+
+
+def unclamped_stage(multiplier: Multiplier, output: Tensor) -> OutputStage:
+    """Requantization without an activation, so that only the output's type bounds the result."""
+    return OutputStage(multiplier, output.zero_point, Clamp.spanning(output.dtype))
+
+
+def power_of_two_near(scale: np.float32, cpu: Cpu) -> int | None:
+    """The whole number within 0.001 of the binary logarithm, if there is one (``CheckedLog2``)."""
+    logarithm = cpu.libm.logf(scale) * (1 / np.float32(np.log(2)))
+    nearest = round_half_away(logarithm)
+    return int(nearest) if abs(logarithm - nearest) < np.float32(0.001) else None

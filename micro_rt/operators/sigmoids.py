@@ -1,16 +1,14 @@
 """LOGISTIC and TANH."""
 
-import numpy as np
-
 from micro_kernels import sigmoids
-from micro_kernels.cpu import Cpu
-from micro_kernels.fixed_point import INT32_MAX, round_half_away
+from micro_kernels.fixed_point import INT32_MAX
 from micro_kernels.fixed_point_softmax import input_radius
 from micro_kernels.requantize import split_multiplier
 from micro_kernels.sigmoids import INT8_INTEGER_BITS, Int8SigmoidParams, Int16SigmoidParams
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import power_of_two_near
 from micro_rt.operators.unary import configure_function, configure_unquantized, encoding_of, mapped_input
 
 _KERNELS: dict[str, Kernel] = {"LOGISTIC": sigmoids.logistic, "TANH": sigmoids.tanh}
@@ -37,13 +35,6 @@ def configure_dequantized_logistic(node: Node) -> Call:
         return configure_unquantized(node)
     undefined_unless(x.scales.size and x.zero_points.size, f"it reads the quantization that {x} lacks")
     return node.call(sigmoids.dequantized_logistic, encoding_of(x), x)
-
-
-def power_of_two_near(scale: np.float32, cpu: Cpu) -> int | None:
-    """The whole number within 0.001 of the binary logarithm, if there is one (``CheckedLog2``)."""
-    logarithm = cpu.libm.logf(scale) * (1 / np.float32(np.log(2)))
-    nearest = round_half_away(logarithm)
-    return int(nearest) if abs(logarithm - nearest) < np.float32(0.001) else None
 
 
 def int16_params(node: Node) -> Int16SigmoidParams:

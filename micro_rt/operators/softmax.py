@@ -9,10 +9,10 @@ from micro_kernels.fixed_point_softmax import Exponential, FixedPointSoftmaxPara
 from micro_kernels.float_softmax import SoftmaxParams
 from micro_kernels.requantize import Rounding, quantize_multiplier
 from micro_kernels.table_softmax import TableSoftmaxParams
-from micro_rt.operators.arithmetic import Precision
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import Precision
 
 
 def row_size(node: Node) -> int:

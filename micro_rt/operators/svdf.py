@@ -4,12 +4,12 @@ import numpy as np
 
 from micro_kernels import svdf
 from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import unclamped_stage
 
 MEMORY = 4
 """The position of the variable tensor among the inputs."""
@@ -60,9 +60,7 @@ def svdf_params(
         node.multiplier(x.scale * feature_weights.scale / memory.scale),
         Clamp.spanning(np.dtype(saturates_to or memory.dtype)),
         0 if symmetric else memory.zero_point,
-        OutputStage(
-            node.multiplier(memory.scale * time_weights.scale / y.scale), y.zero_point, Clamp.spanning(y.dtype)
-        ),
+        unclamped_stage(node.multiplier(memory.scale * time_weights.scale / y.scale), y),
     )
 
 

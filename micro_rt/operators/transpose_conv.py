@@ -11,7 +11,8 @@ from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.weighted import bias_as, output_stage, real_multipliers
+from micro_rt.operators.rescaling import output_stage, real_multipliers
+from micro_rt.operators.weighted import bias_as
 from micro_rt.operators.windows import PASSES_PER_TAP, window_of
 
 FILTERS, IMAGE, BIAS = 1, 2, 3

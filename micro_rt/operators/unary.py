@@ -11,10 +11,10 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.lookup_tables import Encoding, TableParams
 from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.arithmetic import Precision
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import Precision
 
 
 def mapped_input(node: Node) -> Tensor:

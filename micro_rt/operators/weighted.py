@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
 from micro_kernels import weighted
-from micro_kernels.arrays import Doubles, Floats
-from micro_kernels.requantize import WIDE_ROUNDING, OutputStage, Rounding, quantize_multiplier
+from micro_kernels.requantize import Rounding
 from micro_kernels.weighted import FloatWeightedParams, Layout, WeightedParams
 from micro_kernels.window import Window
 from micro_rt.model.graph import Tensor
@@ -18,9 +16,8 @@ from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.rescaling import Precision, output_stage, real_multipliers
 from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
-
-Precision: TypeAlias = type[np.floating]
 
 LAYOUTS = {"CONV_2D": Layout.CONV, "DEPTHWISE_CONV_2D": Layout.DEPTHWISE, "FULLY_CONNECTED": Layout.DENSE}
 
@@ -46,20 +43,6 @@ def accumulator_bits_by_present_bias(node: Node) -> int:
 
 def accumulator_bits_by_input(node: Node) -> int:
     return 64 if node.input().type == "int16" else 32
-
-
-def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Precision = np.float64) -> Doubles:
-    """``s_in * s_w / s_out``, 0-d for one scale. The product is formed in ``product``, the quotient in float64."""
-    real = (product(x.scale) * weight_scales.astype(product)).astype(np.float64) / np.float64(y.scale)
-    return real.reshape(()) if real.size == 1 else real
-
-
-def output_stage(
-    node: Node, real: Doubles, accumulator_bits: int = 32, rounding: Rounding | None = None
-) -> OutputStage:
-    """Requantization to the node's output. By default 64-bit sums round the wide way, and others as the build does."""
-    rounding = rounding or (WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
-    return OutputStage(quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node))
 
 
 def bias_as(bias: Tensor | None, type_name: str, channels: int) -> Tensor | None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from micro_kernels.arrays import Array
 from micro_rt.model.graph import Operator, Subgraph, Tensor
-from micro_rt.model.tensor_types import byte_count
+from micro_rt.model.tensor_types import QUANTIZED_TYPES, byte_count
 
 _PASS_VALUES_ON = frozenset({"CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE", "TRANSPOSE"})
 _NEED_POSITIVE = frozenset({"LOG", "RSQRT", "SQRT"})
@@ -67,7 +67,7 @@ def _integer_range(tensor: Tensor) -> tuple[int, int]:
 
 def _has_real_range(tensor: Tensor) -> bool:
     is_sane = 0 < float(tensor.scale) < 2**64 and abs(tensor.zero_point) < 2**16
-    return is_sane and tensor.type in ("int8", "uint8", "int16")
+    return is_sane and tensor.type in QUANTIZED_TYPES
 
 
 def _real_range(tensor: Tensor) -> Domain:

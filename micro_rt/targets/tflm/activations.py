@@ -7,7 +7,8 @@ from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.activations import configure_hard_swish, configure_leaky_relu, configure_relu
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.sigmoids import configure_sigmoid, int16_params, power_of_two_near
+from micro_rt.operators.rescaling import power_of_two_near
+from micro_rt.operators.sigmoids import configure_sigmoid, int16_params
 from micro_rt.operators.unary import changes_quantization, configure_function
 from micro_rt.targets.checks import arity, same_rank, same_shape, same_type, when
 from micro_rt.targets.hazard import Hazard

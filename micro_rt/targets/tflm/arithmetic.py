@@ -8,6 +8,7 @@ from micro_kernels.broadcasting import aligned
 from micro_kernels.quantized_arithmetic import DivParams, shifts_are_defined, unscaled_quotient
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators import arithmetic
 from micro_rt.operators.broadcasting import highest_rank
 from micro_rt.operators.fused_activation import activation_of
@@ -93,7 +94,7 @@ DIV_SHIFT = Hazard(
     condition="A quantized DIV meets a quotient so near zero, or so large, that its final shift is not 0 to 31 bits.",
     effect="A build with assertions halts. Without them, a PC takes the shift modulo 32 and gives a wrong value.",
     advice="Divide in float32, or multiply by a reciprocal.",
-    applies=lambda node: node.output.type in ("int8", "uint8", "int16"),
+    applies=lambda node: node.output.type in QUANTIZED_TYPES,
     trigger=_needs_undefined_shift,
     example=lambda: _int8_example("DIV", 1.0),
     example_inputs=([1], [100]),

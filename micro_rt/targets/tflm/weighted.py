@@ -5,7 +5,8 @@ from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted, real_multipliers
+from micro_rt.operators.rescaling import real_multipliers
+from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted
 from micro_rt.targets.checks import arity, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
