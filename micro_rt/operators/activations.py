@@ -12,9 +12,10 @@ from micro_kernels.fixed_point import rounding_shift_right, saturate
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import BOUNDS, quantized_clamp
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import mapped_input
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.rescaling import Precision
-from micro_rt.operators.unary import configure_unquantized, mapped_input, rescale_params, scale_ratio
+from micro_rt.operators.unary import configure_unquantized, rescale_params, scale_ratio
 
 
 def configure_relu(

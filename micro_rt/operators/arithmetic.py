@@ -13,10 +13,11 @@ from micro_kernels.clamp import Clamp
 from micro_kernels.requantize import OutputStage
 from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
-from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast, require_one_type
+from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.rescaling import (
     Precision,

@@ -4,6 +4,7 @@ import numpy as np
 
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 _HIGHEST_RANK = 6
@@ -30,10 +31,6 @@ def require_broadcast(node: Node, *inputs: Tensor) -> None:
     modelled_only_if(
         np.broadcast_shapes(*shapes) == padded_shape(node.output), f"{listed} do not broadcast to {node.output}"
     )
-
-
-def require_one_type(*tensors: Tensor) -> None:
-    undefined_unless(len({each.type for each in tensors}) == 1, f"it takes {', '.join(map(str, tensors))} for one type")
 
 
 def binary_operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:

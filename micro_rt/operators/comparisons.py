@@ -1,9 +1,10 @@
 """The six comparisons, LOGICAL_AND, LOGICAL_OR, LOGICAL_NOT and SELECT_V2."""
 
 from micro_kernels import comparisons
-from micro_rt.operators.broadcasting import require_broadcast, require_one_type
+from micro_rt.operators.broadcasting import require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import mapped_input, require_one_type
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.operators.rescaling import input_stage
 
@@ -27,10 +28,7 @@ def configure_comparison(node: Node, *, unchecked: bool = False, rescales_int16:
 
 
 def configure_logical_not(node: Node) -> Call:
-    x, y = node.input(), node.output
-    require_one_type(x, y)
-    undefined_unless(x.size == y.size, f"it writes {x} into {y}")
-    return node.call(comparisons.logical_not, None, x)
+    return node.call(comparisons.logical_not, None, mapped_input(node))
 
 
 def configure_select(node: Node) -> Call:

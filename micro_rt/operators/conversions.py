@@ -6,12 +6,13 @@ from micro_kernels import conversions
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import equally_long_operands
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import unclamped_stage
 
 
 def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
-    x, y = _operands(node)
+    x, y = equally_long_operands(node)
     if x.type == "float32":
         return node.call(conversions.quantize, _quantization(y, per_channel), x)
     stage = unclamped_stage(node.multiplier(np.float64(x.scale) / y.scale), y)
@@ -19,7 +20,7 @@ def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
 
 
 def configure_dequantize(node: Node, *, per_channel: bool = False) -> Call:
-    x, y = _operands(node)
+    x, y = equally_long_operands(node)
     undefined_unless(y.type == "float32", f"it writes float32 into {y}")
     if x.type == "float16":
         return node.call(conversions.cast, None, x)
@@ -28,17 +29,11 @@ def configure_dequantize(node: Node, *, per_channel: bool = False) -> Call:
 
 def configure_cast(node: Node, *, saturates: bool = False, nan_is_highest: bool = False) -> Call:
     """Unless it ``saturates``, a float beyond an integer type is left to the CPU. If it does, NaN is 0 by default."""
-    x, y = _operands(node)
+    x, y = equally_long_operands(node)
     if not (saturates and x.dtype.kind == "f" and y.dtype.kind in "iu"):
         return node.call(conversions.cast, None, x)
     params = conversions.SaturatingCastParams(np.iinfo(y.dtype).max if nan_is_highest else 0)
     return node.call(conversions.saturating_cast, params, x)
-
-
-def _operands(node: Node) -> tuple[Tensor, Tensor]:
-    x, y = node.input(), node.output
-    undefined_unless(x.size == y.size, f"it writes {x} into {y}")
-    return x, y
 
 
 def _quantization(codes: Tensor, per_channel: bool) -> conversions.QuantizationParams:

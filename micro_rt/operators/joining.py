@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from micro_kernels import joining
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_one_type, require_shape, resolve_axis
+from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 

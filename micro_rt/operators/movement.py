@@ -26,12 +26,6 @@ def resolve_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def require_one_type(*tensors: Tensor) -> None:
-    undefined_unless(
-        len({each.type for each in tensors}) == 1, f"it copies between types: {', '.join(map(str, tensors))}"
-    )
-
-
 def require_shape(tensor: Tensor, shape: Iterable[int]) -> None:
     shape = tuple(shape)
     modelled_only_if(tensor.shape == shape, f"the model declares {tensor} where the shape must be {list(shape)}")

@@ -4,9 +4,9 @@ from micro_kernels import normalization
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import mapped_input, row_size
 from micro_rt.operators.outcomes import modelled_only_if
-from micro_rt.operators.softmax import exponential_of, row_size
-from micro_rt.operators.unary import mapped_input
+from micro_rt.operators.softmax import exponential_of
 
 EPSILON = 1e-6
 

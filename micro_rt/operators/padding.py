@@ -6,8 +6,9 @@ from micro_kernels import padding
 from micro_kernels.padding import Borders
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_one_type, require_shape
+from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 

@@ -5,6 +5,7 @@ from micro_kernels.window import Window
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
 
@@ -22,7 +23,7 @@ def pool_window(node: Node) -> Window:
 def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
     x, y = node.input(), node.output
     undefined_unless(x.rank == y.rank == 4, f"it needs images of rank 4, not {x} and {y}")
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     undefined_unless(x.shape[::3] == y.shape[::3], f"batches and channels must agree between {x} and {y}")
     window = pool_window(node)
     height, width = output_extents(node, window, x.shape)

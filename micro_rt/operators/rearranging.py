@@ -8,8 +8,9 @@ import numpy as np
 from micro_kernels import rearranging
 from micro_kernels.rearranging import BlockParams, TransposeParams
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_one_type, require_shape, resolve_axis
+from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.padding import blank_code, borders_of, padded_shape
 

@@ -13,9 +13,9 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import is_private
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision, unclamped_stage
-from micro_rt.operators.svdf import is_private
 
 # The positions of an LSTM's 24 inputs.
 INPUT_WEIGHTS, RECURRENT_WEIGHTS, BIASES, HIDDEN, CELL = range(1, 5), range(5, 9), range(12, 16), 18, 19

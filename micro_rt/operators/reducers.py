@@ -6,6 +6,7 @@ from micro_kernels import reducers
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import unclamped_stage
 
@@ -39,7 +40,7 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
 def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
     """With ``whole_from_first``, a reduction over all axes starts from the first element."""
     x, y, axes = node.input(), node.output, reduced_axes(node)
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     count = _terms_per_result(node, axes)
     if node.name in ("MEAN", "SUM") and x.type in QUANTIZED_TYPES:
         multiplier = node.multiplier(_scale_ratio(node))

@@ -4,6 +4,7 @@ from micro_kernels import resize
 from micro_kernels.requantize import SINGLE_ROUNDING
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 
@@ -32,7 +33,7 @@ def _is_fixed_point(node: Node) -> bool:
 
 def _params(node: Node) -> resize.ResizeParams:
     x, y, size = node.input(), node.output, node.constant(1).ravel().tolist()
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     undefined_unless(x.rank == 4 and y.shape == (x.shape[0], *size, x.shape[3]), f"{y} is not {x} resized to {size}")
     modelled_only_if(
         y.rank == 4 and all(0 < extent < 2**20 for extent in (*x.shape[1:3], *size)),

@@ -5,8 +5,9 @@ The output has the shape that the model declares for it, whatever operands and o
 
 from micro_kernels import shapes
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import require_one_type, require_output, require_shape
+from micro_rt.operators.movement import require_output, require_shape
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
 

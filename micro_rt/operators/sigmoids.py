@@ -7,9 +7,10 @@ from micro_kernels.requantize import split_multiplier
 from micro_kernels.sigmoids import INT8_INTEGER_BITS, Int8SigmoidParams, Int16SigmoidParams
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import mapped_input
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import power_of_two_near
-from micro_rt.operators.unary import configure_function, configure_unquantized, encoding_of, mapped_input
+from micro_rt.operators.unary import configure_function, configure_unquantized, encoding_of
 
 _KERNELS: dict[str, Kernel] = {"LOGISTIC": sigmoids.logistic, "TANH": sigmoids.tanh}
 _EXACT_MULTIPLIERS = {"LOGISTIC": {-12: 3}, "TANH": {-12: 3, -11: 6}}

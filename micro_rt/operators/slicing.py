@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from micro_kernels import slicing
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_one_type, require_output, require_shape, resolve_axis
+from micro_rt.operators.movement import integers, require_output, require_shape, resolve_axis
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 

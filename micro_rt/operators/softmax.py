@@ -11,18 +11,9 @@ from micro_kernels.requantize import Rounding, quantize_multiplier
 from micro_kernels.table_softmax import TableSoftmaxParams
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.operands import require_output_type, row_size
+from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.operators.rescaling import Precision
-
-
-def row_size(node: Node) -> int:
-    """The length of the last axis, for an operator whose output has the rows of its input. A scalar is one row."""
-    x, y = node.input(), node.output
-    rows = x.shape or (1,)
-    undefined_unless(x.size == y.size, f"it writes the {x.size} elements of {x} into {y}")
-    modelled_only_if((y.shape or (1,)) == rows, f"its output {y} has other rows than {x}")
-    modelled_only_if(rows[-1], f"the rows of {x} are empty")
-    return rows[-1]
 
 
 def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
@@ -35,7 +26,7 @@ def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
 
 def _float_params(node: Node) -> SoftmaxParams:
     x, y, length = node.input(), node.output, row_size(node)
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     if x.type == "float32":
         return SoftmaxParams(node.options["beta"], x.size // length, length)
     undefined_unless(

@@ -8,6 +8,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import is_private
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import unclamped_stage
 
@@ -40,12 +41,6 @@ def shape_error(node: Node) -> str | None:
     return next(
         (f"{each} should have shape {list(shape)}" for each, shape in wanted.items() if each.shape != shape), None
     )
-
-
-def is_private(node: Node, variable: Tensor) -> bool:
-    """Whether nothing but this operator sees the variable."""
-    graph = node.subgraph
-    return len(graph.readers[variable.index]) == 1 and variable.index not in (*graph.inputs, *graph.outputs)
 
 
 def svdf_params(

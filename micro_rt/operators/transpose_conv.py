@@ -10,6 +10,7 @@ from micro_kernels.window import Window
 from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import output_stage, real_multipliers
 from micro_rt.operators.weighted import bias_as
@@ -47,7 +48,7 @@ def configure_transpose_conv(
     window = transposed_window(node, pads_by_input=pads_by_input)
     channels, work = y.shape[3], x.size * filters.size // x.shape[3]
     passes = 2 * PASSES_PER_TAP * window.size[0] * window.size[1]
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     filter_type = "float32" if x.type == "float32" else "int8"
     undefined_unless(filters.type == filter_type, f"it reads the filters {filters} as {filter_type}")
     if x.type == "float32":

@@ -13,15 +13,9 @@ from micro_kernels.requantize import OutputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import mapped_input
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision
-
-
-def mapped_input(node: Node) -> Tensor:
-    """The input of an operator that writes one element of the same type for each that it reads."""
-    x, y = node.input(), node.output
-    undefined_unless((x.type, x.size) == (y.type, y.size), f"it writes the elements of {x} into {y}")
-    return x
 
 
 def encoding_of(tensor: Tensor) -> Encoding:

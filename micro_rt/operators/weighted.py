@@ -15,6 +15,7 @@ from micro_rt.model.tensor_types import TYPE_CODES, byte_count, pack
 from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision, output_stage, real_multipliers
 from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
@@ -80,7 +81,7 @@ def configure_weighted(
     channels = y.shape[-1]
     terms = weights.size // channels
     work, passes = y.size * terms, PASSES_PER_TAP * math.prod(window.size)
-    undefined_unless(x.type == y.type, f"it writes {x.type} into {y}")
+    require_output_type(node, x)
     if x.type == "float32":
         floats = FloatWeightedParams(layout, window, output_clamp(node))
         bias = bias_as(node.optional(2), "float32", channels)

@@ -13,7 +13,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.broadcasting import broadcasts
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.softmax import row_size
+from micro_rt.operators.operands import row_size
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.c_constants import CArray, Macro, constants_of, scalar, tensor_array
 from micro_rt.vectors.c_export import render
