@@ -146,7 +146,7 @@ def configure_floor(node: Node, *, refuses_float_zero: bool = True) -> Call:
 
 
 def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
-    terms, y = [node.input(position) for position in range(len(node.inputs))], node.output
+    terms, y = node.all_inputs(), node.output
     require_one_type(*terms, y)
     undefined_unless(all(x.size == y.size for x in terms), f"every input needs as many elements as {y}")
     require_broadcast(node, *terms)

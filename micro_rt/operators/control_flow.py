@@ -115,6 +115,14 @@ def subgraphs_called_by(model: Model, callers: set[int]) -> set[int]:
     }
 
 
+def subgraphs_reached(model: Model, start: set[int]) -> set[int]:
+    """These subgraphs, and all that they call, directly or not."""
+    reached = latest = start
+    while latest := subgraphs_called_by(model, latest) - reached:
+        reached = reached | latest
+    return reached
+
+
 def callees(node: Node) -> list[Callee]:
     undefined_unless(node.operator.has_options, "it has no options table to name its subgraphs")
     found = []
@@ -123,10 +131,6 @@ def callees(node: Node) -> list[Callee]:
         graph = node.model.subgraphs[index]
         found.append(Callee(index, graph.input_tensors, graph.output_tensors))
     return found
-
-
-def _operands(node: Node) -> list[Tensor]:
-    return [node.input(position) for position in range(len(node.inputs))]
 
 
 def _require_match(sources: Sequence[Tensor], destinations: Sequence[Tensor], *, same_shapes: bool) -> None:
@@ -142,7 +146,7 @@ def _require_flag(tensors: Sequence[Tensor]) -> None:
 
 def configure_if(node: Node, *, same_shapes: bool = False) -> Call:
     """Without ``same_shapes`` only the sizes of copied tensors matter, and only once the copy is made."""
-    operands, branches = _operands(node), callees(node)
+    operands, branches = node.all_inputs(), callees(node)
     _require_flag(operands[:1])
     for each in branches:
         _require_match(operands[1:], each.inputs, same_shapes=same_shapes)
@@ -152,7 +156,7 @@ def configure_if(node: Node, *, same_shapes: bool = False) -> Call:
 
 def configure_while(node: Node, *, same_shapes: bool = False) -> Call:
     """``same_shapes`` is as for `configure_if`."""
-    operands, (condition, body) = _operands(node), callees(node)
+    operands, (condition, body) = node.all_inputs(), callees(node)
     modelled_only_if(operands, "it has no loop variables")
     _require_flag(condition.outputs)
     for tensors in (condition.inputs, body.inputs, body.outputs, node.outputs):

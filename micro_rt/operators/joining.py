@@ -33,7 +33,7 @@ def _require_count(node: Node, option: str, count: int) -> None:
 
 
 def configure_join(node: Node) -> Call:
-    pieces = [node.input(position) for position in range(len(node.inputs))]
+    pieces = node.all_inputs()
     if stacked := node.name == "PACK":
         _require_count(node, "values_count", len(pieces))
     return node.call(joining.join, _params(node.output, pieces, node.options["axis"], stacked=stacked), *pieces)

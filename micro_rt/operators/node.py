@@ -63,6 +63,10 @@ class Node:
             raise UndefinedResultError(f"its input {position} is missing")
         return tensor
 
+    def all_inputs(self) -> list[Tensor]:
+        """For an operator that takes any number of inputs, none of them optional."""
+        return [self.input(position) for position in range(len(self.inputs))]
+
     def constant(self, position: int) -> Array:
         """The values of an input that must be known before the model runs."""
         if (data := self.input(position).data) is None:

@@ -18,7 +18,7 @@ def borders_of(node: Node, position: int, axes: int) -> Borders:
     return tuple(zip(widths[::2], widths[1::2], strict=True))
 
 
-def padded_shape(shape: Sequence[int], borders: Borders) -> tuple[int, ...]:
+def bordered_shape(shape: Sequence[int], borders: Borders) -> tuple[int, ...]:
     return tuple(extent + sum(border) for extent, border in zip(shape, borders, strict=True))
 
 
@@ -31,7 +31,7 @@ def _borders(node: Node) -> Borders:
     x, y = node.input(), node.output
     require_one_type(x, y)
     borders = borders_of(node, 1, x.rank)
-    require_shape(y, padded_shape(x.shape, borders))
+    require_shape(y, bordered_shape(x.shape, borders))
     return borders
 
 

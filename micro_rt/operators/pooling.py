@@ -6,8 +6,8 @@ from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_output_type
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
+from micro_rt.operators.outcomes import undefined_unless
+from micro_rt.operators.windows import PASSES_PER_TAP, require_window_output, window_of
 
 _KERNELS: dict[str, Kernel] = {
     "AVERAGE_POOL_2D": pooling.average_pool,
@@ -26,10 +26,7 @@ def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
     require_output_type(node, x)
     undefined_unless(x.shape[::3] == y.shape[::3], f"batches and channels must agree between {x} and {y}")
     window = pool_window(node)
-    height, width = output_extents(node, window, x.shape)
-    modelled_only_if(
-        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
-    )
+    require_window_output(node, window)
     params = pooling.PoolParams(window, output_clamp(node, zero_if_unknown=zero_if_unknown))
     taps = min(window.size[0], 2 * x.shape[1]) * min(window.size[1], 2 * x.shape[2])
     return node.call(_KERNELS[node.name], params, x, work=y.size * taps, passes=PASSES_PER_TAP * taps)

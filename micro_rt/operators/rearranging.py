@@ -12,7 +12,7 @@ from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_one_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
-from micro_rt.operators.padding import blank_code, borders_of, padded_shape
+from micro_rt.operators.padding import blank_code, bordered_shape, borders_of
 
 
 def _inverse(params: TransposeParams) -> TransposeParams:
@@ -58,7 +58,7 @@ def configure_batch_blocks(node: Node) -> Call:
     modelled_only_if(node.input(1).type == node.input(2).type == "int32", "its blocks and borders are not both int32")
     axes = image.rank - 2
     blocks, borders = integers(node, 1, axes), ((0, 0), *borders_of(node, 2, axes), (0, 0))
-    batch, *extents, channels = padded = padded_shape(image.shape, borders)
+    batch, *extents, channels = padded = bordered_shape(image.shape, borders)
     modelled_only_if(
         min(blocks) > 0 and not np.mod(extents, blocks).any(), f"the extents {extents} are not made of blocks {blocks}"
     )

@@ -18,7 +18,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision, output_stage, real_multipliers
-from micro_rt.operators.windows import PASSES_PER_TAP, output_extents, window_of
+from micro_rt.operators.windows import PASSES_PER_TAP, require_window_output, window_of
 
 LAYOUTS = {"CONV_2D": Layout.CONV, "DEPTHWISE_CONV_2D": Layout.DEPTHWISE, "FULLY_CONNECTED": Layout.DENSE}
 
@@ -119,10 +119,7 @@ def convolution_window(node: Node) -> Window:
         node.name == "CONV_2D" or depth == 1, f"its depthwise filter {weights} must start with an axis of 1"
     )
     window = window_of(node, x.shape, (weights.shape[1], weights.shape[2]))
-    height, width = output_extents(node, window, x.shape)
-    modelled_only_if(
-        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
-    )
+    require_window_output(node, window)
     return window
 
 

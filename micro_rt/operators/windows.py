@@ -39,5 +39,13 @@ def output_extents(node: Node, window: Window, image_shape: Sequence[int]) -> tu
     return height, width
 
 
+def require_window_output(node: Node, window: Window) -> None:
+    height, width = output_extents(node, window, node.input().shape)
+    y = node.output
+    modelled_only_if(
+        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
+    )
+
+
 def _reach(window: Window, axis: int) -> int:
     return (window.size[axis] - 1) * window.dilation[axis] + 1

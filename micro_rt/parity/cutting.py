@@ -6,7 +6,7 @@ from micro_rt import limits
 from micro_rt.errors import InputError, MicroRtError, StatusError
 from micro_rt.model.builder import Layer, constant, layer, link, subgraph
 from micro_rt.model.graph import Operator, Subgraph, Tensor
-from micro_rt.operators.control_flow import SUBGRAPH_OPTIONS, called_subgraphs, subgraphs_called_by
+from micro_rt.operators.control_flow import SUBGRAPH_OPTIONS, called_subgraphs, subgraphs_reached
 from micro_rt.operators.node import Node
 from micro_rt.parity.comparison import compare_outputs
 from micro_rt.runtime.batch import computed_tensors, execute
@@ -74,7 +74,8 @@ def _configured(program: Program, node: Node, fed: list[Tensor]) -> tuple[Progra
 def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool = False) -> Program:
     """Only onert-micro gets a ``.circle``. The metadata stays behind: an offline memory plan would not fit."""
     model, operator = node.model, node.operator
-    numbers = {old: new for new, old in enumerate(_reached(node), 1)}
+    reached = subgraphs_reached(model, set(called_subgraphs(operator)))
+    numbers = {old: new for new, old in enumerate(sorted(reached), 1)}
     intermediates = [node.subgraph.tensors[index] for index in operator.intermediates]
     layers = [Layer(operator.name, node.inputs, node.outputs, {}, intermediates)]
     outputs = list(node.outputs)
@@ -88,14 +89,6 @@ def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool
     graphs = [replace(main, operators=(replace(operator, **wiring), *rest)), *(model.subgraphs[old] for old in numbers)]
     file_format = model.format if target.runtime_name == "onert-micro" else "tflite"
     return prepare(link(*(_renumbered(graph, numbers) for graph in graphs), file_format=file_format), target)
-
-
-def _reached(node: Node) -> list[int]:
-    reached, latest = set[int](), set(called_subgraphs(node.operator))
-    while latest:
-        reached |= latest
-        latest = subgraphs_called_by(node.model, latest) - reached
-    return sorted(reached)
 
 
 def _renumbered(graph: Subgraph, numbers: dict[int, int]) -> Subgraph:

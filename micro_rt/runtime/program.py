@@ -10,7 +10,7 @@ from micro_rt.errors import MicroRtError, NotModelledError, StatusError, Undefin
 from micro_rt.model.graph import Model, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES
 from micro_rt.operators.call import Call, Role
-from micro_rt.operators.control_flow import subgraphs_called_by
+from micro_rt.operators.control_flow import subgraphs_called_by, subgraphs_reached
 from micro_rt.operators.node import Node
 from micro_rt.runtime.cost import cost_of, cost_of_touching
 from micro_rt.targets.names import Target
@@ -47,9 +47,7 @@ class Program:
     @cached_property
     def keeps_state(self) -> bool:
         """Whether a vector's outputs can depend on the vectors before it."""
-        reached, latest = {0}, {0}
-        while latest := subgraphs_called_by(self.model, latest) - reached:
-            reached |= latest
+        reached = subgraphs_reached(self.model, {0})
         return any(step.call.keeps_state for index in reached for step in self.subgraphs[index] if step.call)
 
     @cached_property
