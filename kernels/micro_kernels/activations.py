@@ -1,4 +1,4 @@
-"""The rectifiers and the quantized HARD_SWISH."""
+"""The rectifiers and the quantized HARD_SWISH. The float ones have no sum, so nothing is fused."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

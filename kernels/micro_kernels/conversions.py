@@ -1,4 +1,4 @@
-"""From one type or scale to another. Input and output have equally many elements."""
+"""From one type or scale to another. Input and output have equally many elements. Nothing is fused."""
 
 from dataclasses import dataclass
 

@@ -44,19 +44,19 @@ def map_codes(function: Callable[[Ints], Array], x: Array, output: Array) -> Non
     if x.size <= 2 << 8 * x.itemsize:
         output[...] = function(widen(x)).reshape(output.shape)
     else:
-        output[...] = gather(function(widen(every_code(x.dtype))).astype(output.dtype), x).reshape(output.shape)
+        output[...] = entries_for(function(widen(every_code(x.dtype))).astype(output.dtype), x).reshape(output.shape)
 
 
 def look_up(params: TableParams, x: Array, output: Array) -> Status:
     """The table's entry for 8 bits, and `interpolate` for 16."""
     if x.itemsize == 1:
-        output[...] = gather(params.table, x).reshape(output.shape)
+        output[...] = entries_for(params.table, x).reshape(output.shape)
     else:
         map_codes(lambda codes: interpolate(params.table, codes), x, output)
     return Status.OK
 
 
-def gather(table: Array, x: Array) -> Array:
+def entries_for(table: Array, x: Array) -> Array:
     """The entries for ``x`` of a table in the order of `every_code`."""
     return np.asarray(table.take(x.view(f"u{x.itemsize}")))
 

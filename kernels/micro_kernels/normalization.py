@@ -73,7 +73,7 @@ def l2_norms(x: Floats, cpu: Cpu = HOST) -> Floats:
 
 
 def l2_normalization(params: L2NormalizationParams, x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
-    """``x / max(norm, epsilon)``."""
+    """``x / max(norm, epsilon)``. Fused: as in `l2_norms`."""
     output[...] = x / np.maximum(l2_norms(x, cpu), np.float32(params.epsilon))
     return Status.OK
 

@@ -27,7 +27,7 @@ def tap_counts(window: Window, input_shape: tuple[int, ...], output_shape: tuple
 
 
 def average_pool(params: PoolParams, x: Array, output: Array) -> Status:
-    """Floats are summed tap by tap, then divided. Integers are divided with ties away from zero."""
+    """Floats are summed tap by tap, then divided; nothing is fused. Integers divide with ties away from zero."""
     is_float = x.dtype.kind == "f"
     total = np.zeros(output.shape, np.float32 if is_float else np.int64)
     for tap in params.window.taps(x.shape, output.shape):

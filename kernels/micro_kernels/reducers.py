@@ -1,4 +1,7 @@
-"""Reductions along axes. Axes count within one vector, and the terms of a result come in memory order."""
+"""Reductions along axes. Axes count within one vector, and the terms of a result come in memory order.
+
+No reduction has both a product and a sum of floats, so nothing is fused.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -20,7 +20,7 @@ from micro_kernels.fixed_point import (
     wrap,
 )
 from micro_kernels.floats import first_match, from_bits
-from micro_kernels.lookup_tables import Encoding, every_code, gather, map_codes
+from micro_kernels.lookup_tables import Encoding, entries_for, every_code, map_codes
 from micro_kernels.requantize import Multiplier
 from micro_kernels.status import Status
 
@@ -57,7 +57,10 @@ Q3_12 = Int16SigmoidParams(3)
 
 @np.errstate(all="ignore")
 def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
-    """``1 / (1 + expf(-x))``; but ``expf(x)`` below -9, and 1 above 16.619 (``reference_ops::Logistic``)."""
+    """``1 / (1 + expf(-x))``; but ``expf(x)`` below -9, and 1 above 16.619 (``reference_ops::Logistic``).
+
+    Nothing is fused.
+    """
     in_tail = x < -9
     exponential = cpu.libm.expf(np.where(in_tail, x, -x))
     return first_match((x > _ROUNDS_TO_ONE, np.float32(1)), (in_tail, exponential), otherwise=1 / (1 + exponential))
@@ -66,7 +69,7 @@ def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
 def dequantized_logistic(params: Encoding, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """onert-micro's int8 ``pal::Logistic``: `float_logistic` between two uses of one encoding, without a clamp."""
     steps = round_half_away(float_logistic(params.decode(every_code(x.dtype)), cpu) / params.scale)
-    output[...] = cast_to_int8(gather(steps + np.float32(params.zero_point), x)).reshape(output.shape)
+    output[...] = cast_to_int8(entries_for(steps + np.float32(params.zero_point), x)).reshape(output.shape)
     return Status.OK
 
 

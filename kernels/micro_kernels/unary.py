@@ -99,7 +99,10 @@ def look_up_non_negative(params: TableParams, x: Array, output: Array) -> Status
 
 
 def quantized_sqrt(params: SqrtParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """In float32, and requantized toward zero (LiteRT's ``SqrtEvalQuantized``). A negative value fails the run."""
+    """In float32, and requantized toward zero (LiteRT's ``SqrtEvalQuantized``). Nothing is fused.
+
+    A negative value fails the run.
+    """
     real = params.input.decode(x)
     if not np.all(real >= 0):
         return Status.FAILED_CHECK_CONDITION
