@@ -1,6 +1,7 @@
 """Checks that many operators of many runtimes make."""
 
 from micro_kernels.status import Status
+from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.table import Check
@@ -81,5 +82,29 @@ def when(types: str, *checks: Check) -> Check:
         if node.input().type in types.split():
             for each in checks:
                 each(node)
+
+    return check
+
+
+def output_type(type_name: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
+    def check(node: Node) -> None:
+        refused_unless(node.output.type == type_name, f"its output must be {type_name}, not {node.output.type}", status)
+
+    return check
+
+
+def has_options(status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
+    def check(node: Node) -> None:
+        refused_unless(node.operator.has_options, "it has no options table", status)
+
+    return check
+
+
+def fuses_only(*activations: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
+    """The fused activation is one of these."""
+
+    def check(node: Node) -> None:
+        activation = activation_of(node)
+        refused_unless(activation in activations, f"it cannot fuse the activation {activation}", status)
 
     return check

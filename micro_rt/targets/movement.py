@@ -36,10 +36,6 @@ def output_type_of(position: int) -> Check:
     return check
 
 
-def writes_int32(node: Node) -> None:
-    refused_unless(node.output.type == "int32", f"its output must be int32, not {node.output.type}")
-
-
 def fits_five_axes(node: Node) -> None:
     undefined_unless(node.input().rank <= 5, f"{node.input()} overruns the kernel's arrays of 5 axes")
 

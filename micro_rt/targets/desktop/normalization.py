@@ -1,10 +1,11 @@
 """The desktop's LOG_SOFTMAX and L2_NORMALIZATION, which also take uint8."""
 
+from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
-from micro_rt.targets.checks import input_rank, when
+from micro_rt.targets.checks import fuses_only, input_rank, when
 from micro_rt.targets.desktop.unary import shape_preserving
-from micro_rt.targets.tflm.normalization import ends_at_zero_in_sixteenths, has_no_activation
+from micro_rt.targets.tflm.normalization import ends_at_zero_in_sixteenths
 from micro_rt.targets.tflm.softmax import has_an_axis, output_is
 
 
@@ -13,7 +14,7 @@ def _centred_in_128ths(node: Node) -> None:
 
 
 _TYPES = "float32 int8 uint8"
-_L2_CHECKS = (when("int8 uint8", _centred_in_128ths), has_no_activation)
+_L2_CHECKS = (when("int8 uint8", _centred_in_128ths), fuses_only("NONE", status=Status.UNSUPPORTED_ACTIVATION))
 
 LITERT = {
     "LOG_SOFTMAX": shape_preserving(configure_log_softmax, _TYPES, when("int8 uint8", ends_at_zero_in_sixteenths)),

@@ -7,11 +7,11 @@ import numpy as np
 from micro_kernels.requantize import FLOAT64_ROUNDING
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
-from micro_rt.operators.fused_activation import BOUNDS, activation_of
+from micro_rt.operators.fused_activation import BOUNDS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
-from micro_rt.targets.checks import arity, when
+from micro_rt.targets.checks import arity, fuses_only, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import weighted as tflm
@@ -38,10 +38,6 @@ def _lists_no_absent_bias(node: Node) -> None:
 
 def _weights_are_symmetric(node: Node) -> None:
     refused_unless(not node.input(1).zero_points.any(), "its weights must have the zero point 0")
-
-
-def _activation_is_a_clamp(node: Node) -> None:
-    refused_unless(activation_of(node) in BOUNDS, f"it cannot fuse {activation_of(node)}")
 
 
 def _dense_output_fits(node: Node) -> None:
@@ -98,7 +94,7 @@ _DENSE = Support(
         _SCALES,
         when("int8 int16 uint8", tflm.bias_scale_is_the_product),
         symmetric_int16,
-        _activation_is_a_clamp,
+        fuses_only(*BOUNDS),
         _dense_output_fits,
     ),
     other_types=NotModelledError,

@@ -31,7 +31,7 @@ def _one_scale_each(node: Node) -> None:
 
 def _equal_unquantized_terms(node: Node) -> None:
     first = node.input()
-    for each in map(node.input, range(len(node.inputs))):
+    for each in node.all_inputs():
         same = each.type == first.type and (each.shape or (1,)) == (first.shape or (1,))
         refused_unless(same, f"it cannot add {first} and {each}")
     refused_unless(first.type not in ("int8", "int16"), f"it cannot add {first.type}")

@@ -9,15 +9,11 @@ from micro_rt.operators import comparisons
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import is_fraction
-from micro_rt.targets.checks import when
+from micro_rt.targets.checks import output_type, when
 from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.arithmetic import BROADCAST_RANK
 from micro_rt.targets.table import Support
-
-
-def _boolean_output(node: Node) -> None:
-    refused_unless(node.output.type == "bool", f"its output must be bool, not {node.output.type}")
 
 
 def _has_scales(node: Node) -> None:
@@ -59,7 +55,7 @@ _NO_BROADCAST = Hazard(
 _COMPARISON = Support(
     comparisons.configure_comparison,
     "float32 int32 int64",
-    checks=(inputs_of_one_type, _boolean_output),
+    checks=(inputs_of_one_type, output_type("bool")),
     other_types=UndefinedResultError,
     hazards=(_MISSED_BROADCAST, BROADCAST_RANK),
 )

@@ -6,13 +6,14 @@ from micro_rt.model.graph import Model
 from micro_rt.operators.control_flow import called_subgraphs, callees, configure_while
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.targets.checks import has_options
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import ANY_TYPE, Support
 
 
 def _fits_loop(node: Node) -> None:
     count = len(node.inputs)
-    refused_unless(node.operator.has_options, "it has no options table")
+    has_options()(node)
     refused_unless(len(node.outputs) == count, f"it has {count} inputs, but {len(node.outputs)} outputs")
     for index in called_subgraphs(node.operator):
         refused_unless(0 <= index < len(node.model.subgraphs), f"there is no subgraph {index}", Status.UNKNOWN_ERROR)

@@ -6,7 +6,7 @@ from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.conversions import configure_cast, configure_dequantize, configure_quantize
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.targets.checks import input_type, same_shape, when
+from micro_rt.targets.checks import input_type, output_type, same_shape, when
 from micro_rt.targets.elementwise import converts
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
@@ -30,14 +30,6 @@ def _float_output_has_one_scale(node: Node) -> None:
     """Upstream has this test the wrong way round, so a quantized output is never looked at."""
     if node.output.type == "float32":
         _has_one_scale(node)
-
-
-def _int8_output(node: Node) -> None:
-    refused_unless(node.output.type == "int8", f"it writes int8, not {node.output.type}", Status.UNSUPPORTED_TYPE)
-
-
-def _float_output(node: Node) -> None:
-    refused_unless(node.output.type == "float32", f"its output must be float32, not {node.output.type}")
 
 
 def _requantize_example() -> Model:
@@ -71,14 +63,14 @@ OPERATORS = {
         "float32",
         checks=(same_shape, input_type(0, "float32"), _float_output_has_one_scale),
         other_types=None,
-        run_checks=(_int8_output, _has_scale),
+        run_checks=(output_type("int8", Status.UNSUPPORTED_TYPE), _has_scale),
         asserts=(_has_one_scale,),
         hazards=(_REQUANTIZE,),
     ),
     "DEQUANTIZE": Support(
         configure_dequantize,
         "int8 float16",
-        checks=(same_shape, _float_output),
+        checks=(same_shape, output_type("float32")),
         run_checks=(when("int8", _has_scale),),
         asserts=(_has_one_scale,),
         hazards=(_UNWRITTEN_FLOAT16,),

@@ -4,11 +4,10 @@ from micro_kernels.status import Status
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import joining
-from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.targets.checks import constant_input, input_type, same_type, when
+from micro_rt.targets.checks import constant_input, fuses_only, has_options, input_type, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.movement import inputs_of_one_type, output_type_of, require_one_quantization
 from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
@@ -16,11 +15,6 @@ from micro_rt.targets.onert_micro.operand_checks import holds_one_element
 from micro_rt.targets.table import Support
 
 _JOINED = "float32 int8 int32 int64"
-
-
-def _has_no_activation(node: Node) -> None:
-    activation = activation_of(node)
-    refused_unless(activation == "NONE", f"it cannot fuse the activation {activation}", Status.UNKNOWN_ERROR)
 
 
 def _has_join_axis(node: Node) -> None:
@@ -45,7 +39,7 @@ def _outputs_of_one_type(node: Node) -> None:
 def _unpacks_to_its_outputs(node: Node) -> None:
     """A negative axis is not resolved. So axis i is compared with the output's axis i - 1, and axis 0 with its rank."""
     x, y, axis = node.input(), node.output, node.options["axis"]
-    refused_unless(node.operator.has_options, "it has no options table")
+    has_options()(node)
     refused_unless(node.options["num"] == len(node.outputs), f"its option num is not {len(node.outputs)}")
     shape, piece = x.shape or (1,), y.shape or (1,)
     refused_unless(all((each.shape or (1,)) == piece for each in node.outputs), "its outputs differ in shape")
@@ -129,7 +123,7 @@ OPERATORS = {
         checks=(
             fits_operand_lists,
             reads_options,
-            _has_no_activation,
+            fuses_only("NONE", status=Status.UNKNOWN_ERROR),
             _has_join_axis,
             inputs_of_one_type,
             when("int8 int16", _keeps_quantization),

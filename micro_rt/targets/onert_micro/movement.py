@@ -12,7 +12,7 @@ from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets import movement
-from micro_rt.targets.checks import input_rank, input_type, same_quantization, same_type, when
+from micro_rt.targets.checks import has_options, input_rank, input_type, same_quantization, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import reads_options
 from micro_rt.targets.table import Check, Support
@@ -31,10 +31,6 @@ def _can_be_padded(node: Node) -> None:
     x = node.input()
     refused_unless(x.rank <= 5, f"{x} has more than 5 axes", Status.UNSUPPORTED_TYPE)
     undefined_unless(node.optional(2) is None, "it takes the first byte of its third input for a pointer")
-
-
-def _has_gather_options(node: Node) -> None:
-    refused_unless(node.operator.has_options, "it has no options table", Status.UNKNOWN_ERROR)
 
 
 def _has_scales(node: Node) -> None:
@@ -106,7 +102,7 @@ OPERATORS = {
         _GATHERED,
         checks=(
             same_type,
-            _has_gather_options,
+            has_options(Status.UNKNOWN_ERROR),
             *_int32_inputs(1),
             input_type(0, _GATHERED),
             when("int8", _has_scales, same_quantization),

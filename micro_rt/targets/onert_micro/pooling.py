@@ -6,13 +6,9 @@ from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.pooling import configure_pool
-from micro_rt.targets.checks import input_rank, same_rank, same_type, when
+from micro_rt.targets.checks import has_options, input_rank, same_rank, same_type, when
 from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, reads_options
 from micro_rt.targets.table import Support
-
-
-def _has_options(node: Node) -> None:
-    refused_unless(node.operator.has_options, "it has no options table", Status.UNKNOWN_ERROR)
 
 
 def _has_one_scale(node: Node) -> None:
@@ -26,7 +22,13 @@ def _has_one_scale(node: Node) -> None:
 _POOL = Support(
     configure_pool,
     "float32 int8",
-    checks=(same_type, same_rank, _has_options, when("int8 int16", _has_one_scale), input_rank(0, 4)),
+    checks=(
+        same_type,
+        same_rank,
+        has_options(Status.UNKNOWN_ERROR),
+        when("int8 int16", _has_one_scale),
+        input_rank(0, 4),
+    ),
     run_checks=(reads_options,),
     hazards=(UNKNOWN_ACTIVATION,),
 ).tuned(zero_if_unknown=True)

@@ -10,14 +10,14 @@ from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import BIASES, configure_gru, configure_lstm, extensions_of
 from micro_rt.operators.svdf import configure_svdf, remembers, shape_error
 from micro_rt.targets import recurrent_examples
-from micro_rt.targets.checks import same_type
+from micro_rt.targets.checks import has_options, same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import reads_options
 from micro_rt.targets.table import Support
 
 
 def _svdf_fits(node: Node) -> None:
-    refused_unless(node.operator.has_options, "it has no options table")
+    has_options()(node)
     error = shape_error(node)
     refused_unless(error is None, str(error))
     if node.input().type == "float32":

@@ -7,9 +7,9 @@ from micro_rt.model.graph import Model
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import constant_input, input_type, same_size, same_type
+from micro_rt.targets.checks import constant_input, input_type, output_type, same_size, same_type
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import output_type_of, writes_int32, zeros_ignore_zero_point
+from micro_rt.targets.movement import output_type_of, zeros_ignore_zero_point
 from micro_rt.targets.onert_micro.operand_checks import holds_one_element, siso
 from micro_rt.targets.table import ANY_TYPE, Support
 
@@ -63,7 +63,7 @@ OPERATORS = {
         ANY_TYPE,
         checks=(same_type, input_type(1, "int32 int64"), constant_input(1), _has_room_for_axis),
     ),
-    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(writes_int32,)),
+    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(output_type("int32"),)),
     "FILL": Support(
         shapes.configure_fill,
         _FILLED,

@@ -4,7 +4,7 @@ from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.softmax import configure_softmax_in_float
-from micro_rt.targets.checks import same_type, when
+from micro_rt.targets.checks import output_type, same_type, when
 from micro_rt.targets.onert_micro.common import reads_options
 from micro_rt.targets.onert_micro.operand_checks import quantized_per_tensor
 from micro_rt.targets.table import Support
@@ -16,15 +16,11 @@ def _same_rank(node: Node) -> None:
     refused_unless((x.rank or 1) == (y.rank or 1), f"input and output must have one rank, not {x} and {y}")
 
 
-def _writes_int8(node: Node) -> None:
-    refused_unless(node.output.type == "int8", f"it takes int8 to int8, not to {node.output}", Status.UNSUPPORTED_TYPE)
-
-
 OPERATORS = {
     "SOFTMAX": Support(
         configure_softmax_in_float,
         "float32 int8",
         checks=(same_type, _same_rank, when("int8 uint8 int16", quantized_per_tensor)),
-        run_checks=(reads_options, when("int8", _writes_int8)),
+        run_checks=(reads_options, when("int8", output_type("int8", Status.UNSUPPORTED_TYPE))),
     )
 }

@@ -3,25 +3,18 @@
 from micro_kernels.status import Status
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
-from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.transpose_conv import FILTERS, IMAGE, configure_transpose_conv, transposed_window
 from micro_rt.targets.checks import input_rank
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.onert_micro.common import activation_is_a_clamp, reads_options
 from micro_rt.targets.table import Support
 
 
 def _has_one_type(node: Node) -> None:
     x, filters, y = node.input(IMAGE), node.input(FILTERS), node.output
     refused_unless(x.type == filters.type == y.type, f"{x}, {filters} and {y} must have one type")
-
-
-def _activation_is_a_clamp(node: Node) -> None:
-    refused_unless(
-        activation_of(node) in BOUNDS, f"it cannot fuse {activation_of(node)}", Status.UNSUPPORTED_ACTIVATION
-    )
 
 
 def _padding_example() -> Model:
@@ -46,7 +39,7 @@ OPERATORS = {
         checks=(_has_one_type, input_rank(IMAGE, 4), input_rank(FILTERS, 4)),
         main_input=IMAGE,
         other_types=Status.UNSUPPORTED_ACTIVATION,
-        run_checks=(reads_options, _activation_is_a_clamp),
+        run_checks=(reads_options, activation_is_a_clamp),
         hazards=(PADDING_BY_INPUT,),
     ).tuned(pads_by_input=True)
 }

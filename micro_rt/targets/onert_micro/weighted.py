@@ -13,7 +13,7 @@ from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.weighted import configure_weighted
 from micro_rt.targets.checks import input_rank, same_rank, same_type
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.onert_micro.common import activation_is_a_clamp, reads_options
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.weighted import bias_fits, states_its_depth_multiplier
 
@@ -60,18 +60,13 @@ def _is_quantized_per_channel(node: Node) -> None:
         refused_unless(node.input(1).scales.size > 1, "its weights must have a scale per channel, and at least two")
 
 
-def _activation_is_a_clamp(node: Node) -> None:
-    activation = activation_of(node)
-    refused_unless(activation in BOUNDS, f"it cannot fuse {activation}", Status.UNSUPPORTED_ACTIVATION)
-
-
 def _activation_has_a_range(node: Node) -> None:
     """A quantized kernel takes TANH for NONE. FULLY_CONNECTED does not look at the verdict."""
     activation, is_quantized = activation_of(node), node.input().type != "float32"
     if is_quantized and node.name == "FULLY_CONNECTED":
         undefined_unless(activation in (*BOUNDS, "TANH"), f"it cannot fuse {activation}, and leaves its range unset")
     elif not (is_quantized and activation == "TANH"):
-        _activation_is_a_clamp(node)
+        activation_is_a_clamp(node)
 
 
 def _dense_types_fit(node: Node) -> None:
@@ -241,7 +236,7 @@ OPERATORS = {
             *_IMAGES,
             _depthwise_bias_fits,
             reads_options,
-            _activation_is_a_clamp,
+            activation_is_a_clamp,
             _float_bias_is_float,
             _is_quantized_per_channel,
         ),

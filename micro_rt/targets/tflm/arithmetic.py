@@ -34,7 +34,7 @@ def _unquantized_output(node: Node) -> None:
 def _equal_terms(node: Node) -> None:
     refused_unless(len(node.inputs) >= 2, f"it needs two inputs or more, and has {len(node.inputs)}")
     first = node.input()
-    for each in map(node.input, range(len(node.inputs))):
+    for each in node.all_inputs():
         refused_unless((each.type, each.shape) == (first.type, first.shape), f"it cannot add {first} and {each}")
         refused_unless(
             first.type != "int8" or (each.scale, each.zero_point) == (first.scale, first.zero_point),

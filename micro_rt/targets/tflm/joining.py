@@ -3,10 +3,9 @@
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import joining
-from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import arity, constant_input, input_rank, input_type, same_type, when
+from micro_rt.targets.checks import arity, constant_input, fuses_only, input_rank, input_type, same_type, when
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.movement import inputs_of_one_type, require_one_quantization
 from micro_rt.targets.table import Support
@@ -17,8 +16,7 @@ _SPLIT = "float32 int8 int16 int32"
 _MAX_PIECES = 10
 
 
-def _is_plain_and_short(node: Node) -> None:
-    refused_unless(activation_of(node) == "NONE", f"it cannot fuse the activation {activation_of(node)}")
+def _has_few_pieces(node: Node) -> None:
     refused_unless(len(node.inputs) <= _MAX_PIECES, f"it takes {_MAX_PIECES} inputs at most, not {len(node.inputs)}")
 
 
@@ -54,7 +52,8 @@ OPERATORS = {
         joining.configure_join,
         _CONCATENATED,
         checks=(
-            _is_plain_and_short,
+            fuses_only("NONE"),
+            _has_few_pieces,
             input_type(0, _CONCATENATED),
             same_type,
             inputs_of_one_type,

@@ -1,11 +1,9 @@
 """TFLM's LOG_SOFTMAX and L2_NORMALIZATION."""
 
 from micro_kernels.status import Status
-from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
-from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import arity, input_rank, same_rank, same_shape, same_type, when
+from micro_rt.targets.checks import arity, fuses_only, input_rank, same_rank, same_shape, same_type, when
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.activations import ASSUMED_OUTPUT
 from micro_rt.targets.tflm.softmax import output_is
@@ -13,11 +11,6 @@ from micro_rt.targets.tflm.softmax import output_is
 
 def ends_at_zero_in_sixteenths(node: Node) -> None:
     output_is(node, 16, 255 if node.output.type == "uint8" else 127)
-
-
-def has_no_activation(node: Node) -> None:
-    activation = activation_of(node)
-    refused_unless(activation == "NONE", f"it cannot fuse {activation}", Status.UNSUPPORTED_ACTIVATION)
 
 
 OPERATORS = {
@@ -29,7 +22,7 @@ OPERATORS = {
     "L2_NORMALIZATION": Support(
         configure_l2_normalization,
         "float32 int8",
-        checks=(arity(1), input_rank(0, 0, 4), same_type, has_no_activation),
+        checks=(arity(1), input_rank(0, 0, 4), same_type, fuses_only("NONE", status=Status.UNSUPPORTED_ACTIVATION)),
         hazards=(ASSUMED_OUTPUT,),
     ),
 }

@@ -6,7 +6,7 @@ from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, listed_axes, reduced_axes
-from micro_rt.targets.checks import arity, input_type, same_quantization, same_shape, same_type, when
+from micro_rt.targets.checks import arity, input_type, output_type, same_quantization, same_shape, same_type, when
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Support
 
@@ -17,10 +17,6 @@ def _fits_mean_params(node: Node) -> None:
     undefined_unless(len(listed) <= 4, f"its {len(listed)} axes overrun an array of 4")
     if x.rank == 4 and sorted(listed) == [1, 2] and node.options["keep_dims"]:
         undefined_unless((1, 1, 1, 1, *y.shape)[-4:] == (x.shape[0], 1, 1, x.shape[3]), f"{y} is no mean of {x}")
-
-
-def _writes_int32(node: Node) -> None:
-    refused_unless(node.output.type == "int32", f"it writes int32, not {node.output.type}", Status.UNSUPPORTED_TYPE)
 
 
 def _drops_the_axis(node: Node) -> None:
@@ -53,7 +49,10 @@ _EXTREME = Support(
     configure_reducer, "float32 int8", checks=_AXES, run_checks=(same_type, when("int8", same_quantization))
 )
 _ARG = Support(
-    configure_arg, "float32 int8", run_checks=(input_type(1, "int32"), _writes_int32), asserts=(_drops_the_axis,)
+    configure_arg,
+    "float32 int8",
+    run_checks=(input_type(1, "int32"), output_type("int32", Status.UNSUPPORTED_TYPE)),
+    asserts=(_drops_the_axis,),
 )
 
 OPERATORS = {

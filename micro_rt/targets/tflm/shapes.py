@@ -3,8 +3,17 @@
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.targets.checks import arity, constant_input, input_rank, input_type, same_shape, same_size, same_type
-from micro_rt.targets.movement import inputs_of_one_type, output_type_of, writes_int32, zeros_ignore_zero_point
+from micro_rt.targets.checks import (
+    arity,
+    constant_input,
+    input_rank,
+    input_type,
+    output_type,
+    same_shape,
+    same_size,
+    same_type,
+)
+from micro_rt.targets.movement import inputs_of_one_type, output_type_of, zeros_ignore_zero_point
 from micro_rt.targets.table import ANY_TYPE, Check, Support
 
 
@@ -56,7 +65,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(arity(2), constant_input(1), input_rank(1, 0, 1), input_type(1, "int32"), _fits_six_axes, _expands),
     ),
-    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(writes_int32,)),
+    "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(output_type("int32"),)),
     "BROADCAST_ARGS": Support(
         shapes.configure_broadcast_args,
         "int32 int64",
