@@ -108,3 +108,18 @@ def fuses_only(*activations: str, status: Status = Status.FAILED_CHECK_CONDITION
         refused_unless(activation in activations, f"it cannot fuse the activation {activation}", status)
 
     return check
+
+
+def inputs_of_one_type(node: Node) -> None:
+    found = dict.fromkeys(each.type for each in node.inputs if each)
+    refused_unless(len(found) == 1, f"its inputs must have one type, not {' and '.join(found)}")
+
+
+def output_type_of(position: int) -> Check:
+    """The first output has the type of that input."""
+
+    def check(node: Node) -> None:
+        x, y = node.input(position), node.output
+        refused_unless(x.type == y.type, f"input {position} and the output must have one type, not {x} and {y}")
+
+    return check

@@ -13,7 +13,7 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Check
 
 
-def inputs_of_one_type(node: Node) -> None:
+def pair_of_one_type(node: Node) -> None:
     a, b = node.input(0), node.input(1)
     refused_unless(a.type == b.type, f"both inputs must have one type, not {a.type} and {b.type}")
 

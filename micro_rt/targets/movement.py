@@ -13,27 +13,11 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.slicing import strided_selection
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.table import Check
 
 
 def require_one_quantization(*tensors: Tensor) -> None:
     found = dict.fromkeys(f"{each.scale!s}, {each.zero_point}" for each in tensors)
     refused_unless(len(found) == 1, f"it needs one scale and zero point throughout, not {' and '.join(found)}")
-
-
-def inputs_of_one_type(node: Node) -> None:
-    found = dict.fromkeys(each.type for each in node.inputs if each)
-    refused_unless(len(found) == 1, f"its inputs must have one type, not {' and '.join(found)}")
-
-
-def output_type_of(position: int) -> Check:
-    """The first output has the type of that input."""
-
-    def check(node: Node) -> None:
-        x, y = node.input(position), node.output
-        refused_unless(x.type == y.type, f"input {position} and the output must have one type, not {x} and {y}")
-
-    return check
 
 
 def fits_five_axes(node: Node) -> None:

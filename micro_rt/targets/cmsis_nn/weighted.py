@@ -21,6 +21,7 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.verdict import kernel_errors
+from micro_rt.targets.weighted import bias_fits
 
 _HELIUM_CHANNEL_BLOCK = 124
 
@@ -246,13 +247,13 @@ LIBRARY = {
             _batches_and_groups_fit,
             symmetric_int16,
         ),
-        asserts=(reference.bias_fits,),
+        asserts=(bias_fits,),
         hazards=(IGNORED_GROUPS, ABSENT_BIAS),
     ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
-        asserts=(reference.bias_fits, when("float32", reference.has_a_bias)),
+        asserts=(bias_fits, when("float32", reference.has_a_bias)),
         hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(

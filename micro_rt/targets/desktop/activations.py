@@ -8,8 +8,7 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.sigmoids import configure_sigmoid
 from micro_rt.operators.unary import configure_function
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.common import absent
-from micro_rt.targets.desktop.unary import shape_preserving
+from micro_rt.targets.desktop.common import absent, shape_preserving
 from micro_rt.targets.tflm.activations import hard_swish_does_not_shift_left, writes_q0_15
 from micro_rt.targets.tflm.common import symmetric_int16
 

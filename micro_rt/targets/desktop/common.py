@@ -5,9 +5,11 @@ from typing import TypeVar
 
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.table import Support
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless
+from micro_rt.targets.checks import arity, same_type
+from micro_rt.targets.table import Check, Support
 
 T = TypeVar("T")
 
@@ -56,3 +58,17 @@ def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:
             raise NotModelledError(str(error)) from None
 
     return guarded
+
+
+def _keeps_shape(node: Node) -> None:
+    modelled_only_if(node.input().shape == node.output.shape, f"it gives {node.output} the shape of {node.input()}")
+
+
+def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check) -> Support:
+    """An operator of one input, whose output is given that input's shape whatever the model declares."""
+    return Support(
+        configure,
+        types,
+        checks=(arity(1), unknown_on_failure(same_type), _keeps_shape, *checks),
+        other_types=NotModelledError,
+    )

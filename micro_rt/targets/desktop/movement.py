@@ -4,20 +4,17 @@ They take more types than TFLM's, accept computed shape operands throughout, and
 that declares other shapes than those, or that the desktop would refuse as it loads, is not modelled.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from micro_kernels.gathering import GatherNdParams
-from micro_rt.errors import NotModelledError
 from micro_rt.operators import gathering, joining, padding, rearranging, slicing
 from micro_rt.operators.call import Call
-from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
-from micro_rt.targets.checks import input_rank, input_type, same_quantization, when
-from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.checks import input_rank, input_type, when
+from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_CODES, has_one_axis, mover
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.gathering import table_fits_output
@@ -26,33 +23,7 @@ from micro_rt.targets.tflm.padding import border_per_axis, value_is_a_code
 from micro_rt.targets.tflm.slicing import corners_are_vectors, update_fits
 
 _NUMBERS = "float32 int8 uint8 int16 int32 int64"
-ALL_TYPES = f"{_NUMBERS} bool"
-INDEX_TYPES = "int32 int64"
 _BLOCKS = "float32 int8 uint8 int32 int64"
-
-
-def mover(
-    configure: Callable[..., Call],
-    types: str,
-    *needs: Check,
-    operands: tuple[int, ...] = (),
-    refusal: Check | None = None,
-    main_input: int = 0,
-) -> Support:
-    """``needs`` bound what is modelled. They and the ``refusal`` see the values of the shape ``operands``."""
-
-    def configure_checked(node: Node, **settings: object) -> Call:
-        for check in needs:
-            unknown_on_failure(check)(node)
-        if refusal:
-            refusal(node)
-        return unknown_on_failure(configure)(node, **settings)
-
-    return Support(settled(configure_checked, *operands), types, main_input=main_input, other_types=NotModelledError)
-
-
-def has_one_axis(node: Node) -> None:
-    modelled_only_if(node.input(1).size == 1, f"it names {node.input(1).size} axes, not one")
 
 
 def _has_no_activation(node: Node) -> None:
@@ -116,7 +87,6 @@ def _has_one_scale(node: Node) -> None:
 
 
 _QUANTIZED = "int8 uint8 int16"
-KEEPS_CODES = (when(_QUANTIZED, same_quantization), symmetric_int16)
 _PAD = mover(
     padding.configure_pad,
     ALL_TYPES,

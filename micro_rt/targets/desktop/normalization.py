@@ -4,7 +4,7 @@ from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
 from micro_rt.targets.checks import fuses_only, input_rank, when
-from micro_rt.targets.desktop.unary import shape_preserving
+from micro_rt.targets.desktop.common import shape_preserving
 from micro_rt.targets.tflm.normalization import ends_at_zero_in_sixteenths
 from micro_rt.targets.tflm.softmax import has_an_axis, output_is
 

@@ -11,7 +11,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.targets import movement
 from micro_rt.targets.checks import arity, input_rank, input_type
-from micro_rt.targets.desktop.movement import ALL_TYPES, INDEX_TYPES, KEEPS_CODES, has_one_axis, mover
+from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_CODES, has_one_axis, mover
 from micro_rt.targets.table import ANY_TYPE, Check
 from micro_rt.targets.tflm.common import symmetric_int16
 

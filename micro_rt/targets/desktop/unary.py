@@ -1,15 +1,10 @@
 """The desktop's unary maths, which takes more types. Quantized EXP, LOG and int16 RSQRT come from tables."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from micro_kernels.status import Status
-from micro_rt.errors import NotModelledError
-from micro_rt.operators.call import Call
-from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.unary import (
     configure_abs,
     configure_function,
@@ -18,26 +13,11 @@ from micro_rt.operators.unary import (
     configure_sqrt,
     configure_unquantized,
 )
-from micro_rt.targets.checks import arity, same_type, when
-from micro_rt.targets.desktop.common import absent, unknown_on_failure
-from micro_rt.targets.table import Check, Support
+from micro_rt.targets.checks import when
+from micro_rt.targets.desktop.common import absent, shape_preserving
+from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.unary import affine_if_quantized
-
-
-def _keeps_shape(node: Node) -> None:
-    modelled_only_if(node.input().shape == node.output.shape, f"it gives {node.output} the shape of {node.input()}")
-
-
-def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check) -> Support:
-    """An operator of one input, whose output is given that input's shape whatever the model declares."""
-    return Support(
-        configure,
-        types,
-        checks=(arity(1), unknown_on_failure(same_type), _keeps_shape, *checks),
-        other_types=NotModelledError,
-    )
-
 
 _QUANTIZED = "float32 int8 int16"
 _FLOAT_ONLY = shape_preserving(configure_unquantized, "float32")

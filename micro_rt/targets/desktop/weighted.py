@@ -16,6 +16,7 @@ from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import weighted as tflm
 from micro_rt.targets.tflm.common import symmetric_int16
+from micro_rt.targets.weighted import bias_fits
 
 _WEIGHT_TYPES = {"float32": "float32", "int8": "int8 int4", "int16": "int8", "uint8": "uint8"}
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int32 int64", "uint8": "int32"}
@@ -73,7 +74,7 @@ _CONVOLUTION = Support(
         arity(2, 3),
         _has_plain_types,
         symmetric_int16,
-        tflm.bias_fits,
+        bias_fits,
         _SCALES,
         when("uint8", tflm.bias_scale_is_the_product),
     ),
@@ -90,7 +91,7 @@ _DENSE = Support(
     checks=(
         arity(2, 3),
         _has_plain_types,
-        tflm.bias_fits,
+        bias_fits,
         _SCALES,
         when("int8 int16 uint8", tflm.bias_scale_is_the_product),
         symmetric_int16,

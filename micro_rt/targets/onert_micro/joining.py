@@ -7,11 +7,20 @@ from micro_rt.operators import joining
 from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.targets.checks import constant_input, fuses_only, has_options, input_type, same_type, when
+from micro_rt.targets.checks import (
+    constant_input,
+    fuses_only,
+    has_options,
+    input_type,
+    inputs_of_one_type,
+    output_type_of,
+    same_type,
+    when,
+)
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.movement import inputs_of_one_type, output_type_of, require_one_quantization
+from micro_rt.targets.movement import require_one_quantization
 from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
-from micro_rt.targets.onert_micro.operand_checks import holds_one_element
+from micro_rt.targets.onert_micro.scalars import holds_one_element
 from micro_rt.targets.table import Support
 
 _JOINED = "float32 int8 int32 int64"

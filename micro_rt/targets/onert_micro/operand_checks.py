@@ -1,6 +1,5 @@
 """The import checks that many of onert-micro's operators share."""
 
-from micro_kernels.cpu import HOST
 from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -40,17 +39,3 @@ def quantized_per_tensor(node: Node) -> None:
             f"{each} needs one scale and one zero point",
             Status.NO_QUANTIZATION,
         )
-
-
-def holds_one_element(node: Node, position: int, types: str) -> None:
-    """``flatSize`` reads ``int32_t`` through an ``int`` pointer. With newlib those are two types, and GCC reorders.
-
-    An operator whose type has no kernel is refused either way, and keeps the status that says so.
-    """
-    operand = node.input(position)
-    refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
-    refused_unless(
-        operand.rank or node.cpu.name == HOST.name or node.output.type not in types.split(),
-        f"an optimised Cortex-M build counts 0 elements in the scalar input {position}. "
-        "Give it the shape [1], or compile with -fno-strict-aliasing",
-    )

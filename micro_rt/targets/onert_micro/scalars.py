@@ -7,7 +7,7 @@ next to the shape's constructor, it misses the 1 that stands for a scalar's shap
 from micro_kernels.cpu import HOST
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import undefined_unless
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets.onert_micro.in_place import runs_in_place
 
 _COPIES = ("RESHAPE", "EXPAND_DIMS")
@@ -27,6 +27,17 @@ def scalars_are_counted(node: Node) -> None:
             f"an optimised Cortex-M build miscounts the elements of its scalar {tensor.name!r}. "
             "Give that the shape [1], or compile with -fno-strict-aliasing",
         )
+
+
+def holds_one_element(node: Node, position: int, types: str) -> None:
+    """An operator whose type has no kernel is refused either way, and keeps the status that says so."""
+    operand = node.input(position)
+    refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
+    refused_unless(
+        operand.rank or node.cpu.name == HOST.name or node.output.type not in types.split(),
+        f"an optimised Cortex-M build counts 0 elements in the scalar input {position}. "
+        "Give it the shape [1], or compile with -fno-strict-aliasing",
+    )
 
 
 def _counted(node: Node) -> list[Tensor]:

@@ -15,7 +15,7 @@ from micro_rt.targets.checks import input_rank, same_rank, same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import activation_is_a_clamp, reads_options
 from micro_rt.targets.table import Check, Support
-from micro_rt.targets.tflm.weighted import bias_fits, states_its_depth_multiplier
+from micro_rt.targets.weighted import bias_fits, states_its_depth_multiplier
 
 _DENSE_TYPES = {
     # weights: (input and output, bias)

@@ -16,7 +16,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_fraction
 from micro_rt.targets.checks import arity, input_type, same_type, when
-from micro_rt.targets.elementwise import broadcast_example, inputs_of_one_type, integer_division
+from micro_rt.targets.elementwise import broadcast_example, integer_division, pair_of_one_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -113,9 +113,9 @@ _PRELU_RANK = Hazard(
 INTEGER_DIVISION = integer_division("tflm-integer-division")
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
-_SYMMETRIC_PAIR = (arity(2), inputs_of_one_type, symmetric_int16)
+_SYMMETRIC_PAIR = (arity(2), pair_of_one_type, symmetric_int16)
 _EXTREMUM = Support(arithmetic.configure_extremum, "float32 int8 int16 int32 int64")
-_FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), inputs_of_one_type, same_type))
+_FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), pair_of_one_type, same_type))
 
 OPERATORS = {
     "ADD": replace(
@@ -126,7 +126,7 @@ OPERATORS = {
     "DIV": Support(
         arithmetic.configure_div,
         "float32 int8 int32",
-        checks=(inputs_of_one_type, same_type, when("int32", _unquantized_inputs)),
+        checks=(pair_of_one_type, same_type, when("int32", _unquantized_inputs)),
         hazards=(DIV_SHIFT, INTEGER_DIVISION),
     ).tuned(unchecked=True),
     "SQUARED_DIFFERENCE": Support(

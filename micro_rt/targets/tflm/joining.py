@@ -5,9 +5,18 @@ from micro_rt.model.graph import Model
 from micro_rt.operators import joining
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import arity, constant_input, fuses_only, input_rank, input_type, same_type, when
+from micro_rt.targets.checks import (
+    arity,
+    constant_input,
+    fuses_only,
+    input_rank,
+    input_type,
+    inputs_of_one_type,
+    same_type,
+    when,
+)
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import inputs_of_one_type, require_one_quantization
+from micro_rt.targets.movement import require_one_quantization
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 

@@ -8,12 +8,14 @@ from micro_rt.targets.checks import (
     constant_input,
     input_rank,
     input_type,
+    inputs_of_one_type,
     output_type,
+    output_type_of,
     same_shape,
     same_size,
     same_type,
 )
-from micro_rt.targets.movement import inputs_of_one_type, output_type_of, zeros_ignore_zero_point
+from micro_rt.targets.movement import zeros_ignore_zero_point
 from micro_rt.targets.table import ANY_TYPE, Check, Support
 
 

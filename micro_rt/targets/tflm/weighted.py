@@ -10,6 +10,7 @@ from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count
 from micro_rt.targets.checks import arity, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
+from micro_rt.targets.weighted import bias_fits, states_its_depth_multiplier
 
 _WEIGHT_TYPES = {"float32": ("float32",), "int8": ("int8", "int4"), "int16": ("int8",)}
 
@@ -57,19 +58,6 @@ def _has_a_zero_point_per_scale(node: Node) -> None:
 def int4_has_one_scale(node: Node) -> None:
     weights = node.input(1)
     refused_unless(weights.type != "int4" or weights.scales.size <= 1, "int4 weights must have a single scale")
-
-
-def states_its_depth_multiplier(node: Node) -> None:
-    """The kernel believes the option, not the shapes."""
-    x, y, multiplier = node.input(), node.output, node.options["depth_multiplier"]
-    undefined_unless(
-        x.shape[-1] * multiplier == y.shape[-1], f"a depth multiplier of {multiplier} cannot turn {x} into {y}"
-    )
-
-
-def bias_fits(node: Node) -> None:
-    bias, channels = node.optional(2), channel_count(node)
-    refused_unless(bias is None or bias.size == channels, f"its bias {bias} does not have {channels} elements")
 
 
 def has_a_bias(node: Node) -> None:
