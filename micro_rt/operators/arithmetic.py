@@ -66,7 +66,7 @@ def _sum_shift(node: Node) -> int:
     return 15 if node.output.type == "int16" else 20
 
 
-def _common_scale(node: Node, precision: Precision) -> np.float32 | np.float64:
+def _common_scale(node: Node, precision: Precision) -> np.floating:
     return precision(2 * max(node.input(0).scale, node.input(1).scale))
 
 

@@ -24,7 +24,7 @@ from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
 
-Precision: TypeAlias = type[np.float32] | type[np.float64]
+Precision: TypeAlias = type[np.floating]
 """The type in which a runtime multiplies and divides scales."""
 
 
