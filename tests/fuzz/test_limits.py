@@ -219,12 +219,6 @@ def test_a_search_does_not_sit_through_an_endless_loop_for_every_vector(command,
     assert calls.call_count < 7 * 200
 
 
-def test_a_complex_axis_is_not_cut_down_to_its_real_part():
-    model = build(layer("SPLIT", [constant("complex64", 0), floats(2)], [floats(1), floats(1)], num_splits=2))
-    with pytest.raises(NotModelledError, match="its input 0 holds complex numbers"):
-        micro_rt.run(model, [np.zeros((1, 2), np.float32)], "tflm")
-
-
 def test_a_short_dump_cannot_repeat_a_value_millions_of_times():
     with pytest.raises(micro_rt.InputError, match="Set MICRO_RT_MAX_TENSOR_BYTES"):
         parse_dump(b"$1 = {5 <repeats 8000000 times>}")

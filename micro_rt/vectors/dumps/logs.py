@@ -18,6 +18,8 @@ from micro_rt.vectors.dumps.records import (
 )
 
 _INDEX = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,18}")
+_NUMBER_MARK = "\0"
+"""Stands for a number in a template. No printed line holds it."""
 _REAL = re.compile(REAL + r"|.*\*2\^.*|.*p.*")
 _LETTER = re.compile("[a-zA-Z]")
 
@@ -43,7 +45,7 @@ class _Group:
 
 def template(label: str) -> str:
     """A label without its numbers, brackets and spacing: what the lines of one record have in common."""
-    return re.sub(r"[\s,;|\[\](){}]", "", _INDEX.sub("#", label)).lower()
+    return re.sub(r"[\s,;|\[\](){}]", "", _INDEX.sub(_NUMBER_MARK, label)).lower()
 
 
 def log_records(lines: list[str], request: Request) -> list[Record]:
@@ -77,7 +79,7 @@ def _groups(lines: list[str], request: Request) -> list[_Group]:
         key = ""
         for run in runs:
             key = template(run.label) if run.first else f"{key[-200:]} {template(run.label)}"
-            own = template(run.label) if "#" in template(run.label) else key
+            own = template(run.label) if _NUMBER_MARK in template(run.label) else key
             if latest and latest.runs[-1].line == previous and _wraps(latest, run):
                 latest.add(run, head=False)
                 continue

@@ -18,6 +18,7 @@ _FULL_SCALE = 32768
 _UINT8_CURES = "--uint8 pixels (subtract 128) or --uint8 bytes (the same bits as int8)"
 
 
+@np.errstate(invalid="ignore")
 def has_fractions(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((values != np.trunc(values)).any())
 
