@@ -227,3 +227,17 @@ def test_a_failure_at_any_step_changes_nothing(bundle, fault, code, owner, name,
         countdown = iter(range(calls + 1))
         golden(folder, "--seed", 1, expect=code)
         assert contents(bundle.parent) == before
+
+
+def test_check_replays_the_stored_layers(tmp_path):
+    folder, page = tmp_path / "bundle", tmp_path / "page.html"
+    cli("golden", MODELS / "digits_int8.tflite", "-o", folder, "--layers", "--effort", 0, "--count", 2)
+    assert len(cli("check", folder, "--json").json["layers"]) == 6
+    arrays = arrays_of(folder)
+    arrays["tensor/9"].flat[5] ^= 1
+    reseal(folder, "vectors.npz", npz(arrays))
+    report = cli("check", folder, "--json", "--report", page, expect=1).json
+    first = report["first_layer"]
+    assert (report["match"], report["differences"], first["tensor"], first["differing_elements"]) == (False, [], 9, 1)
+    assert "but not its layers" in page.read_text(encoding="utf-8")
+    assert "First layer that differs: layer 1 (DEPTHWISE_CONV_2D)" in cli("check", folder, expect=1).out

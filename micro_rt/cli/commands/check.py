@@ -7,13 +7,14 @@ import click
 from micro_rt.cli import describe, diagnoses, differences, options, report, terminal
 from micro_rt.cli.dump_files import DumpFiles, dump_files
 from micro_rt.cli.exit_codes import ExitCode
-from micro_rt.parity.comparison import compare_outputs
+from micro_rt.parity.comparison import compare_layers, compare_outputs
 from micro_rt.parity.diagnosis import diagnose
 from micro_rt.parity.evidence import require_outputs
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.bundle import Bundle, read_bundle
+from micro_rt.vectors.layers import stored_layers
 from micro_rt.vectors.records import hazard_records, target_record
 
 
@@ -73,19 +74,26 @@ def _diagnose(
 def _replay(
     bundle: Bundle, program: Program, engine: str, threads: int | None, report_path: Path | None, as_json: bool
 ) -> bool:
+    stored = stored_layers(bundle)
     with terminal.progress("Replaying", len(bundle.vectors)) as advance:
-        result = execute(program, bundle.vectors.inputs, engine=engine, threads=threads, progress=advance)
+        result = execute(program, bundle.vectors.inputs, keep=stored, engine=engine, threads=threads, progress=advance)
     describe.warn_of_hazards(result.findings, program.target)
     comparison = compare_outputs(bundle.model.outputs, result.outputs, bundle.vectors.outputs)
+    layers = compare_layers(program, result.tensors, stored)
+    first = next((layer for layer in layers if layer.difference), None)
+    match = comparison.match and first is None
     if report_path:
         from micro_rt.parity.reports.comparisons import replay_page
 
-        replay_page(bundle, program, comparison, result.findings).write(report_path)
+        replay_page(bundle, program, comparison, layers, result.findings).write(report_path)
     if as_json:
         terminal.print_json(
             {
                 **differences.comparison_record(comparison),
+                "match": match,
                 "causes": [],
+                "first_layer": first and differences.layer_difference_record(first),
+                "layers": [differences.layer_difference_record(layer) for layer in layers],
                 **target_record(program.target),
                 "bundle_target": bundle.target,
                 "hazards": hazard_records(result.findings),
@@ -94,5 +102,11 @@ def _replay(
     else:
         terminal.say(f"Bundle: {bundle.manifest.folder}, written for {bundle.target}; its checksums hold")
         describe.say_target(program.target)
-        differences.show_comparison(comparison, expected="the bundle", actual=program.target.name)
-    return comparison.match
+        if comparison.match and first:
+            terminal.say(f"MISMATCH: {program.target} gives the bundle's outputs, but not its layers.", colour="red")
+        else:
+            differences.show_comparison(comparison, expected="the bundle", actual=program.target.name)
+        if first:
+            terminal.heading(f"First layer that differs: {first.node}")
+            differences.show_layers(layers)
+    return match

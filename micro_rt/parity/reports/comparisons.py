@@ -39,13 +39,24 @@ def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: 
     return Page("validate", subject, tone, verdict, summary, [program.target], facts, notices, figures)
 
 
-def replay_page(bundle: Bundle, program: Program, comparison: Comparison, findings: Iterable[Finding]) -> Page:
+def replay_page(
+    bundle: Bundle,
+    program: Program,
+    comparison: Comparison,
+    layers: Sequence[LayerDifference],
+    findings: Iterable[Finding],
+) -> Page:
+    """``layers`` are those that the bundle stores."""
+    layers_differ = any(layer.difference for layer in layers)
     figures = [
+        _layer_errors(layers, comparison.count) if layers_differ else None,
         *output_maps(comparison, ("the bundle", program.target.name)),
         saturation_on(program, bundle.vectors),
         memory_chart(program, plan_memory(program)),
     ]
     verdict = _verdict(comparison, f"the bundle written for {bundle.target}", program.target.name)
+    if comparison.match and layers_differ:
+        verdict = "bad", "Mismatch", f"{program.target} gives the bundle's outputs, but not its layers."
     notices = hazard_notices(findings, program.target)
     facts = comparison_facts(comparison)
     return Page("check", bundle_name(bundle), *verdict, [program.target], facts, notices, figures)
