@@ -15,6 +15,7 @@ from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Finding, Step
+from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.layers import places_of
 from micro_rt.vectors.stimuli import Stimuli
 
@@ -24,6 +25,7 @@ _FEWEST_VECTORS, _MOST_VECTORS = 32, 20_000
 _STEP_WORK = 500_000
 """What a step costs where vectors cannot run together, in the multiply-adds that would take as long."""
 _FIRST_ROUND, _LONGEST_ROUND = 32, 512
+_AIMED_ROUND = 32
 _ROUND_BYTES = 2**25
 
 
@@ -146,7 +148,10 @@ def _keep_state(programs: Sequence[Program]) -> bool:
 def _rounds(
     program: Program, budget: int, seed: int, given: Sequence[Array] | None
 ) -> Iterator[tuple[list[Array], int]]:
-    """Short rounds first, since most differences show at once. The given vectors are one round."""
+    """Short rounds first, since most differences show at once. The given vectors are one round.
+
+    Aiming finds what is rare but takes seconds, so it comes last.
+    """
     model = program.model
     if not model.inputs:
         yield [], 1
@@ -156,11 +161,15 @@ def _rounds(
         yield [array[:own] for array in given], own
     traced_bytes = sum(model.main.tensors[index].nbytes for index in computed_tensors(program))
     longest = max(1, min(_LONGEST_ROUND, _ROUND_BYTES // max(1, traced_bytes)))
+    aimed = min(_AIMED_ROUND, longest) if budget - own >= _FIRST_ROUND + _AIMED_ROUND else 0
     stimuli, start = Stimuli(model, seed), 0
-    while (count := min(max(_FIRST_ROUND, start), longest, budget - own - start)) > 0:
+    while (count := min(max(_FIRST_ROUND, start), longest, budget - own - aimed - start)) > 0:
         vectors = [next(stimuli.candidates(number)).arrays for number in range(start, start + count)]
         yield [np.stack(arrays) for arrays in zip(*vectors, strict=True)], count
         start += count
+    if aimed:
+        with suppress(MicroRtError):  # too few vectors have a result, as the seeded rounds have shown
+            yield aimed_vectors(program, aimed, seed)[0].inputs, aimed
 
 
 def _run(programs: Sequence[Program], inputs: list[Array], engine: str, threads: int | None) -> _Round:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from micro_rt.model.builder import build, layer, tensor
-from tests.support.boards import dense
+from tests.support.boards import codes, dense
 from tests.support.commands import MODELS, cli, saved
 from tests.support.recordings import RECORDINGS
 
@@ -94,3 +94,13 @@ def test_unusable_flags(tmp_path):
     assert (
         "overwrite" in diff(ONE_WEIGHT, "tflm", "litert-ref", "--input", mine, "-o", mine, expect=2)["error"]["message"]
     )
+
+
+def test_aimed_vectors_find_a_difference_that_seeded_ones_miss(tmp_path):
+    weights = codes(1, 1, 64)
+    x, y = tensor("int8", (1, 64), 1.0), tensor("int8", (1, 1), 1.0)
+    model = saved(build(dense(x, weights, y, 2**-14)), tmp_path)
+    diff(model, "tflm", "tflm+single-rounding", "--count", 63, expect=0)
+    report = diff(model, "tflm", "tflm+single-rounding", "--count", 64)
+    total = int(np.ravel(report["input"][0]) @ weights[0].astype(int))
+    assert (report["tried"], report["first_difference"]["actual"]) == (64, (total + 2**13) >> 14)
