@@ -9,7 +9,7 @@ from flatbuffers import Builder
 
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from tests.support.bits import assert_same_bits
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import MODELS, ROOT, cli, saved
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
 
@@ -126,3 +126,10 @@ def test_validate_names_the_first_layer_that_differs(tmp_path):
     report = cli(*arguments, "--target", "tflm", "--count", 1, "--json", expect=1).json
     assert (report["differing_vectors"], report["largest_step"]) == ([0], 1)
     assert [each["differing_elements"] for each in report["layers"]] == [0, 2]
+
+
+@pytest.mark.parametrize("name", ["inner", "last"])
+def test_the_cure_for_a_per_channel_dense_layer_is_given_once(name, tmp_path):
+    model = ROOT / "golden" / "probes" / f"fc_int8_per_channel_{name}.tflite"
+    flags = "--target", "onert-micro", "--effort", 0, "-o", tmp_path
+    assert cli("golden", model, *flags, expect=3 if name == "last" else 0).err.count("disable_per_channel") == 1

@@ -98,10 +98,15 @@ def _is_quantized_per_tensor(node: Node) -> None:
         refused_unless(
             each.scales.size == each.zero_points.size == 1,
             f"{each} needs one scale and one zero point, and has {each.scales.size} and {each.zero_points.size}"
-            + (f". {_CONVERT_PER_TENSOR[:-1]}" if each.scales.size > 1 and each is not node.output else ""),
+            + (f". {_CONVERT_PER_TENSOR[:-1]}" if each is not node.output and _needs_advice(node) else ""),
             Status.UNSUPPORTED_QUANTIZATION_TYPE,
         )
     bias_fits(node)
+
+
+def _needs_advice(node: Node) -> bool:
+    """Where the layer runs on with wrong scales, the hazard's own warning gives it."""
+    return node.input(1).scales.size > 1 and (node.is_last or not _ignores_scales(node))
 
 
 def _dense(x: Tensor, weights: Tensor, bias: Tensor | None) -> Model:
