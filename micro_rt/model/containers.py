@@ -27,6 +27,8 @@ _OTHER_FILES = {
     rb'\s*\{\s*"': "JSON, not a .tflite or .circle model",
 }
 _SIGNATURE_BYTES = 1024
+_BARE_ELEMENTS = re.compile(r"\s*+0[xX][0-9a-fA-F]{1,2},")
+"""What ``xxd -i`` writes for standard input, to be included between braces."""
 
 
 def model_bytes(data: bytes, name: str) -> bytes:
@@ -38,7 +40,8 @@ def model_bytes(data: bytes, name: str) -> bytes:
     for signature, description in _OTHER_FILES.items():
         if re.match(signature, data[:_SIGNATURE_BYTES], re.DOTALL):
             raise ModelError(f"{name} is {description}")
-    arrays = find_arrays(decode_text(data))
+    text = decode_text(data)
+    arrays = find_arrays(text) or find_arrays(f"char elements[] = {{{text}}}" if _BARE_ELEMENTS.match(text) else "")
     models = [array for array in arrays if _holds_model(array)]
     if len(models) > 1:
         raise ModelError(f"{name} defines {len(models)} models: {_listed(models)}. Give a file with one of them")

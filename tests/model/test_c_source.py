@@ -21,6 +21,7 @@ MODEL = b"\x1c\x00\x00\x00TFL3\x00\xff\x80,}\"\\'"
 HEX = ", ".join(f"0x{byte:02x}" for byte in MODEL)
 SOURCES = {
     "xxd": f"unsigned char m[] = {{\n  {HEX}\n}};\nunsigned int m_len = 16;\n",
+    "included": f"  {HEX}\n",
     "unpadded": f"alignas(16) const unsigned char g_model[] = {{{','.join(map(hex, MODEL))},}};",
     "decimal": f"static const uint8_t m[16] = {{{str(list(MODEL))[1:-1]}}};",
     "signed": f"const int8_t m[] = {{{str(list(struct.unpack('16b', MODEL)))[1:-1]}}};",
