@@ -54,6 +54,7 @@ READABLE = [
     case("wide.npy", npy([2**63 - 1]), [2**63 - 1], tensor((1,), "int64", scale=0)),
     case("bundle.npz", npz(**{"input/0": [[ONE]], "output/0": [[1]]}), ONE),
     case("named.npz", npz(y=[1], x=ONE), ONE),
+    case("labelled.npz", npz(labels=[3, 7], images=np.reshape(TWO, (2, 4))), TWO),
     case("raw.bin", np.int8(TWO).tobytes(), TWO),
     case("printable.bin", b"1,2\n", [49, 44, 50, 10]),
     case("input0", np.int8(ONE).tobytes(), ONE),

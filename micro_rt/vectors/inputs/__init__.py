@@ -36,10 +36,10 @@ def read_inputs(
 
     ``quantize(tensor, reals)`` gets float32 values of the shape ``(N, *tensor.shape)`` and returns their codes.
     """
-    arrays, notes = [], []
-    for position, (tensor, members) in enumerate(zip(tensors, assign(arguments, tensors), strict=True)):
+    arrays, notes, options = [], [], options or InputOptions()
+    for position, (tensor, members) in enumerate(zip(tensors, assign(arguments, tensors, options), strict=True)):
         label = f"input {position} ({tensor})"
-        array, readings = _vectors(members, tensor, label, quantize, options or InputOptions())
+        array, readings = _vectors(members, tensor, label, quantize, options)
         arrays.append(array)
         notes += [f"{label}: {reading}" for reading in readings]
     if len({len(array) for array in arrays}) > 1:

@@ -10,13 +10,15 @@ from micro_rt.files import read_file
 from micro_rt.model.graph import Tensor
 from micro_rt.text import excerpt
 from micro_rt.vectors.inputs.formats import members_of
+from micro_rt.vectors.inputs.options import InputOptions
+from micro_rt.vectors.inputs.shapes import vector_order
 from micro_rt.vectors.inputs.sources import Member, blamed_on
 
 _NOT_DATA = re.compile(r"\..*|thumbs\.db|desktop\.ini|(?:readme|licen[cs]e)(?:\..*)?|.*\.md", re.IGNORECASE)
 _LISTED = 8
 
 
-def assign(arguments: Sequence[str], tensors: Sequence[Tensor]) -> list[list[Member]]:
+def assign(arguments: Sequence[str], tensors: Sequence[Tensor], options: InputOptions) -> list[list[Member]]:
     """For each input, the arrays that hold its vectors, in order."""
     assigned: list[list[Member]] = [[] for _ in tensors]
     unnamed: list[list[Member]] = []
@@ -24,7 +26,7 @@ def assign(arguments: Sequence[str], tensors: Sequence[Tensor]) -> list[list[Mem
         named, path = _split_name(argument, tensors)
         loose = []
         for members in _files(path):
-            for position, member in _matched(members, tensors, named):
+            for position, member in _matched(members, tensors, named, options):
                 if position is None:
                     loose.append(member)
                 else:
@@ -110,7 +112,9 @@ def _folder(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: [re.sub("[0-9]+", lambda n: n[0].zfill(24), part) for part in file.parts])
 
 
-def _matched(members: list[Member], tensors: Sequence[Tensor], named: int | None) -> list[tuple[int | None, Member]]:
+def _matched(
+    members: list[Member], tensors: Sequence[Tensor], named: int | None, options: InputOptions
+) -> list[tuple[int | None, Member]]:
     """The arrays of one file that are inputs, each with its input if the file or the argument says which."""
     for lookup in (_position, _index):
         keyed = {position: member for member in members if (position := lookup(member.key, tensors)) is not None}
@@ -126,12 +130,22 @@ def _matched(members: list[Member], tensors: Sequence[Tensor], named: int | None
     if named is not None and named in keyed:
         return [(named, keyed[named])]
     likely = members if len(members) == 1 else [member for member in members if "input" in str(member.key).lower()]
+    if len(likely) != 1 and named is not None:
+        likely = [member for member in members if _fits(member, tensors[named], options)]
     if len(likely) != 1:
         raise InputError(
             f"{members[0].file} holds {_keys(members)}, and {_described(tensors)}."
             f" Choose an array with {members[0].file}:KEY"
         )
     return [(named, likely[0])]
+
+
+def _fits(member: Member, tensor: Tensor, options: InputOptions) -> bool:
+    try:
+        vector_order(member.read(tensor, options), tensor, options.layout)
+    except InputError:
+        return False
+    return True
 
 
 def _keys(members: list[Member]) -> str:
