@@ -1,6 +1,8 @@
 """What all commands share: exit codes, messages, JSON and safe text."""
 
+import importlib
 import os
+import re
 import subprocess
 import sys
 
@@ -8,8 +10,9 @@ import numpy as np
 import pytest
 
 from micro_rt.cli import app, terminal
+from micro_rt.cli.app import COMMANDS
 from micro_rt.model.builder import build, layer, tensor
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import MODELS, ROOT, cli, saved
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
 ODD_NAME = "[bold]\x1b[2J\u202e\n\u00fc\u4e2d"
@@ -142,3 +145,13 @@ def test_progress_shows_on_a_terminal_alone(is_terminal, monkeypatch, capsys):
         advance(1)
     out, err = capsys.readouterr()
     assert (out, "Predicting" in err) == ("", is_terminal)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_manual_lists_every_flag(name):
+    manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    listed = set(re.findall("`(-[-a-z]+)`", re.search(rf"^\| `{name}` \|.*", manual, re.MULTILINE)[0]))
+    if "--input" in listed:
+        listed |= {"--values", "--uint8", "--layout", "--pixel-range", "--columns"}
+    flags = {each.opts[0] for each in importlib.import_module(f"micro_rt.cli.commands.{name}").command.params}
+    assert listed | {"--json"} == {flag for flag in flags if flag.startswith("-")}
