@@ -2,6 +2,8 @@
 
 import codecs
 import io
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 def decode_text(data: bytes) -> str:
@@ -22,3 +24,8 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The nearest choice as a question to append to a message, if one is near."""
+    return "".join(f" Did you mean {match}?" for match in get_close_matches(word, list(choices), n=1))

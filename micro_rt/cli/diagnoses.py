@@ -12,6 +12,7 @@ from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
 from micro_rt.targets.names import parse_target
+from micro_rt.text import counted
 from micro_rt.vectors.bundle import Bundle
 from micro_rt.vectors.dumps import Dump
 from micro_rt.vectors.layers import Place, crc32
@@ -51,7 +52,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
         assert isinstance(dump, Dump)
         terminal.say(f"Dump of {_title(diagnosis, check.place)}: {'; '.join(dump.notes)}", hang=2)
     if checksums := len(diagnosis.tensors) - len(dumped):
-        terminal.say(f"Dump: CRC-32 lines of {terminal.counted(checksums, 'tensor')}")
+        terminal.say(f"Dump: CRC-32 lines of {counted(checksums, 'tensor')}")
     if (first := diagnosis.first_difference) is None:
         count = len(diagnosis.checked)
         vectors = f"{count:,} vectors" if count > 1 else f"vector {diagnosis.vector}"

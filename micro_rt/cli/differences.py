@@ -6,6 +6,7 @@ import numpy as np
 
 from micro_rt.cli import terminal
 from micro_rt.parity.comparison import Comparison, Difference, LayerDifference, number_text
+from micro_rt.text import counted
 from micro_rt.vectors.records import layer_record
 
 
@@ -47,7 +48,7 @@ def layer_difference_record(layer: LayerDifference) -> dict[str, object]:
 
 def show_comparison(comparison: Comparison, expected: str, actual: str) -> None:
     """``expected`` and ``actual`` name the two sides."""
-    vectors = terminal.counted(comparison.count, "vector")
+    vectors = counted(comparison.count, "vector")
     if (position := comparison.first_output) is None:
         terminal.say(f"MATCH: {actual} equals {expected}, bit for bit, on {vectors}.", colour="green")
         return

@@ -17,7 +17,6 @@ from typing import TextIO
 import click
 import numpy as np
 
-from micro_rt.text import counted as counted
 from micro_rt.text import printable as printable
 from micro_rt.vectors.records import to_json
 

@@ -3,7 +3,6 @@
 import importlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cache
 from itertools import combinations
 
@@ -13,6 +12,7 @@ from micro_rt.model.graph import Model
 from micro_rt.targets.families import overlay
 from micro_rt.targets.options import OPTIONS
 from micro_rt.targets.table import Runtime
+from micro_rt.text import suggestion
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _spell(runtime: str, cpu: str, options: Iterable[str]) -> str:
 
 def _require_known(word: str, known: Iterable[str], what: str) -> None:
     if word not in (choices := list(known)):
-        hint = "".join(f" Did you mean {match}?" for match in get_close_matches(word, choices, n=1))
+        hint = suggestion(word, choices)
         raise InputError(f"{word!r} is no {what}. Choose from: {', '.join(choices) or '(none)'}.{hint}")
 
 

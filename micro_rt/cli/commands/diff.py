@@ -16,6 +16,7 @@ from micro_rt.parity.comparison import Difference
 from micro_rt.parity.divergence import Divergence, LayerError, default_budget, find_divergence
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
+from micro_rt.text import counted
 from micro_rt.vectors.archive import numbered, write_archive
 from micro_rt.vectors.folder import replace_file
 from micro_rt.vectors.records import hazard_records, layer_record, target_record
@@ -61,7 +62,7 @@ def command(
     for program, findings in zip(programs, divergence.findings, strict=True):
         describe.warn_of_hazards(findings, program.target)
     if divergence.skipped:
-        terminal.warn(f"{terminal.counted(divergence.skipped, 'vector')} gave no result: {divergence.first_failure}")
+        terminal.warn(f"{counted(divergence.skipped, 'vector')} gave no result: {divergence.first_failure}")
     if output and divergence.witness:
         _save(output, divergence.witness)
     saved = output if divergence.witness else None
@@ -132,7 +133,7 @@ def _show(divergence: Divergence, saved: Path | None) -> None:
     first, second = (program.target for program in divergence.programs)
     describe.say_target(first)
     describe.say_target(second)
-    tried = terminal.counted(divergence.tried - divergence.skipped, "vector")
+    tried = counted(divergence.tried - divergence.skipped, "vector")
     if divergence.outputs.match:
         terminal.say(f"NO DIFFERENCE FOUND: the outputs are equal on {tried}.", colour="green")
         terminal.say("This is no proof that they always are. --count, --seed and --input try others.", hang=2)
@@ -141,7 +142,7 @@ def _show(divergence: Divergence, saved: Path | None) -> None:
         differences.show_comparison(divergence.outputs, expected=first.name, actual=second.name)
     if layer := divergence.first_layer:
         terminal.heading(f"First layer with an error of its own: {layer.node}")
-        terminal.say(f"Elements that differ in {terminal.counted(divergence.outputs.count, 'vector')} (largest step):")
+        terminal.say(f"Elements that differ in {counted(divergence.outputs.count, 'vector')} (largest step):")
         rows = [
             (
                 each.node.operator.index,

@@ -13,6 +13,7 @@ from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
+from micro_rt.text import counted
 from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
@@ -89,7 +90,7 @@ def _show(program: Program, vectors: VectorSet, folder: Path, files: Mapping[str
     describe.say_target(program.target)
     size = flash_bytes(program.model, len(vectors))
     sequence = " as one sequence" if program.keeps_state else ""
-    terminal.say(f"Wrote {terminal.counted(len(vectors), 'vector')}{sequence} to {folder} ({size:,} bytes of flash):")
+    terminal.say(f"Wrote {counted(len(vectors), 'vector')}{sequence} to {folder} ({size:,} bytes of flash):")
     terminal.say(", ".join(f"{count} {origin}" for origin, count in Counter(vectors.origins).items()), indent=2)
     terminal.say(", ".join(sorted(files)), indent=2)
     supplied = f"{prefix}_invoke()" + (f" and {prefix}_reset()" if program.keeps_state else "")

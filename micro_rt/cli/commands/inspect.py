@@ -18,6 +18,7 @@ from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.verdict import Step
+from micro_rt.text import counted
 from micro_rt.vectors.records import hazard_records, layer_record, target_record, tensor_record
 
 _Obstacles = list[tuple[Node | None, MicroRtError]]
@@ -136,7 +137,7 @@ def _show_verdict(program: Program, obstacles: _Obstacles) -> None:
         terminal.say(str(error), indent=2, hang=2, colour="red")
     if not obstacles:
         hazards = len(by_hazard(program.findings))
-        caveat = terminal.counted(hazards, "hazard") if hazards else "no known hazard"
+        caveat = counted(hazards, "hazard") if hazards else "no known hazard"
         colour = "yellow" if hazards else "green"
         terminal.say(f"{program.target} runs this model, with {caveat}.", indent=2, colour=colour)
     if program.keeps_state:

@@ -12,6 +12,7 @@ from micro_rt.parity.oracles import ORACLES, Oracle
 from micro_rt.parity.validation import Validation, validate
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
+from micro_rt.text import counted
 from micro_rt.vectors.records import hazard_records, target_record
 
 DEFAULT_COUNT = 100
@@ -86,6 +87,6 @@ def _show_layers(program: Program, validation: Validation) -> None:
     hidden = [step.node for step in program.steps[: first.node.operator.index] if step.node not in shown]
     terminal.say(f"First layer that differs: {first.node}")
     if hidden:
-        terminal.say(f"The oracle does not show {terminal.counted(len(hidden), 'layer')} before it.", indent=2)
-    terminal.heading(f"Layers, on {terminal.counted(len(validation.traced), 'vector')}")
+        terminal.say(f"The oracle does not show {counted(len(hidden), 'layer')} before it.", indent=2)
+    terminal.heading(f"Layers, on {counted(len(validation.traced), 'vector')}")
     differences.show_layers(validation.layers)

@@ -5,7 +5,6 @@ Only correctly rounded arithmetic is used, so the results are the same on every 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import partial
 
 import ml_dtypes
@@ -16,6 +15,7 @@ from micro_kernels.arrays import Floats
 from micro_kernels.stacks import cambricon
 from micro_kernels.status import Status
 from micro_rt.errors import InputError
+from micro_rt.text import suggestion
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ FORMATS: Mapping[str, Format] = {
 
 def format_named(name: str) -> Format:
     if not isinstance(name, str) or name not in FORMATS:
-        hint = "".join(f" Did you mean {match}?" for match in get_close_matches(str(name), FORMATS, n=1))
+        hint = suggestion(str(name), FORMATS)
         raise InputError(f"{name!r} is no storage format. Choose from: {', '.join(FORMATS)}.{hint}")
     return FORMATS[name]
 

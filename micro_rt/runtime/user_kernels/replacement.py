@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,6 +20,7 @@ from micro_rt.runtime.user_kernels.kernel import UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer, layer_of, operands_of
 from micro_rt.runtime.user_kernels.python_kernel import PythonKernel, load_python_kernel
 from micro_rt.targets.verdict import Step
+from micro_rt.text import suggestion
 
 KernelSource: TypeAlias = Callable[..., object] | UserKernel | str | os.PathLike[str]
 """A function, a `CKernel`, or ``FILE[:FUNCTION]`` for a file of Python or C."""
@@ -51,7 +51,7 @@ def steps_named(program: Program, key: str | int) -> list[Step]:
     if steps := [step for step in program.all_steps if key in (step.node.name, step.node.operator.custom_code)]:
         return steps
     names = sorted({step.node.operator.custom_code or step.node.name for step in program.all_steps})
-    hint = "".join(f" Did you mean {match}?" for match in get_close_matches(key.upper(), names, n=1))
+    hint = suggestion(key.upper(), names)
     raise InputError(f"the model has no {key!r} layer. Its operators: {', '.join(names)}.{hint}")
 
 
