@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from micro_rt.bits import number_text
 from micro_rt.cli import terminal
 from micro_rt.parity.causes import Explanation
-from micro_rt.parity.comparison import number_text
 from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages

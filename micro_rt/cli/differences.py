@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from micro_rt.bits import number_text
 from micro_rt.cli import terminal
-from micro_rt.parity.comparison import Comparison, Difference, LayerDifference, number_text
+from micro_rt.parity.comparison import Comparison, Difference, LayerDifference
 from micro_rt.text import counted
 from micro_rt.vectors.records import layer_record
 

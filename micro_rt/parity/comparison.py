@@ -1,15 +1,12 @@
-"""Where two sets of results differ, bit for bit. Any NaN equals any NaN, and -0 is not 0.
-
-Every array has the leading axis of vectors.
-"""
+"""Where two sets of results differ, bit for bit. Every array has the leading axis of vectors."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from micro_kernels.arrays import Array
+from micro_rt.bits import differing, steps_between
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program
@@ -78,32 +75,6 @@ class LayerDifference:
     difference: Difference | None
 
 
-def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:
-    """Which elements differ, of two arrays with one dtype and shape."""
-    if expected.dtype.kind == "c":
-        return np.asarray(differing(actual.real, expected.real) | differing(actual.imag, expected.imag))
-    if "float" not in expected.dtype.name:
-        return np.asarray(actual != expected)
-    words = f"u{expected.itemsize}"
-    with np.errstate(invalid="ignore"):
-        return np.asarray((actual.view(words) != expected.view(words)) & ~(np.isnan(actual) & np.isnan(expected)))
-
-
-def steps_between(actual: Array, expected: Array) -> NDArray[np.uint64]:
-    """How many values of the type one must step through to get from one element to the other."""
-    if expected.dtype.kind == "c":
-        return np.maximum(steps_between(actual.real, expected.real), steps_between(actual.imag, expected.imag))
-    ours, theirs = _ranks(actual), _ranks(expected)
-    return np.where(differing(actual, expected), np.maximum(ours, theirs) - np.minimum(ours, theirs), np.uint64(0))
-
-
-def is_above(actual: Array, expected: Array) -> NDArray[np.bool_]:
-    """Whether those steps lead up from the expected element. Complex numbers go by their real parts."""
-    if expected.dtype.kind == "c":
-        return is_above(actual.real, expected.real)
-    return _ranks(actual) > _ranks(expected)
-
-
 def compare_tensor(tensor: Tensor, actual: Array, expected: Array) -> Difference | None:
     actual, expected = actual.reshape(len(actual), tensor.size), expected.reshape(len(expected), tensor.size)
     differs = differing(actual, expected)
@@ -138,20 +109,3 @@ def compare_layers(
         for tensor in step.node.outputs
         if tensor.index in actual and tensor.index in expected
     ]
-
-
-def number_text(value: np.generic) -> str:
-    """A float comes with its bits."""
-    if value.dtype.kind == "f":
-        return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
-    return str(value)
-
-
-def _ranks(values: Array) -> NDArray[np.uint64]:
-    """Unsigned numbers in the order of the values, with neighbours one apart."""
-    middle = np.uint64(2**63)
-    if "float" in values.dtype.name:
-        sign = np.uint64(1 << (8 * values.itemsize - 1))
-        bits = values.view(f"u{values.itemsize}").astype(np.uint64)
-        return np.where(bits & sign, middle - np.uint64(1) - (bits & ~sign), middle + (bits & ~sign))
-    return values if values.dtype == np.uint64 else values.astype(np.int64).view(np.uint64) ^ middle

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from micro_rt import limits
+from micro_rt.bits import with_plain_nans
 from micro_rt.errors import InputError, MicroRtError, StatusError
 from micro_rt.model.builder import Layer, constant, layer, link, subgraph
 from micro_rt.model.graph import Operator, Subgraph, Tensor
@@ -12,7 +13,7 @@ from micro_rt.parity.comparison import compare_outputs
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.targets.names import Target
-from micro_rt.vectors.vector_set import VectorSet, with_plain_nans
+from micro_rt.vectors.vector_set import VectorSet
 
 
 @dataclass(frozen=True)

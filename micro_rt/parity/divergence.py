@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.arrays import Array
+from micro_rt.bits import differing
 from micro_rt.errors import InputError, MicroRtError, ModelError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor, differing
+from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, compare_tensor
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program

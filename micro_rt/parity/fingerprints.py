@@ -1,6 +1,5 @@
 """Hashable keys that are equal only where two computations are bound to give the same bits."""
 
-import hashlib
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -9,18 +8,10 @@ from inspect import signature
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_rt.bits import digest
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.targets.verdict import Step
-
-
-def digest(arrays: Iterable[Array]) -> bytes:
-    """Of the bits alone: the arrays that are compared must agree in number, types and shapes."""
-    summed = hashlib.sha256()
-    for array in arrays:
-        summed.update(array.tobytes())
-    return summed.digest()
 
 
 def step_fingerprint(step: Step) -> Hashable:

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from micro_kernels.arrays import Array
+from micro_rt.bits import differing, number_text, steps_between
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
-from micro_rt.parity.comparison import differing, number_text, steps_between
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
 from micro_rt.vectors.bundle import read_bundle

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 from inspect import signature
 
 from micro_kernels.arrays import Array
+from micro_rt.bits import digest
 from micro_rt.errors import MicroRtError
-from micro_rt.parity.fingerprints import digest, step_fingerprint
+from micro_rt.parity.fingerprints import step_fingerprint
 from micro_rt.runtime.batch import computed_tensors
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, Values

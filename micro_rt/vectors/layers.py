@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from micro_kernels.arrays import Array
 from micro_rt import limits
+from micro_rt.bits import with_plain_nans
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES, pack
@@ -14,7 +15,7 @@ from micro_rt.runtime.program import Program
 from micro_rt.vectors.bundle import Bundle, Draft
 from micro_rt.vectors.c_export import render
 from micro_rt.vectors.records import tensor_record
-from micro_rt.vectors.vector_set import VectorSet, with_plain_nans
+from micro_rt.vectors.vector_set import VectorSet
 
 LAYERS_HEADER = "golden_layers.h"
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.arrays import Array, Doubles, Ints
+from micro_rt.bits import digest
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.vectors.domains import Domain, domain_of
 
@@ -33,7 +34,7 @@ class Stimulus:
     @property
     def digest(self) -> bytes:
         """Equal for equal vectors."""
-        return hashlib.sha256(b"".join(array.tobytes() for array in self.arrays)).digest()
+        return digest(self.arrays)
 
 
 class Draw:

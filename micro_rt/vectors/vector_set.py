@@ -8,6 +8,7 @@ import numpy as np
 
 from micro_kernels.arrays import Array
 from micro_rt import limits
+from micro_rt.bits import with_plain_nans
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.machine import Machine
@@ -111,8 +112,3 @@ def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], descrip
             return candidate
     errors[0].args = (f"on {description}, {errors[0]}",)
     raise errors[0]
-
-
-def with_plain_nans(array: Array) -> Array:
-    """The sign and payload of a NaN depend on the machine that computed it, and mean nothing."""
-    return np.where(np.isnan(array), array.dtype.type(np.nan), array) if array.dtype.kind == "f" else array

@@ -4,8 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from micro_rt.bits import differing, steps_between
 from micro_rt.model.builder import tensor
-from micro_rt.parity.comparison import compare_outputs, differing, steps_between
+from micro_rt.parity.comparison import compare_outputs
 
 
 @pytest.mark.parametrize(

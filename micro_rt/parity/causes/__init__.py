@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.arrays import Array
+from micro_rt.bits import differing, digest
 from micro_rt.parity.causes import arena, buffers, builds, sequence
 from micro_rt.parity.causes.case import Case, Guess
-from micro_rt.parity.comparison import differing
-from micro_rt.parity.fingerprints import digest
 from micro_rt.runtime.machine import Values
 from micro_rt.vectors.layers import Place, places_of
 

@@ -8,7 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from micro_kernels.arrays import Array, Ints
-from micro_rt.parity.comparison import Difference, differing, is_above, steps_between
+from micro_rt.bits import differing, is_above, steps_between
+from micro_rt.parity.comparison import Difference
 from micro_rt.parity.reports.bars import named
 from micro_rt.parity.reports.page import Figure
 from micro_rt.text import counted

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.arrays import Array, Doubles
+from micro_rt.bits import differing
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.parity.comparison import differing
 from micro_rt.parity.workbench.arguments import checked_count, checked_vectors, require_whole
 from micro_rt.parity.workbench.formats import format_named
 from micro_rt.parity.workbench.storage import real_values, weights_of, with_stored_activations, with_stored_weights

@@ -12,6 +12,7 @@ import numpy as np
 
 from micro_kernels.arrays import Array, Ints
 from micro_kernels.requantize import OutputStage
+from micro_rt.bits import with_plain_nans
 from micro_rt.errors import MicroRtError
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
@@ -19,7 +20,6 @@ from micro_rt.targets.verdict import Step
 from micro_rt.vectors.aiming.budget import Budget, Price, price_of
 from micro_rt.vectors.aiming.mutants import Mutant
 from micro_rt.vectors.aiming.ties import distances, near_ties
-from micro_rt.vectors.vector_set import with_plain_nans
 
 UNTRIED, MISSED, CAUGHT = range(3)
 

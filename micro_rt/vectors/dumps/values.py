@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from micro_kernels.arrays import Array, Doubles
+from micro_rt.bits import differing
 from micro_rt.errors import InputError
 from micro_rt.text import excerpt
 from micro_rt.vectors.dumps.precision import parse_reals
@@ -35,8 +36,7 @@ class Dump:
         flat = np.asarray(expected).astype(self.values.dtype, copy=False).ravel()
         if flat.size != self.values.size:
             raise InputError(f"the dump has {self.values.size} values, expected {flat.size}")
-        bits = f"u{flat.itemsize}"
-        same = (flat.view(bits) == self.values.view(bits)) | (np.isnan(flat) & np.isnan(self.values))
+        same = ~differing(flat, self.values)
         if self.low is not None and self.high is not None:
             with np.errstate(invalid="ignore"):
                 same |= (self.low <= flat) & (flat <= self.high)

@@ -1,0 +1,65 @@
+"""Equality and distance of arrays, by their bits. Any NaN equals any NaN, and -0 is not 0."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micro_kernels.arrays import Array
+
+
+def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:
+    """Which elements differ, of two arrays with one dtype and shape."""
+    if expected.dtype.kind == "c":
+        return np.asarray(differing(actual.real, expected.real) | differing(actual.imag, expected.imag))
+    if "float" not in expected.dtype.name:
+        return np.asarray(actual != expected)
+    words = f"u{expected.itemsize}"
+    with np.errstate(invalid="ignore"):
+        return np.asarray((actual.view(words) != expected.view(words)) & ~(np.isnan(actual) & np.isnan(expected)))
+
+
+def steps_between(actual: Array, expected: Array) -> NDArray[np.uint64]:
+    """How many values of the type one must step through to get from one element to the other."""
+    if expected.dtype.kind == "c":
+        return np.maximum(steps_between(actual.real, expected.real), steps_between(actual.imag, expected.imag))
+    ours, theirs = _ranks(actual), _ranks(expected)
+    return np.where(differing(actual, expected), np.maximum(ours, theirs) - np.minimum(ours, theirs), np.uint64(0))
+
+
+def is_above(actual: Array, expected: Array) -> NDArray[np.bool_]:
+    """Whether those steps lead up from the expected element. Complex numbers go by their real parts."""
+    if expected.dtype.kind == "c":
+        return is_above(actual.real, expected.real)
+    return _ranks(actual) > _ranks(expected)
+
+
+def number_text(value: np.generic) -> str:
+    """A float comes with its bits."""
+    if value.dtype.kind == "f":
+        return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
+    return str(value)
+
+
+def with_plain_nans(array: Array) -> Array:
+    """The sign and payload of a NaN depend on the machine that computed it, and mean nothing."""
+    return np.where(np.isnan(array), array.dtype.type(np.nan), array) if array.dtype.kind == "f" else array
+
+
+def digest(arrays: Iterable[Array]) -> bytes:
+    """Of the bits alone: the arrays that are compared must agree in number, types and shapes."""
+    summed = hashlib.sha256()
+    for array in arrays:
+        summed.update(array.tobytes())
+    return summed.digest()
+
+
+def _ranks(values: Array) -> NDArray[np.uint64]:
+    """Unsigned numbers in the order of the values, with neighbours one apart."""
+    middle = np.uint64(2**63)
+    if "float" in values.dtype.name:
+        sign = np.uint64(1 << (8 * values.itemsize - 1))
+        bits = values.view(f"u{values.itemsize}").astype(np.uint64)
+        return np.where(bits & sign, middle - np.uint64(1) - (bits & ~sign), middle + (bits & ~sign))
+    return values if values.dtype == np.uint64 else values.astype(np.int64).view(np.uint64) ^ middle
