@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from micro_kernels.arrays import Array
 from micro_rt.cli import terminal
+from micro_rt.errors import InputError
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.inputs import InputOptions, read_inputs
 from micro_rt.vectors.quantization import quantize
@@ -38,6 +40,12 @@ class InputFiles:
         for text in inputs.notes:
             terminal.note(text)
         return inputs.arrays
+
+    def require_spared(self, output: Path, model_path: Path) -> None:
+        """``-o`` must name neither the model nor one of these files."""
+        sources = [model_path, *map(Path, self.arguments)]
+        if output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
+            raise InputError(f"-o would overwrite {output}, which this run reads")
 
     def first(self, program: Program, count: int | None) -> list[Array] | None:
         """These inputs, if there are any, to begin a set of ``count`` vectors."""

@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from micro_kernels.arrays import Array
+from micro_rt.atomic import replace_file
 from micro_rt.cli import describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
@@ -18,7 +19,6 @@ from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.text import counted
 from micro_rt.vectors.archive import numbered, write_archive
-from micro_rt.vectors.folder import replace_file
 from micro_rt.vectors.records import hazard_records, layer_record, target_record
 
 
@@ -53,7 +53,8 @@ def command(
     model = load(model_path)
     programs = program_for(model, targets[0]), program_for(model, targets[1])
     if output:
-        _require_savable(output, len(model.inputs), [model_path, *map(Path, inputs.arguments)])
+        _require_suffix(output, len(model.inputs))
+        inputs.require_spared(output, model_path)
     _require_both_run(programs)
     given = inputs.read(programs[0]) if inputs.arguments else None
     budget = (count or default_budget(programs) + (len(given[0]) if given else 0)) if model.inputs else 1
@@ -77,11 +78,9 @@ def command(
     return ExitCode.OK if divergence.outputs.match else ExitCode.MISMATCH
 
 
-def _require_savable(path: Path, inputs: int, sources: list[Path]) -> None:
+def _require_suffix(path: Path, inputs: int) -> None:
     if path.suffix.lower() not in ((".npz", ".npy") if inputs == 1 else (".npz",)):
         raise InputError(f"-o needs a name that ends in .npz, or in .npy for a model with one input, not {path}")
-    if path.is_file() and any(each.is_file() and each.samefile(path) for each in sources):
-        raise InputError(f"-o would overwrite {path}, which this run reads")
 
 
 def _require_both_run(programs: tuple[Program, Program]) -> None:

@@ -38,9 +38,8 @@ def command(
 ) -> None:
     """Predict what the target outputs for your inputs."""
     program = program_for(load(model_path), target)
-    sources = [model_path, *map(Path, inputs.arguments)]
-    if output and output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
-        raise InputError(f"-o would overwrite {output}, which this run reads")
+    if output:
+        inputs.require_spared(output, model_path)
     tensors = program.model.outputs
     program.require_runnable()
     if program.model.inputs and not inputs.arguments:
@@ -70,8 +69,8 @@ def command(
 
 
 def _save(path: Path, outputs: list[Array]) -> None:
+    from micro_rt.atomic import replace_file
     from micro_rt.vectors.archive import numbered, write_archive  # only now, for a quick start
-    from micro_rt.vectors.folder import replace_file
 
     replace_file(path, write_archive(numbered("output", outputs)))
 

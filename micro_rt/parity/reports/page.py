@@ -10,11 +10,11 @@ from typing import ClassVar, Literal, TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from micro_rt.atomic import replace_file
 from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Finding
 from micro_rt.text import printable
-from micro_rt.vectors.folder import replace_file
 from micro_rt.version import VERSION
 
 Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
