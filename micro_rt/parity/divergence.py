@@ -15,6 +15,7 @@ from micro_rt.parity.comparison import Comparison, Difference, compare_outputs, 
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Finding, Step
 from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.layers import places_of
@@ -187,7 +188,7 @@ def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: i
     """The vectors that both targets can run. Only those leave their state behind."""
     machines, rows = [Machine(program, searching=True) for program in programs], []
     for row in range(count):
-        before = [{key: array.copy() for key, array in machine.variables.items()} for machine in machines]
+        before = [machine.copy_of_state() for machine in machines]
         try:
             for machine in machines:
                 machine.invoke(0, [array[row : row + 1] for array in inputs], 1)
@@ -201,7 +202,7 @@ def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: i
 
 def _on_the_same_inputs(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Values:
     """What each layer of the second target makes of the first target's tensors and state."""
-    count = len(inputs[0]) if inputs else 1
+    count = vector_count(inputs)
     length = 1 if _keep_state(programs) else _FIRST_ROUND
     leader = _Leader(*programs)
     for start in range(0, count, length):
@@ -221,7 +222,7 @@ class _Leader(Machine):
     def execute(self, step: Step, values: Values, count: int) -> None:
         if step.node.subgraph_index == 0:
             follower, theirs = self._follower, dict(values)
-            follower.variables.update({key: array.copy() for key, array in self.variables.items()})
+            follower.variables.update(self.copy_of_state())
             follower.start(count)
             with suppress(MicroRtError):  # the layer then has no entry, as these values have no result there
                 follower.execute(follower.program.steps[step.node.operator.index], theirs, count)

@@ -11,6 +11,7 @@ from micro_rt.runtime.batch import computed_tensors
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
 
 _STEP_WORK = 50_000
@@ -43,7 +44,7 @@ class Runner:
         """Every tensor of the last vector, after a run of all from fresh state."""
         program.require_runnable()
         program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
-        count = len(inputs[0]) if inputs else 1
+        count = vector_count(inputs)
         state: _State = {}
         for vector in range(0 if program.keeps_state else count - 1, count):
             values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)

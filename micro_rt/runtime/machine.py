@@ -131,6 +131,10 @@ class Machine:
             raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
         return _initial_state(tensor, count)
 
+    def copy_of_state(self) -> dict[Hashable, Array]:
+        """What to assign to ``variables`` in order to undo the vectors from here on."""
+        return {key: array.copy() for key, array in self.variables.items()}
+
     def start(self, count: int) -> None:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
         self._rows = np.arange(count)

@@ -52,7 +52,7 @@ def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int =
         seen[:] = [Observation(call, before, [array.copy() for array in outputs])]
         return status
 
-    rows = slice(0 if program.keeps_state else vector, vector + 1)
+    rows = program.leading_to(vector)
     watched = program.replacing(step, replace(call, kernel=witness, params=None))
     result = execute(watched, [array[rows] for array in inputs], engine="reference")
     return replace(seen[0], findings=result.findings)

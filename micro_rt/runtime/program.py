@@ -63,6 +63,15 @@ class Program:
         """Multiply-adds and elements written per vector, with each subgraph counted once."""
         return sum(work_of(step.call) for step in self.all_steps if step.call)
 
+    @cached_property
+    def operator_names(self) -> list[str]:
+        """The operators that a firmware must register, sorted. A custom one goes by its own name."""
+        return sorted({step.node.operator.custom_code or step.node.name for step in self.all_steps})
+
+    def leading_to(self, vector: int) -> slice:
+        """The vectors that decide the result of one: itself, and with state those before it."""
+        return slice(0 if self.keeps_state else vector, vector + 1)
+
     def require_runnable(self) -> None:
         """Raise what stands in the way of any run. A failure inside a branch or a loop waits until it is reached."""
         for failure in self.failures:

@@ -10,7 +10,7 @@ from micro_rt.model.graph import Model
 
 
 def checked_inputs(model: Model, inputs: Sequence[Array]) -> tuple[list[Array], int]:
-    """The arrays, and the number of vectors that they hold. A model without inputs runs once."""
+    """The arrays, and their `vector_count`."""
     tensors = model.inputs
     if not isinstance(inputs, Sequence):
         raise InputError(f"the inputs must be a list with one array per model input, not {type(inputs).__name__}")
@@ -29,4 +29,9 @@ def checked_inputs(model: Model, inputs: Sequence[Array]) -> tuple[list[Array], 
     counts = [len(array) for array in inputs]
     if len(set(counts)) > 1:
         raise InputError(f"all inputs must hold equally many vectors, not {', '.join(map(str, counts))}")
-    return [np.asarray(array) for array in inputs], counts[0] if counts else 1
+    return [np.asarray(array) for array in inputs], vector_count(inputs)
+
+
+def vector_count(inputs: Sequence[Array]) -> int:
+    """How many vectors a model's inputs hold. A model without inputs runs once."""
+    return len(inputs[0]) if inputs else 1

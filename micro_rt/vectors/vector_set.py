@@ -102,7 +102,7 @@ def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], descrip
     """Run candidates until one succeeds. Only that one leaves its state in the machine."""
     errors = []
     for candidate in candidates:
-        before = {key: values.copy() for key, values in machine.variables.items()}
+        before = machine.copy_of_state()
         try:
             machine.invoke(0, [array[None] for array in candidate.arrays], 1)
         except MicroRtError as error:

@@ -60,10 +60,6 @@ def _obstacles(program: Program) -> _Obstacles:
     return []
 
 
-def _operators(program: Program) -> list[str]:
-    return sorted({step.node.operator.custom_code or step.node.name for step in program.all_steps})
-
-
 def _record(program: Program, obstacles: _Obstacles) -> dict[str, object]:
     model = program.model
     return {
@@ -74,7 +70,7 @@ def _record(program: Program, obstacles: _Obstacles) -> dict[str, object]:
         "inputs": [tensor_record(tensor) for tensor in model.inputs],
         "outputs": [tensor_record(tensor) for tensor in model.outputs],
         "layers": [_step_record(step) for step in program.all_steps],
-        "operators": _operators(program),
+        "operators": program.operator_names,
         "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in obstacles],
         "hazards": hazard_records(program.findings),
         "memory": memory_record(plan_memory(program)),
@@ -100,8 +96,8 @@ def _show_graph(program: Program) -> None:
         terminal.heading(f"Layers of subgraph {index}" if index else "Layers")
         for step in steps:
             _show_step(step)
-    terminal.heading(f"Operators to register ({len(_operators(program))})")
-    terminal.say(", ".join(_operators(program)), indent=2)
+    terminal.heading(f"Operators to register ({len(program.operator_names)})")
+    terminal.say(", ".join(program.operator_names), indent=2)
 
 
 def _show_step(step: Step) -> None:

@@ -17,6 +17,7 @@ from micro_rt.parity.workbench.kernel_comparison import compare_kernel
 from micro_rt.parity.workbench.kernel_report import Counterexample, KernelReport
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.user_kernels.c_kernel import HEADER
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.names import parse_target
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.folder import require_writable
@@ -89,9 +90,7 @@ def command(
 
 def _save(case: Counterexample, target: str, seed: int, folder: Path) -> None:
     program = program_for(case.model, target)
-    draft_bundle(
-        program, make_vectors(program, len(case.inputs[0]) if case.inputs else 1, seed, case.inputs), seed
-    ).write(folder)
+    draft_bundle(program, make_vectors(program, vector_count(case.inputs), seed, case.inputs), seed).write(folder)
     terminal.note(f"the case is now a bundle in {folder}")
 
 

@@ -12,6 +12,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.validation import vector_count
 from micro_rt.vectors.quantization import dequantize
 from micro_rt.vectors.records import hazard_records, target_record, tensor_record
 
@@ -45,7 +46,7 @@ def command(
     if program.model.inputs and not inputs.arguments:
         raise InputError(f"give --input FILE for {', '.join(f'{each.name!r} {each}' for each in program.model.inputs)}")
     arrays = inputs.read(program)
-    count = len(arrays[0]) if arrays else 1
+    count = vector_count(arrays)
     with terminal.progress("Predicting", count) as advance:
         result = execute(program, arrays, engine=engine, threads=threads, progress=advance)
     describe.warn_of_hazards(result.findings, program.target)

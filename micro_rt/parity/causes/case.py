@@ -8,6 +8,7 @@ from micro_rt.parity.evidence import Evidence
 from micro_rt.parity.runner import Runner
 from micro_rt.runtime.machine import Values
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,14 @@ class Case:
 
     @property
     def count(self) -> int:
-        return len(self.inputs[0]) if self.inputs else 1
+        return vector_count(self.inputs)
 
     def rows(self, vectors: Sequence[int]) -> list[Array]:
         return [array[list(vectors)] for array in self.inputs]
 
     def leading_to(self, vector: int, program: Program | None = None) -> list[Array]:
         """The inputs that decide the result of a vector: its own, and with state those before it."""
-        first = 0 if (program or self.program).keeps_state else vector
-        return [array[first : vector + 1] for array in self.inputs]
+        return [array[(program or self.program).leading_to(vector)] for array in self.inputs]
 
     def run(self, inputs: Sequence[Array]) -> Values | None:
         return self.runner.run(self.program, inputs)

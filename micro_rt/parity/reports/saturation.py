@@ -10,6 +10,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.parity.reports.bars import Bar, Bars, Row, percentage
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
 from micro_rt.text import counted
 from micro_rt.vectors.vector_set import USER, VectorSet
@@ -41,7 +42,7 @@ def saturation_chart(program: Program, inputs: Sequence[Array], origin: str) -> 
     rows = [Row(step.node, tensor, _bars(tensor, traces[tensor.index], clamp)) for step, tensor, clamp in clamped]
     caption = (
         f"The share of each layer's outputs that sit at a clamp, under {program.target}, "
-        f"on {counted(len(inputs[0]) if inputs else 1, 'vector')}. {origin} "
+        f"on {counted(vector_count(inputs), 'vector')}. {origin} "
         "A grey bar is a clamp at real zero, where a ReLU or a softmax is meant to put many."
     )
     return Bars("Saturation per layer", caption, ["at the lower clamp", "at the upper clamp"], rows, [1, 1])

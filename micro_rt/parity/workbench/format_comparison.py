@@ -19,6 +19,7 @@ from micro_rt.runtime.batch import computed_tensors
 from micro_rt.runtime.hazard_messages import warn_caller
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.user_kernels.replacement import stands_alone, steps_named
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Finding
 
 TENSORS = ("weights", "activations", "all")
@@ -85,7 +86,7 @@ def compare_format(
     return FormatReport(
         format=format,
         target=program.target.name,
-        count=len(inputs[0]) if inputs else 1,
+        count=vector_count(inputs),
         weights_bytes=sum(tensor.nbytes for tensor in weights),
         stored_bytes=sum((tensor.size * bits + 7) // 8 for tensor in weights),
         layers=layers,

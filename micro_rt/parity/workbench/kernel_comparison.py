@@ -24,6 +24,7 @@ from micro_rt.runtime.observation import observe
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
 from micro_rt.runtime.user_kernels.replacement import KernelSource, kernel_from, signature, steps_named, with_kernels
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.names import Target, parse_target
 from micro_rt.targets.verdict import Finding
 from micro_rt.vectors.vector_set import make_vectors
@@ -145,7 +146,7 @@ class _Bench:
             return None
         if case := shrink(failure.case, self.target, self._failing_index):
             failure = self._failure_of(builder.link(case.model().main), case) or failure
-        last = len(failure.inputs[0]) - 1 if failure.inputs else 0
+        last = vector_count(failure.inputs) - 1
         seen = observe(failure.program, failure.layer, failure.inputs, last)
         self.findings = self.findings or dict.fromkeys(seen.findings)
         flat_index = sum(array.size for array in seen.outputs[: failure.output]) + failure.element.offset
@@ -191,7 +192,7 @@ class _Bench:
                 )
                 if self.failure is None and (output := comparison.first_output) is not None:
                     first = comparison.differences[output].first
-                    rows = slice(0 if program.keeps_state else first.vector, first.vector + 1)
+                    rows = program.leading_to(first.vector)
                     case = Case.of(node, trace.tensors, first.vector)
                     self.failure = _Failure(program, [array[rows] for array in part], layer, output, first, case)
         return results

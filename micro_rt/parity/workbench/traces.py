@@ -6,6 +6,7 @@ from micro_kernels.arrays import Array
 from micro_rt.runtime.batch import Result, execute
 from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 
 _ELEMENTS = 2**23
 """The most that one trace holds."""
@@ -13,7 +14,7 @@ _ELEMENTS = 2**23
 
 def batches(program: Program, inputs: Sequence[Array], keep: Collection[int]) -> Iterator[tuple[list[Array], int]]:
     """The inputs in parts, each with its number of vectors. Those of a model with state stay one sequence."""
-    count = len(inputs[0]) if inputs else 1
+    count = vector_count(inputs)
     size = sum(program.model.main.tensors[index].size for index in keep)
     length = count if program.keeps_state else max(1, _ELEMENTS // max(1, size))
     for start in range(0, count, length):

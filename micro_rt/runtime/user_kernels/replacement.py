@@ -50,7 +50,7 @@ def steps_named(program: Program, key: str | int) -> list[Step]:
         raise InputError(f"layers are chosen by an operator's name or a layer's number, not by {key!r}")
     if steps := [step for step in program.all_steps if key in (step.node.name, step.node.operator.custom_code)]:
         return steps
-    names = sorted({step.node.operator.custom_code or step.node.name for step in program.all_steps})
+    names = program.operator_names
     hint = suggestion(key.upper(), names)
     raise InputError(f"the model has no {key!r} layer. Its operators: {', '.join(names)}.{hint}")
 
