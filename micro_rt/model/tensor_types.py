@@ -47,6 +47,11 @@ def byte_count(type_name: str, size: int) -> int:
     return (size * bits + 7) // 8
 
 
+def round_up(size: int, step: int) -> int:
+    """The least multiple of ``step`` that holds ``size``."""
+    return -(-size // step) * step
+
+
 def unpack(type_name: str, stored: Array, size: int) -> Array:
     """The first ``size`` elements in the bytes ``stored``. Packed types fill each byte from its low bits."""
     stored = stored[: byte_count(type_name, size)]

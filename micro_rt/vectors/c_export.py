@@ -12,7 +12,7 @@ from micro_kernels.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.model.tensor_types import byte_count, pack
+from micro_rt.model.tensor_types import byte_count, pack, round_up
 from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.manifest import checksum
@@ -113,7 +113,7 @@ def flash_bytes(model: Model, count: int) -> int:
 
 
 def _row_bytes(tensor: Tensor) -> int:
-    return max(1, -(-tensor.nbytes // _ALIGNMENT)) * _ALIGNMENT
+    return round_up(max(1, tensor.nbytes), _ALIGNMENT)
 
 
 def _comment(text: object) -> str:

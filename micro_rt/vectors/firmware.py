@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from micro_rt.errors import InputError
+from micro_rt.model.tensor_types import round_up
 from micro_rt.model.writer import serialize
 from micro_rt.operators.node import Node
 from micro_rt.runtime.memory import plan_memory
@@ -70,7 +71,7 @@ def arena_margin(program: Program) -> int:
     records = sum(128 + tensor.nbytes * tensor.is_variable for tensor in tensors)
     zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared
     size = 2048 + records + zero_points + sum(_persistent_bytes(step.node) for step in program.all_steps)
-    return -(-size // 1024) * 1024
+    return round_up(size, 1024)
 
 
 def _persistent_bytes(node: Node) -> int:

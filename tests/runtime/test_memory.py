@@ -32,7 +32,7 @@ def test_the_arena_reuses_the_input_and_nothing_runs_in_place():
     first, second, third = (arena := plan(model, "tflm")).buffers
     assert (arena.activations_bytes, first.offset, second.offset, third.offset) == (800, 0, 400, 0)
     assert (second.overwrites, third.overwrites) == ((), (first,))
-    assert arena.buffer_of(model.outputs[0]) is third
+    assert third.tensor is model.outputs[0]
 
 
 def test_offline_offsets_go_first():

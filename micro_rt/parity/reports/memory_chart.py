@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import ClassVar
 
 from micro_rt.parity.reports.bars import named
 from micro_rt.parity.reports.page import Figure
 from micro_rt.runtime.memory import Buffer, MemoryPlan
+from micro_rt.runtime.memory.plan import bytes_in_use
 from micro_rt.runtime.program import Program
 
 _MOST_BLOCKS = 1200
@@ -54,7 +55,7 @@ def memory_chart(program: Program, plan: MemoryPlan) -> MemoryChart | None:
     if not buffers:
         return None
     times = 1 + max(buffer.last for buffer in buffers)
-    in_use = _bytes_in_use(buffers, times)
+    in_use = bytes_in_use(buffers, times)
     blocks = _blocks(program, plan, buffers, times)
     if blocks is None:
         blocks, text = list(_profile(in_use)), "There are too many buffers to draw, so this is their sum."
@@ -85,14 +86,6 @@ def _layers_by_time(program: Program, buffers: Sequence[Buffer], times: int) -> 
         return dict(enumerate(["in", *map(str, range(len(program.steps)))]))
     writers = ((buffer.first, buffer.writer) for buffer in buffers)
     return {0: "in"} | {time: str(node.operator.index) for time, node in writers if node and not node.subgraph_index}
-
-
-def _bytes_in_use(buffers: Sequence[Buffer], times: int) -> list[int]:
-    changes = [0] * (times + 1)
-    for buffer in buffers:
-        changes[buffer.first] += buffer.size
-        changes[buffer.last + 1] -= buffer.size
-    return list(accumulate(changes[:times]))
 
 
 def _blocks(program: Program, plan: MemoryPlan, buffers: Sequence[Buffer], times: int) -> list[Block] | None:

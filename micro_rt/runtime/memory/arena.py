@@ -6,6 +6,7 @@ import numpy as np
 
 from micro_rt import limits
 from micro_rt.model.graph import ABSENT, Model
+from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.control_flow import called_subgraphs
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
@@ -33,10 +34,6 @@ def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryP
     return MemoryPlan("arena", size, tuple(sorted(buffers, key=lambda each: each.first)), left_out, tuple(doubts))
 
 
-def _aligned(size: int) -> int:
-    return -(-size // _ALIGNMENT) * _ALIGNMENT
-
-
 def _is_planned(buffer: Buffer) -> bool:
     tensor = buffer.tensor
     assert tensor is not None
@@ -61,11 +58,11 @@ class _Timeline:
     def __init__(self, program: Program, scratch: Scratch) -> None:
         self.program, self.now = program, 0
         self.tensors = [
-            [Buffer(tensor, _aligned(tensor.nbytes), subgraph=index) for tensor in graph.tensors]
+            [Buffer(tensor, round_up(tensor.nbytes, _ALIGNMENT), subgraph=index) for tensor in graph.tensors]
             for index, graph in enumerate(program.model.subgraphs)
         ]
         self.scratch = {
-            step.node: [Buffer(None, _aligned(size), writer=step.node) for size in scratch(step) if size]
+            step.node: [Buffer(None, round_up(size, _ALIGNMENT), writer=step.node) for size in scratch(step) if size]
             for step in program.all_steps
         }
         self.walk(0, depth=0)

@@ -1,8 +1,6 @@
 """onert-micro's heap: a block per tensor, from just before its writer to just after its last reader."""
 
-from itertools import accumulate
-
-from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
+from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch, bytes_in_use
 from micro_rt.runtime.program import Program
 from micro_rt.targets.onert_micro.in_place import runs_in_place
 
@@ -29,8 +27,4 @@ def plan_heap(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPl
         doubts.append("the tensors inside its loops are not counted")
 
     buffers = sorted([*blocks.values(), *temporaries], key=lambda each: each.first)
-    changes = [0] * (end + 2)
-    for buffer in buffers:
-        changes[buffer.first] += buffer.size
-        changes[buffer.last + 1] -= buffer.size
-    return MemoryPlan("heap", max(accumulate(changes)), tuple(buffers), _LEFT_OUT, tuple(doubts))
+    return MemoryPlan("heap", max(bytes_in_use(buffers, end + 1)), tuple(buffers), _LEFT_OUT, tuple(doubts))

@@ -1,7 +1,8 @@
 """A memory plan, as data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Literal, TypeAlias
 
 from micro_rt.model.graph import Tensor
@@ -52,5 +53,11 @@ class MemoryPlan:
     def exact(self) -> bool:
         return not self.doubts
 
-    def buffer_of(self, tensor: Tensor) -> Buffer | None:
-        return next((each for each in self.buffers if each.tensor is tensor), None)
+
+def bytes_in_use(buffers: Sequence[Buffer], times: int) -> list[int]:
+    """The sum of the live buffers at each time from 0."""
+    changes = [0] * (times + 1)
+    for buffer in buffers:
+        changes[buffer.first] += buffer.size
+        changes[buffer.last + 1] -= buffer.size
+    return list(accumulate(changes[:times]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window
 from micro_rt.targets.cmsis_nn import dispatch
@@ -12,20 +13,16 @@ _HELIUM_CHANNELS = 124
 """Channels that the depthwise routine takes at a time."""
 
 
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
-
-
 def _columns(node: Node, patch: int) -> int:
     """The im2col buffer for int8 patches of this many values."""
-    return 4 * _round_up(patch, 16 if dispatch.has_helium(node) else 4)
+    return 4 * round_up(patch, 16 if dispatch.has_helium(node) else 4)
 
 
 def _convolution(node: Node) -> list[int]:
     x, (_, height, width, _) = node.input(), node.input(1).shape
     patch = height * width * x.shape[3]
     if x.type == "int16":
-        return [8 * _round_up(patch, 8) if dispatch.has_helium(node) else 4 * patch]
+        return [8 * round_up(patch, 8) if dispatch.has_helium(node) else 4 * patch]
     if x.type != "int8" or dispatch.is_pointwise(node):
         return []
     if (row := dispatch.helium_row(node)) and row.splits:

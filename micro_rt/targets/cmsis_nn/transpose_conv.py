@@ -11,6 +11,7 @@ from itertools import accumulate
 from micro_kernels.clamp import Clamp
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Subgraph
+from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
@@ -46,7 +47,7 @@ def _overruns_scratch(node: Node) -> bool:
         column_bytes * ((node.input(IMAGE).shape[2] - 1) * stride_w + max(width, stride))
         for stride in (stride_w, stride_h)
     )
-    return used > reserved + -reserved % _ARENA_ALIGNMENT
+    return used > round_up(reserved, _ARENA_ALIGNMENT)
 
 
 def _emits_extra_rows(node: Node) -> bool:
