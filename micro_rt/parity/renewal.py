@@ -42,15 +42,14 @@ def renew_bundle(folder: Path) -> list[str]:
 
 
 def _vectors(old: Manifest, program: Program) -> VectorSet:
-    count, origins = old.get("count", int), old.get("origins", list)
-    if count < 1 or len(origins) != count:
-        raise old.damage(f"it does not name an origin for each of {count} vectors")
+    origins = old.origins()
+    count = len(origins)
     tensors = program.model.inputs
     if len(tensors) != len(old.get("inputs", list)):
         raise InputError(f"the model has {len(tensors)} inputs, but the vectors have {len(old.get('inputs', list))}")
     archive = Archive(read_file(old.folder / VECTORS), str(old.folder / VECTORS))
-    inputs = [archive.array(f"input/{at}", (count, *each.shape), each.dtype) for at, each in enumerate(tensors)]
-    return replace(make_vectors(program, count, given=inputs), origins=tuple(origins))
+    inputs = archive.numbered("input", tensors, count)
+    return replace(make_vectors(program, count, given=inputs), origins=origins)
 
 
 def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:

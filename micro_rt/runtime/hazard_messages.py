@@ -1,7 +1,7 @@
 """Findings as sentences: one message per hazard, however many layers meet it."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from micro_rt.errors import HazardWarning
 from micro_rt.targets.hazard import Hazard
@@ -18,12 +18,16 @@ def by_hazard(findings: Iterable[Finding]) -> dict[Hazard, list[Finding]]:
     return groups
 
 
+def places_named(group: Sequence[Finding], most: int) -> str:
+    """The layers of the first few findings, and the number of the others."""
+    places = ", ".join(str(finding.node) for finding in group[:most])
+    return f"{places} and {len(group) - most:,} more" if len(group) > most else places
+
+
 def hazard_messages(findings: Iterable[Finding], target: Target) -> list[str]:
     messages = []
     for hazard, group in by_hazard(findings).items():
-        places = ", ".join(str(finding.node) for finding in group[:_LAYERS_NAMED])
-        if len(group) > _LAYERS_NAMED:
-            places += f" and {len(group) - _LAYERS_NAMED} more"
+        places = places_named(group, _LAYERS_NAMED)
         detail = f" Here, {group[0].detail}." if group[0].detail else ""
         messages.append(f"[{hazard.id}] {target}, {places}: {hazard.condition}{detail} {hazard.effect} {hazard.advice}")
     return messages

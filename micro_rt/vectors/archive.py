@@ -14,6 +14,7 @@ import numpy as np
 from micro_kernels.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
+from micro_rt.model.graph import Tensor
 
 _UNIX = 3
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError)
@@ -46,6 +47,10 @@ class Archive:
     def _zip(self) -> zipfile.ZipFile:
         """Opening reads the whole directory, so it is done once for all arrays."""
         return zipfile.ZipFile(io.BytesIO(self._data))
+
+    def numbered(self, kind: str, tensors: Sequence[Tensor], count: int) -> list[Array]:
+        """``count`` vectors of each tensor, from the keys that `numbered` gives."""
+        return [self.array(f"{kind}/{at}", (count, *each.shape), each.dtype) for at, each in enumerate(tensors)]
 
     def array(self, key: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         size = math.prod(shape) * dtype.itemsize

@@ -7,7 +7,7 @@ from pathlib import Path
 from micro_kernels.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Model
 from micro_rt.model.reader import load
 from micro_rt.runtime.program import Program
 from micro_rt.vectors import manifest
@@ -78,17 +78,13 @@ def read_bundle(folder: Path) -> Bundle:
     archive = Archive(described.read(VECTORS), str(folder / VECTORS))
     for name in sorted(described.checksums.keys() - {model_file, VECTORS}):
         described.read(name)
-    count, origins = described.get("count", int), described.get("origins", list)
-    if count < 1 or len(origins) != count or not all(isinstance(origin, str) for origin in origins):
-        raise described.damage(f"it does not name an origin for each of {count} vectors")
+    origins = described.origins()
+    count = len(origins)
     model = load(source)
     if count > 1 and not model.inputs:
         raise described.damage(f"a model without inputs has one vector, not {count}")
     size = count * sum(tensor.nbytes for tensor in (*model.inputs, *model.outputs))
     limits.FILE_BYTES.enforce(size, f"the vectors of {folder}", InputError)
-
-    def arrays(kind: str, tensors: tuple[Tensor, ...]) -> list[Array]:
-        return [archive.array(f"{kind}/{at}", (count, *each.shape), each.dtype) for at, each in enumerate(tensors)]
-
-    vectors = VectorSet(arrays("input", model.inputs), arrays("output", model.outputs), tuple(origins))
+    inputs, outputs = archive.numbered("input", model.inputs, count), archive.numbered("output", model.outputs, count)
+    vectors = VectorSet(inputs, outputs, origins)
     return Bundle(model, described.get("target", str), vectors, described, archive)

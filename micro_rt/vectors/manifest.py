@@ -44,6 +44,13 @@ class Manifest:
     def checksums(self) -> dict[str, str]:
         return self.get("checksums", dict)
 
+    def origins(self) -> tuple[str, ...]:
+        """One for each of its ``count`` vectors."""
+        count, origins = self.get("count", int), self.get("origins", list)
+        if count < 1 or len(origins) != count or not all(isinstance(origin, str) for origin in origins):
+            raise self.damage(f"it does not name an origin for each of {count} vectors")
+        return tuple(origins)
+
     def get(self, key: str, kind: type[T]) -> T:
         value = self.entries.get(key)
         if type(value) is not kind:

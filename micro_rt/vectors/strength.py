@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from micro_rt.operators.node import Node
+from micro_rt.vectors.records import layer_record
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,7 @@ class Strength:
 
     def record(self) -> dict[str, object]:
         layers = [
-            {
-                "subgraph": layer.node.subgraph_index,
-                "layer": layer.node.operator.index,
-                "operator": layer.node.name,
-                "caught": list(layer.caught),
-                "missed": list(layer.missed),
-            }
+            {**layer_record(layer.node), "caught": list(layer.caught), "missed": list(layer.missed)}
             for layer in self.layers
         ]
         return {"faults": self.faults, "caught": self.caught, "exact": self.is_exact, "layers": layers}

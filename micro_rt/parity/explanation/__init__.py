@@ -76,9 +76,8 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
     if retrace := _RETRACERS.get(seen.call.kernel):
         with np.errstate(all="ignore"):
             retrace(sheet)
-    if sheet.lines and str(last := sheet.lines[-1].value) != str(
-        sheet.value
-    ):  # tells -0 from 0, and no NaN from another
+    last = sheet.lines[-1].value if sheet.lines else sheet.value
+    if str(last) != str(sheet.value):  # tells -0 from 0, and no NaN from another
         raise RuntimeError(f"the steps shown end in {last}, but the kernel gives {sheet.value}")
     return sheet
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, TypeAlias
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from micro_rt.atomic import replace_file
-from micro_rt.runtime.hazard_messages import by_hazard
+from micro_rt.runtime.hazard_messages import by_hazard, places_named
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Finding
 from micro_rt.text import printable
@@ -70,9 +70,7 @@ def hazard_notices(findings: Iterable[Finding], target: Target, *, met: bool = T
     """``met`` says that the findings come from a run, and not from the model alone."""
     notices = []
     for hazard, group in by_hazard(findings).items():
-        places = ", ".join(str(finding.node) for finding in group[:_PLACES_NAMED])
-        if len(group) > _PLACES_NAMED:
-            places += f" and {len(group) - _PLACES_NAMED:,} more"
+        places = places_named(group, _PLACES_NAMED)
         when = ", on some inputs" if hazard.depends_on_values and not met else ""
         detail = f" At {group[0].node}, {group[0].detail}." if group[0].detail else ""
         title = f"Hazard {hazard.id} of {target}: {places}{when}"

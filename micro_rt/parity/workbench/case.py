@@ -30,7 +30,7 @@ class Case:
     @classmethod
     def of(cls, node: Node, values: Mapping[int, Array], vector: int = 0) -> Self:
         """A layer of a model, on one vector of a trace."""
-        fed = tuple(position for position, tensor in enumerate(node.inputs) if tensor and not tensor.is_constant)
+        fed = fed_positions(node)
         inputs = tuple(
             replace(tensor, data=values[tensor.index][vector, ...]) if tensor and position in fed else tensor
             for position, tensor in enumerate(node.inputs)
@@ -87,6 +87,10 @@ class Case:
                 shown = with_values or position not in self.fed
                 yield f"input {position}: {_described(tensor)}" + f": {_listed(self.values(position))}" * shown
         yield from (f"output {position}: {_described(tensor)}" for position, tensor in enumerate(self.outputs))
+
+
+def fed_positions(node: Node) -> tuple[int, ...]:
+    return tuple(position for position, tensor in enumerate(node.inputs) if tensor and not tensor.is_constant)
 
 
 def _matters(name: str, value: object) -> bool:

@@ -13,7 +13,7 @@ from micro_rt.model.graph import Model
 from micro_rt.parity.comparison import Element, compare_outputs
 from micro_rt.parity.explanation import explain, explanation_lines
 from micro_rt.parity.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
-from micro_rt.parity.workbench.case import Case
+from micro_rt.parity.workbench.case import Case, fed_positions
 from micro_rt.parity.workbench.generation import generate
 from micro_rt.parity.workbench.kernel_report import Counterexample, KernelReport, LayerResult
 from micro_rt.parity.workbench.shrinking import Index, shrink
@@ -116,7 +116,7 @@ class _Bench:
         hazards = dict(self.findings)
         for layer in layers if inputs is None and len(program.steps) > 1 else ():
             node = program.steps[layer].node
-            fed = tuple(position for position, tensor in enumerate(node.inputs) if tensor and not tensor.is_constant)
+            fed = fed_positions(node)
             alone = prepare(Case(node.name, node.inputs, node.outputs, node.options, fed).model(), self.target)
             if not results[layer].declined and (vectors := _vectors_if_runnable(alone, count, seed, _LAYER_EFFORT)):
                 results[layer] = self._compare(alone, vectors, {0: results[layer]})[0]

@@ -7,7 +7,6 @@ valid layer is left to the target.
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from micro_kernels.arrays import Array
 from micro_kernels.weighted import WeightedParams, accumulate
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Quantization, Tensor
+from micro_rt.parity.explanation.sheet import Index
 from micro_rt.parity.workbench.case import POOLS, Case
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import Target
-
-Index: TypeAlias = tuple[int, ...]
 
 _ATTEMPTS = 600
 _AXES = {
