@@ -27,8 +27,18 @@ engine = click.option(
 threads = click.option("--threads", type=click.IntRange(min=1), metavar="N", help="The most threads to use.")
 
 
+bundle_folder = click.option(
+    "-o", "--output", "folder", type=PATH, required=True, metavar="DIR", help="The bundle's folder."
+)
+
+
 def target(default: str = "tflm for a .tflite, onert-micro for a .circle") -> Decorator:
     return click.option("--target", metavar="TARGET", help=f"RUNTIME[@CPU][+OPTION...]. Default: {default}.")
+
+
+def prefix(default: str) -> Decorator:
+    explanation = f"Begins every name in the C. Default: {default}."
+    return click.option("--prefix", default=default, metavar="NAME", help=explanation)
 
 
 def count(default: int | str) -> Decorator:

@@ -26,11 +26,11 @@ DEFAULT_COUNT = 8
 @click.command("cut", cls=options.Command)
 @options.model
 @options.layer
-@click.option("-o", "--output", "folder", type=options.PATH, required=True, metavar="DIR", help="The bundle's folder.")
+@options.bundle_folder
 @options.target()
 @options.count(DEFAULT_COUNT)
 @options.seed
-@click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
+@options.prefix(DEFAULT_PREFIX)
 @input_files
 @options.as_json
 def command(

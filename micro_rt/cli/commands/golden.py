@@ -25,12 +25,12 @@ from micro_rt.vectors.vector_set import VectorSet
 
 @click.command("golden", cls=options.Command)
 @options.model
-@click.option("-o", "--output", "folder", type=options.PATH, required=True, metavar="DIR", help="The bundle's folder.")
+@options.bundle_folder
 @options.target()
 @options.count("the fewest that catch the most faults")
 @options.seed
 @effort
-@click.option("--prefix", default=DEFAULT_PREFIX, metavar="NAME", help="Begins every name in the C. Default: golden.")
+@options.prefix(DEFAULT_PREFIX)
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
 @click.option("--unity", is_flag=True, help="Add the self-test as a test for Unity.")
