@@ -12,11 +12,12 @@ from micro_rt.model import builder
 from micro_rt.model.graph import Model
 from micro_rt.parity.comparison import Element, compare_outputs
 from micro_rt.parity.explanation import explain, explanation_lines
+from micro_rt.parity.explanation.sheet import Index
 from micro_rt.parity.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
 from micro_rt.parity.workbench.case import Case, fed_positions
 from micro_rt.parity.workbench.generation import generate
 from micro_rt.parity.workbench.kernel_report import Counterexample, KernelReport, LayerResult
-from micro_rt.parity.workbench.shrinking import Index, shrink
+from micro_rt.parity.workbench.shrinking import shrink
 from micro_rt.parity.workbench.traces import batches, run_alone, traced
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import warn_caller
