@@ -1,7 +1,9 @@
 """``--dump`` and the flags that say which tensor a file shows and how it is read."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import Any
 
@@ -9,8 +11,9 @@ import click
 
 from micro_rt.errors import InputError
 from micro_rt.files import read_file
-from micro_rt.model.graph import Model
+from micro_rt.model.graph import Model, Tensor
 from micro_rt.parity.evidence import Evidence, checksums_by_vector
+from micro_rt.text import decode_text
 from micro_rt.vectors.dumps import NOTATIONS, Dump, parse_dump
 from micro_rt.vectors.dumps.checksums import checksum_lines
 from micro_rt.vectors.layers import Place, places_of
@@ -62,8 +65,8 @@ class DumpFiles:
             place = chosen[position] if chosen else None
             found = self._checksums(model, data, name, place)
             if not any(each == place or each.operator for each in _places(found)):
-                place = place or self._output(model, position)
-                found = {self.vector or 0: [*found.get(self.vector or 0, ()), self._values(data, name, place)]}
+                shown = [self._values(data, name, place)] if place else self._outputs(model, data, name, position)
+                found = {self.vector or 0: [*found.get(self.vector or 0, ()), *shown]}
             elif len(found) == 1:
                 self._add_values(found[min(found)], data, name)
             for vector, observations in found.items():
@@ -95,7 +98,41 @@ class DumpFiles:
         if isinstance(last.seen, Dump) and observations[-1].agrees_with(last.seen.values):
             observations[-1] = last
 
+    def _outputs(self, model: Model, data: bytes, name: str, position: int) -> list[Evidence]:
+        """The output at the file's ``position``, or all outputs from one log that numbers them."""
+        if len(self.files) == len(model.outputs):
+            try:
+                return [self._values(data, name, _output(model, position))]
+            except InputError as error:
+                raise InputError(f"{error}{_other_layers(model, data, model.outputs[position])}") from None
+        labels = [self._label_in(data, at) for at in range(len(model.outputs))]
+        if len(self.files) == 1 and self.label is None and all(labels):
+            readers = (replace(self, label=label) for label in labels)
+            return [each._values(data, name, _output(model, at)) for at, each in enumerate(readers)]
+        listed = ", ".join(f"{at}: {each.name!r} {each}" for at, each in enumerate(model.outputs))
+        raise InputError(
+            f"the number of dumps is {len(self.files)}, but the model's outputs are {listed}. Give one dump for each,"
+            " or one log that calls them 'output 0', 'output 1', ..., or say which is meant with --output I"
+        )
+
+    def _label_in(self, data: bytes, output: int | None = None) -> str | None:
+        """The words with which a log names the chosen vector, or else the ``output``, of that vector if it can."""
+        vector = rf"\b(?:vector|test|sample)[ _#]{{0,2}}{self.vector}\b"
+        tensor = rf"\bout(?:put)?[ _#\[]?{output}\b"
+        patterns = [vector] if output is None else [rf"{vector}[ ,:]{{1,3}}{tensor}", tensor]
+        text = decode_text(data)
+        return next((found[0] for each in patterns if (found := re.search(each, text, re.IGNORECASE))), None)
+
     def _values(self, data: bytes, name: str, place: Place) -> Evidence:
+        """Of several inferences in a log, the one that it calls by the chosen vector's number is meant."""
+        try:
+            return self._parsed(data, name, place)
+        except InputError:
+            if (self.label, self.occurrence) == (None, None) and (label := self._label_in(data)):
+                return replace(self, label=label)._parsed(data, name, place)
+            raise
+
+    def _parsed(self, data: bytes, name: str, place: Place) -> Evidence:
         tensor = place.tensor
         if tensor.nbytes < tensor.size:
             raise InputError(f"the values of the packed {tensor} cannot be read from a dump; give its checksum")
@@ -120,15 +157,20 @@ class DumpFiles:
             chosen.append(_only(fitting, f"tensor {word}", "`micro-rt inspect` lists the inputs and the layers"))
         return chosen
 
-    def _output(self, model: Model, position: int) -> Place:
-        if len(self.files) != len(model.outputs):
-            listed = ", ".join(f"{at}: {each.name!r} {each}" for at, each in enumerate(model.outputs))
-            raise InputError(
-                f"the number of dumps is {len(self.files)}, but the model's outputs are {listed}."
-                " Give one dump for each, or say which is meant with --output I"
-            )
-        fitting = [each for each in places_of(model) if each.tensor is model.outputs[position]]
-        return _only(fitting, f"output {position}", "It is empty or constant")
+
+def _output(model: Model, position: int) -> Place:
+    fitting = [each for each in places_of(model) if each.tensor is model.outputs[position]]
+    return _only(fitting, f"output {position}", "It is empty or constant")
+
+
+def _other_layers(model: Model, data: bytes, output: Tensor) -> str:
+    """A hint for a dump that has the size of an inner tensor."""
+    with suppress(InputError):
+        size = parse_dump(data, output.dtype).values.size
+        layers = [str(each.number) for each in places_of(model) if each.operator and each.tensor.size == size]
+        if layers and size != output.size:
+            return f". If it shows a layer, give --layer N: that size fits {', '.join(layers)}"
+    return ""
 
 
 def _places(observed: _Observed) -> list[Place]:

@@ -7,7 +7,8 @@ import zlib
 import numpy as np
 import pytest
 
-from tests.support.boards import checked, codes, dense_chain, log_of, write_bundle
+from micro_rt.model.builder import link, subgraph, tensor
+from tests.support.boards import checked, codes, dense, dense_chain, log_of, write_bundle
 from tests.support.c_programs import build_program, compile_c
 from tests.support.commands import MODELS, ROOT, cli
 
@@ -186,3 +187,24 @@ def test_the_header_stands_alone_under_any_prefix(tmp_path):
     (source := tmp_path / "unused.c").write_text('#include "bundle/golden_layers.h"\n', encoding="utf-8")
     compile_c("-Wconversion", "-ffreestanding", "-c", source, "-o", tmp_path / "c.o")
     compile_c("-xc++", "-c", source, "-o", tmp_path / "cpp.o", compiler="g++", standard="c++11")
+
+
+@pytest.mark.parametrize("line", ["vector {0} output {1}: {2}", "[ 1.25] Test #{0}, out{1} = [{2}]"])
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_one_log_may_hold_every_output_of_every_vector(line, outputs, tmp_path):
+    x, ys = tensor("int8", (1, 4), 1.0), [tensor("int8", (1, 4), 1.0) for _ in range(outputs)]
+    layers = [dense(x, np.eye(4, dtype=int) * (at + 1), y, 1.0) for at, y in enumerate(ys)]
+    inputs = codes(0, 12, 1, 4) // 4
+    bundle = write_bundle(tmp_path, link(subgraph(*layers, outputs=ys)), [inputs])
+    results = np.stack([inputs[:, 0] * (at + 1) for at in range(outputs)], axis=1)
+    results[10, -1, 2] += 1
+    rows = (line.format(*at, " ".join(map(str, results[at]))) for at in np.ndindex(results.shape[:2]))
+    log = "\n".join(["ready", *rows])
+    assert [each["match"] for each in checked(bundle, log, "--vector", 1, expect=0)["tensors"]] == [True] * outputs
+    assert checked(bundle, log, "--vector", 10)["first_layer"]["layer"] == outputs - 1
+    assert "--occurrence" in checked(bundle, log, expect=2)["error"]["message"]
+
+
+def test_a_dump_with_the_size_of_a_layer_gets_a_hint(tmp_path):
+    bundle = write_bundle(tmp_path, dense_chain((1, 4), [6, 3]), [codes(0, 1, 1, 4)])
+    assert checked(bundle, codes(1, 6), expect=2)["error"]["message"].endswith("--layer N: that size fits 0")
