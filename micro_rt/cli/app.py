@@ -99,7 +99,8 @@ def _invoke(arguments: list[str]) -> int:
 
 def _explained(error: Exception) -> Exception:
     if isinstance(error, click.UsageError):
-        return InputError(f"{error.format_message()}\nSee '{error.ctx.command_path if error.ctx else 'micro-rt'} -h'.")
+        message = error.format_message().replace("\n\t", " ").replace("integer range", "integer")
+        return InputError(f"{message}\nSee '{error.ctx.command_path if error.ctx else 'micro-rt'} -h'.")
     if isinstance(error, OSError):
         return InputError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     if isinstance(error, MemoryError):

@@ -133,3 +133,8 @@ def test_the_cure_for_a_per_channel_dense_layer_is_given_once(name, tmp_path):
     model = ROOT / "golden" / "probes" / f"fc_int8_per_channel_{name}.tflite"
     flags = "--target", "onert-micro", "--effort", 0, "-o", tmp_path
     assert cli("golden", model, *flags, expect=3 if name == "last" else 0).err.count("disable_per_channel") == 1
+
+
+def test_a_name_in_npy_gets_a_plain_array(tmp_path):
+    cli("run", ONE_WEIGHT, "--input", ITS_INPUT, "-o", tmp_path / "y.npy")
+    assert np.load(tmp_path / "y.npy").ravel().tolist() == [1, 1, 2, 0, -1, -2]

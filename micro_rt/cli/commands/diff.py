@@ -1,14 +1,10 @@
 """``micro-rt diff``."""
 
-import io
 from pathlib import Path
 
 import click
-import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_rt.atomic import replace_file
-from micro_rt.cli import describe, differences, options, report, terminal
+from micro_rt.cli import array_files, describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError, MicroRtError
@@ -18,7 +14,6 @@ from micro_rt.parity.divergence import Divergence, LayerError, default_budget, f
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.text import counted
-from micro_rt.vectors.archive import numbered, write_archive
 from micro_rt.vectors.records import hazard_records, layer_record, target_record
 
 
@@ -53,7 +48,7 @@ def command(
     model = load(model_path)
     programs = program_for(model, targets[0]), program_for(model, targets[1])
     if output:
-        _require_suffix(output, len(model.inputs))
+        array_files.require_suffix(output, "input", len(model.inputs))
         inputs.require_spared(output, model_path)
     _require_both_run(programs)
     given = inputs.read(programs[0]) if inputs.arguments else None
@@ -65,7 +60,7 @@ def command(
     if divergence.skipped:
         terminal.warn(f"{counted(divergence.skipped, 'vector')} gave no result: {divergence.first_failure}")
     if output and divergence.witness:
-        _save(output, divergence.witness)
+        array_files.save(output, "input", divergence.witness)
     saved = output if divergence.witness else None
     if report_path:
         from micro_rt.parity.reports.divergence import divergence_page
@@ -76,11 +71,6 @@ def command(
     else:
         _show(divergence, saved)
     return ExitCode.OK if divergence.outputs.match else ExitCode.MISMATCH
-
-
-def _require_suffix(path: Path, inputs: int) -> None:
-    if path.suffix.lower() not in ((".npz", ".npy") if inputs == 1 else (".npz",)):
-        raise InputError(f"-o needs a name that ends in .npz, or in .npy for a model with one input, not {path}")
 
 
 def _require_both_run(programs: tuple[Program, Program]) -> None:
@@ -96,14 +86,6 @@ def _require_both_run(programs: tuple[Program, Program]) -> None:
     if errors:
         errors[0].args = ("\n".join(["there are no two results to compare.", *verdicts]),)
         raise errors[0]
-
-
-def _save(path: Path, arrays: list[Array]) -> None:
-    if path.suffix.lower() == ".npz":
-        replace_file(path, write_archive(numbered("input", arrays)))
-    else:
-        np.save(buffer := io.BytesIO(), arrays[0])
-        replace_file(path, buffer.getvalue())
 
 
 def _record(divergence: Divergence, saved: Path | None) -> dict[str, object]:
@@ -137,7 +119,7 @@ def _show(divergence: Divergence, saved: Path | None) -> None:
         terminal.say(f"NO DIFFERENCE FOUND: the outputs are equal on {tried}.", colour="green")
         terminal.say("This is no proof that they always are. --count, --seed and --input try others.", hang=2)
     else:
-        terminal.say(f"Tried {tried} of a budget of {divergence.budget:,}.")
+        terminal.say(f"Tried {tried} of a budget of {divergence.budget:,}, in rounds. In the last round:")
         differences.show_comparison(divergence.outputs, expected=first.name, actual=second.name)
     if layer := divergence.first_layer:
         terminal.heading(f"First layer with an error of its own: {layer.node}")

@@ -39,9 +39,12 @@ def command(
 ) -> None:
     """Predict what the target outputs for your inputs."""
     program = program_for(load(model_path), target)
-    if output:
-        inputs.require_spared(output, model_path)
     tensors = program.model.outputs
+    if output:
+        from micro_rt.cli import array_files  # only now, for a quick start
+
+        inputs.require_spared(output, model_path)
+        array_files.require_suffix(output, "output", len(tensors))
     program.require_runnable()
     if program.model.inputs and not inputs.arguments:
         raise InputError(f"give --input FILE for {', '.join(f'{each.name!r} {each}' for each in program.model.inputs)}")
@@ -51,7 +54,7 @@ def command(
         result = execute(program, arrays, engine=engine, threads=threads, progress=advance)
     describe.warn_of_hazards(result.findings, program.target)
     if output:
-        _save(output, result.outputs)
+        array_files.save(output, "output", result.outputs)
     if as_json:
         outputs = [
             {**tensor_record(tensor), "raw": values, "dequantized": dequantize(tensor, values)}
@@ -67,13 +70,6 @@ def command(
     if count > _MOST_VECTORS or any(tensor.size > _MOST_VALUES for tensor in tensors):
         where = f"{output} has" if output else "-o OUT.npz and --json give"
         terminal.note(f"at most {_MOST_VECTORS} vectors of {_MOST_VALUES:,} values are printed; {where} all {count:,}")
-
-
-def _save(path: Path, outputs: list[Array]) -> None:
-    from micro_rt.atomic import replace_file
-    from micro_rt.vectors.archive import numbered, write_archive  # only now, for a quick start
-
-    replace_file(path, write_archive(numbered("output", outputs)))
 
 
 def _show(tensor: Tensor, values: Array) -> None:
