@@ -30,12 +30,15 @@ class FloatSvdfParams:
 
 @dataclass(frozen=True, eq=False)
 class SvdfParams:
+    """``feature_bias`` is added to every feature's sum."""
+
     rank: int
     input_offset: int
     feature_multiplier: Multiplier
     feature_clamp: Clamp
     memory_zero_point: int
     output_stage: OutputStage
+    feature_bias: int = 0
 
 
 def float_svdf(
@@ -78,7 +81,7 @@ def svdf(
 
 def features(params: SvdfParams, x: Array, feature_weights: Array) -> Ints:
     """What the filters are to remember. The zero point is added after the clamp."""
-    totals = wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.T))
+    totals = wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.T) + params.feature_bias)
     return widen(params.feature_clamp(params.feature_multiplier(totals)) + params.memory_zero_point)
 
 

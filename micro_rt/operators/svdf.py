@@ -44,9 +44,12 @@ def shape_error(node: Node) -> str | None:
 
 
 def svdf_params(
-    node: Node, *, saturates_to: type[np.integer] | None = None, symmetric: bool = False
+    node: Node, *, saturates_to: type[np.integer] | None = None, symmetric: bool = False, offsets_weights: bool = False
 ) -> svdf.SvdfParams:
-    """Features saturate to the memory's type unless told otherwise. ``symmetric`` ignores the memory's zero point."""
+    """Features saturate to the memory's type unless told otherwise. ``symmetric`` ignores the memory's zero point.
+
+    ``offsets_weights`` takes an int8 memory's zero point for the weights', where they meet the input's zero point.
+    """
     x, feature_weights, time_weights, memory, y = *map(node.input, (0, 1, 2, MEMORY)), node.output
     modelled_only_if(max(abs(x.zero_point), abs(memory.zero_point)) <= 2**16, "a zero point is far outside its type")
     return svdf.SvdfParams(
@@ -56,6 +59,7 @@ def svdf_params(
         Clamp.spanning(np.dtype(saturates_to or memory.dtype)),
         0 if symmetric else memory.zero_point,
         unclamped_stage(node.multiplier(memory.scale * time_weights.scale / y.scale), y),
+        x.shape[-1] * x.zero_point * memory.zero_point if offsets_weights and memory.type == "int8" else 0,
     )
 
 
@@ -66,8 +70,9 @@ def configure_svdf(
     compares: bool = False,
     saturates_to: type[np.integer] | None = None,
     symmetric: bool = False,
+    offsets_weights: bool = False,
 ) -> Call:
-    """``compares`` is that of `FloatSvdfParams`, and the last two settings are those of `svdf_params`."""
+    """``compares`` is that of `FloatSvdfParams`, and the last three settings are those of `svdf_params`."""
     error = shape_error(node)
     undefined_unless(error is None, str(error))
     x, feature_weights, time_weights, memory = map(node.input, (0, 1, 2, MEMORY))
@@ -88,5 +93,5 @@ def configure_svdf(
         passes = x.shape[-1] + time_weights.shape[-1] + floats.rank
         return node.call(svdf.float_svdf, floats, *operands, work=work, passes=passes)
     modelled_only_if(memory.type == time_weights.type, f"it takes its memory {memory} for {time_weights.type}")
-    params = svdf_params(node, saturates_to=saturates_to, symmetric=symmetric)
+    params = svdf_params(node, saturates_to=saturates_to, symmetric=symmetric, offsets_weights=offsets_weights)
     return node.call(svdf.svdf, params, *operands, work=work)

@@ -63,3 +63,13 @@ def test_a_sequence_of_absurd_length_meets_the_work_limit():
 def test_recorded_outputs(case, target, expected):
     model, x = case()
     assert_same_bits(micro_rt.run(model, [x], target)[0].ravel(), np.array(expected, x.dtype))
+
+
+@pytest.mark.parametrize(("cpu", "shift"), [("cortex-m4", 0), ("cortex-m55", 2 * 3)])
+def test_helium_shifts_an_svdf_feature_by_the_product_of_two_zero_points(cpu, shift):
+    x, memory = tensor("int8", (1, 1), 1.0, 2), tensor("int8", (1, 2), 1.0, 3, variable=True)
+    weights = [constant("int8", [[1]], 1.0), constant("int8", [[0, 1]], 1.0), constant("int32", [0], 1.0)]
+    model = build(layer("SVDF", [x, *weights, memory], tensor("int8", (1, 1), 1.0), rank=1))
+    with pytest.warns(micro_rt.HazardWarning, match="cmsis-svdf-zero-point"):
+        (found,) = micro_rt.run(model, [np.int8([[[10]]])], target=f"cmsis-nn@{cpu}")
+    assert_same_bits(found, np.int8([[[10 - 2 + shift]]]))

@@ -8,24 +8,17 @@ import numpy as np
 
 from micro_kernels.arrays import Array
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.svdf import MEMORY, svdf_params
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import constant_input, when
+from micro_rt.targets.cmsis_nn.dispatch import has_helium
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, MISSING_BIAS, SVDF, a_feature_wraps
 
 
 def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
-    return a_feature_wraps(node, inputs, svdf_params(node, saturates_to=np.int16, symmetric=True))
-
-
-def _int8_memory_is_symmetric(node: Node) -> None:
-    memory = node.input(MEMORY)
-    modelled_only_if(
-        memory.type != "int8" or not (memory.zero_point and node.input().zero_point),
-        "Helium's precomputed sums take the zero point of its int8 memory for that of its weights",
-    )
+    params = svdf_params(node, saturates_to=np.int16, symmetric=True, offsets_weights=has_helium(node))
+    return a_feature_wraps(node, inputs, params)
 
 
 _WRAPPED_FEATURE = Hazard(
@@ -42,7 +35,8 @@ _WRAPPED_FEATURE = Hazard(
 _IGNORED_ZERO_POINT = Hazard(
     id="cmsis-svdf-zero-point",
     condition="The memory of an int8 SVDF has a zero point other than 0.",
-    effect="The kernel ignores it, although an int8 memory starts out filled with it.",
+    effect="The kernel ignores it, although an int8 memory starts out filled with it. With Helium, it also"
+    " shifts every feature that goes into an int8 memory.",
     advice="Quantize the memory symmetrically.",
     applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
     example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
@@ -53,8 +47,4 @@ _SVDF = replace(SVDF, hazards=(MISSING_BIAS, IGNORED_ACTIVATION, _WRAPPED_FEATUR
 )
 
 LIBRARY = {"SVDF": _SVDF}
-HELIUM = {
-    "SVDF": replace(
-        _SVDF, checks=(*_SVDF.checks, when("int8", constant_input(1))), run_checks=(_int8_memory_is_symmetric,)
-    )
-}
+HELIUM = {"SVDF": replace(_SVDF, checks=(*_SVDF.checks, when("int8", constant_input(1)))).tuned(offsets_weights=True)}
