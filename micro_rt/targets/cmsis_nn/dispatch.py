@@ -77,11 +77,19 @@ class Row:
         return self.left_outputs + self.right_outputs <= self.outputs
 
 
+def is_along_a_row(node: Node) -> bool:
+    """Whether a layer runs Helium's routine for a single row, if its stride suits that."""
+    if not (has_helium(node) and runs_as_convolution(node) and _is_ungrouped(node)) or is_pointwise(node):
+        return False
+    window = convolution_window(node)
+    return node.input().shape[1] == window.size[0] == window.dilation[1] == 1
+
+
 def helium_row(node: Node) -> Row | None:
     """None unless the layer runs Helium's routine for a single row."""
-    if not (has_helium(node) and runs_as_convolution(node) and _is_ungrouped(node)) or is_pointwise(node):
+    if not is_along_a_row(node):
         return None
-    window, (_, height, width, depth) = convolution_window(node), node.input().shape
-    if (height, window.size[0], window.dilation[1], window.stride[1] * depth % 4) != (1, 1, 1, 0):
+    window, (_, _, width, depth) = convolution_window(node), node.input().shape
+    if window.stride[1] * depth % 4:
         return None
     return Row(width, window.size[1], window.stride[1], window.padding[1], node.output.shape[2], depth)

@@ -9,7 +9,7 @@ from micro_rt.targets.cmsis_nn import dispatch
 from micro_rt.targets.table import Requests
 from micro_rt.targets.tflm import scratch as reference
 
-_HELIUM_CHANNELS = 124
+HELIUM_CHANNELS = 124
 """Channels that the depthwise routine takes at a time."""
 
 
@@ -38,7 +38,7 @@ def _depthwise(node: Node) -> list[int]:
         return []
     window = convolution_window(node)
     if dispatch.has_helium(node):
-        return [4 * _HELIUM_CHANNELS * window.size[0] * window.size[1]]
+        return [4 * HELIUM_CHANNELS * window.size[0] * window.size[1]]
     is_3x3 = window.size == (3, 3) and max(window.padding) <= 1
     return [2 * weights.size] if weights.type == "int4" or (dispatch.has_dsp_only(node) and not is_3x3) else []
 

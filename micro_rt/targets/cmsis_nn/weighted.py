@@ -23,8 +23,6 @@ from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.verdict import kernel_errors
 from micro_rt.targets.weighted import bias_fits
 
-_HELIUM_CHANNEL_BLOCK = 124
-
 
 def _batches_and_groups_fit(node: Node) -> None:
     x, weights, y = node.input(), node.input(1), node.output
@@ -71,7 +69,7 @@ def _advances_absent_bias(node: Node) -> bool:
         return False
     if node.name == "CONV_2D":
         return x.shape[3] != weights.shape[3]
-    in_blocks = dispatch.has_helium(node) and dispatch.is_fast_depthwise(node) and x.shape[3] > _HELIUM_CHANNEL_BLOCK
+    in_blocks = dispatch.has_helium(node) and dispatch.is_fast_depthwise(node) and x.shape[3] > scratch.HELIUM_CHANNELS
     return in_blocks and node.output.size >= 4 * x.shape[3]  # only the routine for four pixels at a time has the bug
 
 
@@ -165,7 +163,7 @@ IGNORED_GROUPS = Hazard(
 ABSENT_BIAS = Hazard(
     id="cmsis-absent-bias",
     condition="An int8 layer without a bias is a CONV_2D with groups or, with Helium, a DEPTHWISE_CONV_2D of more than"
-    f" {_HELIUM_CHANNEL_BLOCK} channels.",
+    f" {scratch.HELIUM_CHANNELS} channels.",
     effect="The null pointer is advanced, so the later channels take their bias from the start of memory.",
     advice="Give the layer a bias of zeros.",
     harm=Harm.UNDEFINED,
@@ -197,6 +195,23 @@ HELIUM_INT4_DEPTHWISE = Hazard(
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input(1).type == "int4" and node.options["depth_multiplier"] == 1,
     example=lambda: _int4_depthwise_example(4, 1),
+)
+
+UNSET_STRIDE = Hazard(
+    id="cmsis-row-depthwise",
+    condition="With Helium, an int8 DEPTHWISE_CONV_2D turns a single row of one channel into several channels, with a"
+    " stride that is no multiple of 4.",
+    effect="Its scratch buffer is sized with a stride that is never initialised, and the kernel can write past it.",
+    advice="Write the layer as the CONV_2D that it equals.",
+    harm=Harm.UNDEFINED,
+    applies=lambda node: dispatch.is_along_a_row(node) and dispatch.helium_row(node) is None,
+    example=lambda: _example(
+        "DEPTHWISE_CONV_2D",
+        tensor("int8", (1, 1, 2, 1), 1.0),
+        constant("int8", np.ones((1, 1, 2, 2)), 1.0),
+        tensor("int8", (1, 1, 1, 2), 1.0),
+        depth_multiplier=2,
+    ),
 )
 
 _ROW_ADVICE = "Pad or crop the input so that the windows end at its last column, or swap its height and width."
@@ -268,5 +283,5 @@ HELIUM = {
     name: replace(
         LIBRARY[name], hazards=(*LIBRARY[name].hazards, ROW_REJECTED, ROW_OVERRUN, ROW_CUT_SHORT, *more)
     ).tuned(columns_read=_columns_read)
-    for name, more in (("CONV_2D", ()), ("DEPTHWISE_CONV_2D", (HELIUM_INT4_DEPTHWISE,)))
+    for name, more in (("CONV_2D", ()), ("DEPTHWISE_CONV_2D", (HELIUM_INT4_DEPTHWISE, UNSET_STRIDE)))
 }
