@@ -93,7 +93,8 @@ class _Timeline:
 
 def _place(buffers: Sequence[Buffer]) -> None:
     """Give each the lowest offset at which it fits among those alive with it. Of equal sizes, the later goes first."""
-    queue = sorted(buffers[::-1], key=lambda each: (each.offset is None, -each.size))
+    latest_first = buffers[::-1]
+    queue = sorted(latest_first, key=lambda each: (each.offset is None, -each.size))
     first, last, size = (
         np.array([getattr(each, name) for each in queue], np.int64) for name in ("first", "last", "size")
     )
