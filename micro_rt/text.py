@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -29,3 +29,8 @@ def counted(count: int, noun: str) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The nearest choice as a question to append to a message, if one is near."""
     return "".join(f" Did you mean {match}?" for match in get_close_matches(word, list(choices), n=1))
+
+
+def listed(items: Sequence[object], most: int) -> str:
+    """The first few items between commas, and dots if there are more."""
+    return ", ".join(map(str, items[:most])) + ", ..." * (len(items) > most)

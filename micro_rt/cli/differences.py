@@ -7,7 +7,7 @@ import numpy as np
 from micro_rt.bits import number_text
 from micro_rt.cli import terminal
 from micro_rt.parity.comparison import Comparison, Difference, LayerDifference
-from micro_rt.text import counted
+from micro_rt.text import counted, listed
 from micro_rt.vectors.records import layer_record
 
 
@@ -76,5 +76,4 @@ def _extent(difference: Difference | None) -> tuple[str, int | str]:
 def _spans(numbers: Sequence[int], most: int = 12) -> str:
     """Sorted numbers, as in ``0-3, 7``."""
     runs = np.split(np.asarray(numbers), np.flatnonzero(np.diff(numbers) > 1)[:most] + 1)
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
-    return ", ".join(texts) + (", ..." if len(runs) > most else "")
+    return listed([f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs], most)

@@ -4,7 +4,7 @@ import re
 
 from micro_rt.errors import InputError, ModelError
 from micro_rt.model.c_source import CArray, find_arrays
-from micro_rt.text import decode_text
+from micro_rt.text import decode_text, listed
 
 _IDENTIFIERS = (b"TFL3", b"CIR0")
 _CONVERT = "; convert it to .tflite first"
@@ -27,6 +27,7 @@ _OTHER_FILES = {
     rb'\s*\{\s*"': "JSON, not a .tflite or .circle model",
 }
 _SIGNATURE_BYTES = 1024
+_LISTED = 8
 _BARE_ELEMENTS = re.compile(r"\s*+0[xX][0-9a-fA-F]{1,2},")
 """What ``xxd -i`` writes for standard input, to be included between braces."""
 
@@ -44,9 +45,11 @@ def model_bytes(data: bytes, name: str) -> bytes:
     arrays = find_arrays(text) or find_arrays(f"char elements[] = {{{text}}}" if _BARE_ELEMENTS.match(text) else "")
     models = [array for array in arrays if _holds_model(array)]
     if len(models) > 1:
-        raise ModelError(f"{name} defines {len(models)} models: {_listed(models)}. Give a file with one of them")
+        raise ModelError(
+            f"{name} defines {len(models)} models: {listed(models, _LISTED)}. Give a file with one of them"
+        )
     if not models:
-        found = f"nor in its arrays: {_listed(arrays)}" if arrays else "and it defines no C array"
+        found = f"nor in its arrays: {listed(arrays, _LISTED)}" if arrays else "and it defines no C array"
         raise ModelError(f"{name} is not a .tflite or .circle model: no TFL3 or CIR0 at byte 4, {found}")
     try:
         return models[0].tobytes()
@@ -63,7 +66,3 @@ def _holds_model(array: CArray) -> bool:
         return _is_model(array.tobytes(first=8))
     except InputError:
         return False
-
-
-def _listed(arrays: list[CArray]) -> str:
-    return ", ".join(map(str, arrays[:8])) + (", ..." if len(arrays) > 8 else "")

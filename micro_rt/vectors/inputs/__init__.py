@@ -12,6 +12,7 @@ import numpy as np
 from micro_kernels.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
+from micro_rt.text import counted
 from micro_rt.vectors.inputs.assignment import assign
 from micro_rt.vectors.inputs.options import InputOptions
 from micro_rt.vectors.inputs.shapes import vector_order
@@ -73,4 +74,4 @@ def _vectors(
 def _origin(files: list[tuple[str, int]]) -> str:
     count = sum(vectors for _, vectors in files)
     names = " and ".join(name for name, _ in files) if len(files) < 3 else f"{files[0][0]} and {len(files) - 1} more"
-    return f"{count} vector{'s' * (count != 1)} from {names}"
+    return f"{counted(count, 'vector')} from {names}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from micro_rt.errors import InputError
 from micro_rt.files import read_file
 from micro_rt.model.graph import Tensor
-from micro_rt.text import excerpt
+from micro_rt.text import excerpt, listed
 from micro_rt.vectors.inputs.formats import members_of
 from micro_rt.vectors.inputs.options import InputOptions
 from micro_rt.vectors.inputs.shapes import vector_order
@@ -150,4 +150,4 @@ def _fits(member: Member, tensor: Tensor, options: InputOptions) -> bool:
 
 def _keys(members: list[Member]) -> str:
     keys = [excerpt(member.key) for member in members if member.key is not None]
-    return ", ".join(keys[:_LISTED]) + (", ..." if keys[_LISTED:] else "") if keys else "one array without a name"
+    return listed(keys, _LISTED) or "one array without a name"

@@ -9,6 +9,7 @@ import numpy as np
 from micro_kernels.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
+from micro_rt.text import counted
 from micro_rt.vectors.inputs.sources import Kind, Source
 
 Shape = tuple[int, ...]
@@ -69,7 +70,7 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
 def _misfit(source: Source, tensor: Tensor) -> str:
     given, takes = source.values.shape, f"the input takes {tensor.size:,}"
     if source.kind is Kind.TABLE and len(given) == 2:
-        rows = f"{given[0]:,} row{'s' * (given[0] != 1)} of {given[1]:,} value{'s' * (given[1] != 1)}"
+        rows = f"{counted(given[0], 'row')} of {counted(given[1], 'value')}"
         cure = ". If some columns are not data, choose with --columns" if given[1] > 1 else ""
         return f"it has {rows}, and {takes}{cure}"
     axes = ", ".join(map(str, tensor.shape))
