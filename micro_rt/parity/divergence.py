@@ -32,7 +32,7 @@ _ROUND_BYTES = 2**25
 
 
 @dataclass(frozen=True)
-class LayerError:
+class LayerDivergence:
     """One output of one layer. Each difference is None where there is none.
 
     ``own`` is between the two targets' kernels on the same input, the first target's. ``inherited`` is what the
@@ -60,13 +60,13 @@ class Divergence:
     budget: int
     inputs: Sequence[Array]
     outputs: Comparison
-    layers: tuple[LayerError, ...]
+    layers: tuple[LayerDivergence, ...]
     findings: tuple[tuple[Finding, ...], ...]
     skipped: int = 0
     first_failure: MicroRtError | None = None
 
     @property
-    def first_layer(self) -> LayerError | None:
+    def first_layer(self) -> LayerDivergence | None:
         return next((layer for layer in self.layers if layer.own), None)
 
     @property
@@ -128,11 +128,11 @@ def find_divergence(
     if best is None:
         assert failure is not None
         raise failure
-    layers = tuple(layer_errors(programs, best.inputs))
+    layers = tuple(_layer_divergences(programs, best.inputs))
     return Divergence(programs, tried, budget, best.inputs, best.outputs, layers, best.findings, skipped, failure)
 
 
-def layer_errors(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerError]:
+def _layer_divergences(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerDivergence]:
     first, second = (execute(each, inputs, keep=computed_tensors(each)).tensors for each in programs)
     alone = _on_the_same_inputs(programs, inputs)
     for step in programs[0].steps:
@@ -140,7 +140,7 @@ def layer_errors(programs: tuple[Program, Program], inputs: Sequence[Array]) -> 
             if tensor.type != "resource" and all(tensor.index in each for each in (first, second, alone)):
                 a, b, b_on_a = first[tensor.index], second[tensor.index], alone[tensor.index]
                 pairs = ((b_on_a, a), (b, b_on_a), (b, a))
-                yield LayerError(step.node, tensor, *(compare_tensor(tensor, *pair) for pair in pairs))
+                yield LayerDivergence(step.node, tensor, *(compare_tensor(tensor, *pair) for pair in pairs))
 
 
 def _keep_state(programs: Sequence[Program]) -> bool:

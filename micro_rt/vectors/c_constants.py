@@ -32,7 +32,7 @@ class Macro:
 
 
 @dataclass(frozen=True)
-class CArray:
+class ConstantArray:
     name: str
     values: Array
     remark: str = ""
@@ -62,15 +62,15 @@ def scalar(name: str, value: object, remark: str = "") -> Macro:
     return Macro(name, f"({text})" if text.startswith("-") else text, remark)
 
 
-def tensor_array(name: str, tensor: Tensor) -> CArray:
+def tensor_array(name: str, tensor: Tensor) -> ConstantArray:
     """A constant. Of a type that C lacks, such as int4, its bytes as the model stores them."""
     assert tensor.data is not None
     if tensor.type == tensor.dtype.name and (tensor.dtype.kind in "iu" or tensor.type in ("float32", "float64")):
-        return CArray(name, tensor.data, str(tensor))
-    return CArray(name, np.frombuffer(pack(tensor.type, tensor.data), np.int8), f"{tensor}, as bytes")
+        return ConstantArray(name, tensor.data, str(tensor))
+    return ConstantArray(name, np.frombuffer(pack(tensor.type, tensor.data), np.int8), f"{tensor}, as bytes")
 
 
-def constants_of(value: object, name: str = "") -> Iterator[Macro | CArray]:
+def constants_of(value: object, name: str = "") -> Iterator[Macro | ConstantArray]:
     """The numbers, arrays and choices in a struct, each named by the fields that lead to it."""
     if isinstance(value, Multiplier):
         yield from _multiplier(value, name.removesuffix("multiplier").rstrip("_"))
@@ -94,7 +94,7 @@ def constants_of(value: object, name: str = "") -> Iterator[Macro | CArray]:
             yield from constants_of(member, name if field in _UNNAMED else _joined(name, field))
 
 
-def _multiplier(multiplier: Multiplier, name: str) -> Iterator[Macro | CArray]:
+def _multiplier(multiplier: Multiplier, name: str) -> Iterator[Macro | ConstantArray]:
     real = "" if multiplier.real.ndim else f"for {float(multiplier.real):.9g}, "
     remark = f"{real}{multiplier.rounding.name} rounding"
     for constant in _numbers(multiplier.mantissa, _joined(name, "multiplier")):
@@ -102,7 +102,7 @@ def _multiplier(multiplier: Multiplier, name: str) -> Iterator[Macro | CArray]:
     yield from _numbers(multiplier.exponent, _joined(name, "shift"))
 
 
-def _numbers(value: Array | np.generic | float, name: str) -> Iterator[Macro | CArray]:
+def _numbers(value: Array | np.generic | float, name: str) -> Iterator[Macro | ConstantArray]:
     """The kernels hold C's floats in Python's, and its int32 in int64."""
     array = np.asarray(value)
     with np.errstate(over="ignore"):
@@ -111,7 +111,7 @@ def _numbers(value: Array | np.generic | float, name: str) -> Iterator[Macro | C
     if array.dtype == np.bool_ or (array.dtype == np.int64 and np.array_equal(wrap(array), array)):
         array = array.astype(np.int32)
     if array.size:
-        yield CArray(name, array) if array.ndim else scalar(name, array[()])
+        yield ConstantArray(name, array) if array.ndim else scalar(name, array[()])
 
 
 def _members(value: object) -> list[tuple[str, object]]:

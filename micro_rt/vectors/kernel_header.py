@@ -15,7 +15,7 @@ from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import row_size
 from micro_rt.runtime.program import Program
-from micro_rt.vectors.c_constants import CArray, Macro, constants_of, scalar, tensor_array
+from micro_rt.vectors.c_constants import ConstantArray, Macro, constants_of, scalar, tensor_array
 from micro_rt.vectors.c_export import render
 
 HEADER = "golden_kernel.h"
@@ -41,7 +41,7 @@ def export_kernel_header(program: Program, origin: str, prefix: str) -> dict[str
     names = _operand_names(node, call)
     constants = {each.name: each for each in (*constants_of(call.params), *_arguments(node, call))}
     macros = [each for each in constants.values() if isinstance(each, Macro)]
-    arrays = [each for each in constants.values() if isinstance(each, CArray)]
+    arrays = [each for each in constants.values() if isinstance(each, ConstantArray)]
     arrays += [tensor_array(name, tensor) for name, tensor in names.items() if tensor.is_constant and tensor.size]
     floats = [each.values for each in arrays if each.values.dtype.kind == "f"]
     context = {
@@ -75,7 +75,7 @@ def _place(program: Program, name: str, tensor: Tensor, prefix: str) -> str:
     )
 
 
-def _arguments(node: Node, call: Call) -> Iterator[Macro | CArray]:
+def _arguments(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
     """What CMSIS-NN takes beside the KernelData, or in another form."""
     params = call.params
     if isinstance(params, WeightedParams | FloatWeightedParams):
@@ -89,10 +89,10 @@ def _arguments(node: Node, call: Call) -> Iterator[Macro | CArray]:
         yield scalar("row_size", row_size(node))
     if isinstance(params, TableSoftmaxParams):
         for name in ("exp_lut", "one_over_one_plus_x_lut"):
-            yield CArray(name, getattr(params, name).astype(np.int16))
+            yield ConstantArray(name, getattr(params, name).astype(np.int16))
 
 
-def _weighted(node: Node, call: Call) -> Iterator[Macro | CArray]:
+def _weighted(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
     params: Any = call.params
     x, weights, y = node.input().shape, node.input(1).shape, node.output.shape
     channels = y[-1]
@@ -105,7 +105,7 @@ def _weighted(node: Node, call: Call) -> Iterator[Macro | CArray]:
     if not isinstance(params, WeightedParams):
         return
     if call.operands[2].tensor is None:
-        yield CArray("bias", np.zeros(channels, f"int{params.accumulator_bits}"), "the layer has no bias")
+        yield ConstantArray("bias", np.zeros(channels, f"int{params.accumulator_bits}"), "the layer has no bias")
     if params.layout is not Layout.DENSE:  # the convolutions take a multiplier for each channel, even if all are equal
         each: Any = params.output_stage.multiplier
         spread = {name: np.broadcast_to(getattr(each, name), channels) for name in ("mantissa", "exponent", "real")}

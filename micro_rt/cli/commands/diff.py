@@ -10,7 +10,7 @@ from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.model.reader import load
 from micro_rt.parity.comparison import Difference
-from micro_rt.parity.divergence import Divergence, LayerError, default_budget, find_divergence
+from micro_rt.parity.divergence import Divergence, LayerDivergence, default_budget, find_divergence
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.text import counted
@@ -104,7 +104,7 @@ def _record(divergence: Divergence, saved: Path | None) -> dict[str, object]:
     }
 
 
-def _layer_record(layer: LayerError) -> dict[str, object]:
+def _layer_record(layer: LayerDivergence) -> dict[str, object]:
     parts = {"own": layer.own, "inherited": layer.inherited, "total": layer.total}
     records = {name: each and differences.difference_record(each) for name, each in parts.items()}
     return {**layer_record(layer.node), "tensor": layer.tensor.index, "name": layer.tensor.name, **records}

@@ -15,7 +15,7 @@ from micro_rt.vectors.inputs.sources import Kind, Source
 Shape = tuple[int, ...]
 
 
-def vector_count(given: Shape, wanted: Shape, *, wraps: bool = False) -> int:
+def vectors_held(given: Shape, wanted: Shape, *, wraps: bool = False) -> int:
     """How many vectors of the shape ``wanted`` an array of the shape ``given`` holds; 0 if it does not fit.
 
     Axes of length 1 may come and go, neighbouring axes may be merged, and one more axis in front counts vectors.
@@ -43,7 +43,7 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
     def fits(shape: Shape) -> bool:
         if image:
             return _strides(shape) | {1} in (_strides(given) | {1}, {1, tensor.size})
-        return vector_count(given, shape, wraps=source.kind is Kind.TABLE) > 0
+        return vectors_held(given, shape, wraps=source.kind is Kind.TABLE) > 0
 
     # The file's shape, if its channels are at the other end than the tensor's.
     front = 1 if tensor.rank > 3 or wanted[:1] == (1,) else 0

@@ -10,7 +10,7 @@ from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
 from micro_rt.text import excerpt
 from micro_rt.vectors.inputs.options import InputOptions
-from micro_rt.vectors.inputs.shapes import vector_count
+from micro_rt.vectors.inputs.shapes import vectors_held
 from micro_rt.vectors.inputs.sources import Kind, Source
 from micro_rt.vectors.inputs.table_cells import Row, cell_value, decimal_mark, delimiter_of, split_rows
 
@@ -104,7 +104,7 @@ def _is_one_column(header: list[str], rows: list[Row], lines: list[str], tensor:
     if not single or options.columns or len(header) > 1 or all(len(row.cells) == 1 for row in rows):
         return False
     if header or options.values == "real" or any(len(row.cells) == 1 for row in rows[:-1]):
-        return not vector_count((len(rows), 2), tensor.shape, wraps=True) or len(rows) == tensor.size
+        return not vectors_held((len(rows), 2), tensor.shape, wraps=True) or len(rows) == tensor.size
     counts_up = all(float(above.cells[0][:40]) < float(below.cells[0][:40]) for above, below in pairwise(rows))
     return len(rows) == tensor.size > 2 and not counts_up
 
@@ -117,7 +117,7 @@ def _data_columns(header: list[str], rows: list[Row], tensor: Tensor) -> list[in
     named = [column for column in columns if column >= len(header) or not _NOT_DATA.fullmatch(header[column])]
     choices = [columns] if len(columns) == tensor.size or len(header) != width else [named, columns]
     for choice in choices:
-        if vector_count((len(rows), len(choice)), tensor.shape, wraps=True):
+        if vectors_held((len(rows), len(choice)), tensor.shape, wraps=True):
             return choice
     return columns if len(rows) > 1 else list(range(width))
 
