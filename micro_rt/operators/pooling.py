@@ -1,7 +1,6 @@
 """AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
 
 from micro_kernels import pooling
-from micro_kernels.window import Window
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
@@ -16,16 +15,12 @@ _KERNELS: dict[str, Kernel] = {
 }
 
 
-def pool_window(node: Node) -> Window:
-    return window_of(node, node.input().shape, (node.options["filter_height"], node.options["filter_width"]))
-
-
 def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
     x, y = node.input(), node.output
     undefined_unless(x.rank == y.rank == 4, f"it needs images of rank 4, not {x} and {y}")
     require_output_type(node, x)
     undefined_unless(x.shape[::3] == y.shape[::3], f"batches and channels must agree between {x} and {y}")
-    window = pool_window(node)
+    window = window_of(node, x.shape, (node.options["filter_height"], node.options["filter_width"]))
     require_window_output(node, window)
     params = pooling.PoolParams(window, output_clamp(node, zero_if_unknown=zero_if_unknown))
     taps = min(window.size[0], 2 * x.shape[1]) * min(window.size[1], 2 * x.shape[2])

@@ -18,15 +18,14 @@ def pair_of_one_type(node: Node) -> None:
     refused_unless(a.type == b.type, f"both inputs must have one type, not {a.type} and {b.type}")
 
 
-def converts(outputs_by_input: Mapping[str, str], status: Status = Status.UNSUPPORTED_TYPE) -> Check:
+def converts(outputs_by_input: Mapping[str, str]) -> Check:
     """The output has one of the space-separated types that are listed for the type of the input."""
 
     def check(node: Node) -> None:
         source, found = node.input().type, node.output.type
         wanted = outputs_by_input.get(source, "").split()
-        refused_unless(
-            found in wanted, f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}", status
-        )
+        reason = f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}"
+        refused_unless(found in wanted, reason, Status.UNSUPPORTED_TYPE)
 
     return check
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
 
 from micro_kernels.arrays import Array
@@ -85,6 +86,6 @@ def _round_trip(tensor: Tensor, values: Array, format_name: str, axis: int) -> A
         return stored.astype(values.dtype)
     scales, zero_points = tensor.scales.astype(np.float64), np.resize(tensor.zero_points, tensor.scales.size)
     along = (-1, *[1] * (tensor.rank - 1 - tensor.quantization.axis)) if tensor.quantization and scales.size > 1 else ()
-    low, high = (-8, 7) if tensor.type == "int4" else (np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
+    limits = ml_dtypes.iinfo(values.dtype)
     codes = np.rint(stored / scales.reshape(along)) + zero_points.reshape(along)
-    return np.asarray(np.clip(codes, low, high).astype(np.int32).astype(values.dtype))
+    return np.asarray(np.clip(codes, limits.min, limits.max).astype(np.int32).astype(values.dtype))

@@ -62,11 +62,6 @@ def stands_alone(step: Step) -> bool:
     return bool(node.outputs) and not has_state and node.name not in _INTERPRETER_OPERATORS
 
 
-def require_replaceable(step: Step) -> None:
-    if not stands_alone(step):
-        raise InputError(f"{step.node} keeps state or calls subgraphs, so no kernel of yours can replace it")
-
-
 def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) -> Program:
     """A layer's number goes before its operator's name. The target's verdict and hazards go with its kernel."""
     if not isinstance(kernels, Mapping):
@@ -87,7 +82,8 @@ class _Binding:
 
 
 def _call_of(kernel: UserKernel, step: Step) -> Call:
-    require_replaceable(step)
+    if not stands_alone(step):
+        raise InputError(f"{step.node} keeps state or calls subgraphs, so no kernel of yours can replace it")
     node = step.node
     operands = tuple(map(Operand, operands_of(node)))
     work = step.call.work if step.call else 0

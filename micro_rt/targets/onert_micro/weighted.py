@@ -115,8 +115,8 @@ def _dense(x: Tensor, weights: Tensor, bias: Tensor | None) -> Model:
     return build(layer("FULLY_CONNECTED", [x, weights, bias], y), layer("RESHAPE", [y, constant("int32", [1, 2])], z))
 
 
-def _convolution(x: Tensor, weights: Tensor, width: int = 1, **options: Any) -> Model:
-    y, z = (tensor(x.type, (1, 1, width, 2), x.scales if x.quantization else None) for _ in range(2))
+def _convolution(x: Tensor, weights: Tensor, **options: Any) -> Model:
+    y, z = (tensor(x.type, (1, 1, 1, 2), x.scales if x.quantization else None) for _ in range(2))
     convolution = layer("CONV_2D", [x, weights, None], y, padding="VALID", stride_h=1, stride_w=1, **options)
     return build(convolution, layer("RESHAPE", [y, constant("int32", y.shape)], z))
 
