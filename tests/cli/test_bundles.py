@@ -16,7 +16,8 @@ from micro_rt import MicroRtError
 from micro_rt.runtime.api import program_for
 from micro_rt.vectors.bundle import draft_bundle, read_bundle
 from tests.support.bits import assert_same_bits
-from tests.support.commands import MODELS, ROOT, cli, contents
+from tests.support.commands import cli, contents
+from tests.support.paths import MODELS, ROOT
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
 FILES = ["golden.h", "golden_selftest.c", "manifest.json", "model.tflite", "vectors.npz"]

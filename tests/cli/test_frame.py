@@ -12,7 +12,8 @@ import pytest
 from micro_rt.cli import app, terminal
 from micro_rt.cli.app import COMMANDS
 from micro_rt.model.builder import build, layer, tensor
-from tests.support.commands import MODELS, ROOT, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS, ROOT
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
 ODD_NAME = "[bold]\x1b[2J\u202e\n\u00fc\u4e2d"

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 from micro_rt.model.builder import build, constant, layer, tensor
-from tests.support.commands import MODELS, cli, contents, saved
+from tests.support.commands import cli, contents, saved
 from tests.support.pages import having, read_page, section, text_of, tooltips
+from tests.support.paths import MODELS
 
 MARKUP = '</title></svg><script>document.title="ran"</script><img src=x.png>&lt;ü'
 FILE_NAME = "a&lt;b'.tflite"

@@ -9,7 +9,8 @@ from flatbuffers import Builder
 
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from tests.support.bits import assert_same_bits
-from tests.support.commands import MODELS, ROOT, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS, ROOT
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
 

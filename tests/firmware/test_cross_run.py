@@ -11,7 +11,8 @@ import pytest
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from tests.support.c_programs import compile_c
-from tests.support.commands import ROOT, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import ROOT
 
 EXAMPLES = ROOT / "kernels" / "examples"
 BOARD = Path(__file__).parent / "board"

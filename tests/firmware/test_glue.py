@@ -12,7 +12,8 @@ from micro_rt.model.builder import build, constant, layer, link, subgraph, tenso
 from micro_rt.vectors.bundle import read_bundle
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS
 from tests.support.stateful_models import running_total
 
 MOCKS = Path(__file__).parent / "mocks"

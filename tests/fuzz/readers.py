@@ -29,7 +29,7 @@ from micro_rt.vectors.bundle import read_bundle
 from micro_rt.vectors.dumps import NOTATIONS, parse_dump
 from tests.fuzz import mutators
 from tests.support.bits import assert_same_bits
-from tests.support.recordings import GOLDEN
+from tests.support.paths import GOLDEN
 
 BUNDLE = Path(__file__).parents[1] / "cli" / "bundle_format_1"
 BUNDLE_FILES = ("manifest.json", "vectors.npz", "model.tflite")

@@ -6,7 +6,6 @@ import re
 import tracemalloc
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -19,8 +18,9 @@ from micro_rt.runtime.api import program_for
 from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.vectors.dumps import parse_dump
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import cli, saved
 from tests.support.flatbuffer_tables import Shared, model_file, table
+from tests.support.paths import MODELS, ROOT
 
 LIMITS = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
 MEGABYTE = np.zeros(2**20, np.uint8)
@@ -257,6 +257,6 @@ def test_no_operator_surveys_the_whole_graph_anew(make):
 
 
 def test_the_manual_lists_every_limit_with_its_default():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"^\| `(MICRO_RT_MAX_\w+)` \| ([\d,]+) \|", page, re.MULTILINE))
     assert listed == {each.variable: f"{each.default:,}" for each in LIMITS}

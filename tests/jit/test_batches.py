@@ -19,7 +19,7 @@ from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
 from tests.support.bits import assert_same_bits
 from tests.support.engines import assert_engines_agree
-from tests.support.recordings import GOLDEN
+from tests.support.paths import GOLDEN
 
 PATH = str(GOLDEN / "models" / "digits_int8.tflite")
 

@@ -24,8 +24,8 @@ from micro_rt.targets.names import target_names
 from tests.differential.comparison import RECIPES
 from tests.support.engines import assert_engines_agree, generated_steps
 from tests.support.int32_values import VALUES
+from tests.support.paths import GOLDEN
 from tests.support.random_models import SPECIAL_FLOATS, cases
-from tests.support.recordings import GOLDEN
 
 LAYERS = [
     *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "ADD", "SUB", "MUL"),

@@ -1,15 +1,15 @@
 """The elementary functions: their bits against gemmlowp and TFLM, their meaning against real arithmetic."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from micro_kernels import fixed_point_math as fpm
 from tests.support.int32_values import VALUES
+from tests.support.paths import GOLDEN
 
-with np.load(Path(__file__).parents[2] / "golden/numerics/fixed_point_math.npz") as file:
+with np.load(GOLDEN / "numerics/fixed_point_math.npz") as file:
     RECORDING = dict(file)
 
 # The real function, from a raw input and the constant arguments to a raw output, and the error allowed in raw units.

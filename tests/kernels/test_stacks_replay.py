@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests import replay_numerics
+from tests.support.paths import GOLDEN
 
-RECORDING = Path(__file__).parents[2] / "golden/numerics/numerics.npz"
+RECORDING = GOLDEN / "numerics/numerics.npz"
 CASES = replay_numerics.read_cases(RECORDING)
 RELU = {"relu/a/din": np.float32([-1, -0.0, 2]), "relu/a/output": np.float32([0, -0.0, 2])}
 

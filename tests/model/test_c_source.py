@@ -2,7 +2,6 @@ import contextlib
 import io
 import struct
 import zipfile
-from pathlib import Path
 
 import flatbuffers
 import numpy as np
@@ -15,8 +14,9 @@ import micro_rt
 from micro_rt.errors import InputError, ModelError, NotModelledError
 from micro_rt.model.c_source import find_arrays
 from micro_rt.model.containers import model_bytes
+from tests.support.paths import MODELS
 
-DIGITS = Path(__file__).parents[2] / "golden" / "models" / "digits_int8.tflite"
+DIGITS = MODELS / "digits_int8.tflite"
 MODEL = b"\x1c\x00\x00\x00TFL3\x00\xff\x80,}\"\\'"
 HEX = ", ".join(f"0x{byte:02x}" for byte in MODEL)
 SOURCES = {

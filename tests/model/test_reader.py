@@ -7,7 +7,7 @@ from circle_schema.v0_10 import circle
 from micro_rt import ModelError, NotModelledError, load
 from tests.support.bits import assert_same_bits
 from tests.support.flatbuffer_tables import model_file, table
-from tests.support.recordings import GOLDEN
+from tests.support.paths import GOLDEN
 
 TYPES, OPTIONS = circle.TensorType.TensorType, circle.BuiltinOptions.BuiltinOptions
 DIGITS = GOLDEN / "models" / "digits_per_channel_int8.tflite"

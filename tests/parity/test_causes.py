@@ -9,7 +9,8 @@ from micro_rt.parity import causes
 from micro_rt.targets.names import parse_target, target_names
 from tests.support.bits import assert_same_bits
 from tests.support.boards import checked, codes, dense, dense_chain, log_of, write_bundle
-from tests.support.commands import MODELS, cli
+from tests.support.commands import cli
+from tests.support.paths import MODELS
 from tests.support.recordings import RECORDINGS
 
 IMAGES = codes(7, 4, 1, 4, 5, 3)

@@ -13,7 +13,8 @@ from micro_rt.parity.oracles import ORACLES, Oracle
 from micro_rt.vectors.bundle import read_bundle
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program, compile_c
-from tests.support.commands import MODELS, cli, contents, saved
+from tests.support.commands import cli, contents, saved
+from tests.support.paths import MODELS
 from tests.support.recordings import RECORDINGS
 from tests.support.stateful_models import HANDLE, adding, choice, number, plus, running_total
 

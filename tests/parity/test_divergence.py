@@ -5,7 +5,8 @@ import pytest
 
 from micro_rt.model.builder import build, layer, tensor
 from tests.support.boards import codes, dense
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS
 from tests.support.recordings import RECORDINGS
 
 ONE_WEIGHT = MODELS / "one_weight.tflite"

@@ -9,7 +9,8 @@ from micro_rt.parity.explanation import explain, explanation_lines
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.observation import Observation, observe
 from tests.support.bits import assert_same_bits
-from tests.support.commands import MODELS, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS
 from tests.support.recordings import RECORDINGS
 from tests.support.stateful_models import countdown, running_total
 

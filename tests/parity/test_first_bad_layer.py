@@ -10,7 +10,8 @@ import pytest
 from micro_rt.model.builder import link, subgraph, tensor
 from tests.support.boards import checked, codes, dense, dense_chain, log_of, write_bundle
 from tests.support.c_programs import build_program, compile_c
-from tests.support.commands import MODELS, ROOT, cli
+from tests.support.commands import cli
+from tests.support.paths import MODELS, ROOT
 
 EXAMPLES = ROOT / "kernels" / "examples"
 WIDTHS = (16, 40, 24, 12)

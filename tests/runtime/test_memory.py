@@ -8,7 +8,8 @@ import numpy as np
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
-from tests.support.recordings import GOLDEN, RECORDINGS
+from tests.support.paths import GOLDEN
+from tests.support.recordings import RECORDINGS
 
 
 def plan(model, target):

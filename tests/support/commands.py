@@ -4,12 +4,8 @@ import contextlib
 import io
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 from micro_rt.cli import main
-
-ROOT = Path(__file__).parents[2]
-MODELS = ROOT / "golden" / "models"
 
 
 @dataclass

@@ -1,12 +1,12 @@
 """Recorded kernel calls, and the builds that they name."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from micro_kernels import CPUS
 from micro_kernels.cpu import with_tizenrt_libm
+from tests.support.paths import GOLDEN
 
 BUILDS = {**CPUS, **{f"{name}+tizenrt": with_tizenrt_libm(cpu) for name, cpu in CPUS.items() if name != "host"}}
 
@@ -15,7 +15,7 @@ BUILDS = {**CPUS, **{f"{name}+tizenrt": with_tizenrt_libm(cpu) for name, cpu in 
 def recording(name):
     """``golden/kernels/<name>.npz`` as ``{case: {key: read-only array}}``."""
     cases = {}
-    with np.load(Path(__file__).parents[2] / "golden" / "kernels" / f"{name}.npz") as arrays:
+    with np.load(GOLDEN / "kernels" / f"{name}.npz") as arrays:
         for path, array in arrays.items():
             case, key = path.split("/")
             array.flags.writeable = False

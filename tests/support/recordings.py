@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import micro_rt
-
-GOLDEN = Path(__file__).parents[2] / "golden"
+from tests.support.paths import GOLDEN
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from micro_rt.targets.families import gather
-from tests.support.recordings import GOLDEN
+from tests.support.paths import GOLDEN
 
 TABLES = {
     "tflm": ["OPERATORS"],

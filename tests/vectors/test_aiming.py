@@ -16,7 +16,8 @@ from micro_rt.vectors.aiming.dot_product import DotProduct
 from micro_rt.vectors.faults import FAULTS, faults_of
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program
-from tests.support.commands import MODELS, ROOT, cli, contents, saved
+from tests.support.commands import cli, contents, saved
+from tests.support.paths import MODELS, ROOT
 from tests.support.stateful_models import countdown
 from tests.support.weighted_layers import Layer
 

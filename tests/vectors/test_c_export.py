@@ -11,7 +11,8 @@ from micro_rt.vectors.bundle import draft_bundle, read_bundle
 from micro_rt.vectors.vector_set import make_vectors
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program
-from tests.support.commands import MODELS, ROOT, cli, saved
+from tests.support.commands import cli, saved
+from tests.support.paths import MODELS, ROOT
 
 EXAMPLES = ROOT / "kernels" / "examples"
 PRELUDE = """

@@ -1,7 +1,6 @@
 import contextlib
 import io
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +11,8 @@ import micro_rt
 from micro_rt.errors import InputError
 from micro_rt.vectors.dumps import parse_dump
 from tests.support.mutations import mutations
+from tests.support.paths import GOLDEN
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 SAMPLES = sorted((GOLDEN / "dumps").iterdir())
 SAMPLE_VALUES = [-128, -1, 0, 1, 127, -77, 42, -100, 5, 99, -3, 64]
 RECORDED = json.loads((GOLDEN / "tool_dumps.json").read_text(encoding="utf-8"))["arrays"]

@@ -10,7 +10,8 @@ from micro_rt import InputError, compare_format, stored_as
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.parity.workbench.formats import FORMATS
 from tests.support.bits import assert_same_bits
-from tests.support.commands import MODELS, cli
+from tests.support.commands import cli
+from tests.support.paths import MODELS
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from micro_rt import InputError, KernelError, compare_kernel
 from micro_rt.parity.workbench.generation import RECIPES, generate
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import parse_target
-from tests.support.commands import MODELS, ROOT, cli
+from tests.support.commands import cli
+from tests.support.paths import MODELS, ROOT
 
 EXAMPLES = ROOT / "kernels" / "examples"
 DIGITS = micro_rt.load(MODELS / "digits_int8.tflite")

@@ -12,7 +12,8 @@ import micro_rt
 import pytest_micro_rt
 from micro_rt import assert_same_bits
 from micro_rt.model.builder import build, constant, layer, tensor
-from tests.support.commands import MODELS, ROOT, cli, contents, saved
+from tests.support.commands import cli, contents, saved
+from tests.support.paths import MODELS, ROOT
 
 VECTOR = "--count", 1, "--input", MODELS / "one_weight_input.npy"
 

@@ -11,7 +11,7 @@ from micro_rt import InputError, KernelError
 from micro_rt.model.builder import build, constant, layer, tensor
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import STRICT
-from tests.support.commands import MODELS
+from tests.support.paths import MODELS
 
 X = np.array([[[1, 2, 3, 4]], [[-5, 6, -7, 8]]], np.int8)
 
