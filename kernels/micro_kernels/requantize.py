@@ -75,6 +75,11 @@ class Multiplier:
     def times_power_of_two(self, power: int) -> "Multiplier":
         return self.of(self.mantissa, self.exponent + power, self.rounding)
 
+    def rearranged(self, change: Callable[[Array], ArrayLike]) -> "Multiplier":
+        """With ``change`` made to each of the three arrays, as to choose among the channels or to repeat them."""
+        mantissa, exponent, real = (np.asarray(change(each)) for each in (self.mantissa, self.exponent, self.real))
+        return Multiplier(mantissa, exponent, real, self.rounding)
+
     def __call__(self, x: ArrayLike) -> Ints:
         """``x * real``, rounded (TFLite's ``MultiplyByQuantizedMultiplier``). Channels lie along the last axis."""
         result = widen(x)

@@ -1,7 +1,6 @@
 """The KernelData of a model's first layer as a C header, with the further arguments that CMSIS-NN takes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -107,9 +106,8 @@ def _weighted(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
     if call.operands[2].tensor is None:
         yield ConstantArray("bias", np.zeros(channels, f"int{params.accumulator_bits}"), "the layer has no bias")
     if params.layout is not Layout.DENSE:  # the convolutions take a multiplier for each channel, even if all are equal
-        each: Any = params.output_stage.multiplier
-        spread = {name: np.broadcast_to(getattr(each, name), channels) for name in ("mantissa", "exponent", "real")}
-        yield from constants_of(replace(each, **spread), "output")
+        spread = params.output_stage.multiplier.rearranged(lambda each: np.broadcast_to(each, channels))
+        yield from constants_of(spread, "output")
 
 
 def _dims(**shapes: tuple[int, ...]) -> Iterator[Macro]:

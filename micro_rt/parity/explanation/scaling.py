@@ -82,9 +82,8 @@ def note_multiplier(sheet: Explanation, multiplier: Multiplier, x: int, prefix: 
     """Take ``x`` through the stages of the rounding. Shifts by 0 bits get no line."""
     whose = ""
     if multiplier.mantissa.size > 1:
-        own, whose = (sheet.index[-1], ...), f" of channel {sheet.index[-1]}"
-        mantissa, exponent = multiplier.mantissa[own], multiplier.exponent[own]
-        multiplier = Multiplier(mantissa, exponent, multiplier.real[own], multiplier.rounding)
+        whose = f" of channel {sheet.index[-1]}"
+        multiplier = multiplier.rearranged(lambda channels: channels[sheet.index[-1]])
     sheet.note(f"{prefix}multiplier", multiplier.mantissa, f"Q0.31 mantissa{whose}, for {float(multiplier.real):.9g}")
     sheet.note(f"{prefix}shift", multiplier.exponent, f"left is positive; {multiplier.rounding.name} rounding")
     for stage in multiplier.rounding.stages:

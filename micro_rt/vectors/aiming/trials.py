@@ -173,8 +173,7 @@ class _Sums:
         self._budget.spent += _PER_GLANCE + _PER_DISTANCE * len(self._near)
         multiplier, channel = stage.multiplier, self._near % self.values.shape[-1]
         if multiplier.real.size > 1:
-            parts = {name: getattr(multiplier, name)[channel] for name in ("mantissa", "exponent", "real")}
-            stage = replace(stage, multiplier=replace(multiplier, **parts))
+            stage = replace(stage, multiplier=multiplier.rearranged(lambda channels: channels[channel]))
         codes = stage(self.values.reshape(-1)[self._near]).astype(right.dtype)
         differs = codes != right.reshape(-1)[self._near]
         fired = rows[np.isin(rows, self._near[differs] // right[0].size)]

@@ -38,15 +38,14 @@ def first_scale_only(call: Call) -> Call | None:
     def first(multiplier: Multiplier) -> Multiplier:
         if np.all(multiplier.real == multiplier.real.flat[0]):
             return multiplier
-        parts = (np.asarray(each.flat[0]) for each in (multiplier.mantissa, multiplier.exponent))
-        return Multiplier(*parts, np.asarray(multiplier.real.flat[0]), multiplier.rounding)
+        return multiplier.rearranged(lambda channels: channels.flat[0])
 
     return with_each(call, Multiplier, first) if output_stage_of(call) else None
 
 
 def no_saturation(call: Call) -> Call | None:
     stage = output_stage_of(call)
-    return stage and with_fields(call, output_stage=replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX)))
+    return with_fields(call, output_stage=replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX))) if stage else None
 
 
 def no_activation(call: Call) -> Call | None:
