@@ -19,7 +19,7 @@ from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Finding, Step
 from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.layers import places_of
-from micro_rt.vectors.stimuli import Stimuli
+from micro_rt.vectors.stimuli import Stimuli, stacked
 
 _BUDGET = 10**10
 """Multiply-adds on each target."""
@@ -166,8 +166,7 @@ def _rounds(
     aimed = min(_AIMED_ROUND, longest) if budget - own >= _FIRST_ROUND + _AIMED_ROUND else 0
     stimuli, start = Stimuli(model, seed), 0
     while (count := min(max(_FIRST_ROUND, start), longest, budget - own - aimed - start)) > 0:
-        vectors = [next(stimuli.candidates(number)).arrays for number in range(start, start + count)]
-        yield [np.stack(arrays) for arrays in zip(*vectors, strict=True)], count
+        yield stacked([next(stimuli.candidates(number)) for number in range(start, start + count)]), count
         start += count
     if aimed:
         with suppress(MicroRtError):  # too few vectors have a result, as the seeded rounds have shown

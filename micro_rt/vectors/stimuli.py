@@ -7,7 +7,7 @@ and only correctly rounded arithmetic shapes them. So a vector does not depend o
 import hashlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -131,3 +131,8 @@ def _smooth(shape: tuple[int, ...], draw: Draw) -> Doubles:
         before, after = levels.take(left, axis), levels.take(left + 1, axis, mode="clip")
         levels = before + (after - before) * weights
     return levels
+
+
+def stacked(stimuli: Sequence[Stimulus]) -> list[Array]:
+    """As a model's inputs, with the axis of vectors."""
+    return [np.stack(arrays) for arrays in zip(*(stimulus.arrays for stimulus in stimuli), strict=True)]

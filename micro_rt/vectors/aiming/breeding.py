@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from micro_kernels.arrays import Array, Doubles, Ints
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.runtime.program import Program
 from micro_rt.vectors.aiming.trials import Trace
 from micro_rt.vectors.domains import Domain, domain_of
@@ -26,7 +27,7 @@ class Breeder:
         self._tensors, self._draw = program.model.inputs, Draw(seed, "breeding")
         self._domains = [domain_of(program.model.main, tensor) for tensor in self._tensors]
         written = [tensor for step in program.steps if step.call for tensor in step.call.outputs]
-        quantized = [each for each in written if each.scales.size and each.type in ("int8", "uint8", "int16")]
+        quantized = [each for each in written if each.scales.size and each.type in QUANTIZED_TYPES]
         self._gauge = quantized[-1] if quantized else None
         self.founders = list(founders)
         self._elite: dict[bytes, tuple[int, Stimulus]] = {}

@@ -12,7 +12,7 @@ from micro_rt.vectors.aiming.breeding import SEARCHED, Breeder
 from micro_rt.vectors.aiming.budget import DEFAULT_WORK
 from micro_rt.vectors.aiming.construction import Constructor
 from micro_rt.vectors.aiming.trials import CAUGHT, UNTRIED, Trace, Trials
-from micro_rt.vectors.stimuli import Stimulus
+from micro_rt.vectors.stimuli import Stimulus, stacked
 
 _ROUND = DEFAULT_WORK // 16
 """The work that one round gives to the mutants. A third as much goes into new vectors."""
@@ -38,10 +38,6 @@ class Entry:
 
 def caught_by(entries: Sequence[Entry], mutants: int) -> Array:
     return np.asarray(np.any([np.zeros(mutants, bool), *(entry.catches for entry in entries)], axis=0))
-
-
-def stacked(stimuli: Sequence[Stimulus]) -> list[Array]:
-    return [np.stack(arrays) for arrays in zip(*(stimulus.arrays for stimulus in stimuli), strict=True)]
 
 
 def batch_length(trials: Trials) -> int:

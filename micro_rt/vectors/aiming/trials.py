@@ -12,7 +12,7 @@ import numpy as np
 
 from micro_kernels.arrays import Array, Ints
 from micro_kernels.requantize import OutputStage
-from micro_rt.bits import with_plain_nans
+from micro_rt.bits import differing
 from micro_rt.errors import MicroRtError
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
@@ -219,9 +219,7 @@ class _Strays:
 
 def rows_differ(ours: Array, theirs: Array) -> Array:
     """Per vector, as the self-test compares: by bits, but that any NaN equals any NaN."""
-    size = ours[:1].size
-    a, b = (np.ascontiguousarray(with_plain_nans(each)).reshape(len(each), size) for each in (ours, theirs))
-    return np.asarray((a.view(np.uint8) != b.view(np.uint8)).any(axis=1))
+    return np.asarray(differing(ours, theirs).any(axis=tuple(range(1, ours.ndim))))
 
 
 def _differ(values: Values, sound: Values, rows: Ints) -> Array:
