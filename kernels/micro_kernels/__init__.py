@@ -2,6 +2,6 @@
 
 from micro_kernels.cpu import CPUS
 from micro_kernels.float_softmax import SoftmaxParams, softmax
-from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
+from micro_kernels.status import Status
 
-__all__ = ["CPUS", "OutsideModelError", "SoftmaxParams", "Status", "UndefinedBehaviourError", "softmax"]
+__all__ = ["CPUS", "SoftmaxParams", "Status", "softmax"]
