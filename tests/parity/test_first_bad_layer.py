@@ -209,3 +209,11 @@ def test_one_log_may_hold_every_output_of_every_vector(line, outputs, tmp_path):
 def test_a_dump_with_the_size_of_a_layer_gets_a_hint(tmp_path):
     bundle = write_bundle(tmp_path, dense_chain((1, 4), [6, 3]), [codes(0, 1, 1, 4)])
     assert checked(bundle, codes(1, 6), expect=2)["error"]["message"].endswith("--layer N: that size fits 0")
+
+
+@pytest.mark.parametrize("sizes", [(2, 3), (3, 1), (1, 1)])
+def test_numbered_outputs_are_not_taken_for_the_rows_of_one(sizes, tmp_path):
+    x, ys = tensor("int8", (1, 2), 1.0), [tensor("int8", (1, size), 1.0) for size in sizes]
+    layers = [dense(x, [[1, at]] * y.size, y, 1.0) for at, y in enumerate(ys)]
+    bundle = write_bundle(tmp_path, link(subgraph(*layers, outputs=ys)), [np.int8([[[5, 2]]])])
+    checked(bundle, f"ready\noutput 0:{' 5' * sizes[0]}\noutput 1:{' 7' * sizes[1]}", expect=0)

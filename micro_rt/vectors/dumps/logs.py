@@ -132,6 +132,8 @@ def _extends(group: _Group, run: Run, previous: int, request: Request) -> bool:
     last = group.heads[-1]
     if not template(run.label) and run.first:
         return False
+    if request.label and len({request.label.lower() in each.label.lower() for each in (last, run)}) > 1:
+        return False  # the user's label includes the number, so that is no index
     if min(len(last.cells), len(run.cells)) > 1 and len(group.heads) == 1 and group.size == request.count:
         return False
     before, now = _indices(last), _indices(run)
