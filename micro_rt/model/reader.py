@@ -163,7 +163,7 @@ class _Reader:
         if stored is not None:
             options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
         vectors = (each for each in vars(options).values() if isinstance(each, bytes | np.ndarray))
-        self.budget.parameters.add(sum(memoryview(each).nbytes for each in vectors))
+        self.budget.parameters.add(sum(len(each) if isinstance(each, bytes) else each.nbytes for each in vectors))
         return schema.options_from_object(options), stored is not None
 
 
