@@ -2,7 +2,7 @@
 
 A fixed-point value q stands for ``(q - offset) * 2**position / scale``. Note that the scale divides; it lies between
 about 1 and 2. A row, the last axis, is one upstream call and must not be empty: parameters are found per row, and are
-given per row or as scalars. Positions and offsets are int32, scales float32.
+given per row or as scalars. Positions and offsets are int32, scales float32. Nothing is fused.
 """
 
 import numpy as np

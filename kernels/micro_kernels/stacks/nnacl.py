@@ -1,7 +1,8 @@
 """MindSpore Lite's nnacl: ``common_func.c``, ``fixed_point.c``, ``quantize.c`` and ``softmax_int8.c``.
 
 Its fixed-point set is gemmlowp's, so most kernels here add a check of the domain to a shared primitive. Their operands
-are integers or integer arrays that broadcast to the output, which is int32 unless a docstring says otherwise.
+are integers or integer arrays that broadcast to the output, which is int32 unless a docstring says otherwise. The
+two float conversions add to no product, so nothing is fused.
 """
 
 from collections.abc import Callable
