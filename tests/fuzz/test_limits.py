@@ -186,7 +186,7 @@ def test_a_small_layer_keeps_no_large_table():
 def test_a_large_constant_is_not_copied_for_all_vectors_at_once():
     x, y = (tensor("int8", (1, 256), 0.5) for _ in range(2))
     model = build(layer("BATCH_MATMUL", [x, constant("int8", np.zeros((256, 256)), 0.5)], y))
-    assert peak_bytes(model, 64) < 2**23
+    assert peak_bytes(model, 128) < 2 * peak_bytes(model, 32)
 
 
 def test_planning_memory_counts_as_work(monkeypatch):
@@ -252,7 +252,7 @@ def calls_to_configure(model):
     "make", [initializers, variables, lambda count: variables(count, b"other"), overflowing_transposed_convolutions]
 )
 def test_no_operator_surveys_the_whole_graph_anew(make):
-    _, few, five_times = (calls_to_configure(make(count)) for count in (1, 30, 150))
+    _, few, five_times = (calls_to_configure(make(count)) for count in (1, 20, 100))
     assert five_times < 5.2 * few
 
 

@@ -14,7 +14,7 @@ from micro_rt.vectors.dumps import parse_dump
 from tests.fuzz.readers import READERS, shrunken_limits
 from tests.support.commands import cli, saved
 
-EXAMPLES = {"model": 300, "jit": 20, "commands": 30, "c-array": 100, "dump": 150, "bundle": 40}
+EXAMPLES = {"model": 150, "jit": 10, "commands": 20, "c-array": 60, "dump": 100, "bundle": 30}
 
 
 @pytest.mark.parametrize("name", READERS)

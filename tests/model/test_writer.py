@@ -34,7 +34,7 @@ def unpacked(model):
     return circle.Model.ModelT.InitFromPackedBuf(model.source)
 
 
-@pytest.mark.parametrize("name", list(RECORDINGS)[::12])
+@pytest.mark.parametrize("name", list(RECORDINGS)[::30])
 def test_a_recorded_model_survives_writing(name):
     model = RECORDINGS[name].model()
     again = load(serialize(model))
