@@ -1,6 +1,7 @@
 """Checks that many operators of many runtimes make."""
 
 from micro_kernels.status import Status
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -123,3 +124,8 @@ def output_type_of(position: int) -> Check:
         refused_unless(x.type == y.type, f"input {position} and the output must have one type, not {x} and {y}")
 
     return check
+
+
+def require_one_quantization(*tensors: Tensor) -> None:
+    found = dict.fromkeys(f"{each.scale!s}, {each.zero_point}" for each in tensors)
+    refused_unless(len(found) == 1, f"it needs one scale and zero point throughout, not {' and '.join(found)}")

@@ -54,3 +54,14 @@ def integer_division(hazard_id: str) -> Hazard:
 def _may_hold_zero_or_minus_one(node: Node) -> bool:
     divisor = node.input(1).data
     return divisor is None or bool(np.isin(divisor, (node.input(1).zero_point, -1)).any())
+
+
+def zeros_ignore_zero_point(hazard_id: str) -> Hazard:
+    return Hazard(
+        id=hazard_id,
+        condition="The output of an int8 ZEROS_LIKE has a zero point other than 0.",
+        effect="It is filled with the code 0, which does not stand for the value 0.",
+        advice="Use a constant instead.",
+        applies=lambda node: node.output.type == "int8" and node.output.zero_point != 0,
+        example=lambda: build(layer("ZEROS_LIKE", [tensor("int8", (1,), 1.0, 3)], tensor("int8", (1,), 1.0, 3))),
+    )

@@ -6,18 +6,13 @@ import numpy as np
 
 from micro_kernels.arrays import Array
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Model
 from micro_rt.operators.gathering import gather_axes
 from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.slicing import strided_selection
 from micro_rt.targets.hazard import Harm, Hazard
-
-
-def require_one_quantization(*tensors: Tensor) -> None:
-    found = dict.fromkeys(f"{each.scale!s}, {each.zero_point}" for each in tensors)
-    refused_unless(len(found) == 1, f"it needs one scale and zero point throughout, not {' and '.join(found)}")
 
 
 def fits_five_axes(node: Node) -> None:
@@ -111,15 +106,4 @@ def spilling_index(hazard_id: str) -> Hazard:
         applies=lambda node: (indexes := node.input(1).data) is None or _spills(node, [None, indexes]),
         example=_spilling_index_example,
         trigger=_spills,
-    )
-
-
-def zeros_ignore_zero_point(hazard_id: str) -> Hazard:
-    return Hazard(
-        id=hazard_id,
-        condition="The output of an int8 ZEROS_LIKE has a zero point other than 0.",
-        effect="It is filled with the code 0, which does not stand for the value 0.",
-        advice="Use a constant instead.",
-        applies=lambda node: node.output.type == "int8" and node.output.zero_point != 0,
-        example=lambda: build(layer("ZEROS_LIKE", [tensor("int8", (1,), 1.0, 3)], tensor("int8", (1,), 1.0, 3))),
     )

@@ -34,4 +34,5 @@ def test_a_small_run_imports_little():
     command = [sys.executable, "-c", script, "run", model, "--input", samples, "--target", "cmsis-nn@cortex-m4"]
     imported = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "micro_rt.targets.cmsis_nn.weighted" in imported
-    assert not imported & {"micro_rt.operators.recurrent", "llvmlite", "jinja2", "rich", "PIL", "ml_dtypes"}
+    assert not imported & {f"micro_rt.operators.{family}" for family in ("gathering", "recurrent", "slicing")}
+    assert not imported & {"llvmlite", "jinja2", "rich", "PIL", "ml_dtypes"}

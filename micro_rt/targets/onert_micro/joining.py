@@ -14,11 +14,11 @@ from micro_rt.targets.checks import (
     input_type,
     inputs_of_one_type,
     output_type_of,
+    require_one_quantization,
     same_type,
     when,
 )
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.movement import require_one_quantization
 from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
 from micro_rt.targets.onert_micro.scalars import holds_one_element
 from micro_rt.targets.table import Support

@@ -12,11 +12,11 @@ from micro_rt.targets.checks import (
     input_rank,
     input_type,
     inputs_of_one_type,
+    require_one_quantization,
     same_type,
     when,
 )
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import require_one_quantization
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 

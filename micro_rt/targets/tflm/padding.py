@@ -6,8 +6,8 @@ from micro_rt.operators import padding
 from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import arity, constant_input, input_rank, same_type, when
-from micro_rt.targets.movement import require_one_quantization, single_pad_value
+from micro_rt.targets.checks import arity, constant_input, input_rank, require_one_quantization, same_type, when
+from micro_rt.targets.movement import single_pad_value
 from micro_rt.targets.table import Support
 
 

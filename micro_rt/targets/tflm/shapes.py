@@ -15,7 +15,7 @@ from micro_rt.targets.checks import (
     same_size,
     same_type,
 )
-from micro_rt.targets.movement import zeros_ignore_zero_point
+from micro_rt.targets.elementwise import zeros_ignore_zero_point
 from micro_rt.targets.table import ANY_TYPE, Check, Support
 
 
