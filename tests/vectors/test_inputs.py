@@ -77,6 +77,9 @@ READABLE = [
     case("windows.tsv", "a\tb\tc\td\r\n-128\t0\t5\t127\r\n".encode("utf-16"), ONE),
     case("excel.csv", "\ufeffsep=;\nRun 7, 2026;;;\n;;;\na;b;c;d\n\n0,5;\u22121,5;2;3\n;;;\n", HALVES),
     case("titled.csv", "Run;7\nx;y\n-128;0\n5;127\nEnd of export\n", ONE, tensor((1, 2))),
+    case("axes.tsv", "axis 1\taxis 2\n-128\t0\n5\t127\n", ONE, tensor((1, 2))),
+    case("channel.csv", "Run 7\nchannel 1\n-128\n0\n5\n127\n", ONE),
+    case("pairs.txt", "x -128\ny 0\nz 5\nw 127\n", ONE),
     case("python.txt", "[-128, 0, 5, 127,]", ONE),
     case("quoted.csv", '"0,5","-1,5","2","3"\n', HALVES),
     case("commas.txt", "0,5\n-1,5\n2\n3\n", HALVES),
@@ -133,6 +136,7 @@ REFUSED = [
     case("gap.csv", "1,2,3,4\n1,,3,4\n", "row 2, column 2 is empty"),
     case("short.csv", "1,2,3,4\n1,2,3\n", "row 2, column 4 is empty"),
     case("label.csv", "1,2,3,4,0\n" * 4, "4 rows of 5 values.*--columns"),
+    case("scalar.csv", "19,75\n", "decimals or part two vectors", tensor((1, 1))),
     case("indexed.csv", "0,5\n1,7\n2,9\n3,1\n", "--columns"),
     case("thousands.csv", "1,234;5;6;7\n", "decimals or thousands", INT16),
     case("marks.csv", "1,5;2.5;6;7\n", "both decimal points and decimal commas"),
@@ -242,3 +246,11 @@ def test_a_damaged_file_gives_vectors_or_an_error(folder):
             assert read([name], target, **options).arrays[0].shape[1:] == target.shape
 
     check()
+
+
+def test_one_folder_with_an_entry_named_after_each_input(folder):
+    put(folder, "set/sound.csv", "1,2,3,4\n5,6,7,8")
+    for number in (9, 10):
+        put(folder, f"set/gain/{number}.csv", str(number))
+    sound, gain = read(["set"], tensor(name="sound"), tensor((1,), name="serving_default_gain:0")).arrays
+    assert (sound.ravel().tolist(), gain.ravel().tolist()) == (list(range(1, 9)), [9, 10])

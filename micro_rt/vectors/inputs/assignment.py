@@ -22,7 +22,7 @@ def assign(arguments: Sequence[str], tensors: Sequence[Tensor], options: InputOp
     """For each input, the arrays that hold its vectors, in order."""
     assigned: list[list[Member]] = [[] for _ in tensors]
     unnamed: list[list[Member]] = []
-    for argument in arguments:
+    for argument in _folder_of_inputs(arguments, tensors) or arguments:
         named, path = _split_name(argument, tensors)
         loose = []
         for members in _files(path):
@@ -41,6 +41,16 @@ def assign(arguments: Sequence[str], tensors: Sequence[Tensor], options: InputOp
     lacking = ", ".join(str(position) for position, members in enumerate(assigned) if not members)
     reason = given if unnamed else f"nothing was given for input {lacking}"
     raise InputError(f"{_described(tensors)}, but {reason}. Give one file or folder for each, in order or as NAME=FILE")
+
+
+def _folder_of_inputs(arguments: Sequence[str], tensors: Sequence[Tensor]) -> list[str]:
+    """What a lone folder stands for if it has a file or a folder named after each of several inputs."""
+    if len(arguments) != 1 or len(tensors) < 2 or not _exists(arguments[0]):
+        return []
+    entries = [each for each in Path(arguments[0]).glob("*") if not _NOT_DATA.fullmatch(each.name)]
+    named = {_position(each.stem, tensors): str(each) for each in entries}
+    is_complete = len(entries) == len(tensors) and named.keys() == set(range(len(tensors)))
+    return [f"{position}={path}" for position, path in named.items()] if is_complete else []
 
 
 def _described(tensors: Sequence[Tensor]) -> str:

@@ -38,8 +38,11 @@ def delimiter_of(lines: list[str]) -> str:
     sample = [line[:2000].strip() for line in lines[-50:] if re.search("[0-9]", line) and not _is_comment(line)]
 
     def share(delimiter: str) -> float:
+        """At spaces, a heading such as ``axis 1`` is half numbers too, so half counts only if it holds throughout."""
         rows = split_rows(sample, delimiter)
-        return sum(len(row.cells) > 1 and 2 * sum(row.numeric) >= len(row.cells) for row in rows) / max(len(rows), 1)
+        excess = [2 * sum(row.numeric) - len(row.cells) if len(row.cells) > 1 else -1 for row in rows]
+        least = delimiter == " " and any(excess)
+        return sum(each >= least for each in excess) / max(len(rows), 1)
 
     shares = {delimiter: share(delimiter) for delimiter in "\t;|, "}
     if shares[","] and not any(re.search(r",\s|\s,|,\S*,", line) for line in sample):

@@ -105,6 +105,8 @@ def _is_one_column(header: list[str], rows: list[Row], lines: list[str], tensor:
         return False
     if header or options.values == "real" or any(len(row.cells) == 1 for row in rows[:-1]):
         return not vectors_held((len(rows), 2), tensor.shape, wraps=True) or len(rows) == tensor.size
+    if tensor.size == len(rows) == 1 and options.values is None:
+        raise InputError("its comma may mark decimals or part two vectors. Give --values real or --values codes")
     counts_up = all(float(above.cells[0][:40]) < float(below.cells[0][:40]) for above, below in pairwise(rows))
     return len(rows) == tensor.size > 2 and not counts_up
 
