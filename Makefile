@@ -9,7 +9,7 @@ example: .venv/product
 	$(BIN)/micro-rt check build/digits
 
 test: .venv/development
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(TEST_FLAGS)
 
 lint: .venv/development
 	$(BIN)/ruff check
@@ -23,6 +23,7 @@ docs: .venv/product
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q micro_rt kernels/micro_kernels
 	touch $@
 
 .venv/development: .venv/product

@@ -2,11 +2,16 @@
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Hypothesis mixes in constants from whichever of our modules happen to be imported, so that a test's examples would
+# depend on the tests before it. It has no setting for that; pyproject.toml pins its version.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):

@@ -3,7 +3,7 @@
 import importlib.metadata
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 
 from micro_rt.parity.oracles import ORACLES, Oracle
 from micro_rt.targets.names import parse_target
@@ -27,11 +27,15 @@ def test_every_operator_has_a_recipe():
 @pytest.mark.parametrize("name", [*parse_target("tflm").runtime.operators, "chain"])
 def test_random_models_agree(name, oracle):
     outcomes = set()
+    for attempt in range(8):  # until a model runs: a refusal on both sides says little
 
-    @settings(max_examples=40 if name == "chain" else 10)
-    @given(cases(RECIPES[name]))
-    def agree(case):
-        outcomes.add(compare(case, oracle))
+        @seed(attempt)
+        @settings(max_examples=40 if name == "chain" else 10)
+        @given(cases(RECIPES[name]))
+        def agree(case):
+            outcomes.add(compare(case, oracle))
 
-    agree()
-    assert "equal" in outcomes or oracle.spec.name != "tflm"
+        agree()
+        if "equal" in outcomes:
+            return
+    assert oracle.spec.name != "tflm", f"TFLM ran none of the models: {outcomes}"
