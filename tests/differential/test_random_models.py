@@ -20,18 +20,6 @@ def oracle(request):
         yield started
 
 
-def outcomes_of(name, oracle, count):
-    outcomes = set()
-
-    @settings(max_examples=count)
-    @given(cases(RECIPES[name]))
-    def agree(case):
-        outcomes.add(compare(case, oracle))
-
-    agree()
-    return outcomes
-
-
 def test_every_operator_has_a_recipe():
     assert {*parse_target("tflm").runtime.operators, *parse_target("onert-micro").runtime.operators} <= set(RECIPES)
 
