@@ -3,67 +3,58 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from micro_kernels.status import Status
-from micro_rt.errors import (
-    HazardWarning,
-    InputError,
-    KernelError,
-    MicroRtError,
-    ModelError,
-    NotModelledError,
-    StatusError,
-    UndefinedResultError,
-)
-from micro_rt.model.reader import load
-from micro_rt.runtime.api import run, trace
-from micro_rt.runtime.interpreter import Interpreter
-
 if TYPE_CHECKING:
-    from micro_rt.parity.regression import assert_same_bits
-    from micro_rt.parity.workbench.format_comparison import compare_format
-    from micro_rt.parity.workbench.formats import stored_as
-    from micro_rt.parity.workbench.kernel_comparison import compare_kernel
-    from micro_rt.runtime.user_kernels.c_kernel import CKernel
-    from micro_rt.runtime.user_kernels.layer import Layer
-    from micro_rt.vectors.dumps import read_dump
-
-__all__ = [
-    "CKernel",
-    "HazardWarning",
-    "InputError",
-    "Interpreter",
-    "KernelError",
-    "Layer",
-    "MicroRtError",
-    "ModelError",
-    "NotModelledError",
-    "Status",
-    "StatusError",
-    "UndefinedResultError",
-    "assert_same_bits",
-    "compare_format",
-    "compare_kernel",
-    "load",
-    "read_dump",
-    "run",
-    "stored_as",
-    "trace",
-]
-
-_ON_FIRST_USE = {
-    "CKernel": "runtime.user_kernels.c_kernel",
-    "Layer": "runtime.user_kernels.layer",
-    "assert_same_bits": "parity.regression",
-    "compare_format": "parity.workbench.format_comparison",
-    "compare_kernel": "parity.workbench.kernel_comparison",
-    "read_dump": "vectors.dumps",
-    "stored_as": "parity.workbench.formats",
-}
-"""Names and their modules, which would slow every start."""
-
-if not TYPE_CHECKING:
+    from micro_kernels.status import Status as Status
+    from micro_rt.errors import HazardWarning as HazardWarning
+    from micro_rt.errors import InputError as InputError
+    from micro_rt.errors import KernelError as KernelError
+    from micro_rt.errors import MicroRtError as MicroRtError
+    from micro_rt.errors import ModelError as ModelError
+    from micro_rt.errors import NotModelledError as NotModelledError
+    from micro_rt.errors import StatusError as StatusError
+    from micro_rt.errors import UndefinedResultError as UndefinedResultError
+    from micro_rt.model.reader import load as load
+    from micro_rt.parity.regression import assert_same_bits as assert_same_bits
+    from micro_rt.parity.workbench.format_comparison import compare_format as compare_format
+    from micro_rt.parity.workbench.formats import stored_as as stored_as
+    from micro_rt.parity.workbench.kernel_comparison import compare_kernel as compare_kernel
+    from micro_rt.runtime.api import run as run
+    from micro_rt.runtime.api import trace as trace
+    from micro_rt.runtime.interpreter import Interpreter as Interpreter
+    from micro_rt.runtime.user_kernels.c_kernel import CKernel as CKernel
+    from micro_rt.runtime.user_kernels.layer import Layer as Layer
+    from micro_rt.vectors.dumps import read_dump as read_dump
+else:
+    # Each name is imported on first use, which keeps every start short.
+    _MODULES = {
+        "Status": "micro_kernels.status",
+        "HazardWarning": "micro_rt.errors",
+        "InputError": "micro_rt.errors",
+        "KernelError": "micro_rt.errors",
+        "MicroRtError": "micro_rt.errors",
+        "ModelError": "micro_rt.errors",
+        "NotModelledError": "micro_rt.errors",
+        "StatusError": "micro_rt.errors",
+        "UndefinedResultError": "micro_rt.errors",
+        "load": "micro_rt.model.reader",
+        "assert_same_bits": "micro_rt.parity.regression",
+        "compare_format": "micro_rt.parity.workbench.format_comparison",
+        "stored_as": "micro_rt.parity.workbench.formats",
+        "compare_kernel": "micro_rt.parity.workbench.kernel_comparison",
+        "run": "micro_rt.runtime.api",
+        "trace": "micro_rt.runtime.api",
+        "Interpreter": "micro_rt.runtime.interpreter",
+        "CKernel": "micro_rt.runtime.user_kernels.c_kernel",
+        "Layer": "micro_rt.runtime.user_kernels.layer",
+        "read_dump": "micro_rt.vectors.dumps",
+    }
+    __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> object:
-        if name not in _ON_FIRST_USE:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})
