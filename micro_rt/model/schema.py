@@ -10,7 +10,8 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from circle_schema.v0_10 import circle
+
+from micro_rt.model.bindings import circle
 
 IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
 

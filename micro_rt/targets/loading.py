@@ -1,7 +1,6 @@
 """What must happen to a model's file before a runtime can load it."""
 
-from circle_schema.v0_10 import circle
-
+from micro_rt.model.bindings import circle
 from micro_rt.model.graph import Model
 from micro_rt.targets.names import Target
 
