@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from micro_kernels.window import Window
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window
 
@@ -93,3 +94,14 @@ def helium_row(node: Node) -> Row | None:
     if window.stride[1] * depth % 4:
         return None
     return Row(width, window.size[1], window.stride[1], window.padding[1], node.output.shape[2], depth)
+
+
+def sums_in_ring(stride: tuple[int, int], depth: int) -> bool:
+    """Whether an int8 TRANSPOSE_CONV with so many input channels sums in a ring of rows, and not as a convolution."""
+    return max(stride) > 2 or depth <= 16
+
+
+def ring_bytes(window: Window, input_width: int, channels: int, last_stride: int) -> int:
+    """The last input column takes the filter's width, or ``last_stride`` if that is more."""
+    (height, width), (stride_h, stride_w) = window.size, window.stride
+    return 4 * channels * max(height, stride_h) * ((input_width - 1) * stride_w + max(width, last_stride))

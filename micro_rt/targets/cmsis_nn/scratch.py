@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from micro_kernels.window import Window
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window
@@ -64,10 +65,10 @@ def _transposed(node: Node) -> list[int]:
     if x.type != "int8":
         return reference.REQUESTS[node.name](node)
     _, height, width, depth = weights.shape
-    stride_h, stride_w = node.options["stride_h"], node.options["stride_w"]
-    if max(stride_h, stride_w) <= 2 and depth > 16:
-        return [_columns(node, height * width * depth), weights.size]
-    return [4 * ((x.shape[2] - 1) * stride_w + max(width, stride_h)) * y.shape[3] * max(height, stride_h), 0]
+    window = Window((height, width), (node.options["stride_h"], node.options["stride_w"]))
+    if dispatch.sums_in_ring(window.stride, depth):
+        return [dispatch.ring_bytes(window, x.shape[2], y.shape[3], window.stride[0]), 0]
+    return [_columns(node, height * width * depth), weights.size]
 
 
 REQUESTS: Mapping[str, Requests] = {

@@ -16,6 +16,7 @@ from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.transpose_conv import BIAS, IMAGE, transposed_window
+from micro_rt.targets.cmsis_nn import dispatch
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm.transpose_conv import OPERATORS
 
@@ -24,7 +25,7 @@ _ARENA_ALIGNMENT = 16
 
 def _uses_ring(node: Node) -> bool:
     x = node.input(IMAGE)
-    return x.type == "int8" and (max(transposed_window(node).stride) > 2 or x.shape[3] <= 16)
+    return x.type == "int8" and dispatch.sums_in_ring(transposed_window(node).stride, x.shape[3])
 
 
 def _ring_covers_output(node: Node) -> None:
@@ -41,11 +42,9 @@ def _overruns_scratch(node: Node) -> bool:
     if not _uses_ring(node):
         return False
     window = transposed_window(node)
-    (height, width), (stride_h, stride_w) = window.size, window.stride
-    column_bytes = 4 * node.output.shape[3] * max(height, stride_h)
-    used, reserved = (
-        column_bytes * ((node.input(IMAGE).shape[2] - 1) * stride_w + max(width, stride))
-        for stride in (stride_w, stride_h)
+    reserved, used = (
+        dispatch.ring_bytes(window, node.input(IMAGE).shape[2], node.output.shape[3], stride)
+        for stride in window.stride
     )
     return used > round_up(reserved, _ARENA_ALIGNMENT)
 
