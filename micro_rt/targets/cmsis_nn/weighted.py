@@ -117,6 +117,11 @@ def _example(name: str, x: Tensor, weights: Tensor, y: Tensor, **options: Any) -
     return build(layer(name, [x, weights], y, **(window | options)))
 
 
+def _grouped_example(type_name: str) -> Model:
+    x, y = (tensor(type_name, (1, 1, 1, 2), 1.0) for _ in range(2))
+    return _example("CONV_2D", x, constant("int8", np.ones((2, 1, 1, 1)), 1.0), y)
+
+
 def _row_example(width: int, taps: int, outputs: int, **options: Any) -> Model:
     x, y = tensor("int8", (1, 1, width, 4), 1.0), tensor("int8", (1, 1, outputs, 1), 1.0)
     return _example("CONV_2D", x, constant("int8", np.ones((1, 1, taps, 4)), 1.0), y, **options)
@@ -152,12 +157,7 @@ IGNORED_GROUPS = Hazard(
     advice="Use int8 activations and weights, or write each group as a convolution of its own.",
     harm=Harm.UNDEFINED,
     applies=_has_unsupported_groups,
-    example=lambda: _example(
-        "CONV_2D",
-        tensor("int16", (1, 1, 1, 2), 1.0),
-        constant("int8", np.ones((2, 1, 1, 1)), 1.0),
-        tensor("int16", (1, 1, 1, 2), 1.0),
-    ),
+    example=lambda: _grouped_example("int16"),
 )
 
 ABSENT_BIAS = Hazard(
@@ -168,12 +168,7 @@ ABSENT_BIAS = Hazard(
     advice="Give the layer a bias of zeros.",
     harm=Harm.UNDEFINED,
     applies=_advances_absent_bias,
-    example=lambda: _example(
-        "CONV_2D",
-        tensor("int8", (1, 1, 1, 2), 1.0),
-        constant("int8", np.ones((2, 1, 1, 1)), 1.0),
-        tensor("int8", (1, 1, 1, 2), 1.0),
-    ),
+    example=lambda: _grouped_example("int8"),
 )
 
 ODD_INT4_DEPTHWISE = Hazard(
