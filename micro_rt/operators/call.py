@@ -73,12 +73,17 @@ class Call:
     keeps_state: bool = False
     passes: int = 0
 
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """Which of ``cpu`` and ``machine`` the kernel asks for."""
+        return _keywords(self.kernel)
+
     def execute(
         self, inputs: Sequence[Array | None], outputs: Sequence[Array], machine: Machine | None = None
     ) -> Status:
         offered = {"cpu": self.cpu, "machine": machine}
         params = () if self.params is None else (self.params,)
-        return self.kernel(*params, *inputs, *outputs, **{name: offered[name] for name in _keywords(self.kernel)})
+        return self.kernel(*params, *inputs, *outputs, **{name: offered[name] for name in self.keywords})
 
 
 @lru_cache(maxsize=512)

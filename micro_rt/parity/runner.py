@@ -1,7 +1,6 @@
 """Runs hundreds of variants of one model on a few vectors, and computes what they have in common once."""
 
 from collections.abc import Hashable, Sequence
-from inspect import signature
 
 from micro_kernels.arrays import Array
 from micro_rt.bits import digest
@@ -64,7 +63,7 @@ class Runner:
 
     def _execute(self, machine: Machine, step: Step, values: Values, count: int) -> None:
         call, key = step.call, None
-        if call and not (call.keeps_state or "machine" in signature(call.kernel).parameters):
+        if call and not (call.keeps_state or "machine" in call.keywords):
             read = [each for each in (*step.node.inputs, *(operand.tensor for operand in call.operands)) if each]
             if not any(tensor.is_variable for tensor in read):
                 indexes = sorted({tensor.index for tensor in read} & values.keys())
