@@ -14,8 +14,7 @@ from micro_rt.vectors.aiming import measure
 from micro_rt.vectors.archive import Archive
 from micro_rt.vectors.bundle import VECTORS, Draft, draft_bundle
 from micro_rt.vectors.c_export import checked_prefix
-from micro_rt.vectors.firmware import GLUE, UNITY_TEST, export_glue, export_unity_test
-from micro_rt.vectors.layers import add_layers
+from micro_rt.vectors.firmware import GLUE, UNITY_TEST, add_firmware_files
 from micro_rt.vectors.manifest import NAME, Manifest, checksum, read_manifest
 from micro_rt.vectors.vector_set import VectorSet, make_vectors
 
@@ -56,12 +55,8 @@ def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
     """What the old bundle has tells the options that it was written with."""
     prefix, has_layers = checked_prefix(old.get("prefix", str)), "layers" in old.entries
     draft = draft_bundle(program, vectors, old.get("seed", int), prefix)
-    if has_layers:
-        add_layers(draft, program, vectors, prefix)
-    if GLUE in old.checksums:
-        draft.files |= export_glue(program, prefix, layers=has_layers)
-    if UNITY_TEST in old.checksums:
-        draft.files |= export_unity_test(program, vectors, prefix)
+    has_glue, has_unity = GLUE in old.checksums, UNITY_TEST in old.checksums
+    add_firmware_files(draft, program, vectors, prefix, layers=has_layers, glue=has_glue, unity=has_unity)
     if kernel_header.HEADER in old.checksums:
         source = old.get("cut_from", dict)
         place = f"layer {source.get('layer')} ({source.get('operator')})"

@@ -11,7 +11,9 @@ from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.names import Target
+from micro_rt.vectors.bundle import Draft
 from micro_rt.vectors.c_export import CTensor, render
+from micro_rt.vectors.layers import add_layers
 from micro_rt.vectors.vector_set import VectorSet
 
 GLUE = "golden_glue.cc"
@@ -29,6 +31,18 @@ _ONERT_SPELLING = {
 
 _WEIGHTED = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF", "TRANSPOSE_CONV")
 _BYTES_PER_LINE = 16
+
+
+def add_firmware_files(
+    draft: Draft, program: Program, vectors: VectorSet, prefix: str, *, layers: bool, glue: bool, unity: bool
+) -> None:
+    """What the flags of those names add to a bundle."""
+    if layers:
+        add_layers(draft, program, vectors, prefix)
+    if glue:
+        draft.files |= export_glue(program, prefix, layers=layers)
+    if unity:
+        draft.files |= export_unity_test(program, vectors, prefix)
 
 
 def require_glue(target: Target) -> None:

@@ -17,9 +17,9 @@ from micro_rt.text import counted
 from micro_rt.vectors.aiming import aimed_vectors
 from micro_rt.vectors.bundle import draft_bundle
 from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
-from micro_rt.vectors.firmware import GLUE, export_glue, export_unity_test, require_glue
+from micro_rt.vectors.firmware import GLUE, add_firmware_files, require_glue
 from micro_rt.vectors.folder import require_writable
-from micro_rt.vectors.layers import LAYERS_HEADER, add_layers
+from micro_rt.vectors.layers import LAYERS_HEADER
 from micro_rt.vectors.vector_set import VectorSet
 
 
@@ -70,12 +70,7 @@ def command(
         terminal.warn(conversion + f" {GLUE} holds a converted copy." * glue)
     draft = draft_bundle(program, vectors, seed, prefix)
     draft.entries |= {"effort": effort, "strength": strength and strength.record()}
-    if layers:
-        add_layers(draft, program, vectors, prefix)
-    if glue:
-        draft.files |= export_glue(program, prefix, layers=layers)
-    if unity:
-        draft.files |= export_unity_test(program, vectors, prefix)
+    add_firmware_files(draft, program, vectors, prefix, layers=layers, glue=glue, unity=unity)
     files = draft.write(folder)
     if as_json:
         size = flash_bytes(program.model, len(vectors))
