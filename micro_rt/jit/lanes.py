@@ -17,6 +17,7 @@ from micro_kernels.arrays import Array, Ints
 from micro_rt.jit.language import LANES, Code, Value
 from micro_rt.jit.layer import require
 from micro_rt.model.graph import Tensor
+from micro_rt.model.tensor_types import round_up
 
 TYPES = ("int8", "uint8", "int16", "float32")
 BLOCK = 16
@@ -67,7 +68,7 @@ def centre(tensor: Tensor) -> int:
 
 
 def port_bytes(tensor: Tensor) -> int:
-    return -(-tensor.nbytes // BLOCK) * BLOCK
+    return round_up(tensor.nbytes, BLOCK)
 
 
 def port_arguments(tensor: Tensor, port: int) -> dict[str, int | Array]:

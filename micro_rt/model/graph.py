@@ -15,6 +15,9 @@ from micro_rt.model.tensor_types import byte_count, dtype_of
 ABSENT = -1
 """The tensor index of an optional input that is left out."""
 
+OFFLINE_PLAN = "OfflineMemoryAllocation"
+"""The one entry of a file's metadata that `Model.metadata` keeps."""
+
 
 @dataclass(frozen=True, eq=False)
 class Quantization:

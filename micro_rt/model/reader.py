@@ -19,7 +19,7 @@ from micro_rt.model import schema
 from micro_rt.model.bindings import circle
 from micro_rt.model.budget import Budget
 from micro_rt.model.containers import model_bytes
-from micro_rt.model.graph import ABSENT, Model, Operator, Quantization, Subgraph, Tensor
+from micro_rt.model.graph import ABSENT, OFFLINE_PLAN, Model, Operator, Quantization, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
 
 _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
@@ -74,7 +74,7 @@ class _Reader:
         if not subgraphs:
             raise ModelError("it has no subgraph")
         wanted = ((self.text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata", others))
-        plans = {name: entry for name, entry in wanted if name == "OfflineMemoryAllocation"}
+        plans = {name: entry for name, entry in wanted if name == OFFLINE_PLAN}
         metadata = {name: self.buffer(entry.Buffer(), name).tobytes() for name, entry in plans.items()}
         is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
         return Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)

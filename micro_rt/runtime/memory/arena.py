@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from micro_rt import limits
-from micro_rt.model.graph import ABSENT, Model
+from micro_rt.model.graph import ABSENT, OFFLINE_PLAN, Model
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.control_flow import called_subgraphs
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
@@ -13,7 +13,6 @@ from micro_rt.runtime.program import Program
 
 _ALIGNMENT = 16
 _WORK_PER_RIVAL = 40
-_OFFLINE_PLAN = "OfflineMemoryAllocation"
 
 
 def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPlan:
@@ -44,10 +43,10 @@ def _is_planned(buffer: Buffer) -> bool:
 
 def _offline_offsets(model: Model, count: int, doubts: list[str]) -> list[int]:
     """The metadata is int32: version, subgraph, count, and then an offset per tensor, or -1."""
-    data = model.metadata.get(_OFFLINE_PLAN, b"")
+    data = model.metadata.get(OFFLINE_PLAN, b"")
     words: list[int] = np.frombuffer(data, "<i4", len(data) // 4).tolist()
     if words and (words[2:3] != [count] or len(words) < 3 + count):
-        doubts.append(f"its {_OFFLINE_PLAN} does not have an offset for each of its {count} tensors")
+        doubts.append(f"its {OFFLINE_PLAN} does not have an offset for each of its {count} tensors")
         return []
     return words[3:]
 
