@@ -53,9 +53,9 @@ class BundleFile(pytest.File):
 
 class BundleItem(pytest.Item):
     def runtest(self) -> None:
+        from micro_rt.bundles.regression import assert_bundle_holds
+        from micro_rt.bundles.renewal import renew_bundle
         from micro_rt.errors import MicroRtError
-        from micro_rt.parity.regression import assert_bundle_holds
-        from micro_rt.parity.renewal import renew_bundle
 
         folder, is_update = self.path.parent, self.config.getoption("update_golden", False) is True
         try:

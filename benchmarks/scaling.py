@@ -14,7 +14,7 @@ import numpy as np
 import micro_rt
 from micro_rt.cli import main as command
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.vectors.dumps import parse_dump
+from micro_rt.readers.dumps import parse_dump
 
 Job = Callable[[], object]
 

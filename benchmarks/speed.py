@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import micro_rt
-from micro_rt.parity.oracles.worker import IMPORTERS
+from micro_rt.oracles.worker import IMPORTERS
 from micro_rt.runtime.api import program_for
 
 WHEEL, XNNPACK, GENERATED = "TFLM wheel", "XNNPACK", "micro-rt, `jit`"

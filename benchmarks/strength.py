@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 
 import micro_rt
+from micro_rt.bundles.c_export import flash_bytes
 from micro_rt.runtime.api import program_for
-from micro_rt.vectors.aiming import aimed_vectors, measure
-from micro_rt.vectors.c_export import flash_bytes
-from micro_rt.vectors.domains import domain_of
-from micro_rt.vectors.stimuli import Draw
-from micro_rt.vectors.vector_set import make_vectors
+from micro_rt.stimuli.aiming import aimed_vectors, measure
+from micro_rt.stimuli.domains import domain_of
+from micro_rt.stimuli.seeded import Draw
+from micro_rt.stimuli.vector_set import make_vectors
 
 UNLIMITED = 1000
 """Enough effort for every vector to meet every fault."""

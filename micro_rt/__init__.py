@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from micro_kernels.status import Status as Status
+    from micro_rt.bundles.regression import assert_same_bits as assert_same_bits
     from micro_rt.errors import HazardWarning as HazardWarning
     from micro_rt.errors import InputError as InputError
     from micro_rt.errors import KernelError as KernelError
@@ -14,16 +15,15 @@ if TYPE_CHECKING:
     from micro_rt.errors import StatusError as StatusError
     from micro_rt.errors import UndefinedResultError as UndefinedResultError
     from micro_rt.model.reader import load as load
-    from micro_rt.parity.regression import assert_same_bits as assert_same_bits
-    from micro_rt.parity.workbench.format_comparison import compare_format as compare_format
-    from micro_rt.parity.workbench.formats import stored_as as stored_as
-    from micro_rt.parity.workbench.kernel_comparison import compare_kernel as compare_kernel
+    from micro_rt.readers.dumps import read_dump as read_dump
     from micro_rt.runtime.api import run as run
     from micro_rt.runtime.api import trace as trace
     from micro_rt.runtime.interpreter import Interpreter as Interpreter
     from micro_rt.runtime.user_kernels.c_kernel import CKernel as CKernel
     from micro_rt.runtime.user_kernels.layer import Layer as Layer
-    from micro_rt.vectors.dumps import read_dump as read_dump
+    from micro_rt.workbench.format_comparison import compare_format as compare_format
+    from micro_rt.workbench.formats import stored_as as stored_as
+    from micro_rt.workbench.kernel_comparison import compare_kernel as compare_kernel
 else:
     # Each name is imported on first use, which keeps every start short.
     _MODULES = {
@@ -37,16 +37,16 @@ else:
         "StatusError": "micro_rt.errors",
         "UndefinedResultError": "micro_rt.errors",
         "load": "micro_rt.model.reader",
-        "assert_same_bits": "micro_rt.parity.regression",
-        "compare_format": "micro_rt.parity.workbench.format_comparison",
-        "stored_as": "micro_rt.parity.workbench.formats",
-        "compare_kernel": "micro_rt.parity.workbench.kernel_comparison",
+        "assert_same_bits": "micro_rt.bundles.regression",
+        "compare_format": "micro_rt.workbench.format_comparison",
+        "stored_as": "micro_rt.workbench.formats",
+        "compare_kernel": "micro_rt.workbench.kernel_comparison",
         "run": "micro_rt.runtime.api",
         "trace": "micro_rt.runtime.api",
         "Interpreter": "micro_rt.runtime.interpreter",
         "CKernel": "micro_rt.runtime.user_kernels.c_kernel",
         "Layer": "micro_rt.runtime.user_kernels.layer",
-        "read_dump": "micro_rt.vectors.dumps",
+        "read_dump": "micro_rt.readers.dumps",
     }
     __all__ = sorted(_MODULES)
 

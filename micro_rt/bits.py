@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 
 
 def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_rt.atomic import replace_file
+from micro_kernels.primitives.arrays import Array
+from micro_rt.bundles.archive import numbered, write_archive
 from micro_rt.errors import InputError
-from micro_rt.vectors.archive import numbered, write_archive
+from micro_rt.files.atomic import replace_file
 
 
 def require_suffix(path: Path, kind: str, count: int) -> None:

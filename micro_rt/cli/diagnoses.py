@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from micro_rt.bits import number_text
+from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.layers import Place, crc32
 from micro_rt.cli import terminal
-from micro_rt.parity.causes import Explanation
-from micro_rt.parity.diagnosis import Diagnosis, TensorCheck
+from micro_rt.diagnosis.board import Diagnosis, TensorCheck
+from micro_rt.diagnosis.causes import Explanation
+from micro_rt.files.text import counted
+from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
 from micro_rt.targets.names import parse_target
-from micro_rt.text import counted
-from micro_rt.vectors.bundle import Bundle
-from micro_rt.vectors.dumps import Dump
-from micro_rt.vectors.layers import Place, crc32
 
 _ELEMENTS_SHOWN = 10
 _ELEMENTS_RECORDED = 1024
@@ -69,7 +69,7 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
 
 
 def write_report(path: Path, bundle: Bundle, diagnosis: Diagnosis) -> None:
-    from micro_rt.parity.reports.diagnosis import diagnosis_page
+    from micro_rt.reports.diagnosis import diagnosis_page
 
     explanations = diagnosis.search.explanations
     causes = [([*_simplest(at.targets), *at.mistakes], list(_explanation_lines(diagnosis, at))) for at in explanations]

@@ -6,9 +6,9 @@ import numpy as np
 
 from micro_rt.bits import number_text
 from micro_rt.cli import terminal
-from micro_rt.parity.comparison import Comparison, Difference, LayerDifference
-from micro_rt.text import counted, listed
-from micro_rt.vectors.records import layer_record
+from micro_rt.files.text import counted, listed
+from micro_rt.runtime.comparison import Comparison, Difference, LayerDifference
+from micro_rt.runtime.records import layer_record
 
 
 def comparison_record(comparison: Comparison) -> dict[str, object]:

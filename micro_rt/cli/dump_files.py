@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
+from micro_rt.bundles.layers import Place, places_of
+from micro_rt.diagnosis.evidence import Evidence, checksums_by_vector
 from micro_rt.errors import InputError
-from micro_rt.files import read_file
+from micro_rt.files.reading import read_file
+from micro_rt.files.text import decode_text
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.parity.evidence import Evidence, checksums_by_vector
-from micro_rt.text import decode_text
-from micro_rt.vectors.dumps import NOTATIONS, Dump, parse_dump
-from micro_rt.vectors.dumps.checksums import checksum_lines
-from micro_rt.vectors.layers import Place, places_of
+from micro_rt.readers.dumps import NOTATIONS, Dump, parse_dump
+from micro_rt.readers.dumps.checksums import checksum_lines
 
 _INDEX = click.IntRange(min=0)
 _FLAGS = (

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.cli import terminal
 from micro_rt.errors import InputError
+from micro_rt.readers.inputs import InputOptions, read_inputs
 from micro_rt.runtime.program import Program
-from micro_rt.vectors.inputs import InputOptions, read_inputs
-from micro_rt.vectors.quantization import quantize
+from micro_rt.runtime.quantization import quantize
 
 if TYPE_CHECKING:
-    from micro_rt.vectors.vector_set import VectorSet
+    from micro_rt.stimuli.vector_set import VectorSet
 
 _FLAGS = (
     ("--values", "real|codes", "Whether the files hold real values or quantized codes."),
@@ -59,7 +59,7 @@ class InputFiles:
         self, program: Program, count: int | None, default: int, seed: int, engine: str, threads: int | None
     ) -> "VectorSet":
         """These inputs, then seeded ones: ``count`` in all, or at least ``default`` if that is None."""
-        from micro_rt.vectors.vector_set import make_vectors  # `run` has no use for it
+        from micro_rt.stimuli.vector_set import make_vectors  # `run` has no use for it
 
         given = self.first(program, count)
         own = len(given[0]) if given else 0

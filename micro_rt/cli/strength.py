@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import click
 
 from micro_rt.cli import terminal
-from micro_rt.text import counted
-from micro_rt.vectors.strength import Strength
+from micro_rt.files.text import counted
+from micro_rt.stimuli.strength import Strength
 
 _MOST_EFFORT = 10_000
 _LAYERS_IN_FULL = 4

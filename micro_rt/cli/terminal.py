@@ -17,8 +17,8 @@ from typing import TextIO
 import click
 import numpy as np
 
-from micro_rt.text import printable as printable
-from micro_rt.vectors.records import to_json
+from micro_rt.files.text import printable as printable
+from micro_rt.runtime.records import to_json
 
 _PIPE_WIDTH = 10_000
 _PATIENCE = 0.5

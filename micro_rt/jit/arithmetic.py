@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.arithmetic import ArithmeticParams
-from micro_kernels.arrays import Array
-from micro_kernels.broadcasting import aligned
-from micro_kernels.quantized_arithmetic import AddParams, MulParams
-from micro_kernels.rescale import InputStage
+from micro_kernels.operators.arithmetic import ArithmeticParams
+from micro_kernels.operators.quantized_arithmetic import AddParams, MulParams
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.broadcasting import aligned
+from micro_kernels.primitives.rescale import InputStage
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code, Value

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.clamp import Clamp
-from micro_kernels.conversions import QuantizationParams, RequantizeParams
+from micro_kernels.operators.conversions import QuantizationParams, RequantizeParams
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.jit.floats import round_to_int32
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code

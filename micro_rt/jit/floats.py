@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from micro_kernels.arrays import Floats
-from micro_kernels.clamp import Clamp
+from micro_kernels.primitives.arrays import Floats
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.jit.language import Value
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.jit.language import LANES, Code, Value
 from micro_rt.jit.layer import require
 from micro_rt.model.graph import Tensor

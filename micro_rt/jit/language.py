@@ -99,7 +99,7 @@ class Value:
         return self.code.value(f"select {self}, {a}, {b}", a.dtype, a.lanes)
 
     def clamp(self, low: Term, high: Term) -> Value:
-        """As `micro_kernels.clamp.Clamp`: NaN and -0 pass through."""
+        """As `micro_kernels.primitives.clamp.Clamp`: NaN and -0 pass through."""
         if self.dtype.kind == "i":
             return self.code.intrinsic("smin", self.code.intrinsic("smax", self, low), high)
         raised = (self < low).where(low, self)

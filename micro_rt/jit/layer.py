@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
-from micro_kernels.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Role
 

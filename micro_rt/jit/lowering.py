@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from micro_kernels import arithmetic, conversions, pooling, quantized_arithmetic, shapes, weighted
-from micro_kernels.clamp import Clamp
-from micro_kernels.cpu import Cpu
-from micro_kernels.requantize import Multiplier, OutputStage, Rounding
-from micro_kernels.rescale import InputStage
-from micro_kernels.window import Window
+from micro_kernels.operators import arithmetic, conversions, pooling, quantized_arithmetic, shapes, weighted
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.cpu import Cpu
+from micro_kernels.primitives.requantize import Multiplier, OutputStage, Rounding
+from micro_kernels.primitives.rescale import InputStage
+from micro_kernels.primitives.window import Window
 from micro_rt.jit.arithmetic import lower_add, lower_float, lower_multiply
 from micro_rt.jit.conversions import lower_dequantize, lower_quantize, lower_requantize
 from micro_rt.jit.lanes import TYPES, centre

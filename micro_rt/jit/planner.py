@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.jit import lanes
 from micro_rt.jit.lanes import SLACK, Word
 from micro_rt.jit.layer import Alias, Layer, Routine, View

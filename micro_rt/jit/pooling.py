@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from micro_kernels.clamp import Clamp
-from micro_kernels.pooling import PoolParams
+from micro_kernels.operators.pooling import PoolParams
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code, Value, Variable

@@ -5,10 +5,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.clamp import Clamp
-from micro_kernels.fixed_point import INT32_MAX, INT32_MIN
-from micro_kernels.requantize import (
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
+from micro_kernels.primitives.requantize import (
     DOUBLE_ROUNDING,
     FLOAT64_ROUNDING,
     SINGLE_ROUNDING,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.jit import compiler
 from micro_rt.jit.lanes import port_bytes
 from micro_rt.jit.language import LANES, Code

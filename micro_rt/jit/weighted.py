@@ -9,9 +9,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.weighted import FloatWeightedParams, WeightedParams
-from micro_kernels.window import Window
+from micro_kernels.operators.weighted import FloatWeightedParams, WeightedParams
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.window import Window
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import SLACK, Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable

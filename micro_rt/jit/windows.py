@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Ints
-from micro_kernels.window import Window
+from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.window import Window
 from micro_rt.jit.language import Code, Pointer, Value
 from micro_rt.jit.layer import require
 

@@ -3,8 +3,8 @@
 import re
 
 from micro_rt.errors import InputError, ModelError
-from micro_rt.model.c_source import CArray, find_arrays
-from micro_rt.text import decode_text, listed
+from micro_rt.files.c_source import CArray, find_arrays
+from micro_rt.files.text import decode_text, listed
 
 _IDENTIFIERS = (b"TFL3", b"CIR0")
 _CONVERT = "; convert it to .tflite first"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Floats, Ints
+from micro_kernels.primitives.arrays import Array, Floats, Ints
 from micro_rt.model.tensor_types import byte_count, dtype_of
 
 ABSENT = -1

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
-from micro_rt.files import read_file
+from micro_rt.files.reading import read_file
 from micro_rt.model import schema
 from micro_rt.model.bindings import circle
 from micro_rt.model.budget import Budget

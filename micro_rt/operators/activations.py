@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels import activations
-from micro_kernels.activations import HardSwishParams, LeakyReluParams, ShortMultiplier, SlopeParams
-from micro_kernels.clamp import Clamp
-from micro_kernels.fixed_point import rounding_shift_right, saturate
+from micro_kernels.operators import activations
+from micro_kernels.operators.activations import HardSwishParams, LeakyReluParams, ShortMultiplier, SlopeParams
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import rounding_shift_right, saturate
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import BOUNDS, quantized_clamp
 from micro_rt.operators.node import Node

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels import arithmetic as plain
-from micro_kernels import quantized_arithmetic as quantized
-from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import OutputStage
-from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
+from micro_kernels.operators import arithmetic as plain
+from micro_kernels.operators import quantized_arithmetic as quantized
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.requantize import OutputStage
+from micro_kernels.primitives.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast
 from micro_rt.operators.call import Call

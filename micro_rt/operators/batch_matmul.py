@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from micro_kernels.batch_matmul import BatchMatMulParams, batch_matmul
+from micro_kernels.operators.batch_matmul import BatchMatMulParams, batch_matmul
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

@@ -7,8 +7,8 @@ from functools import lru_cache
 from inspect import signature
 from typing import Protocol, TypeAlias
 
-from micro_kernels.arrays import Array, Ints
-from micro_kernels.cpu import Cpu
+from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.status import Status
 from micro_rt.model.graph import Tensor
 

@@ -1,6 +1,6 @@
 """The six comparisons, LOGICAL_AND, LOGICAL_OR, LOGICAL_NOT and SELECT_V2."""
 
-from micro_kernels import comparisons
+from micro_kernels.operators import comparisons
 from micro_rt.operators.broadcasting import require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

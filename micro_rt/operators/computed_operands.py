@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.model.graph import ABSENT, Tensor
 from micro_rt.operators.call import Call, shared

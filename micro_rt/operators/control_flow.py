@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt.model.graph import Model, Operator, Tensor
 from micro_rt.operators.call import Call, Machine

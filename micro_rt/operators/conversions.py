@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from micro_kernels import conversions
+from micro_kernels.operators import conversions
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

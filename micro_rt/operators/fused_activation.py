@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from micro_kernels.clamp import Clamp
-from micro_kernels.fixed_point import round_half_away
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import round_half_away
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.node import Node

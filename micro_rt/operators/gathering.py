@@ -1,6 +1,6 @@
 """GATHER, GATHER_ND and EMBEDDING_LOOKUP."""
 
-from micro_kernels import gathering
+from micro_kernels.operators import gathering
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import require_output

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from micro_kernels import joining
+from micro_kernels.operators import joining
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_shape, resolve_axis

@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array
-from micro_kernels.cpu import HOST, Cpu
-from micro_kernels.requantize import DOUBLE_ROUNDING, Multiplier, Rounding, quantize_multiplier
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.cpu import HOST, Cpu
+from micro_kernels.primitives.requantize import DOUBLE_ROUNDING, Multiplier, Rounding, quantize_multiplier
 from micro_rt.errors import NotModelledError, UndefinedResultError
 from micro_rt.model.graph import ABSENT, Model, Operator, Subgraph, Tensor
 from micro_rt.operators.call import Call, Kernel, Operand, Role

@@ -1,6 +1,6 @@
 """LOG_SOFTMAX and L2_NORMALIZATION."""
 
-from micro_kernels import normalization
+from micro_kernels.operators import normalization
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from micro_kernels import padding
-from micro_kernels.padding import Borders
+from micro_kernels.operators import padding
+from micro_kernels.operators.padding import Borders
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_shape

@@ -1,6 +1,6 @@
 """AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
 
-from micro_kernels import pooling
+from micro_kernels.operators import pooling
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node

@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from micro_kernels import rearranging
-from micro_kernels.rearranging import BlockParams, TransposeParams
+from micro_kernels.operators import rearranging
+from micro_kernels.operators.rearranging import BlockParams, TransposeParams
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from micro_kernels import recurrent
-from micro_kernels.clamp import Clamp
-from micro_kernels.recurrent import GateActivation
-from micro_kernels.requantize import WIDE_ROUNDING, Multiplier, quantize_multiplier
-from micro_kernels.sigmoids import Int16SigmoidParams
+from micro_kernels.operators import recurrent
+from micro_kernels.operators.recurrent import GateActivation
+from micro_kernels.operators.sigmoids import Int16SigmoidParams
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.requantize import WIDE_ROUNDING, Multiplier, quantize_multiplier
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of

@@ -2,7 +2,7 @@
 
 import math
 
-from micro_kernels import reducers
+from micro_kernels.operators import reducers
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node

@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.arrays import Doubles, Floats
-from micro_kernels.clamp import Clamp
-from micro_kernels.cpu import Casts, Cpu
-from micro_kernels.fixed_point import round_half_away
-from micro_kernels.requantize import (
+from micro_kernels.primitives.arrays import Doubles, Floats
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.cpu import Casts, Cpu
+from micro_kernels.primitives.fixed_point import round_half_away
+from micro_kernels.primitives.requantize import (
     DOUBLE_ROUNDING,
     WIDE_ROUNDING,
     Multiplier,
@@ -18,7 +18,7 @@ from micro_kernels.requantize import (
     quantize_multiplier,
     split_multiplier,
 )
-from micro_kernels.rescale import UNCHECKED_ROUNDING, InputStage
+from micro_kernels.primitives.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node

@@ -1,7 +1,7 @@
 """RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR."""
 
-from micro_kernels import resize
-from micro_kernels.requantize import SINGLE_ROUNDING
+from micro_kernels.operators import resize
+from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_output_type

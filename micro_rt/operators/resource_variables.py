@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Model, Tensor

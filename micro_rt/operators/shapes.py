@@ -3,7 +3,7 @@
 The output has the shape that the model declares for it, whatever operands and options say.
 """
 
-from micro_kernels import shapes
+from micro_kernels.operators import shapes
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import require_output, require_shape
 from micro_rt.operators.node import Node

@@ -1,10 +1,10 @@
 """LOGISTIC and TANH."""
 
-from micro_kernels import sigmoids
-from micro_kernels.fixed_point import INT32_MAX
-from micro_kernels.fixed_point_softmax import input_radius
-from micro_kernels.requantize import split_multiplier
-from micro_kernels.sigmoids import INT8_INTEGER_BITS, Int8SigmoidParams, Int16SigmoidParams
+from micro_kernels.operators import sigmoids
+from micro_kernels.operators.fixed_point_softmax import input_radius
+from micro_kernels.operators.sigmoids import INT8_INTEGER_BITS, Int8SigmoidParams, Int16SigmoidParams
+from micro_kernels.primitives.fixed_point import INT32_MAX
+from micro_kernels.primitives.requantize import split_multiplier
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import mapped_input

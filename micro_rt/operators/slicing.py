@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from micro_kernels import slicing
+from micro_kernels.operators import slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_output, require_shape, resolve_axis
 from micro_rt.operators.node import Node

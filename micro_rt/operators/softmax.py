@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from micro_kernels import fixed_point_softmax as fixed_point
-from micro_kernels import float_softmax, table_softmax
-from micro_kernels.arrays import Array
-from micro_kernels.fixed_point_softmax import Exponential, FixedPointSoftmaxParams, LongShift
-from micro_kernels.float_softmax import SoftmaxParams
-from micro_kernels.requantize import Rounding, quantize_multiplier
-from micro_kernels.table_softmax import TableSoftmaxParams
+from micro_kernels.operators import fixed_point_softmax as fixed_point
+from micro_kernels.operators import float_softmax, table_softmax
+from micro_kernels.operators.fixed_point_softmax import Exponential, FixedPointSoftmaxParams, LongShift
+from micro_kernels.operators.float_softmax import SoftmaxParams
+from micro_kernels.operators.table_softmax import TableSoftmaxParams
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.requantize import Rounding, quantize_multiplier
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_output_type, row_size

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from micro_kernels import svdf
-from micro_kernels.clamp import Clamp
+from micro_kernels.operators import svdf
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, shared, state
 from micro_rt.operators.fused_activation import activation_of

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from micro_kernels import transpose_conv
-from micro_kernels.clamp import Clamp
-from micro_kernels.fixed_point import divide_toward_zero
-from micro_kernels.window import Window
+from micro_kernels.operators import transpose_conv
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import divide_toward_zero
+from micro_kernels.primitives.window import Window
 from micro_rt.operators.call import Call, shared
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node

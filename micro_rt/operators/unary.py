@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from micro_kernels import lookup_tables, unary
-from micro_kernels.activations import RescaleParams
-from micro_kernels.arrays import Floats
-from micro_kernels.clamp import Clamp
-from micro_kernels.lookup_tables import Encoding, TableParams
-from micro_kernels.requantize import OutputStage
+from micro_kernels.operators import unary
+from micro_kernels.operators.activations import RescaleParams
+from micro_kernels.primitives import lookup_tables
+from micro_kernels.primitives.arrays import Floats
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.lookup_tables import Encoding, TableParams
+from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels import weighted
-from micro_kernels.requantize import Rounding
-from micro_kernels.weighted import FloatWeightedParams, Layout, WeightedParams
-from micro_kernels.window import Window
+from micro_kernels.operators import weighted
+from micro_kernels.operators.weighted import FloatWeightedParams, Layout, WeightedParams
+from micro_kernels.primitives.requantize import Rounding
+from micro_kernels.primitives.window import Window
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import TYPE_CODES, byte_count, pack
 from micro_rt.operators.call import Call, shared

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from micro_kernels.window import Window
+from micro_kernels.primitives.window import Window
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 

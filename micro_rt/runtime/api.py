@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
 from micro_rt.runtime.batch import computed_tensors, execute

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import InputError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Model, Tensor

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from micro_kernels.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt import limits
 from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, UndefinedResultError

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import InputError
 from micro_rt.operators.call import Call, Machine

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
 

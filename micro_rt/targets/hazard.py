@@ -6,7 +6,7 @@ from enum import Enum
 
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 

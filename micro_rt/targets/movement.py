@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators.gathering import gather_axes

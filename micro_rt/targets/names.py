@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
-from micro_kernels.cpu import CPUS, Cpu
+from micro_kernels.primitives.cpu import CPUS, Cpu
 from micro_rt.errors import InputError
+from micro_rt.files.text import suggestion
 from micro_rt.model.graph import Model
 from micro_rt.targets.families import overlay
 from micro_rt.targets.options import OPTIONS
 from micro_rt.targets.table import Runtime
-from micro_rt.text import suggestion
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.cpu import HOST, Cpu, with_tizenrt_libm
-from micro_kernels.requantize import SINGLE_ROUNDING
+from micro_kernels.primitives.cpu import HOST, Cpu, with_tizenrt_libm
+from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.targets.families import adjusted, gather, overlay
 from micro_rt.targets.table import Support, Table
 

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Literal, Self, TypeAlias
 
-from micro_kernels.requantize import DOUBLE_ROUNDING, Rounding
+from micro_kernels.primitives.requantize import DOUBLE_ROUNDING, Rounding
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, UndefinedResultError
 from micro_rt.operators.call import Call

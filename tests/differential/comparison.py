@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import micro_rt
-from micro_rt.parity.oracles import OracleAbortError, OracleRefusalError
+from micro_rt.oracles import OracleAbortError, OracleRefusalError
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
-from micro_rt.parity.oracles import Oracle
+from micro_rt.oracles import Oracle
 from tests.differential.comparison import RECIPES, compare
 from tests.support.random_models import cases
 

@@ -5,7 +5,7 @@ import importlib.metadata
 import pytest
 from hypothesis import given, seed, settings
 
-from micro_rt.parity.oracles import ORACLES, Oracle
+from micro_rt.oracles import ORACLES, Oracle
 from micro_rt.targets.names import parse_target
 from tests.differential.comparison import RECIPES, compare
 from tests.support.random_models import cases

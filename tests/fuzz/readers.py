@@ -21,17 +21,17 @@ import numpy as np
 
 import micro_rt
 from micro_rt import HazardWarning, MicroRtError, Status, limits
+from micro_rt.bundles.bundle import read_bundle
 from micro_rt.cli import main
 from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.readers.dumps import NOTATIONS, parse_dump
 from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.names import BUILDS, target_names
-from micro_rt.vectors.bundle import read_bundle
-from micro_rt.vectors.dumps import NOTATIONS, parse_dump
 from tests.fuzz import mutators
 from tests.support.bits import assert_same_bits
 from tests.support.paths import GOLDEN
 
-BUNDLE = Path(__file__).parents[1] / "cli" / "bundle_format_1"
+BUNDLE = Path(__file__).parents[1] / "bundles" / "bundle_format_1"
 BUNDLE_FILES = ("manifest.json", "vectors.npz", "model.tflite")
 TARGETS = [[name for name in target_names() if name.startswith(runtime)] for runtime in BUILDS]
 LARGEST_SEED = 4096

@@ -14,10 +14,10 @@ import pytest
 import micro_rt
 from micro_rt import ModelError, NotModelledError, limits
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from micro_rt.readers.dumps import parse_dump
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.memory import plan_memory
-from micro_rt.vectors.dumps import parse_dump
 from tests.support.commands import cli, saved
 from tests.support.flatbuffer_tables import Shared, model_file, table
 from tests.support.paths import MODELS, ROOT

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import micro_rt
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.vectors.dumps import parse_dump
+from micro_rt.readers.dumps import parse_dump
 from tests.fuzz.readers import READERS, shrunken_limits
 from tests.support.commands import cli, saved
 

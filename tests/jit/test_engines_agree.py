@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import micro_rt
-from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import (
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.requantize import (
     DOUBLE_ROUNDING,
     FLOAT64_ROUNDING,
     SINGLE_ROUNDING,

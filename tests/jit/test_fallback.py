@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from micro_kernels.clamp import Clamp
-from micro_kernels.requantize import DOUBLE_ROUNDING, high_multiply
-from micro_kernels.weighted import weighted
-from micro_kernels.window import Window
+from micro_kernels.operators.weighted import weighted
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.requantize import DOUBLE_ROUNDING, high_multiply
+from micro_kernels.primitives.window import Window
 from micro_rt.jit.planner import plan
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.operators.call import shared

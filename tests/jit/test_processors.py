@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from llvmlite import binding
 
-from micro_kernels.floats import fused_multiply_add
+from micro_kernels.primitives.floats import fused_multiply_add
 from micro_rt.jit import arithmetic, compiler, conversions, lanes, pooling, segment, weighted
 from micro_rt.jit.compiler import Compiler, Processor
 from micro_rt.jit.lanes import Word

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from micro_kernels import CPUS
-from micro_kernels.cpu import HOST, with_tizenrt_libm
-from micro_kernels.floats import fused_multiply_add, fused_multiply_add_double, sequential_sum
-from micro_kernels.libm import TIZENRT_UNFUSED
+from micro_kernels.primitives.cpu import HOST, with_tizenrt_libm
+from micro_kernels.primitives.floats import fused_multiply_add, fused_multiply_add_double, sequential_sum
+from micro_kernels.primitives.libm import TIZENRT_UNFUSED
 from tests.support.bits import assert_same_bits
 from tests.support.kernel_calls import as_floats, recording
 

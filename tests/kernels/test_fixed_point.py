@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from micro_kernels import fixed_point as fp
+from micro_kernels.primitives import fixed_point as fp
 from tests.support.int32_values import EDGES, VALUES
 
 PAIRS = [*product(EDGES[::7] + EDGES[-1:], EDGES), *zip(VALUES, reversed(VALUES), strict=True)]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from micro_kernels import fixed_point_math as fpm
+from micro_kernels.primitives import fixed_point_math as fpm
 from tests.support.int32_values import VALUES
 from tests.support.paths import GOLDEN
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from micro_kernels import CPUS
-from micro_kernels.libm import TIZENRT
+from micro_kernels.primitives.libm import TIZENRT
 from tests.support.bits import assert_same_bits
 from tests.support.kernel_calls import BUILDS, as_floats, recording
 

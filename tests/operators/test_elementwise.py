@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import micro_rt
-from micro_kernels.conversions import QuantizationParams, quantize
-from micro_kernels.cpu import CPUS
+from micro_kernels.operators.conversions import QuantizationParams, quantize
+from micro_kernels.primitives.cpu import CPUS
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.targets.onert_micro.in_place import runs_in_place
 from tests.support.bits import assert_same_bits

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import micro_rt
-from micro_kernels import slicing
+from micro_kernels.operators import slicing
 from micro_rt.model.builder import build, constant, layer, tensor
 from tests.support.bits import assert_same_bits
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.layers import add_layers
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
-from micro_rt.vectors.bundle import draft_bundle
-from micro_rt.vectors.layers import add_layers
-from micro_rt.vectors.vector_set import make_vectors
+from micro_rt.stimuli.vector_set import make_vectors
 from tests.support.commands import cli
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from micro_rt.model.graph import Quantization, Tensor
-from micro_rt.vectors.inputs import InputOptions, read_inputs
+from micro_rt.readers.inputs import InputOptions, read_inputs
 
 
 def tensor(shape=(1, 4), kind="int8", scale=0.5, zero_point=-1, name="x"):

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from micro_kernels import CPUS
-from micro_kernels.cpu import with_tizenrt_libm
+from micro_kernels.primitives.cpu import with_tizenrt_libm
 from tests.support.paths import GOLDEN
 
 BUILDS = {**CPUS, **{f"{name}+tizenrt": with_tizenrt_libm(cpu) for name, cpu in CPUS.items() if name != "host"}}

@@ -8,7 +8,7 @@ import pytest
 import micro_rt
 from micro_rt import InputError, compare_format, stored_as
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.parity.workbench.formats import FORMATS
+from micro_rt.workbench.formats import FORMATS
 from tests.support.bits import assert_same_bits
 from tests.support.commands import cli
 from tests.support.paths import MODELS

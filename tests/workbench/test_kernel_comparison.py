@@ -9,9 +9,9 @@ import pytest
 
 import micro_rt
 from micro_rt import InputError, KernelError, compare_kernel
-from micro_rt.parity.workbench.generation import RECIPES, generate
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import parse_target
+from micro_rt.workbench.generation import RECIPES, generate
 from tests.support.commands import cli
 from tests.support.paths import MODELS, ROOT
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array
-from micro_kernels.fixed_point import INT32_MAX, INT32_MIN
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_kernels.status import Status
 
 Shape = tuple[int, ...]

@@ -8,8 +8,8 @@ given per row or as scalars. Positions and offsets are int32, scales float32. No
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array, Doubles, Floats, Ints
-from micro_kernels.fixed_point import divide_toward_zero, round_half_away, rounding_shift_right, widen
+from micro_kernels.primitives.arrays import Array, Doubles, Floats, Ints
+from micro_kernels.primitives.fixed_point import divide_toward_zero, round_half_away, rounding_shift_right, widen
 from micro_kernels.stacks._checks import Shape, check_input, check_integers, check_output, check_scale, require
 from micro_kernels.status import Status
 

@@ -7,9 +7,9 @@ Every operation rounds to float32 and sums run left to right. A row is the last 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array, Floats
-from micro_kernels.cpu import HOST, Cpu
-from micro_kernels.floats import sequential_sum
+from micro_kernels.primitives.arrays import Array, Floats
+from micro_kernels.primitives.cpu import HOST, Cpu
+from micro_kernels.primitives.floats import sequential_sum
 from micro_kernels.stacks._checks import (
     check_elementwise,
     check_input,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.stacks._checks import check_integers, check_numbers, check_output
 from micro_kernels.status import Status
 

@@ -10,9 +10,17 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels import fixed_point, fixed_point_math
-from micro_kernels.arrays import Array, Floats, Ints
-from micro_kernels.fixed_point import INT32_MAX, INT32_MIN, count_leading_zeros, round_half_away, saturate, widen, wrap
+from micro_kernels.primitives import fixed_point, fixed_point_math
+from micro_kernels.primitives.arrays import Array, Floats, Ints
+from micro_kernels.primitives.fixed_point import (
+    INT32_MAX,
+    INT32_MIN,
+    count_leading_zeros,
+    round_half_away,
+    saturate,
+    widen,
+    wrap,
+)
 from micro_kernels.stacks._checks import (
     check_elementwise,
     check_input,

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
+from micro_rt.bundles.bundle import Bundle, read_bundle
+from micro_rt.bundles.layers import stored_layers
 from micro_rt.cli import describe, diagnoses, differences, options, report, terminal
 from micro_rt.cli.dump_files import DumpFiles, dump_files
 from micro_rt.cli.exit_codes import ExitCode
-from micro_rt.parity.comparison import compare_layers, compare_outputs
-from micro_rt.parity.diagnosis import diagnose
-from micro_rt.parity.evidence import require_outputs
+from micro_rt.diagnosis.board import diagnose
+from micro_rt.diagnosis.evidence import require_outputs
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.comparison import compare_layers, compare_outputs
 from micro_rt.runtime.program import Program
-from micro_rt.vectors.bundle import Bundle, read_bundle
-from micro_rt.vectors.layers import stored_layers
-from micro_rt.vectors.records import hazard_records, target_record
+from micro_rt.runtime.records import hazard_records, target_record
 
 
 @click.command("check", cls=options.Command)
@@ -83,7 +83,7 @@ def _replay(
     first = next((layer for layer in layers if layer.difference), None)
     match = comparison.match and first is None
     if report_path:
-        from micro_rt.parity.reports.comparisons import replay_page
+        from micro_rt.reports.comparisons import replay_page
 
         replay_page(bundle, program, comparison, layers, result.findings).write(report_path)
     if as_json:

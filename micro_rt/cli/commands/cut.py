@@ -4,20 +4,20 @@ from pathlib import Path
 
 import click
 
+from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.bundles.cutting import cut_out, require_separable
+from micro_rt.bundles.folder import require_writable
+from micro_rt.bundles.kernel_header import HEADER, export_kernel_header
+from micro_rt.bundles.manifest import checksum
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
+from micro_rt.files.text import counted
 from micro_rt.model.reader import load
-from micro_rt.parity.cutting import cut_out, require_separable
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.observation import step_at
-from micro_rt.text import counted
-from micro_rt.vectors.bundle import draft_bundle
-from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
-from micro_rt.vectors.folder import require_writable
-from micro_rt.vectors.kernel_header import HEADER, export_kernel_header
-from micro_rt.vectors.manifest import checksum
-from micro_rt.vectors.records import layer_record
+from micro_rt.runtime.records import layer_record
 
 DEFAULT_COUNT = 8
 """Fewer than for a whole model, because a layer's tensors are often larger than its inputs."""

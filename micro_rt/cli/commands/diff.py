@@ -7,14 +7,14 @@ import click
 from micro_rt.cli import array_files, describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.diagnosis.divergence import Divergence, LayerDivergence, default_budget, find_divergence
 from micro_rt.errors import InputError, MicroRtError
+from micro_rt.files.text import counted
 from micro_rt.model.reader import load
-from micro_rt.parity.comparison import Difference
-from micro_rt.parity.divergence import Divergence, LayerDivergence, default_budget, find_divergence
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.comparison import Difference
 from micro_rt.runtime.program import Program
-from micro_rt.text import counted
-from micro_rt.vectors.records import hazard_records, layer_record, target_record
+from micro_rt.runtime.records import hazard_records, layer_record, target_record
 
 
 @click.command("diff", cls=options.Command)
@@ -63,7 +63,7 @@ def command(
         array_files.save(output, "input", divergence.witness)
     saved = output if divergence.witness else None
     if report_path:
-        from micro_rt.parity.reports.divergence import divergence_page
+        from micro_rt.reports.divergence import divergence_page
 
         divergence_page(model_path.name, divergence).write(report_path)
     if as_json:

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import click
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.cli import describe, kernel_data, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
+from micro_rt.files.text import counted, excerpt
 from micro_rt.model.reader import load
 from micro_rt.operators.node import Node
-from micro_rt.parity.explanation import Explanation, explain, explanation_lines
-from micro_rt.parity.explanation.sheet import Index, Line, bracketed
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.observation import observe, step_at
 from micro_rt.runtime.program import Program
-from micro_rt.text import counted, excerpt
-from micro_rt.vectors.records import hazard_records, layer_record, target_record, tensor_record
-from micro_rt.vectors.vector_set import make_vectors
+from micro_rt.runtime.records import hazard_records, layer_record, target_record, tensor_record
+from micro_rt.stimuli.vector_set import make_vectors
+from micro_rt.workbench.explanation import Explanation, explain, explanation_lines
+from micro_rt.workbench.explanation.sheet import Index, Line, bracketed
 
 
 @click.command("explain", cls=options.Command)

@@ -7,13 +7,13 @@ import click
 
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.files.text import counted
 from micro_rt.model.reader import load
-from micro_rt.parity.workbench.arguments import DEFAULT_COUNT
-from micro_rt.parity.workbench.format_comparison import TENSORS, FormatReport, compare_format
-from micro_rt.parity.workbench.formats import FORMATS, format_named
 from micro_rt.runtime.api import program_for
-from micro_rt.text import counted
-from micro_rt.vectors.records import target_record
+from micro_rt.runtime.records import target_record
+from micro_rt.workbench.arguments import DEFAULT_COUNT
+from micro_rt.workbench.format_comparison import TENSORS, FormatReport, compare_format
+from micro_rt.workbench.formats import FORMATS, format_named
 
 _USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
 

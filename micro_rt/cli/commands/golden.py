@@ -6,21 +6,21 @@ from pathlib import Path
 
 import click
 
+from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.bundles.firmware import GLUE, add_firmware_files, require_glue
+from micro_rt.bundles.folder import require_writable
+from micro_rt.bundles.layers import LAYERS_HEADER
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.cli.strength import effort, show_strength
+from micro_rt.files.text import counted
 from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
+from micro_rt.stimuli.aiming import aimed_vectors
+from micro_rt.stimuli.vector_set import VectorSet
 from micro_rt.targets.loading import conversion_needed
-from micro_rt.text import counted
-from micro_rt.vectors.aiming import aimed_vectors
-from micro_rt.vectors.bundle import draft_bundle
-from micro_rt.vectors.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
-from micro_rt.vectors.firmware import GLUE, add_firmware_files, require_glue
-from micro_rt.vectors.folder import require_writable
-from micro_rt.vectors.layers import LAYERS_HEADER
-from micro_rt.vectors.vector_set import VectorSet
 
 
 @click.command("golden", cls=options.Command)

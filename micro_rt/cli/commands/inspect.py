@@ -9,6 +9,7 @@ from micro_rt.cli import describe, kernel_data, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode, error_record, exit_code_of
 from micro_rt.cli.memory import memory_record, show_memory
 from micro_rt.errors import MicroRtError
+from micro_rt.files.text import counted
 from micro_rt.model.graph import Tensor
 from micro_rt.model.reader import load
 from micro_rt.operators.node import Node
@@ -16,10 +17,9 @@ from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.records import hazard_records, layer_record, target_record, tensor_record
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.verdict import Step
-from micro_rt.text import counted
-from micro_rt.vectors.records import hazard_records, layer_record, target_record, tensor_record
 
 _Obstacles = list[tuple[Node | None, MicroRtError]]
 
@@ -34,7 +34,7 @@ def command(model_path: Path, target: str | None, report_path: Path | None, as_j
     program = program_for(load(model_path), target)
     obstacles = _obstacles(program)
     if report_path:
-        from micro_rt.parity.reports.inspection import inspection_page
+        from micro_rt.reports.inspection import inspection_page
 
         inspection_page(model_path.name, program, [error for _, error in obstacles]).write(report_path)
     if as_json:

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import click
 
+from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.folder import require_writable
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
-from micro_rt.parity.workbench.arguments import DEFAULT_COUNT
-from micro_rt.parity.workbench.generation import TYPES
-from micro_rt.parity.workbench.kernel_comparison import compare_kernel
-from micro_rt.parity.workbench.kernel_report import Counterexample, KernelReport
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.records import target_record
 from micro_rt.runtime.user_kernels.c_kernel import HEADER
 from micro_rt.runtime.validation import vector_count
+from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import parse_target
-from micro_rt.vectors.bundle import draft_bundle
-from micro_rt.vectors.folder import require_writable
-from micro_rt.vectors.records import target_record
-from micro_rt.vectors.vector_set import make_vectors
+from micro_rt.workbench.arguments import DEFAULT_COUNT
+from micro_rt.workbench.generation import TYPES
+from micro_rt.workbench.kernel_comparison import compare_kernel
+from micro_rt.workbench.kernel_report import Counterexample, KernelReport
 
 
 def _print_header(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:

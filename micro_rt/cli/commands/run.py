@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
@@ -12,9 +12,9 @@ from micro_rt.model.graph import Tensor
 from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.quantization import dequantize
+from micro_rt.runtime.records import hazard_records, target_record, tensor_record
 from micro_rt.runtime.validation import vector_count
-from micro_rt.vectors.quantization import dequantize
-from micro_rt.vectors.records import hazard_records, target_record, tensor_record
 
 _MOST_VECTORS = 16
 _MOST_VALUES = 1024

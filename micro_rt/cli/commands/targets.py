@@ -2,7 +2,7 @@
 
 import click
 
-from micro_kernels.cpu import CPUS
+from micro_kernels.primitives.cpu import CPUS
 from micro_rt.cli import options, terminal
 from micro_rt.targets.names import BUILDS, CORTEX_M_CAVEAT, VERIFIED, options_of, target_names
 from micro_rt.targets.options import OPTIONS

@@ -7,13 +7,13 @@ import click
 from micro_rt.cli import describe, differences, options, report, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.diagnosis.validation import Validation, validate
+from micro_rt.files.text import counted
 from micro_rt.model.reader import load
-from micro_rt.parity.oracles import ORACLES, Oracle
-from micro_rt.parity.validation import Validation, validate
+from micro_rt.oracles import ORACLES, Oracle
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
-from micro_rt.text import counted
-from micro_rt.vectors.records import hazard_records, target_record
+from micro_rt.runtime.records import hazard_records, target_record
 
 DEFAULT_COUNT = 100
 
@@ -55,7 +55,7 @@ def command(
         with terminal.progress(f"Running {name}", len(vectors)) as advance:
             validation = validate(program, vectors, oracle, advance)
     if report_path:
-        from micro_rt.parity.reports.comparisons import validation_page
+        from micro_rt.reports.comparisons import validation_page
 
         runtime = f"{name} ({spec.distribution} {version})"
         validation_page(model_path.name, program, vectors, runtime, validation).write(report_path)

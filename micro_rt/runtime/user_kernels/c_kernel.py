@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import KernelError
-from micro_rt.files import read_file
+from micro_rt.files.reading import read_file
 from micro_rt.model.tensor_types import unpack
 from micro_rt.runtime.user_kernels.c_request import bytes_of, request
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.arrays import Array
-from micro_kernels.fixed_point import INT32_MAX, INT32_MIN
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_rt.model.tensor_types import TYPE_CODES, byte_count, pack
 from micro_rt.runtime.user_kernels.layer import Layer, LayerTensor
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from micro_kernels.arrays import Array, Floats
-from micro_kernels.fixed_point_softmax import FixedPointSoftmaxParams
-from micro_kernels.quantized_arithmetic import AddParams
-from micro_kernels.requantize import Multiplier, OutputStage
-from micro_kernels.table_softmax import TableSoftmaxParams
+from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams
+from micro_kernels.operators.quantized_arithmetic import AddParams
+from micro_kernels.operators.table_softmax import TableSoftmaxParams
+from micro_kernels.primitives.arrays import Array, Floats
+from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_rt.errors import KernelError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node

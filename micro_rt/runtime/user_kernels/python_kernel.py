@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import KernelError
-from micro_rt.files import read_file
+from micro_rt.files.reading import read_file
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer, read_only
 

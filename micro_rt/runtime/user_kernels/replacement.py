@@ -9,9 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import InputError, KernelError
+from micro_rt.files.text import suggestion
 from micro_rt.operators.call import Call, Operand
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program
@@ -20,7 +21,6 @@ from micro_rt.runtime.user_kernels.kernel import UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer, layer_of, operands_of
 from micro_rt.runtime.user_kernels.python_kernel import PythonKernel, load_python_kernel
 from micro_rt.targets.verdict import Step
-from micro_rt.text import suggestion
 
 KernelSource: TypeAlias = Callable[..., object] | UserKernel | str | os.PathLike[str]
 """A function, a `CKernel`, or ``FILE[:FUNCTION]`` for a file of Python or C."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels.requantize import DOUBLE_ROUNDING
+from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
 from micro_rt.operators.broadcasting import broadcasts, highest_rank, padded_shape
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from micro_kernels.window import Window
+from micro_kernels.primitives.window import Window
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window
 

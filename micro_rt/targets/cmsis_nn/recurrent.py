@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from micro_kernels.arrays import Doubles
+from micro_kernels.primitives.arrays import Doubles
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from micro_kernels.window import Window
+from micro_kernels.primitives.window import Window
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import convolution_window

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.fixed_point_softmax import LongShift
-from micro_kernels.requantize import DOUBLE_ROUNDING
+from micro_kernels.operators.fixed_point_softmax import LongShift
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node

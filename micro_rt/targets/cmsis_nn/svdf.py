@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from micro_kernels.arrays import Array
+from micro_kernels.primitives.arrays import Array
 from micro_rt.operators.node import Node
 from micro_rt.operators.svdf import MEMORY, svdf_params
 from micro_rt.targets import recurrent_examples

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import accumulate
 
-from micro_kernels.clamp import Clamp
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Subgraph
 from micro_rt.model.tensor_types import round_up

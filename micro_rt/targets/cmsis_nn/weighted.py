@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from micro_kernels.cpu import Cpu
-from micro_kernels.pooling import tap_counts
+from micro_kernels.operators.pooling import tap_counts
+from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import MicroRtError
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Operator, Tensor

@@ -6,7 +6,7 @@ that declares other shapes than those, or that the desktop would refuse as it lo
 
 from dataclasses import replace
 
-from micro_kernels.gathering import GatherNdParams
+from micro_kernels.operators.gathering import GatherNdParams
 from micro_rt.operators import gathering, joining, padding, rearranging, slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_shape

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels.fixed_point_softmax import LongShift
+from micro_kernels.operators.fixed_point_softmax import LongShift
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels.requantize import FLOAT64_ROUNDING
+from micro_kernels.primitives.requantize import FLOAT64_ROUNDING
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import BOUNDS

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from micro_kernels.gathering import GatherNdParams
+from micro_kernels.operators.gathering import GatherNdParams
 from micro_kernels.status import Status
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model

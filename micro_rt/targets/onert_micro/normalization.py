@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.normalization import l2_norms
+from micro_kernels.operators.normalization import l2_norms
+from micro_kernels.primitives.arrays import Array
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import EPSILON, configure_l2_normalization, configure_log_softmax

@@ -4,7 +4,7 @@
 next to the shape's constructor, it misses the 1 that stands for a scalar's shape.
 """
 
-from micro_kernels.cpu import HOST
+from micro_kernels.primitives.cpu import HOST
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from micro_kernels.activations import HARD_SWISH_EXTRA_BITS
+from micro_kernels.operators.activations import HARD_SWISH_EXTRA_BITS
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.activations import configure_hard_swish, configure_leaky_relu, configure_relu
 from micro_rt.operators.node import Node

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from micro_kernels.arrays import Array
-from micro_kernels.broadcasting import aligned
-from micro_kernels.quantized_arithmetic import DivParams, shifts_are_defined, unscaled_quotient
+from micro_kernels.operators.quantized_arithmetic import DivParams, shifts_are_defined, unscaled_quotient
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.broadcasting import aligned
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.model.tensor_types import QUANTIZED_TYPES

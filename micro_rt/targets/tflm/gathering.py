@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from micro_kernels.gathering import GatherNdParams
+from micro_kernels.operators.gathering import GatherNdParams
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import gathering

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from micro_kernels.cpu import HOST
+from micro_kernels.primitives.cpu import HOST
 from micro_rt.operators.node import Node
 from micro_rt.targets.table import Requests
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.fixed_point import rounding_shift_right
-from micro_kernels.fixed_point_softmax import LONG_SHIFT_SUM, LongShift
+from micro_kernels.operators.fixed_point_softmax import LONG_SHIFT_SUM, LongShift
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.fixed_point import rounding_shift_right
 from micro_kernels.status import Status
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model

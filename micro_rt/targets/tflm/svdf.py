@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from micro_kernels.arrays import Array
-from micro_kernels.clamp import Clamp
-from micro_kernels.svdf import SvdfParams, features
+from micro_kernels.operators.svdf import SvdfParams, features
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.clamp import Clamp
 from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless

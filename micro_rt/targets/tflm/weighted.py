@@ -1,6 +1,6 @@
 """TFLM's convolutions and FULLY_CONNECTED."""
 
-from micro_kernels.requantize import split_multiplier
+from micro_kernels.primitives.requantize import split_multiplier
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node

@@ -1,0 +1,1 @@
+"""The operators' kernels, one module per family."""

@@ -1,0 +1,152 @@
+"""LSTM and GRU.
+
+The LSTM kernels take a sequence, then four input weights, four recurrent weights and four biases, each in the order
+input, forget, cell and output gate, then the hidden state and the cell state, which they update in place, and the
+output. The gates are computed side by side, and the inputs' share of them for all steps at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from micro_kernels.operators.sigmoids import Q3_12, Int16SigmoidParams, float_logistic, int16_logistic, int16_tanh
+from micro_kernels.primitives.arrays import Array, Floats, Ints
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.cpu import HOST, Cpu
+from micro_kernels.primitives.dot_products import exact_matmul, sequential_matmul
+from micro_kernels.primitives.fixed_point import saturate, widen, wrap
+from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_kernels.status import Status
+
+GateActivation: TypeAlias = Literal["TANH", "LOGISTIC", "NONE"]
+
+_FINITE = Clamp.spanning(np.dtype(np.float32))
+
+
+@dataclass(frozen=True)
+class FloatLstmParams:
+    """With ``clips_nan`` a NaN in the cell state becomes the upper bound; otherwise it passes."""
+
+    time_major: bool
+    cell_gate: GateActivation
+    cell_clip: float | None
+    clips_nan: bool
+
+
+@dataclass(frozen=True, eq=False)
+class LstmParams:
+    """The first two multipliers have one entry per unit of each gate.
+
+    With ``saturates_terms``, each term of a sum is cut to 16 bits before it is added; otherwise only the first is.
+    """
+
+    time_major: bool
+    cell_gate: GateActivation
+    cell_clamp: Clamp
+    cell_tanh: Int16SigmoidParams
+    saturates_terms: bool
+    input_offset: int
+    input_multiplier: Multiplier
+    recurrent_multiplier: Multiplier
+    forget_multiplier: Multiplier
+    update_multiplier: Multiplier
+    output_stage: OutputStage
+
+
+def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = HOST) -> Status:
+    """TFLM's ``EvalLstm``. Infinite products become the largest float. Fused: the dot products, and nothing else."""
+    input_weights, recurrent_weights, bias = _side_by_side(arrays)
+    hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
+    from_input = _by_step(_dense(x, input_weights, bias, cpu), time_major=params.time_major)
+    minimum = np.fmin if params.clips_nan else np.minimum
+    for given, result in zip(from_input, output, strict=True):
+        gates = given + _dense(hidden, recurrent_weights, None, cpu)
+        admit, forget, candidate, emit = np.split(float_logistic(gates, cpu), 4, axis=-1)
+        if params.cell_gate != "LOGISTIC":
+            raw = np.split(gates, 4, axis=-1)[2]
+            candidate = cpu.libm.tanhf(raw) if params.cell_gate == "TANH" else raw
+        cell[...] = _FINITE(forget * cell) + _FINITE(admit * candidate)
+        if params.cell_clip is not None:
+            cell[...] = np.maximum(minimum(cell, params.cell_clip), -params.cell_clip)
+        result[...] = hidden[...] = cpu.libm.tanhf(cell) * emit
+    return Status.OK
+
+
+def lstm(params: LstmParams, x: Array, *arrays: Array) -> Status:
+    """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, then Q0.15 once active."""
+    input_weights, recurrent_weights, bias = _side_by_side(arrays)
+    hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
+
+    def add(first: Ints, second: Ints) -> Ints:
+        return saturate(wrap(saturate(first, 16) + (saturate(second, 16) if params.saturates_terms else second)), 16)
+
+    from_input = _scaled(params.input_multiplier, exact_matmul(widen(x) + params.input_offset, input_weights) + bias)
+    for given, result in zip(_by_step(from_input, time_major=params.time_major), output, strict=True):
+        recurring = exact_matmul(widen(hidden) - params.output_stage.offset, recurrent_weights)
+        gates = add(given, _scaled(params.recurrent_multiplier, recurring))
+        admit, forget, candidate, emit = np.split(int16_logistic(Q3_12, gates), 4, axis=-1)
+        if params.cell_gate != "LOGISTIC":
+            raw = np.split(gates, 4, axis=-1)[2]
+            candidate = int16_tanh(Q3_12, raw) if params.cell_gate == "TANH" else raw
+        kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(admit * candidate)
+        cell[...] = params.cell_clamp(add(kept, update))
+        result[...] = hidden[...] = params.output_stage(int16_tanh(params.cell_tanh, cell) * emit)
+    return Status.OK
+
+
+def gru(
+    x: Floats,
+    input_weights: Floats,
+    input_bias: Floats | None,
+    recurrent_weights: Floats,
+    recurrent_bias: Floats | None,
+    first_state: Floats,
+    output: Floats,
+    *,
+    cpu: Cpu = HOST,
+) -> Status:
+    """onert-micro's ``pal::GRU``: one batch, and as many steps as the input's first axis is long.
+
+    With the gates z, r and n in that order, ``n = tanh(r * recurrent_n + input_n)`` and ``h = z * h + (1 - z) * n``.
+    What the output holds beyond one state stays as in ``first_state``. Fused: the dot products, and nothing else.
+    """
+    count, steps, units = len(x), x.shape[1], recurrent_weights.shape[1]
+    states = output.reshape(count, -1)
+    states[...] = first_state.reshape(count, -1)[:, : states.shape[1]]
+    hidden = states[:, :units]
+    from_input = _dense(x.reshape(count, -1, x.shape[-1])[:, :steps], input_weights.T, input_bias, cpu)
+    for given in from_input.swapaxes(0, 1):
+        recurring = _dense(hidden, recurrent_weights.T, recurrent_bias, cpu)
+        update, reset = np.split(float_logistic((recurring + given)[:, : 2 * units], cpu), 2, axis=-1)
+        raw = reset * recurring[:, 2 * units :] + given[:, 2 * units :]
+        candidate = np.where(np.abs(raw) > 19, np.sign(raw), cpu.libm.tanhf(raw))
+        hidden[...] = hidden * update + candidate * (1 - update)
+    return Status.OK
+
+
+def _side_by_side(arrays: Sequence[Array | None]) -> tuple[Array, Array, Array]:
+    """The input weights, recurrent weights and biases of all gates, with a column per unit. A missing bias is 0."""
+    first = arrays[0]
+    assert first is not None
+    filled = [np.zeros(len(first), first.dtype) if each is None else each for each in arrays[:12]]
+    return np.concatenate(filled[:4]).T, np.concatenate(filled[4:8]).T, np.concatenate(filled[8:])
+
+
+def _states_and_output(arrays: Sequence[Array], *, time_major: bool) -> tuple[Array, Array, Array]:
+    output = _by_step(arrays[14], time_major=time_major)
+    return arrays[12].reshape(output.shape[1:]), arrays[13].reshape(output.shape[1:]), output
+
+
+def _by_step(sequence: Array, *, time_major: bool) -> Array:
+    """A view as ``(steps, vectors, batches, depth)``."""
+    return np.moveaxis(sequence, 1 if time_major else 2, 0)
+
+
+def _dense(x: Floats, weights: Floats, bias: Floats | None, cpu: Cpu) -> Floats:
+    return _FINITE(sequential_matmul(x, weights, cpu) + (0 if bias is None else bias.reshape(-1)))
+
+
+def _scaled(multiplier: Multiplier, totals: Ints) -> Ints:
+    return multiplier(wrap(totals, multiplier.rounding.accumulator_bits))

@@ -1,0 +1,162 @@
+"""Reductions along axes. Axes count within one vector, and the terms of a result come in memory order.
+
+No reduction has both a product and a sum of floats, so nothing is fused.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import divide_toward_zero, widen, wrap
+from micro_kernels.primitives.floats import sequential_sum
+from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_kernels.status import OutsideModelError, Status
+
+CUMSUM_FRACTION_BITS = 19
+
+
+@dataclass(frozen=True)
+class ReduceParams:
+    """``axes`` ascend. With ``from_first`` a result starts as its first term, not as the operation's identity."""
+
+    axes: tuple[int, ...]
+    from_first: bool = False
+
+
+@dataclass(frozen=True)
+class QuantizedSumParams:
+    axes: tuple[int, ...]
+    input_offset: int
+    output_stage: OutputStage
+
+
+@dataclass(frozen=True)
+class ArgParams:
+    """A NaN never wins a comparison. As the first term it also never loses one, unless ``skips_first_nan``.
+
+    Neither holds where a routine ``compares_in_lanes``: NaN is then outside the model.
+    """
+
+    axis: int
+    skips_first_nan: bool = False
+    compares_in_lanes: bool = False
+
+
+@dataclass(frozen=True)
+class CumsumParams:
+    axis: int
+    exclusive: bool
+    reverse: bool
+    input_offset: int = 0
+    output_stage: OutputStage | None = None
+
+
+def terms_of(x: Array, axes: tuple[int, ...]) -> Array:
+    """``x`` as ``(results, terms)``."""
+    moved = np.moveaxis(x, [1 + axis for axis in axes], range(x.ndim - len(axes), x.ndim))
+    return moved.reshape(-1, math.prod(x.shape[1 + axis] for axis in axes))
+
+
+def reduce_sum(params: ReduceParams, x: Array, output: Array) -> Status:
+    """Floats are added one by one, and integers wrap."""
+    terms = terms_of(x, params.axes)
+    is_from_zero = x.dtype.kind == "f" and not params.from_first
+    return _store(sequential_sum(terms) if is_from_zero else np.add.accumulate(terms, 1, x.dtype)[:, -1], output)
+
+
+def reduce_prod(params: ReduceParams, x: Array, output: Array) -> Status:
+    """Floats are multiplied one by one, and integers wrap."""
+    return _store(np.multiply.accumulate(terms_of(x, params.axes), 1, x.dtype)[:, -1], output)
+
+
+def mean(params: ReduceParams, x: Array, output: Array) -> Status:
+    """The sum divided by the count. Integers are summed in 64 bits and divided toward zero."""
+    terms = terms_of(x, params.axes)
+    if x.dtype.kind == "f":
+        return _store(sequential_sum(terms) / np.float32(terms.shape[1]), output)
+    return _store(divide_toward_zero(terms.sum(1, np.int64), terms.shape[1]), output)
+
+
+def quantized_sum(params: QuantizedSumParams, x: Array, output: Array) -> Status:
+    """The 32-bit sum of ``x + input_offset``, requantized (``QuantizedMeanOrSum``). See `mean_multiplier`."""
+    total = x.sum(tuple(1 + axis for axis in params.axes), np.int64)
+    count = math.prod(x.shape[1 + axis] for axis in params.axes)
+    return _store(params.output_stage(wrap(total + count * params.input_offset)), output)
+
+
+def mean_multiplier(multiplier: Multiplier, count: int) -> Multiplier:
+    """``multiplier / count``. The mantissa is divided as an integer, which rounds down, and is not normalised."""
+    shift = min(count.bit_length() - 1, 32, 31 + int(multiplier.exponent))
+    mantissa, exponent = (multiplier.mantissa << shift) // count, multiplier.exponent - shift
+    return replace(multiplier, mantissa=widen(mantissa), exponent=widen(exponent), real=multiplier.real / count)
+
+
+def reduce_all(params: ReduceParams, x: Array, output: Array) -> Status:
+    return _store(np.asarray(terms_of(x, params.axes).all(1)), output)
+
+
+def reduce_max(params: ReduceParams, x: Array, output: Array) -> Status:
+    """From the lowest finite value, which therefore replaces -inf. NaN is skipped; of equal zeros the first stays."""
+    return _store(_extreme(params, x, largest=True), output)
+
+
+def reduce_min(params: ReduceParams, x: Array, output: Array) -> Status:
+    """The mirror image of `reduce_max`."""
+    return _store(_extreme(params, x, largest=False), output)
+
+
+def arg_max(params: ArgParams, x: Array, output: Array) -> Status:
+    """The index of the first of the largest values."""
+    return _store(_index(params, x, largest=True), output)
+
+
+def arg_min(params: ArgParams, x: Array, output: Array) -> Status:
+    """The index of the first of the smallest values."""
+    return _store(_index(params, x, largest=False), output)
+
+
+def cumsum(params: CumsumParams, x: Array, output: Array) -> Status:
+    """Running sums from +0. Integers wrap.
+
+    Quantized sums have `CUMSUM_FRACTION_BITS` in 32 bits, and start from ``input_offset`` instead of 0.
+    """
+    step = -1 if params.reverse else 1
+    terms, results = (np.moveaxis(each, 1 + params.axis, 0)[::step] for each in (x, output))
+    terms = np.concatenate([np.zeros_like(terms[:1]), terms])
+    if params.output_stage is None:
+        sums = np.add.accumulate(terms, dtype=x.dtype)
+    else:
+        sums = params.output_stage(wrap(np.add.accumulate(widen(terms) + params.input_offset) << CUMSUM_FRACTION_BITS))
+    results[...] = sums[:-1] if params.exclusive else sums[1:]
+    return Status.OK
+
+
+def _extreme(params: ReduceParams, x: Array, *, largest: bool) -> Array:
+    terms = terms_of(x, params.axes)
+    if x.dtype.kind == "f" and not params.from_first:
+        finite = Clamp.spanning(x.dtype)
+        terms = np.insert(terms, 0, finite.low if largest else finite.high, axis=1)
+    return np.take_along_axis(terms, _winner(terms, largest=largest)[:, None], 1)
+
+
+def _index(params: ArgParams, x: Array, *, largest: bool) -> Array:
+    if params.compares_in_lanes and np.isnan(x).any():
+        raise OutsideModelError("its input holds NaN, and its vector routine then depends on the processor")
+    return _winner(terms_of(x, (params.axis,)), largest=largest, skips_first_nan=params.skips_first_nan)
+
+
+def _winner(terms: Array, *, largest: bool, skips_first_nan: bool = False) -> Array:
+    """Where a loop ends that takes each term that is strictly better than the one it holds."""
+    best = (np.fmax if largest else np.fmin).reduce(terms, 1, keepdims=True)
+    wins = terms == best
+    if not skips_first_nan:
+        wins[:, 0] |= np.isnan(terms[:, 0])
+    return np.asarray(wins.argmax(1))
+
+
+def _store(results: Array, output: Array) -> Status:
+    output[...] = results.reshape(output.shape)
+    return Status.OK

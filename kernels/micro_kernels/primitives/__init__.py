@@ -1,0 +1,1 @@
+"""What kernels are built from: fixed point, requantization, floats, CPUs and maths libraries."""

@@ -1,0 +1,95 @@
+"""The interface that every C library offers to the kernels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from micro_kernels.primitives.arrays import Array, Doubles, Floats
+from micro_kernels.primitives.floats import narrow_estimate
+
+
+@dataclass(frozen=True)
+class Routines:
+    """One algorithm for each function. Each takes and returns flat arrays, and may raise floating-point flags."""
+
+    exp: Callable[[Doubles], Doubles]
+    expf: Callable[[Floats], Floats]
+    expm1f: Callable[[Floats], Floats]
+    logf: Callable[[Floats], Floats]
+    tanhf: Callable[[Floats], Floats]
+    sinf: Callable[[Floats], Floats]
+    cosf: Callable[[Floats], Floats]
+    # IEEE 754 leaves these no freedom, so NumPy's serve for every library that follows it.
+    sqrtf: Callable[[Floats], Floats] = np.sqrt
+    floorf: Callable[[Floats], Floats] = np.floor
+    ceilf: Callable[[Floats], Floats] = np.ceil
+    fmodf: Callable[[Floats, Floats], Floats] = np.fmod
+
+
+@dataclass(frozen=True, repr=False)
+class Libm:
+    """One build of a C maths library, bit for bit but for the sign and payload of NaN.
+
+    Every function takes any shape, converts its argument to the C parameter's type, and never warns.
+    """
+
+    name: str
+    routines: Routines
+
+    def __repr__(self) -> str:
+        return f"<Libm {self.name}>"
+
+    def exp(self, x: ArrayLike) -> Doubles:
+        """``e**x`` in double precision."""
+        return _call(self.routines.exp, x, dtype=np.float64)
+
+    def narrowed_exp(self, x: ArrayLike) -> Floats:
+        """``(float)exp(x)``, many times faster than narrowing `exp`: its last bits seldom reach a float."""
+        return _call(lambda flat: narrow_estimate(np.exp(flat), self.routines.exp, flat), x, dtype=np.float64)
+
+    def expf(self, x: ArrayLike) -> Floats:
+        """``e**x``."""
+        return _call(self.routines.expf, x)
+
+    def expm1f(self, x: ArrayLike) -> Floats:
+        """``e**x - 1``."""
+        return _call(self.routines.expm1f, x)
+
+    def logf(self, x: ArrayLike) -> Floats:
+        """The natural logarithm."""
+        return _call(self.routines.logf, x)
+
+    def tanhf(self, x: ArrayLike) -> Floats:
+        """The hyperbolic tangent."""
+        return _call(self.routines.tanhf, x)
+
+    def sinf(self, x: ArrayLike) -> Floats:
+        """The sine of an angle in radians."""
+        return _call(self.routines.sinf, x)
+
+    def cosf(self, x: ArrayLike) -> Floats:
+        """The cosine of an angle in radians."""
+        return _call(self.routines.cosf, x)
+
+    def sqrtf(self, x: ArrayLike) -> Floats:
+        """The square root."""
+        return _call(self.routines.sqrtf, x)
+
+    def floorf(self, x: ArrayLike) -> Floats:
+        """The greatest whole number not above ``x``."""
+        return _call(self.routines.floorf, x)
+
+    def ceilf(self, x: ArrayLike) -> Floats:
+        """The least whole number not below ``x``."""
+        return _call(self.routines.ceilf, x)
+
+    def fmodf(self, x: ArrayLike, divisor: ArrayLike) -> Floats:
+        """The remainder with the sign of ``x``, broadcast."""
+        return _call(self.routines.fmodf, *np.broadcast_arrays(x, divisor))
+
+
+@np.errstate(all="ignore")
+def _call(routine: Callable[..., Array], *arguments: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
+    return routine(*(np.asarray(argument, dtype).ravel() for argument in arguments)).reshape(np.shape(arguments[0]))

@@ -1,0 +1,1 @@
+"""The golden bundle: its manifest, its archive, and the C that replays it in a firmware."""

@@ -1,0 +1,136 @@
+"""Vectors as C99, with a self-test that replays them in the firmware."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt import limits
+from micro_rt.bundles.manifest import checksum
+from micro_rt.errors import InputError
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.tensor_types import byte_count, pack, round_up
+from micro_rt.runtime.hazard_messages import by_hazard
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.version import VERSION
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+DEFAULT_PREFIX = "golden"
+_ALIGNMENT = 16
+_LINE_WIDTH = 96
+_BELOW_NAN = {
+    "float16": 0x7C00, "bfloat16": 0x7F80, "float32": 0x7F800000, "float64": 0x7FF << 52, "float8_e4m3fn": 0x7E,
+    "float8_e5m2": 0x7C, "complex64": 0x7F800000, "complex128": 0x7FF << 52,
+}  # fmt: skip
+"""For each floating type, the largest magnitude that is a number, as bits."""
+
+
+@dataclass(frozen=True)
+class CTensor:
+    """A tensor's vectors as an array of C integers: floats as their bits, packed types as their bytes."""
+
+    tensor: Tensor
+    values: Array
+
+    @property
+    def bits(self) -> int:
+        """Of one number. A complex element is two."""
+        return byte_count(self.tensor.type, 8) // (2 if "complex" in self.tensor.type else 1)
+
+    @property
+    def numbers(self) -> int:
+        return self.tensor.size * (2 if "complex" in self.tensor.type else 1)
+
+    @property
+    def below_nan(self) -> int:
+        return _BELOW_NAN.get(self.tensor.type, 0)
+
+    @property
+    def word(self) -> np.dtype[np.integer]:
+        return np.dtype(f"{'i' if self.tensor.dtype.kind == 'i' else 'u'}{max(1, self.bits // 8)}")
+
+    @property
+    def row_length(self) -> int:
+        """Words per vector, rounded up so that every vector is aligned."""
+        return _row_bytes(self.tensor) // self.word.itemsize
+
+    def lines(self, vector: int) -> Iterator[str]:
+        words = np.frombuffer(pack(self.tensor.type, self.values[vector, ...]), self.word).tolist() or [0]
+        if self.below_nan or self.bits < 8 or self.word == np.uint64:
+            literals = list(map(f"0x{{:0{2 * self.word.itemsize}x}}".format, words))
+        else:
+            literals = ["INT64_MIN" if word == -(2**63) else str(word) for word in words]
+        return in_lines(literals)
+
+
+def in_lines(literals: list[str]) -> Iterator[str]:
+    """As many to a line as fit, rounded down to a power of two."""
+    step = 1 << (_LINE_WIDTH // (2 + max(map(len, literals)))).bit_length() - 1
+    return (", ".join(literals[start : start + step]) for start in range(0, len(literals), step))
+
+
+def export_selftest(program: Program, vectors: VectorSet, seed: int, prefix: str) -> dict[str, bytes]:
+    """``golden.h`` and ``golden_selftest.c``. Every name that they define begins with ``prefix``."""
+    model = program.model
+    if not any(tensor.size for tensor in model.outputs):
+        raise InputError("the model has no output values, so a self-test would compare nothing")
+    limits.SELFTEST_BYTES.enforce(flash_bytes(model, len(vectors)), f"{len(vectors):,} vectors in C", InputError)
+    context = {
+        "target": program.target,
+        "model_sha256": checksum(model.source),
+        "seed": seed,
+        "sequence": program.keeps_state,
+        "hazards": list(by_hazard(vectors.findings)),
+        "origins": vectors.origins,
+        "inputs": [CTensor(*pair) for pair in zip(model.inputs, vectors.inputs, strict=True)],
+        "outputs": [CTensor(*pair) for pair in zip(model.outputs, vectors.outputs, strict=True)],
+    }
+    return {name: render(name, prefix, **context) for name in ("golden.h", "golden_selftest.c")}
+
+
+def render(name: str, prefix: str, **context: object) -> bytes:
+    """The file of this name, from its template. Text from a model must pass through the filter ``comment``."""
+    template = _templates().get_template(f"{name}.j2")
+    return template.render(p=checked_prefix(prefix), P=prefix.upper(), version=VERSION, **context).encode("ascii")
+
+
+def checked_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", prefix):
+        raise InputError(f"the prefix must be a letter and up to 39 more letters, digits or _, not {prefix!r}")
+    return prefix
+
+
+def flash_bytes(model: Model, count: int) -> int:
+    """The size of the arrays in ``golden.h``."""
+    return count * sum(map(_row_bytes, (*model.inputs, *model.outputs)))
+
+
+def _row_bytes(tensor: Tensor) -> int:
+    return round_up(max(1, tensor.nbytes), _ALIGNMENT)
+
+
+def _comment(text: object) -> str:
+    """Printable ASCII that can neither end a comment, nor open one, nor form a trigraph or a line splice."""
+    return re.sub(r"[^ -~]|[*?\\]", "_", str(text))
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # reading a bundle does not need it
+
+    environment = Environment(
+        loader=PackageLoader("micro_rt.bundles"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["comment"] = _comment
+    return environment

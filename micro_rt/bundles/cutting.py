@@ -1,0 +1,100 @@
+"""One layer as a model of its own, with the vectors that it receives inside the whole model."""
+
+from dataclasses import dataclass, replace
+
+from micro_rt import limits
+from micro_rt.bits import with_plain_nans
+from micro_rt.errors import InputError, MicroRtError, StatusError
+from micro_rt.model.builder import Layer, constant, layer, link, subgraph
+from micro_rt.model.graph import Operator, Subgraph, Tensor
+from micro_rt.operators.control_flow import SUBGRAPH_OPTIONS, called_subgraphs, subgraphs_reached
+from micro_rt.operators.node import Node
+from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.comparison import compare_outputs
+from micro_rt.runtime.program import Program, prepare
+from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.targets.names import Target
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The layer is the first of ``program``. ``notes`` say what else had to be done."""
+
+    program: Program
+    vectors: VectorSet
+    notes: tuple[str, ...] = ()
+
+
+def require_separable(node: Node) -> None:
+    if any(tensor and tensor.type == "resource" for tensor in (*node.inputs, *node.outputs)):
+        raise InputError(f"{node} cannot be cut out: it works on a resource variable, which other layers share")
+    if not any(tensor.size for tensor in node.outputs):
+        raise InputError(f"{node} cannot be cut out: it has no output values to compare")
+
+
+def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
+    """``vectors`` are the whole model's. The cut model is run on what the layer receives, and must give its outputs."""
+    computed = set(computed_tensors(program))
+    fed = [tensor for tensor in dict.fromkeys(node.inputs) if tensor and tensor.index in computed]
+    size = len(vectors) * sum(tensor.nbytes for tensor in (*fed, *node.outputs))
+    limits.FILE_BYTES.enforce(size, f"{len(vectors):,} vectors of {node}", InputError)
+    inside = execute(program, vectors.inputs, keep=[tensor.index for tensor in (*fed, *node.outputs)]).tensors
+    count = len(vectors) if fed else 1
+    inputs, outputs = ([with_plain_nans(inside[each.index][:count]) for each in group] for group in (fed, node.outputs))
+
+    alone, notes = _configured(program, node, fed)
+    if not fed:
+        notes.append(f"{node} reads only constants, so it has one vector")
+    try:
+        result = execute(alone, inputs)
+    except MicroRtError as error:
+        error.args = (f"{node} runs inside the model, but not alone: {error}",)
+        raise
+    if not compare_outputs(alone.model.outputs, result.outputs, outputs).match:
+        raise InputError(
+            f"{node} cannot be cut out: alone it gives other outputs, as it shares state with other layers"
+        )
+    return Cut(alone, VectorSet(inputs, outputs, vectors.origins[:count], result.findings), tuple(notes))
+
+
+def _configured(program: Program, node: Node, fed: list[Tensor]) -> tuple[Program, list[str]]:
+    """A runtime that heeds only the check of its last operator may refuse alone what it runs inside the model."""
+    alone = _program_of(node, fed, program.target)
+    refusal = alone.steps[0].failure
+    if refusal and isinstance(refusal.cause, StatusError):
+        followed = _program_of(node, fed, program.target, followed=True)
+        if not followed.failures:
+            note = (
+                f"{program.target} refuses {node} as the last operator of a model ({refusal.cause}), "
+                "so a RESHAPE that changes nothing follows it"
+            )
+            return followed, [note]
+    return alone, []
+
+
+def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool = False) -> Program:
+    """Only onert-micro gets a ``.circle``. The metadata stays behind: an offline memory plan would not fit."""
+    model, operator = node.model, node.operator
+    reached = subgraphs_reached(model, set(called_subgraphs(operator)))
+    numbers = {old: new for new, old in enumerate(sorted(reached), 1)}
+    intermediates = [node.subgraph.tensors[index] for index in operator.intermediates]
+    layers = [Layer(operator.name, node.inputs, node.outputs, {}, intermediates)]
+    outputs = list(node.outputs)
+    if followed:
+        outputs[0] = replace(node.output, name=f"{node.output.name}/copy")
+        shape = constant("int32", node.output.shape)
+        layers.append(layer("RESHAPE", [node.output, shape], outputs[0], new_shape=node.output.shape))
+    main = subgraph(*layers, inputs=fed, outputs=outputs)
+    placed, *rest = main.operators
+    wiring = {name: getattr(placed, name) for name in ("index", "inputs", "outputs", "intermediates")}
+    graphs = [replace(main, operators=(replace(operator, **wiring), *rest)), *(model.subgraphs[old] for old in numbers)]
+    file_format = model.format if target.runtime_name == "onert-micro" else "tflite"
+    return prepare(link(*(_renumbered(graph, numbers) for graph in graphs), file_format=file_format), target)
+
+
+def _renumbered(graph: Subgraph, numbers: dict[int, int]) -> Subgraph:
+    def calling_anew(operator: Operator) -> Operator:
+        calls = {name: numbers[operator.options[name]] for name in SUBGRAPH_OPTIONS.get(operator.name, ())}
+        return replace(operator, options={**operator.options, **calls})
+
+    return replace(graph, operators=tuple(map(calling_anew, graph.operators)))

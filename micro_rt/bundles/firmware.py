@@ -1,0 +1,111 @@
+"""What connects a bundle's self-test to a firmware: glue for the target's runtime, and a test for Unity."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from micro_rt.bundles.bundle import Draft
+from micro_rt.bundles.c_export import CTensor, render
+from micro_rt.bundles.layers import add_layers
+from micro_rt.errors import InputError
+from micro_rt.model.tensor_types import round_up
+from micro_rt.model.writer import serialize
+from micro_rt.operators.node import Node
+from micro_rt.runtime.memory import plan_memory
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.targets.loading import conversion_needed
+from micro_rt.targets.names import Target
+
+GLUE = "golden_glue.cc"
+UNITY_TEST = "golden_unity.c"
+
+_TFLM_SPELLING = {
+    "BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+}  # fmt: skip
+_ONERT_SPELLING = {
+    **_TFLM_SPELLING, "BATCH_TO_SPACE_ND": "BatchToSpaceND", "GATHER_ND": "GatherND", "GRU": "GRU",
+    "L2_NORMALIZATION": "L2Normalize", "SPACE_TO_BATCH_ND": "SpaceToBatchND", "SVDF": "SVDF",
+}  # fmt: skip
+"""The kernels whose names in C++ are not the operator's words, capitalized."""
+
+_WEIGHTED = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF", "TRANSPOSE_CONV")
+_BYTES_PER_LINE = 16
+
+
+def add_firmware_files(
+    draft: Draft, program: Program, vectors: VectorSet, prefix: str, *, layers: bool, glue: bool, unity: bool
+) -> None:
+    """What the flags of those names add to a bundle."""
+    if layers:
+        add_layers(draft, program, vectors, prefix)
+    if glue:
+        draft.files |= export_glue(program, prefix, layers=layers)
+    if unity:
+        draft.files |= export_unity_test(program, vectors, prefix)
+
+
+def require_glue(target: Target) -> None:
+    if target.runtime.allocator is None:
+        raise InputError(f"there is glue for tflm, cmsis-nn and onert-micro, but {target} is no firmware")
+
+
+def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[str, bytes]:
+    """The functions that the self-test asks of the firmware, written for the target's runtime, and the model.
+
+    ``layers`` says that the bundle has checksums of its layers. Only TFLM lets the glue see those.
+    """
+    model, target = program.model, program.target
+    require_glue(target)
+    converted = conversion_needed(model, target) is not None
+    source = serialize(replace(model, format="circle")) if converted else model.source
+    context = {"target": target, "model": model, "model_lines": _lines(source), "converted": converted}
+    if target.runtime_name == "onert-micro":
+        return {GLUE: render("glue_onert_micro.cc", prefix, kernels=_kernels(program, _ONERT_SPELLING), **context)}
+    nodes = [step.node for step in program.all_steps]
+    context |= {
+        "kernels": _kernels(program, _TFLM_SPELLING),
+        "layers": layers,
+        "sequence": program.keeps_state,
+        "variables": sum(node.name == "VAR_HANDLE" for node in nodes),
+        "activations_bytes": plan_memory(program).activations_bytes,
+        "margin_bytes": arena_margin(program),
+    }
+    return {GLUE: render("glue_tflm.cc", prefix, **context)}
+
+
+def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict[str, bytes]:
+    outputs = [CTensor(*pair) for pair in zip(program.model.outputs, vectors.outputs, strict=True)]
+    return {UNITY_TEST: render(UNITY_TEST, prefix, outputs=outputs)}
+
+
+def arena_margin(program: Program) -> int:
+    """An allowance for all in TFLM's arena that is no activation. Its records are sized for 64-bit pointers."""
+    tensors = [tensor for graph in program.model.subgraphs for tensor in graph.tensors]
+    records = sum(128 + tensor.nbytes * tensor.is_variable for tensor in tensors)
+    zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared
+    size = 2048 + records + zero_points + sum(_persistent_bytes(step.node) for step in program.all_steps)
+    return round_up(size, 1024)
+
+
+def _persistent_bytes(node: Node) -> int:
+    """The operator's records, and what its kernel keeps: multipliers and sums per channel, tables, or a variable."""
+    record = 384
+    if node.name in _WEIGHTED:
+        return record + 12 * max(node.output.shape[-1:] + node.input(1).shape[:1], default=1)
+    if node.name == "SOFTMAX" and node.input().type == "int16":
+        return record + 2 * 513 * 2
+    if node.name == "ASSIGN_VARIABLE":
+        return record + node.input(1).nbytes
+    return record
+
+
+def _kernels(program: Program, spelling: Mapping[str, str]) -> dict[str, str]:
+    """For each operator of the model, the name of its kernel."""
+    names = sorted({step.node.name for step in program.all_steps})
+    return {name: spelling.get(name, name.title().replace("_", "")) for name in names}
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    for start in range(0, len(data), _BYTES_PER_LINE):
+        yield "0x" + data[start : start + _BYTES_PER_LINE].hex(" ").replace(" ", ", 0x")

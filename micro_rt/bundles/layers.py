@@ -1,0 +1,86 @@
+"""What ``--layers`` adds to a bundle: every intermediate tensor, its CRC-32, and C that prints the firmware's."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt import limits
+from micro_rt.bits import with_plain_nans
+from micro_rt.bundles.bundle import Bundle, Draft
+from micro_rt.bundles.c_export import render
+from micro_rt.errors import InputError
+from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.tensor_types import OPAQUE_TYPES, pack
+from micro_rt.runtime.batch import execute
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.records import tensor_record
+from micro_rt.stimuli.vector_set import VectorSet
+
+LAYERS_HEADER = "golden_layers.h"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A tensor that a firmware can show: an output of the layer ``number``, or else the input ``number``."""
+
+    tensor: Tensor
+    number: int
+    operator: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{'layer' if self.operator else 'input'} {self.number}"
+
+    def __str__(self) -> str:
+        return f"{self.label} ({self.operator})" if self.operator else self.label
+
+
+def places_of(model: Model) -> list[Place]:
+    """The inputs and what the main subgraph's layers write, in that order. Handles hold no numbers to compare."""
+    graph = model.main
+    places = [Place(tensor, position) for position, tensor in enumerate(model.inputs)]
+    places += [Place(graph.tensors[at], each.index, each.name) for each in graph.operators for at in each.outputs]
+    return [each for each in places if each.tensor.size and each.tensor.type not in {"resource", *OPAQUE_TYPES}]
+
+
+def crc32(tensor: Tensor, values: Array) -> int:
+    """zlib's CRC-32 of one vector's bytes on the device, which is also the one that TFLM's benchmark prints."""
+    return zlib.crc32(pack(tensor.type, values))
+
+
+def add_layers(draft: Draft, program: Program, vectors: VectorSet, prefix: str) -> None:
+    places = places_of(program.model)
+    if not places:
+        raise InputError("the model has no layers with values, so --layers would add nothing")
+    size = len(vectors) * sum(place.tensor.nbytes for place in places)
+    limits.FILE_BYTES.enforce(size, f"the layers of {len(vectors):,} vectors", InputError)
+    traced = execute(program, vectors.inputs, keep=[place.tensor.index for place in places]).tensors
+    checksums, records = [], []
+    for place in places:
+        values = traced[place.tensor.index]
+        if place.operator:
+            values = draft.arrays[_key(place)] = with_plain_nans(values)
+        checksums.append([crc32(place.tensor, values[vector, ...]) for vector in range(len(values))])
+        where = {"layer": place.number if place.operator else None, "operator": place.operator}
+        records.append({**where, **tensor_record(place.tensor), "crc32": checksums[-1]})
+    draft.entries["layers"] = records
+    draft.files[LAYERS_HEADER] = render(
+        LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True))
+    )
+
+
+def stored_layers(bundle: Bundle) -> Mapping[int, Array]:
+    """The layers' outputs by tensor index, for all vectors. Empty if the bundle was written without them."""
+    if "layers" not in bundle.manifest.entries:
+        return {}
+    count = len(bundle.vectors)
+    return {
+        place.tensor.index: bundle.archive.array(_key(place), (count, *place.tensor.shape), place.tensor.dtype)
+        for place in places_of(bundle.model)
+        if place.operator
+    }
+
+
+def _key(place: Place) -> str:
+    return f"tensor/{place.tensor.index}"

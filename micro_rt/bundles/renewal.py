@@ -1,0 +1,71 @@
+"""A bundle written anew from the model, the inputs and the options that it holds."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from micro_rt.bundles import kernel_header
+from micro_rt.bundles.archive import Archive
+from micro_rt.bundles.bundle import VECTORS, Draft, draft_bundle
+from micro_rt.bundles.c_export import checked_prefix
+from micro_rt.bundles.firmware import GLUE, UNITY_TEST, add_firmware_files
+from micro_rt.bundles.manifest import NAME, Manifest, checksum, read_manifest
+from micro_rt.errors import InputError
+from micro_rt.files.reading import read_file
+from micro_rt.model.reader import load
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.aiming import measure
+from micro_rt.stimuli.vector_set import VectorSet, make_vectors
+
+_WRITTEN_LAST = ("format_version", "tool", "tool_version", "checksums")
+
+
+def renew_bundle(folder: Path) -> list[str]:
+    """Returns the files that changed. The model and the inputs count as they are now, whatever their checksums."""
+    old = read_manifest(folder)
+    if (model_file := old.get("model", str)) not in old.checksums:
+        raise old.damage("it has no checksum for its model")
+    program = program_for(load(read_file(folder / model_file)), old.get("target", str))
+    draft = _draft(old, program, _vectors(old, program))
+    for name in sorted(old.checksums.keys() - {model_file, VECTORS}):
+        if name not in draft.files:
+            raise InputError(f"{folder / name} is no file that this micro-rt can write, so the bundle stays as it is")
+        if (folder / name).exists():
+            try:
+                old.read(name)
+            except InputError as error:
+                raise InputError(f"{error}. Move it away to have it written anew.") from None
+    before = {name: read_file(folder / name) for name in (NAME, *old.checksums) if (folder / name).is_file()}
+    return sorted(name for name, data in draft.write(folder).items() if data != before.get(name))
+
+
+def _vectors(old: Manifest, program: Program) -> VectorSet:
+    origins = old.origins()
+    count = len(origins)
+    tensors = program.model.inputs
+    if len(tensors) != len(old.get("inputs", list)):
+        raise InputError(f"the model has {len(tensors)} inputs, but the vectors have {len(old.get('inputs', list))}")
+    archive = Archive(read_file(old.folder / VECTORS), str(old.folder / VECTORS))
+    inputs = archive.numbered("input", tensors, count)
+    return replace(make_vectors(program, count, given=inputs), origins=origins)
+
+
+def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
+    """What the old bundle has tells the options that it was written with."""
+    prefix, has_layers = checked_prefix(old.get("prefix", str)), "layers" in old.entries
+    draft = draft_bundle(program, vectors, old.get("seed", int), prefix)
+    has_glue, has_unity = GLUE in old.checksums, UNITY_TEST in old.checksums
+    add_firmware_files(draft, program, vectors, prefix, layers=has_layers, glue=has_glue, unity=has_unity)
+    if kernel_header.HEADER in old.checksums:
+        source = old.get("cut_from", dict)
+        place = f"layer {source.get('layer')} ({source.get('operator')})"
+        draft.files |= kernel_header.export_kernel_header(program, place, prefix)
+    has_changed = any(checksum(data) != old.checksums.get(name) for name, data in draft.files.items())
+    if has_changed and old.entries.get("strength"):
+        effort = old.entries.get("effort", 1)
+        if not (isinstance(effort, int | float) and 0 < effort < math.inf):
+            raise old.damage("its 'effort' is no positive number")
+        draft.entries["strength"] = measure(program, vectors, effort).record()
+    draft.entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries
+    return draft

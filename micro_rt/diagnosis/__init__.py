@@ -1,0 +1,1 @@
+"""From two sets of values to the first layer at which they part, the pattern, and its causes."""

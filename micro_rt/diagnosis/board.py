@@ -1,0 +1,146 @@
+"""What a board has shown beside what a bundle predicts: whether they agree, where they part, and why."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.layers import Place, places_of, stored_layers
+from micro_rt.diagnosis.causes import Case, Search, find_causes
+from micro_rt.diagnosis.evidence import Evidence
+from micro_rt.diagnosis.runner import Runner
+from micro_rt.errors import InputError, MicroRtError
+from micro_rt.readers.dumps import Dump
+from micro_rt.runtime.batch import execute
+from micro_rt.runtime.comparison import Difference, compare_tensor
+from micro_rt.runtime.machine import Machine
+from micro_rt.runtime.program import Program
+
+
+@dataclass(frozen=True)
+class TensorCheck:
+    """One observed tensor. The arrays have its shape. A checksum tells only ``match``, and leaves the rest None.
+
+    ``is_inherited`` says that it differs, but is just what its layer makes of the inputs that the board has shown.
+    """
+
+    observation: Evidence
+    match: bool
+    expected: Array
+    actual: Array | None = None
+    differs: NDArray[np.bool_] | None = None
+    difference: Difference | None = None
+    is_inherited: bool = False
+
+    @property
+    def place(self) -> Place:
+        return self.observation.place
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """``tensors`` are those of ``vector``, in the order of execution. ``checked`` are all vectors that were shown.
+
+    ``is_located`` says that all inputs of the first layer that differs were seen to be right, so the fault is its own.
+    """
+
+    program: Program
+    vector: int
+    checked: tuple[int, ...]
+    tensors: tuple[TensorCheck, ...]
+    is_located: bool = False
+    search: Search = field(default_factory=Search)
+
+    @property
+    def first_difference(self) -> TensorCheck | None:
+        return next((each for each in self.tensors if not each.match), None)
+
+    @property
+    def match(self) -> bool:
+        return self.first_difference is None
+
+
+def diagnose(
+    bundle: Bundle,
+    program: Program,
+    observed: Mapping[int, Sequence[Evidence]],
+    *,
+    engine: str = "auto",
+    threads: int | None = None,
+) -> Diagnosis:
+    """Compares the observations of each vector, and looks into the first vector that differs."""
+    vectors = sorted(observed)
+    if vectors[-1] >= len(bundle.vectors):
+        raise InputError(f"there is no vector {vectors[-1]}: the bundle's are 0 to {len(bundle.vectors) - 1}")
+    indexes = {each.place.tensor.index for observations in observed.values() for each in observations}
+    predicted = _predicted(bundle, program, indexes, engine, threads)
+    order = [place.tensor for place in places_of(program.model)]
+
+    def at(vector: int) -> Diagnosis:
+        ordered = sorted(observed[vector], key=lambda each: order.index(each.place.tensor))
+        checks = (_check(each, predicted[each.place.tensor.index][vector, ...], vector) for each in ordered)
+        return Diagnosis(program, vector, tuple(vectors), tuple(checks))
+
+    diagnosis = next((each for each in map(at, vectors) if not each.match), None)
+    if diagnosis is None:
+        return at(vectors[0])
+    vector, runner = diagnosis.vector, Runner()
+    inputs = [array[: vector + 1] for array in bundle.vectors.inputs]
+    expected = runner.require(program, inputs) | {at: each[vector : vector + 1] for at, each in predicted.items()}
+    case = Case(program, bundle.vectors.inputs, predicted, vector, observed[vector], expected, runner)
+    tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in diagnosis.tensors)
+    return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=find_causes(case))
+
+
+def _predicted(
+    bundle: Bundle, program: Program, indexes: Set[int], engine: str, threads: int | None
+) -> Mapping[int, Array]:
+    """These tensors for every vector: from the bundle where it has them for this target, and otherwise computed."""
+    program.require_runnable()
+    graph, vectors = bundle.model.main, bundle.vectors
+    known = dict(zip(graph.inputs, vectors.inputs, strict=True))
+    if program.target.name == bundle.target:
+        known.update(zip(graph.outputs, vectors.outputs, strict=True))
+        known.update(stored_layers(bundle) if indexes - known.keys() else {})
+    if missing := indexes - known.keys():
+        known = execute(program, vectors.inputs, keep=missing, engine=engine, threads=threads).tensors | known
+    return {index: known[index] for index in indexes}
+
+
+def _check(observation: Evidence, expected: Array, vector: int) -> TensorCheck:
+    if not isinstance(dump := observation.seen, Dump):
+        return TensorCheck(observation, observation.agrees_with(expected), expected)
+    actual, differs = dump.values.reshape(expected.shape), dump.differs_from(expected).reshape(expected.shape)
+    difference = compare_tensor(observation.place.tensor, np.where(differs, actual, expected)[None], expected[None])
+    if difference:
+        difference = replace(difference, vectors=(vector,), first=replace(difference.first, vector=vector))
+    return TensorCheck(observation, difference is None, expected, actual, differs, difference)
+
+
+def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
+    """Runs the layer on the board's own inputs, if all of them are known."""
+    if check.match or not check.place.operator:
+        return False
+    step = diagnosis.program.steps[check.place.number]
+    if step.call is None or step.call.keeps_state:
+        return False
+    shown = ((each.place.tensor, each.expected if each.match else each.actual) for each in diagnosis.tensors)
+    values = {tensor.index: array[None] for tensor, array in shown if array is not None and tensor in step.node.inputs}
+    try:
+        Machine(diagnosis.program).execute(step, values, 1)
+    except MicroRtError:  # an input is unknown, or the layer has no result for these
+        return False
+    return check.observation.agrees_with(values[check.place.tensor.index][0, ...])
+
+
+def _is_located(diagnosis: Diagnosis) -> bool:
+    first = diagnosis.first_difference
+    if first is None or not first.place.operator:
+        return True
+    step = diagnosis.program.steps[first.place.number]
+    right = {each.place.tensor for each in diagnosis.tensors if each.match}
+    has_state = step.call is None or step.call.keeps_state or not step.node.inputs
+    return not has_state and all(each.is_constant or each in right for each in step.node.inputs if each)

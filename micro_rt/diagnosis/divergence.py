@@ -1,0 +1,230 @@
+"""Where two targets part on one model, and an input that shows it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.bits import differing
+from micro_rt.bundles.layers import places_of
+from micro_rt.errors import InputError, MicroRtError, ModelError
+from micro_rt.model.graph import Tensor
+from micro_rt.operators.node import Node
+from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.comparison import Comparison, Difference, compare_outputs, compare_tensor
+from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
+from micro_rt.stimuli.aiming import aimed_vectors
+from micro_rt.stimuli.seeded import Stimuli, stacked
+from micro_rt.targets.verdict import Finding, Step
+
+_BUDGET = 10**10
+"""Multiply-adds on each target."""
+_FEWEST_VECTORS, _MOST_VECTORS = 32, 20_000
+_STEP_WORK = 500_000
+"""What a step costs where vectors cannot run together, in the multiply-adds that would take as long."""
+_FIRST_ROUND, _LONGEST_ROUND = 32, 512
+_AIMED_ROUND = 32
+_ROUND_BYTES = 2**25
+
+
+@dataclass(frozen=True)
+class LayerDivergence:
+    """One output of one layer. Each difference is None where there is none.
+
+    ``own`` is between the two targets' kernels on the same input, the first target's. ``inherited`` is what the
+    second target's kernel makes of the difference in its input. ``total`` is between the two whole runs.
+    """
+
+    node: Node
+    tensor: Tensor
+    own: Difference | None
+    inherited: Difference | None
+    total: Difference | None
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first target's values are the expected ones, and the second's the actual.
+
+    The search goes in rounds, and ends with the first in which outputs differ. ``inputs`` are that round's vectors, or
+    else those of the round in which a difference got furthest; ``outputs`` and ``layers`` compare the targets on them.
+    ``skipped`` of the vectors ``tried`` have no result on one target, or on both; ``first_failure`` says why.
+    """
+
+    programs: tuple[Program, Program]
+    tried: int
+    budget: int
+    inputs: Sequence[Array]
+    outputs: Comparison
+    layers: tuple[LayerDivergence, ...]
+    findings: tuple[tuple[Finding, ...], ...]
+    skipped: int = 0
+    first_failure: MicroRtError | None = None
+
+    @property
+    def first_layer(self) -> LayerDivergence | None:
+        return next((layer for layer in self.layers if layer.own), None)
+
+    @property
+    def witness(self) -> list[Array] | None:
+        """The inputs of the first vector whose outputs differ; with state, of the sequence that leads to it."""
+        if self.outputs.match:
+            return None
+        last = self.outputs.vectors[0]
+        return [array[0 if _keep_state(self.programs) else last : last + 1] for array in self.inputs]
+
+
+@dataclass(frozen=True)
+class _Round:
+    """``reach`` is the place, from 1, of the last tensor that differs, or 0."""
+
+    inputs: list[Array]
+    outputs: Comparison
+    findings: tuple[tuple[Finding, ...], ...]
+    reach: int
+
+
+def default_budget(programs: Sequence[Program]) -> int:
+    """The number of vectors that a fixed amount of work pays for."""
+    work = max(program.work for program in programs)
+    work += _STEP_WORK * len(programs[0].all_steps) if _keep_state(programs) else 0
+    return max(_FEWEST_VECTORS, min(_MOST_VECTORS, _BUDGET // max(1, work)))
+
+
+def find_divergence(
+    programs: tuple[Program, Program],
+    budget: int,
+    seed: int = 0,
+    given: Sequence[Array] | None = None,
+    *,
+    engine: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Divergence:
+    """Tries up to ``budget`` vectors, beginning with those ``given``. With state, each round is a sequence."""
+    tried = skipped = 0
+    failure, best, overran = None, None, False
+    for inputs, count in _rounds(programs[0], budget, seed, given):
+        try:
+            latest: _Round | None = _run(programs, inputs, engine, threads)
+        except InputError:
+            raise
+        except MicroRtError as error:
+            failure, rows = failure or error, _with_results(programs, inputs, count)
+            latest = _run(programs, [each[rows] for each in inputs], engine, threads) if rows else None
+            skipped += count - len(rows)
+            overran = isinstance(error, ModelError)  # and every further round would wait for an endless loop again
+        tried += count
+        if progress:
+            progress(count)
+        if latest and (best is None or not latest.outputs.match or latest.reach > best.reach):
+            best = latest
+        if overran or (best and not best.outputs.match):
+            break
+    if best is None:
+        assert failure is not None
+        raise failure
+    layers = tuple(_layer_divergences(programs, best.inputs))
+    return Divergence(programs, tried, budget, best.inputs, best.outputs, layers, best.findings, skipped, failure)
+
+
+def _layer_divergences(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerDivergence]:
+    first, second = (execute(each, inputs, keep=computed_tensors(each)).tensors for each in programs)
+    alone = _on_the_same_inputs(programs, inputs)
+    for step in programs[0].steps:
+        for tensor in step.node.outputs:
+            if tensor.type != "resource" and all(tensor.index in each for each in (first, second, alone)):
+                a, b, b_on_a = first[tensor.index], second[tensor.index], alone[tensor.index]
+                pairs = ((b_on_a, a), (b, b_on_a), (b, a))
+                yield LayerDivergence(step.node, tensor, *(compare_tensor(tensor, *pair) for pair in pairs))
+
+
+def _keep_state(programs: Sequence[Program]) -> bool:
+    return any(program.keeps_state for program in programs)
+
+
+def _rounds(
+    program: Program, budget: int, seed: int, given: Sequence[Array] | None
+) -> Iterator[tuple[list[Array], int]]:
+    """Short rounds first, since most differences show at once. The given vectors are one round.
+
+    Aiming finds what is rare but takes seconds, so it comes last.
+    """
+    model = program.model
+    if not model.inputs:
+        yield [], 1
+        return
+    own = min(budget, len(given[0])) if given else 0
+    if given and own:
+        yield [array[:own] for array in given], own
+    traced_bytes = sum(model.main.tensors[index].nbytes for index in computed_tensors(program))
+    longest = max(1, min(_LONGEST_ROUND, _ROUND_BYTES // max(1, traced_bytes)))
+    aimed = min(_AIMED_ROUND, longest) if budget - own >= _FIRST_ROUND + _AIMED_ROUND else 0
+    stimuli, start = Stimuli(model, seed), 0
+    while (count := min(max(_FIRST_ROUND, start), longest, budget - own - aimed - start)) > 0:
+        yield stacked([next(stimuli.candidates(number)) for number in range(start, start + count)]), count
+        start += count
+    if aimed:
+        with suppress(MicroRtError):  # too few vectors have a result, as the seeded rounds have shown
+            yield aimed_vectors(program, aimed, seed)[0].inputs, aimed
+
+
+def _run(programs: Sequence[Program], inputs: list[Array], engine: str, threads: int | None) -> _Round:
+    model = programs[0].model
+    layers = [place.tensor.index for place in places_of(model) if place.operator]
+    first, second = (execute(each, inputs, keep=layers, engine=engine, threads=threads) for each in programs)
+    differs = [differing(second.tensors[index], first.tensors[index]).any() for index in layers]
+    reach = max((place for place, each in enumerate(differs, 1) if each), default=0)
+    outputs = compare_outputs(model.outputs, second.outputs, first.outputs)
+    return _Round(inputs, outputs, (first.findings, second.findings), reach)
+
+
+def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: int) -> list[int]:
+    """The vectors that both targets can run. Only those leave their state behind."""
+    machines, rows = [Machine(program, searching=True) for program in programs], []
+    for row in range(count):
+        before = [machine.copy_of_state() for machine in machines]
+        try:
+            for machine in machines:
+                machine.invoke(0, [array[row : row + 1] for array in inputs], 1)
+        except MicroRtError:
+            for machine, variables in zip(machines, before, strict=True):
+                machine.variables = variables
+        else:
+            rows.append(row)
+    return rows
+
+
+def _on_the_same_inputs(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Values:
+    """What each layer of the second target makes of the first target's tensors and state."""
+    count = vector_count(inputs)
+    length = 1 if _keep_state(programs) else _FIRST_ROUND
+    leader = _Leader(*programs)
+    for start in range(0, count, length):
+        leader.invoke(0, [array[start : start + length] for array in inputs], min(length, count - start))
+    joined = {index: np.concatenate(parts) for index, parts in leader.followed.items()}
+    return {index: array for index, array in joined.items() if len(array) == count}
+
+
+class _Leader(Machine):
+    """Runs one program, and before each layer of the main subgraph has a second program run the same layer."""
+
+    def __init__(self, program: Program, follower: Program) -> None:
+        super().__init__(program)
+        self._follower = Machine(follower)
+        self.followed: dict[int, list[Array]] = {}
+
+    def execute(self, step: Step, values: Values, count: int) -> None:
+        if step.node.subgraph_index == 0:
+            follower, theirs = self._follower, dict(values)
+            follower.variables.update(self.copy_of_state())
+            follower.start(count)
+            with suppress(MicroRtError):  # the layer then has no entry, as these values have no result there
+                follower.execute(follower.program.steps[step.node.operator.index], theirs, count)
+            for index in theirs.keys() - values.keys():
+                self.followed.setdefault(index, []).append(theirs[index])
+        super().execute(step, values, count)

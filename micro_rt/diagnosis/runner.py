@@ -1,0 +1,100 @@
+"""Runs hundreds of variants of one model on a few vectors, and computes what they have in common once."""
+
+from collections.abc import Hashable, Sequence
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.bits import digest
+from micro_rt.diagnosis.fingerprints import step_fingerprint
+from micro_rt.errors import MicroRtError
+from micro_rt.runtime.batch import computed_tensors
+from micro_rt.runtime.cost import cost_of
+from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
+from micro_rt.targets.verdict import Step
+
+_STEP_WORK = 50_000
+"""What it costs to look up a step or an inference."""
+_MOST_BYTES = 2**27
+
+_State = dict[Hashable, Array]
+
+
+class Runner:
+    """``work`` sums what `cost_of` asks for each step, so that a search ends at the same point on every machine."""
+
+    def __init__(self) -> None:
+        self.work = 0
+        self._bytes = 0
+        self._numbers: dict[Hashable, int] = {}
+        self._steps: dict[Hashable, int] = {}
+        self._programs: dict[tuple[int, ...], Program] = {}
+        self._layers: dict[tuple[int, bytes], Values] = {}
+        self._inferences: dict[Hashable, tuple[Values, _State]] = {}
+
+    def run(self, program: Program, inputs: Sequence[Array]) -> Values | None:
+        """As `require`, but None if the target has no result."""
+        try:
+            return self.require(program, inputs)
+        except MicroRtError:
+            return None
+
+    def require(self, program: Program, inputs: Sequence[Array]) -> Values:
+        """Every tensor of the last vector, after a run of all from fresh state."""
+        program.require_runnable()
+        program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
+        count = vector_count(inputs)
+        state: _State = {}
+        for vector in range(0 if program.keeps_state else count - 1, count):
+            values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
+        return values
+
+    def _infer(self, program: Program, inputs: list[Array], state: _State) -> tuple[Values, _State]:
+        key = (program, tuple(state), digest([*inputs, *state.values()]))
+        self.work += _STEP_WORK
+        if result := self._inferences.get(key):
+            return result
+        machine = _SharingMachine(program, self)
+        machine.variables = {name: array.copy() for name, array in state.items()}
+        values = machine.evaluate(0, inputs, 1, {*computed_tensors(program), *program.model.main.outputs})
+        if self._has_room([*values.values(), *machine.variables.values()]):
+            self._inferences[key] = values, machine.variables
+        return values, machine.variables
+
+    def _execute(self, machine: Machine, step: Step, values: Values, count: int) -> None:
+        call, key = step.call, None
+        if call and not (call.keeps_state or "machine" in call.keywords):
+            read = [each for each in (*step.node.inputs, *(operand.tensor for operand in call.operands)) if each]
+            if not any(tensor.is_variable for tensor in read):
+                indexes = sorted({tensor.index for tensor in read} & values.keys())
+                key = self._number(step), digest(values[index] for index in indexes)
+        self.work += _STEP_WORK
+        if key in self._layers:
+            values.update(self._layers[key])
+            return
+        Machine.execute(machine, step, values, count)
+        assert call is not None
+        self.work += cost_of(step)
+        outputs = {tensor.index: values[tensor.index] for tensor in call.outputs}
+        if key and self._has_room(list(outputs.values())):
+            self._layers[key] = outputs
+
+    def _number(self, step: Step) -> int:
+        """The same for steps that compute the same."""
+        identity = step.call or step.node
+        if identity not in self._steps:
+            self._steps[identity] = self._numbers.setdefault(step_fingerprint(step), len(self._numbers))
+        return self._steps[identity]
+
+    def _has_room(self, arrays: Sequence[Array]) -> bool:
+        self._bytes += sum(array.nbytes for array in arrays)
+        return self._bytes <= _MOST_BYTES
+
+
+class _SharingMachine(Machine):
+    def __init__(self, program: Program, runner: Runner) -> None:
+        super().__init__(program)
+        self._runner = runner
+
+    def execute(self, step: Step, values: Values, count: int) -> None:
+        self._runner._execute(self, step, values, count)

@@ -1,0 +1,67 @@
+"""A target's predictions beside what a real runtime computes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.errors import NotModelledError
+from micro_rt.model.graph import Tensor
+from micro_rt.oracles import Oracle
+from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.comparison import Comparison, LayerDifference, compare_layers, compare_outputs
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.vector_set import VectorSet
+
+_CHUNK = 32
+"""Vectors in one request to the oracle, and the most that are traced."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The oracle's values are the actual ones, and the target's the expected.
+
+    If the outputs differ, ``layers`` compares what the oracle shows of each layer. Its vectors count along ``traced``.
+    """
+
+    outputs: Comparison
+    traced: tuple[int, ...] = ()
+    layers: tuple[LayerDifference, ...] = ()
+
+    @property
+    def first_layer(self) -> LayerDifference | None:
+        return next((layer for layer in self.layers if layer.difference), None)
+
+
+def validate(
+    program: Program, vectors: VectorSet, oracle: Oracle, progress: Callable[[int], object] | None = None
+) -> Validation:
+    model = program.model
+    length = len(vectors) if program.keeps_state else _CHUNK
+    chunks = []
+    for start in range(0, len(vectors), length):
+        chunks.append(oracle.run(model.source, [array[start : start + length] for array in vectors.inputs]).outputs)
+        if progress:
+            progress(min(length, len(vectors) - start))
+    actual = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+    for tensor, array in zip(model.outputs, actual, strict=True):
+        if not _fits(tensor, array):
+            found = f"{array.dtype}{list(array.shape[1:])}"
+            raise NotModelledError(f"{oracle.spec.name} makes output {tensor.name!r} {found}, not the model's {tensor}")
+    outputs = compare_outputs(model.outputs, actual, vectors.outputs)
+    if outputs.match:
+        return Validation(outputs)
+    traced = list(range(outputs.vectors[0] + 1)) if program.keeps_state else outputs.vectors[:_CHUNK]
+    inputs = [array[traced] for array in vectors.inputs]
+    theirs = _fitting(program, oracle.run(model.source, inputs, intermediates=True).tensors)
+    ours = execute(program, inputs, keep=computed_tensors(program)).tensors
+    return Validation(outputs, tuple(traced), tuple(compare_layers(program, theirs, ours)))
+
+
+def _fitting(program: Program, tensors: Mapping[int, Array]) -> dict[int, Array]:
+    return {index: array for index, array in tensors.items() if _fits(program.model.main.tensors[index], array)}
+
+
+def _fits(tensor: Tensor, array: Array) -> bool:
+    return array.dtype == tensor.dtype and array.size == len(array) * tensor.size

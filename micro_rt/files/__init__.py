@@ -1,0 +1,1 @@
+"""Whole files, text and C source, with no notion of models."""

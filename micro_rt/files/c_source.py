@@ -1,0 +1,260 @@
+"""Array definitions in C and C++ source, as firmware holds models, inputs and outputs.
+
+This is no compiler. It finds definitions whose initialisers are literals, and refuses by name what only a
+preprocessor could settle. An array's elements are read on demand, so that the rest of the file may be anything.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micro_rt.errors import InputError
+from micro_rt.files.text import excerpt
+
+_LEXEME = re.compile(
+    r"""(?P<comment>/\*.*?(?:\*/|\Z)|//[^\n]*)
+      | "(?P<string>(?:[^"\\\n]|\\.)*+)"?
+      | (?<!\w)'(?P<char>[^'\\\n]|\\.[0-9a-fA-F]{0,2})'""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))", re.DOTALL)
+_NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
+_DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*+)((?:\\\n|.)*+)", re.MULTILINE)
+_CONSTANT = re.compile(r"\b(\w++)\s*+=\s*+(\d\w{0,20})\s*+;")
+_STRUCTURE = re.compile(r'[{};"]')
+_STRINGS = re.compile(r'(?:"[0-9a-f]*+"[\s#]*+)++')
+_ARRAY_HEAD = re.compile(r"\b(?P<name>\w++)\s*+(?P<axes>(?:\[[^\[\]]*+\]\s*+)++)(?:[^=]*+=\s*+)?\Z")
+_CONTAINER_HEAD = re.compile(r"\b(?:array|vector)\s*<[^<>,]*+(?:,(?P<axes>[^<>]*+))?>\s*(?P<name>\w++)\s*+=?\s*+\Z")
+_CAST = re.compile(r"\(\s*+[A-Za-z_][\w\s:]*+\)|\w++<[\w\s:]*+>|\bU?INT\d+_C\b")
+_LITERAL = re.compile(
+    r"""(?P<sign>[-+]?)(?:
+        (?P<integer>0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})[ul]{0,3}
+      | (?P<real>(?:[0-9]++\.[0-9]*+|\.[0-9]++|[0-9]++(?=e))(?:e[-+]?[0-9]{1,3})?
+               | 0x[0-9a-f]{1,16}(?:\.[0-9a-f]{0,16})?p[-+]?[01]?[0-9]{1,2})[fl]?
+      | (?P<word>nan|inf(?:inity)?|true|false))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_WORDS = {"true": "1", "false": "0", "infinity": "inf"}
+_ELEMENT_TYPES = {
+    r"float|float32_t": "<f4",
+    r"double|float64_t": "<f8",
+    r"uint8_t|u8|byte|unsigned\b.*\bchar": "u1",
+    r"int8_t|q7_t|s8|char": "i1",
+    r"uint16_t|u16|unsigned\b.*\bshort": "<u2",
+    r"int16_t|q15_t|s16|short": "<i2",
+    r"uint64_t|u64": "<u8",
+    r"int64_t|long long": "<i8",
+    r"uint32_t|u32|unsigned": "<u4",
+    r"int32_t|q31_t|s32|int|long": "<i4",
+}
+_LONGEST_HEAD = 400
+
+
+@dataclass(frozen=True)
+class CArray:
+    """One array definition. ``dtype`` is its element type on a 32-bit core, or None for an unknown typedef."""
+
+    name: str
+    line: int
+    dtype: np.dtype[np.generic] | None
+    axes: tuple[int | None, ...]
+    stated_length: int | None
+    initialiser: str
+    closed: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} (line {self.line})"
+
+    def literals(self, first: int | None = None) -> list[str]:
+        """The elements, each as ``0x..``, a decimal integer or a real number, checked against every stated length.
+
+        With ``first``, only that many, unchecked: enough to tell what the array holds.
+        """
+        items = self._items()
+        if first is None:
+            items = self._checked(items)
+        items = items[:first]
+        plain = {item: self._plain(item) for item in dict.fromkeys(items)}
+        return [plain[item] for item in items]
+
+    def values(self, first: int | None = None) -> NDArray[np.int64] | NDArray[np.float64]:
+        """The elements as written, flat: int64 if all are integers, otherwise float64."""
+        literals = self.literals(first)
+        numbers = {literal: literal_value(literal) for literal in set(literals)}
+        whole = all(isinstance(number, int) and -(2**63) <= number < 2**63 for number in numbers.values())
+        values = [numbers[literal] for literal in literals]
+        return np.array(values, np.int64) if whole else np.array(values, np.float64)
+
+    def tobytes(self, first: int | None = None) -> bytes:
+        """The memory of an array of integers on a little-endian core. An unknown element type counts as a byte."""
+        width = self._width
+        values = self.values(first)
+        if values.dtype.kind == "f" or (self.dtype is not None and self.dtype.kind == "f"):
+            raise InputError(f"array {self} holds real numbers, not bytes")
+        outside = np.flatnonzero((values < -(2 ** (8 * width - 1))) | (values >= 2 ** (8 * width)))
+        if outside.size:
+            raise InputError(f"array {self}: element {outside[0]} is {values[outside[0]]}, beyond {8 * width} bits")
+        return values.astype(f"<u{width}").tobytes()
+
+    @property
+    def _width(self) -> int:
+        return 1 if self.dtype is None else self.dtype.itemsize
+
+    def _items(self) -> list[str]:
+        flat = self.initialiser.replace("{", " ").replace("}", " ").strip()
+        if _STRINGS.fullmatch(flat):
+            return [hex(byte) for byte in bytes.fromhex(re.sub('["#]', " ", flat))]
+        items = flat.split(",")
+        return items if items[-1].strip() else items[:-1]
+
+    def _checked(self, items: list[str]) -> list[str]:
+        if not self.closed:
+            raise InputError(f"array {self} is cut short: the file ends after {len(items):,} elements, before its '}}'")
+        if "#" in self.initialiser:
+            raise InputError(f"array {self} has a preprocessor line among its elements; keep only those that apply")
+        allowed = {len(items), len(items) + ('"' in self.initialiser)}
+        row = math.prod(axis or 1 for axis in self.axes)
+        if None not in self.axes and row not in allowed:
+            raise InputError(f"array {self} is declared with {row:,} elements but has {len(items):,}")
+        if None in self.axes and len(items) % row:
+            raise InputError(f"array {self} has {len(items):,} elements, which do not fill rows of {row:,}")
+        allowed.add(len(items) * self._width)
+        if len(self.axes) == 1 and self.stated_length not in {None, *allowed}:
+            raise InputError(f"array {self} has {len(items):,} elements but its length is {self.stated_length:,}")
+        return items
+
+    def _plain(self, item: str) -> str:
+        literal = _plain_literal(item)
+        if literal is None:
+            raise InputError(f"array {self}: {excerpt(item.strip())} is not a number")
+        return literal
+
+
+def find_arrays(source: str) -> list[CArray]:
+    """Every array that ``source`` defines with an initialiser, in order, outside comments and ``#if 0``."""
+    code, constants = _without_directives(_LEXEME.sub(_simplify_lexeme, source))
+    constants |= dict(_CONSTANT.findall(code))
+    arrays, line, counted = [], 1, 0
+    for head, start, end in _definitions(code):
+        line, counted = line + code.count("\n", counted, start), start
+        name = head["name"]
+        lengths = (_integer(name + suffix, constants) for suffix in ("_len", "_length", "_size"))
+        axes = re.findall(r"\[(.*?)\]", head["axes"] or "", re.DOTALL) or [head["axes"] or ""]
+        arrays.append(
+            CArray(
+                name=name,
+                line=line,
+                dtype=_element_type(head.string[: head.start("name")]),
+                axes=tuple(_integer(axis, constants) for axis in axes),
+                stated_length=next((length for length in lengths if length is not None), None),
+                initialiser=code[start:end],
+                closed=end is not None,
+            )
+        )
+    return arrays
+
+
+def literal_value(literal: str) -> int | float:
+    """The value of one of ``CArray.literals``."""
+    if "p" in literal:
+        return float.fromhex(literal)
+    return int(literal, 0) if "x" in literal or literal.lstrip("-").isdigit() else float(literal)
+
+
+def unescape(string: str) -> bytes:
+    """The bytes of a string literal, given without its quotes."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        octal, hexadecimal, other = escape.groups()
+        if other is not None:
+            return b"" if other == b"\n" else bytes([_NAMED_ESCAPES.get(other[0], other[0])])
+        return bytes([int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)])
+
+    return _ESCAPE.sub(byte, string.encode(errors="replace"))
+
+
+def _simplify_lexeme(lexeme: re.Match[str]) -> str:
+    """Leave no punctuation inside a comment, string or character: a string's bytes become hex digits."""
+    line_ends = "\n" * lexeme[0].count("\n")
+    if lexeme["string"] is not None:
+        return f'"{unescape(lexeme["string"]).hex()}"{line_ends}'
+    if lexeme["char"] is not None:
+        return "0x" + unescape(lexeme["char"]).hex()
+    return " " + line_ends
+
+
+def _without_directives(code: str) -> tuple[str, dict[str, str]]:
+    """Put ``#`` for each preprocessor line and drop ``#if 0`` branches, keeping the lines; return the macros too."""
+    pieces, macros, position, dead_depth = [], {}, 0, 0
+    for directive in _DIRECTIVE.finditer(code):
+        before, position = code[position : directive.start()], directive.end()
+        pieces.append("\n" * before.count("\n") if dead_depth else before)
+        keyword, words = directive[1], directive[2].split()
+        if keyword.startswith("if") and (dead_depth or words == ["0"]):
+            dead_depth += 1
+        elif dead_depth:
+            dead_depth -= keyword == "endif" or (dead_depth == 1 and keyword.startswith("el"))
+        else:
+            pieces.append("#")
+            if keyword == "define" and len(words) == 2:
+                macros[words[0]] = words[1]
+        pieces.append("\n" * directive[0].count("\n"))
+    return "".join([*pieces, code[position:]]), macros
+
+
+def _definitions(code: str) -> Iterator[tuple[re.Match[str], int, int | None]]:
+    """Each definition's head, and where its initialiser starts and ends (None if it never does)."""
+    statement = position = 0
+    while mark := _STRUCTURE.search(code, position):
+        start, position = mark.span()
+        strings = _STRINGS.match(code, start)
+        if strings:
+            position = strings.end()
+        before = code[max(statement, start - _LONGEST_HEAD) : start]
+        opens = mark[0] == "{" or (strings and before.rstrip().endswith("="))
+        head = opens and (_CONTAINER_HEAD.search(before) or _ARRAY_HEAD.search(before))
+        if head:
+            end = position if strings else _closing_brace(code, start)
+            yield head, start, end
+            position = end or len(code)
+        if head or not strings:
+            statement = position
+
+
+def _closing_brace(code: str, start: int) -> int | None:
+    depth = 0
+    for mark in _STRUCTURE.finditer(code, start):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        if not depth:
+            return mark.end()
+    return None
+
+
+def _element_type(words: str) -> np.dtype[np.generic] | None:
+    words = " ".join(re.sub(r"\([^()]*\)", " ", words).split())
+    return next((np.dtype(code) for names, code in _ELEMENT_TYPES.items() if re.search(rf"\b({names})\b", words)), None)
+
+
+def _plain_literal(item: str) -> str | None:
+    """A literal without casts, brackets and suffix; octal and binary become decimal."""
+    match = _LITERAL.fullmatch(item.strip()) or _LITERAL.fullmatch(
+        re.sub(r"\s*+[()]\s*+|(?<=[-+])\s++|'", "", _CAST.sub("", item[:_LONGEST_HEAD]).strip())
+    )
+    if not match:
+        return None
+    digits = (match["integer"] or match["real"] or match["word"]).lower()
+    if match["integer"] and digits.startswith("0") and not digits.startswith("0x"):
+        digits = str(int(digits, 2 if digits.startswith("0b") else 8))
+    return match["sign"].lstrip("+") + _WORDS.get(digits, digits)
+
+
+def _integer(expression: str, constants: Mapping[str, str]) -> int | None:
+    """The value of a literal, a constant's name or a product of those; None for anything else."""
+    factors = [_plain_literal(constants.get(factor.strip(), factor)) for factor in expression.split("*")]
+    values = [literal_value(factor) for factor in factors if factor is not None]
+    whole = [value for value in values if isinstance(value, int)]
+    return math.prod(whole) if len(whole) == len(factors) else None

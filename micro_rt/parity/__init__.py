@@ -1,1 +1,0 @@
-"""Real runtimes as oracles, comparison, diagnosis and reports."""

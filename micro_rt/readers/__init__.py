@@ -1,0 +1,1 @@
+"""Readers of users' files: input vectors and device dumps."""

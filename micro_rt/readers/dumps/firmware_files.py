@@ -1,0 +1,60 @@
+"""Dumps saved in the formats of a tool chain: Intel HEX, Motorola S-records and C arrays."""
+
+import re
+
+from micro_rt.errors import InputError
+from micro_rt.files.c_source import CArray, find_arrays, literal_value
+from micro_rt.readers.dumps.records import Reading, Record, Request, number_readings
+
+_HEX_FILES = {
+    "Intel HEX": re.compile(r":[0-9A-Fa-f]{2}(?:[0-9A-Fa-f]{4}0[0-5][0-9A-Fa-f]*)"),
+    "S-records": re.compile(r"S[0-9][0-9A-Fa-f]{8,}"),
+}
+
+
+def hex_file_records(lines: list[str]) -> list[Record]:
+    """One record for each stretch of contiguous addresses. bincopy verifies lengths and checksums."""
+    for form, pattern in _HEX_FILES.items():
+        rows = [line.strip() for line in lines if pattern.fullmatch(line.strip())]
+        if rows:
+            return _segments(form, rows)
+    return []
+
+
+def _segments(form: str, rows: list[str]) -> list[Record]:
+    import bincopy
+
+    image = bincopy.BinFile()
+    try:
+        (image.add_ihex if form == "Intel HEX" else image.add_srec)("\n".join(rows))
+    except (bincopy.Error, ValueError, IndexError) as error:
+        raise InputError(f"damaged {form}: {error}") from None
+    return [
+        Record(form, 0, [Reading("bytes", bytes(segment.data))], label=f"address {segment.address:#x}")
+        for segment in image.segments
+    ]
+
+
+def c_array_records(lines: list[str], request: Request) -> list[Record]:
+    """One record for each array of a known element type."""
+    records = []
+    for array in find_arrays("\n".join(lines)):
+        if array.dtype is None:
+            continue
+        try:
+            records.append(Record("C array", array.line, _array_readings(array, request), array.name))
+        except InputError as error:
+            records.append(Record("C array", array.line, [], array.name, fault=str(error)))
+    return records
+
+
+def _array_readings(array: CArray, request: Request) -> list[Reading]:
+    """An array of bytes is memory. Any other holds one element each, or words if they are hexadecimal."""
+    assert array.dtype is not None
+    literals = array.literals()
+    in_hex = [literal for literal in literals if "x" in literal and "p" not in literal]
+    if array.dtype.kind != "f" and (array.dtype.itemsize == 1 or in_hex):
+        memory = Reading("bytes" if array.dtype.itemsize == 1 else "words", array.tobytes())
+        elements = Reading("hex", [hex(value) for value in array.values().tolist()], likely=array.dtype.itemsize > 1)
+        return [memory] if array.dtype.itemsize == request.dtype.itemsize else [memory, elements]
+    return number_readings([str(literal_value(literal)) for literal in literals] if in_hex else literals)

@@ -1,0 +1,137 @@
+"""From a reading to elements of the requested type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array, Doubles
+from micro_rt.bits import differing
+from micro_rt.errors import InputError
+from micro_rt.files.text import excerpt
+from micro_rt.readers.dumps.precision import parse_reals
+from micro_rt.readers.dumps.records import INTEGER, Reading, Request
+
+_FLOAT32_ERROR = 2.0**-22
+"""Relative room for a dequantization in float32: the rounding of the scale and of the product."""
+_STEP_ERROR = 0.05
+"""Room, in quantization steps, for a scale that was itself copied from a printout."""
+
+
+@dataclass(frozen=True)
+class Dump:
+    """The elements of a dump, the form in which they were found, and notes on how they were read.
+
+    Printed reals stand for every value that prints the same: from ``low`` to ``high``, in codes or as floats.
+    """
+
+    values: Array
+    form: str = ""
+    notes: tuple[str, ...] = ()
+    low: Doubles | None = None
+    high: Doubles | None = None
+
+    def differs_from(self, expected: Array) -> Array:
+        """A flat mask of the elements of ``expected`` that the dump rules out. Any NaN equals any NaN."""
+        flat = np.asarray(expected).astype(self.values.dtype, copy=False).ravel()
+        if flat.size != self.values.size:
+            raise InputError(f"the dump has {self.values.size} values, expected {flat.size}")
+        same = ~differing(flat, self.values)
+        if self.low is not None and self.high is not None:
+            with np.errstate(invalid="ignore"):
+                same |= (self.low <= flat) & (flat <= self.high)
+        return np.asarray(~same)
+
+    def part(self, start: int, count: int | None) -> "Dump":
+        """``count`` elements from ``start``, or all the rest."""
+        span = slice(start, None if count is None else start + count)
+        low, high = (None if bound is None else bound[span] for bound in (self.low, self.high))
+        return replace(self, values=self.values[span], low=low, high=high)
+
+
+def decode(reading: Reading, request: Request) -> Dump:
+    """The elements that ``reading`` stands for. Raises InputError if they cannot be of the requested type."""
+    content, dtype = reading.content, request.dtype
+    if isinstance(content, bytes):
+        whole = len(content) // dtype.itemsize
+        if dtype.kind == "b":
+            return _integers(list(content), dtype)
+        return Dump(np.frombuffer(content, dtype.newbyteorder("<"), whole).astype(dtype))
+    if reading.notation == "hex":
+        return _integers([int(literal, 16) for literal in content], dtype)
+    if dtype.kind == "f":
+        return _floats(content, dtype)
+    if reading.notation == "real":
+        return _dequantized(content, request)
+    return _integers([_whole_number(literal) for literal in content], dtype)
+
+
+def _whole_number(literal: str) -> int:
+    if INTEGER.fullmatch(literal):
+        return int(literal)
+    if "*" in literal or "p" in literal or not float(literal).is_integer():
+        raise InputError(f"{excerpt(literal)} is not a whole number")
+    return int(float(literal))
+
+
+def _integers(numbers: list[int], dtype: np.dtype[np.generic]) -> Dump:
+    """Bit patterns printed as signed, as unsigned, or sign-extended and then as unsigned."""
+    bits = 8 * dtype.itemsize
+    half = 1 << bits - 1
+    extended = {
+        number: number - (1 << wide)
+        for number in set(numbers)
+        for wide in (16, 32, 64)
+        if wide > bits and -half <= number - (1 << wide) < 0
+    }
+    numbers = [extended.get(number, number) for number in numbers]
+    low, high = min(numbers, default=0), max(numbers, default=0)
+    if dtype.kind == "b" and not 0 <= low <= high <= 1:
+        raise InputError(f"values from {low} to {high} are not bool")
+    if low < -half or high >= 2 * half:
+        outside = low if low < -half else high
+        raise InputError(f"element {numbers.index(outside)} is {outside}, which does not fit {dtype}")
+    if low < 0 and high >= half:
+        raise InputError(f"it has both {low} and {high}, which no {bits}-bit type holds")
+    values = np.array([number % (2 * half) for number in numbers], f"u{dtype.itemsize}").view(dtype)
+    if dtype.kind == "i" and high >= half:
+        return Dump(values, notes=(f"printed as unsigned: {high} is read as {high - 2 * half}",))
+    if dtype.kind == "u" and low < 0:
+        return Dump(values, notes=(f"printed as signed: {low} is read as {low + 2 * half}",))
+    return Dump(values)
+
+
+def _floats(literals: Sequence[str], dtype: np.dtype[np.generic]) -> Dump:
+    reals, margins = parse_reals(literals)
+    with np.errstate(over="ignore"):
+        values = reals.astype(dtype)
+    overflows = np.flatnonzero(np.isinf(values) & (margins > 0))
+    if overflows.size:
+        raise InputError(f"element {overflows[0]} is {excerpt(literals[overflows[0]])}, which does not fit {dtype}")
+    margins = margins * (1 + _FLOAT32_ERROR)
+    return Dump(values, notes=("compared at the printed precision",), low=reals - margins, high=reals + margins)
+
+
+@np.errstate(all="ignore")
+def _dequantized(literals: Sequence[str], request: Request) -> Dump:
+    """Invert ``real = (code - zero_point) * scale``, checking that each real is one that a code gives."""
+    if request.scale is None or request.dtype.kind == "b":
+        raise InputError(f"it holds real numbers; to read them as {request.dtype}, the scale and zero point are needed")
+    reals, margins = parse_reals(literals)
+    limits = np.iinfo(request.dtype.str)
+    steps, margins = reals / request.scale + request.zero_point, margins / request.scale
+    codes = np.clip(np.rint(steps), limits.min, min(limits.max, 2**53))
+    distance, slack = np.abs(steps - codes), np.abs(reals / request.scale) * _FLOAT32_ERROR
+    truncation = np.where(margins < 0.25, margins, 0)
+    stray = np.flatnonzero(~(distance <= margins + truncation + slack + _STEP_ERROR) | np.isinf(steps))
+    if stray.size:
+        raise InputError(
+            f"element {stray[0]} is {excerpt(literals[stray[0]])}, which no {request.dtype} code gives"
+            f" with scale {request.scale:.9g} and zero point {request.zero_point}"
+        )
+    if all(len(literal.partition(".")[2]) <= 1 for literal in literals) and (distance <= slack).all():
+        margins = np.zeros_like(margins)
+    low = np.clip(np.ceil(steps - margins - slack), limits.min, codes)
+    high = np.clip(np.floor(steps + margins + slack), codes, limits.max)
+    note = "dequantized values, quantized again and compared at the printed precision"
+    return Dump(codes.astype(request.dtype), notes=(note,), low=low, high=high)

@@ -1,0 +1,55 @@
+"""The options that settle what an input file leaves open."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from micro_rt.errors import InputError
+from micro_rt.files.text import excerpt
+
+_CHOICES = {"values": ("real", "codes"), "uint8": ("pixels", "bytes"), "layout": ("nhwc", "nchw")}
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    """Each field is the text of the flag of the same name, or None if it was not given."""
+
+    values: str | None = None
+    uint8: str | None = None
+    layout: str | None = None
+    pixel_range: str | None = None
+    columns: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(f"--{name} must be {' or '.join(choices)}, not {excerpt(getattr(self, name))}")
+        if self.values == "real" and self.uint8:
+            raise InputError("--values real and --uint8 contradict each other; give one of them")
+        if self.black_and_white() and (self.uint8 or self.values == "codes"):
+            raise InputError("--pixel-range makes real values, so it goes with neither --uint8 nor --values codes")
+
+    def black_and_white(self) -> tuple[float, float] | None:
+        """The real values of the pixels 0 and 255."""
+        if self.pixel_range is None:
+            return None
+        try:
+            black, white = map(float, self.pixel_range.split(","))
+        except ValueError:
+            black = white = math.nan
+        if not math.isfinite(white - black):
+            raise InputError(f"--pixel-range takes two numbers such as 0,1 or -1,1, not {excerpt(self.pixel_range)}")
+        return black, white
+
+    def chosen_columns(self, width: int) -> list[int] | None:
+        """The columns to read from a table of ``width`` columns, counted from 0."""
+        if self.columns is None:
+            return None
+        chosen: list[int] = []
+        for part in self.columns.replace(" ", "").split(","):
+            span = re.fullmatch(r"([0-9]{1,9})(?:(-)([0-9]{1,9})?)?", part)
+            first, last = (int(span[1]), int(span[3] or (width if span[2] else span[1]))) if span else (0, 0)
+            if not 1 <= first <= last <= width:
+                raise InputError(f"--columns takes numbers from 1 to {width}, as in 1,3-5 or 2-, not {excerpt(part)}")
+            chosen += range(first - 1, last)
+        return chosen

@@ -1,0 +1,91 @@
+"""What the reader of each format hands over."""
+
+import contextlib
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.errors import InputError
+from micro_rt.model.graph import Tensor
+from micro_rt.readers.inputs.options import InputOptions
+
+
+class Kind(enum.Enum):
+    """How much a format says about its numbers."""
+
+    ARRAY = enum.auto()
+    """They have a type and a shape."""
+    TEXT = enum.auto()
+    """They have a shape, and are int64 unless one is written with a point."""
+    TABLE = enum.auto()
+    """As text, but a vector may take several rows."""
+    MEMORY = enum.auto()
+    """They are the tensor's own bytes."""
+    IMAGE = enum.auto()
+    AUDIO = enum.auto()
+
+
+@dataclass(frozen=True)
+class Source:
+    """The numbers of one array. ``locate`` says where in the file the element with a flat index is."""
+
+    kind: Kind
+    values: Array
+    notes: tuple[str, ...] = ()
+    locate: Callable[[int], str] | None = None
+
+    def place(self, index: int) -> str:
+        if self.locate:
+            return self.locate(index)
+        position = [int(axis) for axis in np.unravel_index(index, self.values.shape)]
+        if self.kind is Kind.IMAGE:
+            return f"row {position[0] + 1}, column {position[1] + 1}"
+        return f"element {position}" + (
+            f" (row {position[0] + 1}, column {position[1] + 1})" if self.values.ndim == 2 else ""
+        )
+
+    def reordered(self, order: Array) -> "Source":
+        """The elements at the flat indices ``order``, which still know their place in the file."""
+        return replace(self, values=self.values.ravel()[order], locate=lambda index: self.place(int(order.flat[index])))
+
+    def refuse(self, bad: Array, reason: str) -> None:
+        """Raise InputError for the first element that the mask ``bad`` marks."""
+        if bad.any():
+            index = int(bad.argmax())
+            raise InputError(f"{self.place(index)} is {self.values.flat[index]}, {reason}")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One array of a file, not yet read. ``key`` is its name in a file that can hold several."""
+
+    file: str
+    key: str | None
+    read: Callable[[Tensor, InputOptions], Source]
+
+    @property
+    def name(self) -> str:
+        return self.file if self.key is None else f"{self.file}:{self.key}"
+
+
+@contextlib.contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Put ``name`` in front of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+@contextlib.contextmanager
+def decoding(form: str) -> Iterator[None]:
+    """Run a library's decoder. Which exceptions damaged bytes draw from it is not documented, so all count."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"it cannot be read as {form}: {str(error)[:200] or 'it ends early'}") from None

@@ -1,0 +1,125 @@
+"""Split delimited text into cells, and read numbers as spreadsheets in any locale write them."""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from micro_rt.errors import InputError
+from micro_rt.files.text import excerpt
+from micro_rt.readers.inputs.sources import decoding
+
+_NUMBER = re.compile(
+    r"""[-+]?(?: (?:[0-9]{1,40}(?:[.,][0-9]{0,80})?|[.,][0-9]{1,80})(?:e[-+]?[0-9]{1,3})?
+               | [1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,80})?|(?:\.[0-9]{3}){1,5}(?:,[0-9]{1,80})?)
+               | 0x[0-9a-f]{1,15} | nan | inf(?:inity)? )""",
+    re.VERBOSE,
+)
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[ '\u2019\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
+_WORDS = {"true": "1", "false": "0"}
+_BRACKETS = str.maketrans("[]{}", "    ")
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells of a line without the empty ones at its end, and which of them are numbers."""
+
+    line: int
+    cells: list[str]
+    numeric: tuple[bool, ...]
+
+
+def delimiter_of(lines: list[str]) -> str:
+    """The first of tab, semicolon, bar, comma and space that parts numbers in the last lines that have any."""
+    stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?\s*', lines[0])
+    if stated:
+        return stated[1]
+    sample = [line[:2000].strip() for line in lines[-50:] if re.search("[0-9]", line) and not _is_comment(line)]
+
+    def share(delimiter: str) -> float:
+        """At spaces, a heading such as ``axis 1`` is half numbers too, so half counts only if it holds throughout."""
+        rows = split_rows(sample, delimiter)
+        excess = [2 * sum(row.numeric) - len(row.cells) if len(row.cells) > 1 else -1 for row in rows]
+        least = delimiter == " " and any(excess)
+        return sum(each >= least for each in excess) / max(len(rows), 1)
+
+    shares = {delimiter: share(delimiter) for delimiter in "\t;|, "}
+    if shares[","] and not any(re.search(r",\s|\s,|,\S*,", line) for line in sample):
+        shares[","] *= not shares[" "] or not all(all(row.numeric) for row in split_rows(sample, " "))
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] else next((mark for mark in "\t;|" if any(mark in line for line in sample)), ",")
+
+
+def _is_comment(line: str) -> bool:
+    return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)', line))
+
+
+def split_rows(lines: list[str], delimiter: str) -> list[Row]:
+    """Every row that is neither empty nor a comment."""
+    lines = ["" if _is_comment(line) else line.translate(_BRACKETS) for line in lines]
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    rows = []
+    plain: dict[str, tuple[str, bool]] = {}
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    with decoding("a table"):
+        for cells in reader:
+            plain |= {cell: _plain(cell) for cell in cells if cell not in plain}
+            pairs = [plain[cell] for cell in cells]
+            while pairs and not pairs[-1][0]:
+                pairs.pop()
+            if pairs:
+                rows.append(Row(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs)))
+    return rows
+
+
+def _plain(cell: str) -> tuple[str, bool]:
+    """A cell in its plainest spelling, and whether it is a number."""
+    cell = cell.strip().strip("\u200b\ufeff\x1a")
+    text = cell.lower().removeprefix("=").strip("\"'").replace("\u2212", "-").replace("\u2013", "-")
+    text = _WORDS.get(text, text)
+    if _SPACED.fullmatch(text):
+        text = re.sub("[^-+.,0-9]", "", text)
+    return (text, True) if _NUMBER.fullmatch(text) else (cell, False)
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str, values: str | None) -> str:
+    """Point or comma. A cell such as ``1,234`` proves nothing, so the other cells or ``--values`` must tell."""
+    proofs: dict[str, str] = {}
+    doubtful: dict[str, str] = {}
+    whole = False
+    for cell in cells:
+        marks = re.findall("[.,]", cell)
+        if _GROUPED.fullmatch(cell):
+            doubtful.setdefault(marks[0], cell)
+        elif marks:
+            proofs.setdefault(marks[-1] if marks.count(marks[-1]) == 1 else _other(marks[-1]), cell)
+        whole |= not marks
+    if len(proofs) > 1:
+        raise InputError(
+            f"it has both decimal points and decimal commas: {' and '.join(map(excerpt, proofs.values()))}"
+        )
+    if proofs:
+        return next(iter(proofs))
+    mark = "," if "," in doubtful else "."
+    if mark not in doubtful or (mark == "." and not (delimiter == ";" and whole)) or values == "real":
+        return mark
+    if values == "codes":
+        return _other(mark)
+    raise InputError(
+        f"the {excerpt(mark)} in {excerpt(doubtful[mark])} may mark decimals or thousands."
+        " Give --values real for decimals or --values codes for thousands"
+    )
+
+
+def _other(mark: str) -> str:
+    return "." if mark == "," else ","
+
+
+def cell_value(cell: str, mark: str) -> int | float:
+    """The number in a numeric cell: an int if it is written as one and fits 64 bits."""
+    text = cell.replace(_other(mark), "").replace(mark, ".")
+    if "x" in text:
+        return int(text, 16)
+    return int(text) if text.lstrip("+-").isdigit() and abs(int(text)) < 2**63 else float(text)

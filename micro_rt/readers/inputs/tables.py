@@ -1,0 +1,138 @@
+"""CSV, TSV and columns of numbers: find the data among titles, headers and labels."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from micro_rt.errors import InputError
+from micro_rt.files.text import excerpt
+from micro_rt.model.graph import Tensor
+from micro_rt.readers.inputs.options import InputOptions
+from micro_rt.readers.inputs.shapes import vectors_held
+from micro_rt.readers.inputs.sources import Kind, Source
+from micro_rt.readers.inputs.table_cells import Row, cell_value, decimal_mark, delimiter_of, split_rows
+
+_NOT_DATA = re.compile(
+    r"|#|(?:unnamed: ?0|index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)(?:[ _(].*)?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"(?:grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
+
+
+def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
+    """The numbers as (rows, columns), or flat if they are one vector wrapped over lines."""
+    lines = text.split("\n")
+    delimiter = delimiter_of(lines)
+    header, rows, notes = _body(split_rows(lines, delimiter))
+    if delimiter == "," and _is_one_column(header, rows, lines, tensor, options):
+        delimiter = ";"
+        header, rows, notes = _body(split_rows(lines, delimiter))
+    width = max(len(row.cells) for row in rows)
+    wrapped = all(len(row.cells) == width for row in rows[:-1]) and len(rows[-1].cells) < width
+    wrapped &= sum(len(row.cells) for row in rows) == tensor.size and not options.columns
+    columns = list(range(width)) if wrapped else options.chosen_columns(width) or _data_columns(header, rows, tensor)
+    cells = [cell for row in rows for cell in _numbers(row, columns[: len(row.cells)] if wrapped else columns)]
+    distinct = dict.fromkeys(cells)
+    mark = decimal_mark(distinct, delimiter, options.values)
+    numbers = {cell: cell_value(cell, mark) for cell in distinct}
+    whole = all(isinstance(number, int) for number in numbers.values())
+    values = np.array([numbers[cell] for cell in cells], np.int64 if whole else np.float64)
+    if left_out := sorted(set(range(width)) - set(columns)):
+        notes.append(f"column{'s' * (len(left_out) > 1)} {_listed([column + 1 for column in left_out])} left out")
+    notes += ["decimal commas"] * (mark == "," and not whole)
+
+    def locate(index: int) -> str:
+        row, column = divmod(index, len(columns))
+        return f"row {rows[row].line}, column {columns[column] + 1}"
+
+    return Source(Kind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
+
+
+def _body(rows: list[Row]) -> tuple[list[str], list[Row], list[str]]:
+    """The header's cells, the rows of data, and a note on the rest. A row with a typing error stays data."""
+    counts = Counter(sum(row.numeric) for row in rows if any(row.numeric))
+    if not counts:
+        raise InputError("it holds no numbers" + (f"; it starts with {excerpt(rows[0].cells[0])}" if rows else ""))
+    usual = max(counts, key=lambda count: count * counts[count])
+    start = next(index for index, row in enumerate(rows) if 2 * sum(row.numeric) >= usual or all(row.numeric))
+    start = _below_header(rows) or start
+    start += _numbers_the_columns(rows[start:])
+    end = len(rows)
+    while end > start + 1 and _is_footer(rows[end - 1], rows[start]):
+        end -= 1
+    header = rows[start - 1].cells if start else []
+    body = [row for row in rows[start:end] if row.cells != header]
+    kept = {row.line for row in body}
+    skipped = [row.line for row in rows if row.line not in kept]
+    notes = [f"row{'s' * (len(skipped) > 1)} {_listed(skipped)} skipped as title, header or footer"] if skipped else []
+    if len(body) > 1 and len(body[0].cells) > 2 and body[0].cells == list(map(str, range(len(body[0].cells)))):
+        notes.append(f"row {body[0].line} counts from 0 and was read as data, so remove it if it is a header")
+    if not body:
+        raise InputError("it holds a header and no data")
+    return header, body, notes
+
+
+def _below_header(rows: list[Row]) -> int | None:
+    """The row after a header, even if a title above that holds numbers, as "Run,7" does."""
+    usual = Counter(row.numeric for row in reversed(rows) if any(row.numeric)).most_common(1)[0][0]
+    first = next(index for index, row in enumerate(rows) if row.numeric == usual)
+    return first if first and rows[first - 1].numeric == (False,) * len(usual) else None
+
+
+def _is_footer(row: Row, data: Row) -> bool:
+    """Text as wide as the data is a row of bad cells, unless it is a sentence."""
+    remark = not any(row.numeric) and (len(row.cells) != len(data.cells) or " " in row.cells[0])
+    return remark or bool(_SUMMARY.fullmatch(row.cells[0]))
+
+
+def _numbers_the_columns(rows: list[Row]) -> bool:
+    """Whether the first row is pandas' header 0, 1, 2: beside an index, or above numbers that are written otherwise."""
+    cells = rows[0].cells
+    indexed = not cells[0]
+    if len(rows) < 2 or len(cells) < 2 or cells[indexed:] != list(map(str, range(len(cells) - indexed))):
+        return False
+    return indexed or all(re.search("[.,]", cell) for cell in rows[1].cells)
+
+
+def _is_one_column(header: list[str], rows: list[Row], lines: list[str], tensor: Tensor, options: InputOptions) -> bool:
+    """Whether lines such as ``0,25`` are one number each, with a decimal comma."""
+    single = all(
+        re.fullmatch(r"[-+]?[0-9]+(?:,[0-9]+(?:[eE][-+]?[0-9]+)?)?", lines[row.line - 1].strip()) for row in rows
+    )
+    if not single or options.columns or len(header) > 1 or all(len(row.cells) == 1 for row in rows):
+        return False
+    if header or options.values == "real" or any(len(row.cells) == 1 for row in rows[:-1]):
+        return not vectors_held((len(rows), 2), tensor.shape, wraps=True) or len(rows) == tensor.size
+    if tensor.size == len(rows) == 1 and options.values is None:
+        raise InputError("its comma may mark decimals or part two vectors. Give --values real or --values codes")
+    counts_up = all(float(above.cells[0][:40]) < float(below.cells[0][:40]) for above, below in pairwise(rows))
+    return len(rows) == tensor.size > 2 and not counts_up
+
+
+def _data_columns(header: list[str], rows: list[Row], tensor: Tensor) -> list[int]:
+    """All columns, less those of text, and less those that the header calls an index or a label if the rest fits."""
+    width = max(len(row.cells) for row in rows)
+    numeric = {column for mask in {row.numeric for row in rows} for column, number in enumerate(mask) if number}
+    columns = sorted(numeric)
+    named = [column for column in columns if column >= len(header) or not _NOT_DATA.fullmatch(header[column])]
+    choices = [columns] if len(columns) == tensor.size or len(header) != width else [named, columns]
+    for choice in choices:
+        if vectors_held((len(rows), len(choice)), tensor.shape, wraps=True):
+            return choice
+    return columns if len(rows) > 1 else list(range(width))
+
+
+def _numbers(row: Row, columns: list[int]) -> list[str]:
+    for column in columns:
+        if column >= len(row.cells) or not row.numeric[column]:
+            cell = row.cells[column] if column < len(row.cells) else ""
+            raise InputError(
+                f"row {row.line}, column {column + 1} is " + (f"{excerpt(cell)}, not a number" if cell else "empty")
+            )
+    return [row.cells[column] for column in columns]
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:6])) + (", ..." if numbers[6:] else "")

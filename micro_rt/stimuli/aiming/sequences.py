@@ -1,0 +1,60 @@
+"""Trials of a model with state or control flow: each mutant runs the whole sequence, until an output differs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.errors import MicroRtError
+from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.aiming.budget import Budget, price_of
+from micro_rt.stimuli.aiming.mutants import Mutant
+from micro_rt.stimuli.aiming.trials import CAUGHT, MISSED, UNTRIED, rows_differ
+from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.targets.verdict import Step
+
+_FIRST_LOOK = 4
+"""All mutants get this many vectors before any gets the rest."""
+
+
+class _OutOfBudgetError(Exception):
+    """Ends a run from within, since a fault can keep a loop from ending."""
+
+
+class _MeteredMachine(Machine):
+    def __init__(self, program: Program, budget: Budget) -> None:
+        super().__init__(program)
+        self._budget = budget
+
+    def execute(self, step: Step, values: Values, count: int) -> None:
+        self._budget.spent += price_of(step.call).of(count) if step.call else 0
+        if not self._budget.left:
+            raise _OutOfBudgetError
+        super().execute(step, values, count)
+
+
+def judge_sequence(program: Program, mutants: Sequence[Mutant], vectors: VectorSet, budget: Budget) -> Array:
+    """A verdict per mutant."""
+    verdicts = np.full(len(mutants), UNTRIED, np.int8)
+    for length in sorted({min(_FIRST_LOOK, len(vectors)), len(vectors)}):
+        for number in np.flatnonzero(verdicts == UNTRIED).tolist():
+            if not budget.left:
+                return verdicts
+            machine = _MeteredMachine(program.replacing(mutants[number].step, mutants[number].call), budget)
+            try:
+                if any(_differs(machine, vectors, row) for row in range(length)):
+                    verdicts[number] = CAUGHT
+                elif length == len(vectors):
+                    verdicts[number] = MISSED
+            except MicroRtError:
+                verdicts[number] = MISSED  # the faulty firmware's result is not known, so it may be the right one
+            except _OutOfBudgetError:
+                return verdicts
+    return verdicts
+
+
+def _differs(machine: Machine, vectors: VectorSet, row: int) -> bool:
+    outputs = machine.invoke(0, [array[row : row + 1] for array in vectors.inputs], 1)
+    pairs = zip(outputs, vectors.outputs, strict=True)
+    return any(rows_differ(ours, theirs[row : row + 1])[0] for ours, theirs in pairs)

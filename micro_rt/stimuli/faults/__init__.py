@@ -1,0 +1,64 @@
+"""Mistakes that real kernels have had, each as a change to the call of one layer.
+
+``program.replacing(step, fault.apply(step.call))`` is the model as a firmware with that mistake computes it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from micro_rt.operators.call import Call
+from micro_rt.stimuli.faults import floats, operands, roundings
+
+
+@dataclass(frozen=True)
+class Fault:
+    """``apply`` gives the faulty call, or None where the fault has no place or plainly changes nothing.
+
+    A fault ``at_ties`` moves the point at which an accumulator starts to round up by a few units, and no more.
+    """
+
+    name: str
+    sentence: str
+    apply: Callable[[Call], Call | None] = field(repr=False)
+    at_ties: bool = False
+
+
+FAULTS = (
+    Fault("single-rounding", "Requantization rounds once, with ties upward.", roundings.single_rounding, at_ties=True),
+    Fault("double-rounding", "Requantization rounds twice, as gemmlowp does.", roundings.double_rounding, at_ties=True),
+    Fault(
+        "ties-upward",
+        "The last shift or division takes ties upward, not away from zero.",
+        roundings.ties_upward,
+        at_ties=True,
+    ),
+    Fault(
+        "ties-to-even",
+        "The last shift or division takes ties to the even neighbour.",
+        roundings.ties_to_even,
+        at_ties=True,
+    ),
+    Fault("truncation", "The last shift or division drops the fraction.", roundings.truncation),
+    Fault(
+        "float32-multiplier", "The multiplier is rounded to float32 first.", roundings.float32_multiplier, at_ties=True
+    ),
+    Fault(
+        "float-requantization", "The sum is scaled in float32 and given to roundf.", roundings.in_float32, at_ties=True
+    ),
+    Fault("input-zero-point-dropped", "The input's zero point is not subtracted.", operands.no_input_offset),
+    Fault("output-zero-point-dropped", "The output's zero point is not added.", operands.no_output_offset),
+    Fault("first-scale-only", "Every channel gets the first channel's multiplier.", operands.first_scale_only),
+    Fault("wrong-padding", "The padding holds the code 0, and a pool counts it.", operands.wrong_padding),
+    Fault("last-tap-dropped", "Each sum lacks its last product.", operands.last_tap_dropped),
+    Fault("no-saturation", "The result is cast to its type without a clamp, so it wraps.", operands.no_saturation),
+    Fault("activation-dropped", "The fused activation is left out.", operands.no_activation),
+    Fault("pairwise-sum", "Floats are summed in a tree, not one by one.", floats.pairwise),
+    Fault("other-fusion", "Multiply-adds are fused where the target's are not, or the reverse.", floats.other_fusion),
+    Fault("another-exp", "The exponential is another library's expf.", floats.another_exp),
+    Fault("reciprocal", "A softmax multiplies by the reciprocal of its sum instead of dividing.", floats.reciprocal),
+)
+
+
+def faults_of(call: Call) -> list[tuple[Fault, Call]]:
+    """The faults that apply to a call, each with the call that has it."""
+    return [(fault, faulty) for fault in FAULTS if (faulty := fault.apply(call))]

@@ -1,0 +1,103 @@
+"""Faults in what a kernel reads, and in what it does to a result."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from micro_kernels.operators import pooling, weighted
+from micro_kernels.operators.weighted import FloatWeightedParams, Layout, WeightedParams
+from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
+from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_kernels.primitives.rescale import InputStage
+from micro_kernels.status import Status
+from micro_rt.operators.call import Call, Kernel
+from micro_rt.stimuli.faults.params import output_stage_of, with_each, with_fields
+
+_INPUT_OFFSETS = ("input_offset", "input1_offset", "input2_offset", "lhs_offset", "input_zero_point")
+_LARGEST_WINDOW = 2**12
+"""Kernels skip the padding, so a model may ask for any window. A fault has to fill it."""
+
+
+def no_input_offset(call: Call) -> Call | None:
+    if not output_stage_of(call):
+        return None
+    if names := [name for name in _INPUT_OFFSETS if getattr(call.params, name, 0)]:
+        return with_fields(call, **dict.fromkeys(names, 0))
+    return with_each(call, InputStage, lambda stage: replace(stage, offset=0) if stage.offset else stage)
+
+
+def no_output_offset(call: Call) -> Call | None:
+    return with_each(call, OutputStage, lambda stage: replace(stage, offset=0) if stage.offset else stage)
+
+
+def first_scale_only(call: Call) -> Call | None:
+    def first(multiplier: Multiplier) -> Multiplier:
+        if np.all(multiplier.real == multiplier.real.flat[0]):
+            return multiplier
+        return multiplier.rearranged(lambda channels: channels.flat[0])
+
+    return with_each(call, Multiplier, first) if output_stage_of(call) else None
+
+
+def no_saturation(call: Call) -> Call | None:
+    stage = output_stage_of(call)
+    return with_fields(call, output_stage=replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX))) if stage else None
+
+
+def no_activation(call: Call) -> Call | None:
+    if not call.outputs or call.outputs[0].dtype.kind not in "iuf":
+        return None
+    whole = Clamp.spanning(call.outputs[0].dtype)
+    return with_each(call, Clamp, lambda clamp: whole if clamp.low > whole.low or clamp.high < whole.high else clamp)
+
+
+def last_tap_dropped(call: Call) -> Call | None:
+    """The last input channel at the filter's last position, unless that always lies in the padding."""
+    params = call.params
+    if not isinstance(params, WeightedParams | FloatWeightedParams):
+        return None
+    x, operand, bias = call.operands
+    if operand.tensor is None or (weights := operand.tensor.data) is None:
+        return None
+    if params.layout is not Layout.DENSE and x.tensor:
+        inside = {(tap.row + 1, tap.column + 1) for tap in params.window.taps(x.tensor.shape, call.outputs[0].shape)}
+        if params.window.size not in inside:
+            return None
+    fewer = weights.copy()
+    taps = {Layout.CONV: np.s_[:, -1, -1, -1], Layout.DEPTHWISE: np.s_[0, -1, -1], Layout.DENSE: np.s_[..., -1]}
+    fewer[taps[params.layout]] = np.asarray(-getattr(params, "weights_offset", 0)).astype(weights.dtype)
+    if np.array_equal(fewer, weights):
+        return None
+    return replace(call, operands=(x, replace(operand, tensor=replace(operand.tensor, data=fewer)), bias))
+
+
+def wrong_padding(call: Call) -> Call | None:
+    params = call.params
+    if isinstance(params, WeightedParams) and params.input_offset and params.layout is not Layout.DENSE:
+        faulty = replace(call, kernel=_convolve_over_zeros)
+    elif isinstance(params, pooling.PoolParams) and call.kernel in (pooling.average_pool, pooling.max_pool):
+        faulty = replace(call, kernel=partial(_pool_over_zeros, call.kernel))
+    else:
+        return None
+    x = call.operands[0].tensor
+    assert x is not None
+    counts = pooling.tap_counts(params.window, x.shape, call.outputs[0].shape)
+    return faulty if counts.min() < math.prod(params.window.size) <= _LARGEST_WINDOW else None
+
+
+def _convolve_over_zeros(params: WeightedParams, x: Array, weights: Array, bias: Array | None, output: Array) -> Status:
+    """The offset is folded into the bias, which is right only if the padding holds the zero point."""
+    sums = weighted.accumulate(replace(params, input_offset=0), x, weights, bias, output.shape)
+    filters = params.layout.arrange(x, weights.astype(sums.dtype) + params.weights_offset, output.shape).filters
+    params.output_stage.write(sums + params.input_offset * filters.sum((1, 2, 3), sums.dtype), output)
+    return Status.OK
+
+
+def _pool_over_zeros(pool: Kernel, params: pooling.PoolParams, x: Array, output: Array) -> Status:
+    window = params.window
+    margins = [(0, 0)] * (x.ndim - 3) + [*zip(window.padding, window.size, strict=True), (0, 0)]
+    return pool(replace(params, window=replace(window, padding=(0, 0))), np.pad(x, margins), output)

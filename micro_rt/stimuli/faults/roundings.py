@@ -1,0 +1,121 @@
+"""Faults of rounding. Most of them show only on the few accumulators that lie at a tie."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from micro_kernels.operators import pooling
+from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.fixed_point import (
+    divide_toward_zero,
+    round_half_away,
+    rounding_shift_right,
+    saturate,
+    widen,
+)
+from micro_kernels.primitives.requantize import (
+    DOUBLE_ROUNDING,
+    SINGLE_ROUNDING,
+    Multiplier,
+    Rounding,
+    high_multiply,
+    shift_left,
+    split_multiplier,
+)
+from micro_kernels.status import Status
+from micro_rt.operators.call import Call
+from micro_rt.stimuli.faults.params import output_stage_of, with_each
+
+_Division: TypeAlias = Callable[[Ints, Ints], Ints]
+
+
+def single_rounding(call: Call) -> Call | None:
+    return _rounded(call, SINGLE_ROUNDING)
+
+
+def double_rounding(call: Call) -> Call | None:
+    return _rounded(call, DOUBLE_ROUNDING)
+
+
+def ties_upward(call: Call) -> Call | None:
+    stage = output_stage_of(call)
+    if stage and stage.multiplier.rounding is DOUBLE_ROUNDING and stage.clamp.low >= stage.offset:
+        return None  # the two part only below zero, which this clamp hides
+    return _rounded(call, _TIES_UPWARD) or _averaged(call, _divide_half_up)
+
+
+def ties_to_even(call: Call) -> Call | None:
+    return _rounded(call, _TIES_TO_EVEN) or _averaged(call, _divide_half_even)
+
+
+def truncation(call: Call) -> Call | None:
+    """A shift drops the fraction toward minus infinity, and a division toward zero."""
+    return _rounded(call, _TRUNCATION) or _averaged(call, divide_toward_zero)
+
+
+def in_float32(call: Call) -> Call | None:
+    return _rounded(call, _IN_FLOAT32)
+
+
+def float32_multiplier(call: Call) -> Call | None:
+    def narrowed(multiplier: Multiplier) -> Multiplier:
+        real = multiplier.real.astype(np.float32).astype(np.float64)
+        mantissa, exponent = split_multiplier(real)
+        if np.array_equal(real, multiplier.real) or exponent.min() < -31 or exponent.max() > 30:
+            return multiplier
+        return Multiplier(mantissa, exponent, real, multiplier.rounding)
+
+    return with_each(call, Multiplier, narrowed) if output_stage_of(call) else None
+
+
+def _rounded(call: Call, rounding: Rounding) -> Call | None:
+    """Sums of 64 bits have one rounding in every build, and the others would overflow on them."""
+
+    def changed(multiplier: Multiplier) -> Multiplier:
+        fits = multiplier.rounding.accumulator_bits == 32 and multiplier.exponent.max() <= rounding.largest_exponent
+        return replace(multiplier, rounding=rounding) if fits and multiplier.rounding is not rounding else multiplier
+
+    return with_each(call, Multiplier, changed) if output_stage_of(call) else None
+
+
+def _averaged(call: Call, divide: _Division) -> Call | None:
+    if call.kernel is not pooling.average_pool or call.outputs[0].dtype.kind == "f":
+        return None
+    return replace(call, kernel=partial(_average_pool, divide))
+
+
+def _average_pool(divide: _Division, params: pooling.PoolParams, x: Array, output: Array) -> Status:
+    total = np.zeros(output.shape, np.int64)
+    for tap in params.window.taps(x.shape, output.shape):
+        tap.of_output(total)[...] += tap.of_input(x)
+    output[...] = params.clamp(divide(total, pooling.tap_counts(params.window, x.shape, output.shape)))
+    return Status.OK
+
+
+def _divide_half_up(x: Ints, divisor: Ints) -> Ints:
+    return (x + divisor // 2) // divisor
+
+
+def _divide_half_even(x: Ints, divisor: Ints) -> Ints:
+    quotient, remainder = np.divmod(x, divisor)
+    return widen(quotient + (2 * remainder + (quotient & 1) > divisor))
+
+
+def _with_last_shift(name: str, shift: Callable[[Ints, Ints], Ints]) -> Rounding:
+    def last(x: Ints, multiplier: Multiplier) -> Ints:
+        return shift(x, np.maximum(-multiplier.exponent, 0))
+
+    return Rounding(name, (shift_left, high_multiply, last))
+
+
+def _multiply_in_float32(x: Ints, multiplier: Multiplier) -> Ints:
+    return saturate(round_half_away(x.astype(np.float32) * multiplier.real.astype(np.float32)))
+
+
+_TIES_UPWARD = _with_last_shift("ties upward", rounding_shift_right)
+_TIES_TO_EVEN = _with_last_shift("ties to even", lambda x, bits: _divide_half_even(x, 1 << bits))
+_TRUNCATION = _with_last_shift("truncation", np.right_shift)
+_IN_FLOAT32 = Rounding("float32", (_multiply_in_float32,))

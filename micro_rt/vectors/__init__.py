@@ -1,1 +1,0 @@
-"""Input files, stimuli, the golden bundle, C export and device dumps."""

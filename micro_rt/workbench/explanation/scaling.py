@@ -1,0 +1,108 @@
+"""The steps of a multiplier, of the stages that hold one, and of a clamp."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from micro_kernels.primitives import requantize, rescale
+from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.fixed_point import widen, wrap
+from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_rt.workbench.explanation.sheet import Explanation, Number, number
+
+Meaning: TypeAlias = tuple[str, Fraction, str]
+"""What a stage of a rounding is called, the real factor that it stands for, and how it applies that."""
+
+
+def _scaled(name: str, factor: int, power: int, ties: str) -> Meaning:
+    product = f"* {factor} " if factor != 1 else ""
+    shift = f"/ 2**{-power}" if power <= 0 else f"* 2**{power}"
+    return name, factor * Fraction(2) ** power, f"{product}{shift}, {ties}"
+
+
+def _short_multiply(multiplier: Multiplier) -> Meaning:
+    assert multiplier.merged
+    factor, shift = int(multiplier.merged.factor), int(multiplier.merged.right_shift)
+    return _scaled("short multiply", factor, -shift, "with the mantissa cut to 16 bits, ties upward")
+
+
+_MEANINGS: dict[Callable[[Ints, Multiplier], Ints], Callable[[Multiplier], Meaning]] = {
+    requantize.shift_left: lambda m: _scaled("left shift", 1, max(int(m.exponent), 0), "in 32 bits"),
+    requantize.high_multiply: lambda m: _scaled("high multiply", int(m.mantissa), -31, "ties upward"),
+    requantize.shift_right_half_away: lambda m: _scaled("right shift", 1, min(int(m.exponent), 0), "ties away from 0"),
+    requantize.multiply_and_round_once: lambda m: _scaled(
+        "multiply", int(m.mantissa), int(m.exponent) - 31, "ties upward"
+    ),
+    requantize.multiply_by_short_mantissa: _short_multiply,
+    requantize.multiply_in_float64: lambda m: (
+        "multiply",
+        Fraction(float(m.real)),
+        f"* {float(m.real)} in float64, ties away from 0",
+    ),
+    rescale.shift_right_unchecked: lambda m: _scaled(
+        "right shift", 1, int(m.exponent), "as x86-64 shifts by any count"
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _RecordingStage(OutputStage):
+    given: list[Ints] = field(default_factory=list)
+
+    def __call__(self, accumulators: ArrayLike) -> Ints:
+        self.given.append(widen(accumulators))
+        return super().__call__(accumulators)
+
+    def write(self, accumulators: Array, output: Array) -> None:
+        output[...] = self(accumulators).reshape(output.shape)
+
+
+def note_output_stage(sheet: Explanation, how: str, expected: int) -> None:
+    """From the accumulator on. That is the one which the kernel hands to its output stage, and must be ``expected``."""
+    params: Any = sheet.call.params
+    stage = params.output_stage
+    recorder = _RecordingStage(stage.multiplier, stage.offset, stage.clamp)
+    recording = replace(sheet.call, params=replace(params, output_stage=recorder))
+    recording.execute(sheet.inputs, [np.zeros_like(sheet.output)])
+    accumulator = int(recorder.given[0].flat[sheet.flat_index])
+    if (accumulator - expected) % 2**32:
+        raise RuntimeError(f"the terms shown give {expected}, but the kernel's accumulator is {accumulator}")
+    sheet.note("accumulator", accumulator, how, None if accumulator == expected else Fraction(expected))
+    scaled = note_multiplier(sheet, stage.multiplier, accumulator)
+    shifted = sheet.note("zero point", wrap(scaled + stage.offset), signed(stage.offset))
+    note_clamp(sheet, stage.clamp, shifted)
+
+
+def note_multiplier(sheet: Explanation, multiplier: Multiplier, x: int, prefix: str = "") -> int:
+    """Take ``x`` through the stages of the rounding. Shifts by 0 bits get no line."""
+    whose = ""
+    if multiplier.mantissa.size > 1:
+        whose = f" of channel {sheet.index[-1]}"
+        multiplier = multiplier.rearranged(lambda channels: channels[sheet.index[-1]])
+    sheet.note(f"{prefix}multiplier", multiplier.mantissa, f"Q0.31 mantissa{whose}, for {float(multiplier.real):.9g}")
+    sheet.note(f"{prefix}shift", multiplier.exponent, f"left is positive; {multiplier.rounding.name} rounding")
+    for stage in multiplier.rounding.stages:
+        name, factor, how = _MEANINGS[stage](multiplier)
+        result = int(stage(widen(x), multiplier))
+        if factor != 1 or result != x:
+            sheet.note(prefix + name, result, how, x * factor)
+        x = result
+    return x
+
+
+def note_clamp(sheet: Explanation, clamp: Clamp, x: Number) -> None:
+    result = number(clamp(np.asarray(x)))
+    low, high = (
+        sheet.output.dtype.type(each) if isinstance(x, np.floating) else each for each in (clamp.low, clamp.high)
+    )
+    acts = "; out of range" if result != x and not np.isnan(result) else ""
+    sheet.note("clamp", result, f"to [{low!s}, {high!s}]{acts}")
+
+
+def signed(offset: int) -> str:
+    return f"{'-' if offset < 0 else '+'} {abs(offset)}"

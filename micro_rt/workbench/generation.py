@@ -1,0 +1,197 @@
+"""Seeded layers of one operator, from tiny to moderate, for a kernel that has no model to be tried on yet."""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Doubles
+from micro_rt.errors import InputError
+from micro_rt.model import builder
+from micro_rt.model.graph import Tensor
+from micro_rt.workbench.case import Case
+
+TYPES = ("int8", "int16", "uint8", "float32")
+_ACTIVATIONS = ("NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1")
+_LARGEST_SIZE = 10
+
+T = TypeVar("T")
+
+
+class _Dice:
+    """All numbers come from ``random.random``, the one stream that Python promises never to change."""
+
+    def __init__(self, type_name: str, key: str, size: int) -> None:
+        self.type, self.size, self._draw = type_name, size, random.Random(key).random
+        self.is_float = type_name == "float32"
+        self._has_plain_scales = self.chance(1 / 4)
+
+    def chance(self, probability: float) -> bool:
+        return self._draw() < probability
+
+    def integer(self, low: int, high: int) -> int:
+        return low + int(self._draw() * (high - low + 1))
+
+    def choice(self, choices: Sequence[T]) -> T:
+        return choices[self.integer(0, len(choices) - 1)]
+
+    def extent(self, times: int = 1) -> int:
+        return self.integer(1, self.size * times)
+
+    def shape(self) -> tuple[int, ...]:
+        return (*(self.integer(1, min(4, self.size)) for _ in range(self.integer(0, 3))), self.extent(3))
+
+    def scale(self, near: float, octaves: int = 1) -> float:
+        """Some layers have only powers of two, under which ties are common."""
+        return math.ldexp(
+            1 if self._has_plain_scales else 1 + self._draw(), math.frexp(near)[1] - 1 + self.integer(-octaves, octaves)
+        )
+
+    def activations(self, shape: Sequence[int], near: float | None = None) -> Tensor:
+        """By default they reach to about 6, give or take a few octaves."""
+        if self.is_float:
+            return builder.tensor("float32", shape)
+        codes = np.iinfo(self.type)
+        scale = self.scale(6 / codes.max, 3) if near is None else self.scale(near)
+        zero_point = self.choice((codes.min, (codes.min + codes.max + 1) // 2, self.integer(codes.min, codes.max)))
+        return builder.tensor(self.type, shape, scale, 0 if self.type == "int16" else zero_point)
+
+    def array(self, shape: Sequence[int], low: float, high: float) -> Doubles:
+        return np.array([low + (high - low) * self._draw() for _ in range(math.prod(shape))]).reshape(shape)
+
+    def fused(self) -> dict[str, str]:
+        return {"fused_activation_function": self.choice(_ACTIVATIONS)}
+
+
+def _weighted_operands(
+    dice: _Dice, x: Tensor, shape: tuple[int, ...], axis: int
+) -> tuple[Tensor, Tensor | None, Tensor]:
+    """Weights, a bias and an output, whose scale puts typical sums inside its range. Its shape is left open."""
+    channels, has_bias = shape[axis], dice.chance(7 / 8)
+    if dice.is_float:
+        bias = builder.constant("float32", dice.array((channels,), -1, 1)) if has_bias else None
+        return builder.constant("float32", dice.array(shape, -1, 1)), bias, dice.activations(())
+    typical = dice.scale(1 / 256, 2)
+    scales = np.array(
+        [dice.scale(typical) for _ in range(channels if dice.type != "uint8" and dice.chance(0.5) else 1)]
+    )
+    codes = np.floor(dice.array(shape, -127, 128))
+    if dice.type == "uint8":
+        weights = builder.constant("uint8", codes + 128, scales, dice.integer(100, 156))
+    else:
+        weights = builder.constant("int8", codes, scales, axis=axis if scales.size > 1 else 0)
+    gain = 64 * math.sqrt(weights.size / channels)
+    reach = gain * np.iinfo(dice.type).max / 4
+    bias_type = "int64" if dice.type == "int16" else "int32"
+    bias = builder.constant(bias_type, dice.array((channels,), -reach, reach), x.scale * weights.scales)
+    return weights, bias if has_bias else None, dice.activations((), float(x.scale) * typical * gain * 2)
+
+
+def _fully_connected(operator: str, dice: _Dice) -> Case:
+    rows, units, depth = dice.choice((1, 1, 2, 3)), dice.extent(2), dice.extent(7)
+    x = dice.activations((rows, depth))
+    weights, bias, y = _weighted_operands(dice, x, (units, depth), 0)
+    return Case(operator, (x, weights, bias), (replace(y, shape=(rows, units)),), dice.fused())
+
+
+def _sliding(dice: _Dice, channels: int) -> tuple[Tensor, tuple[int, int], dict[str, object]]:
+    """An image, the size of a window, and the options that slide it."""
+    x = dice.activations((dice.choice((1, 1, 1, 2)), dice.extent(), dice.extent(), channels))
+    size = dice.choice(((1, 1), (3, 3), (3, 3), (2, 2), (dice.integer(1, 5), dice.integer(1, 5))))
+    strides = {name: dice.choice((1, 1, 2, 2, 3)) for name in ("stride_h", "stride_w")}
+    return x, size, {"padding": dice.choice(("SAME", "VALID")), **strides, **dice.fused()}
+
+
+def _convolution(operator: str, dice: _Dice) -> Case:
+    depth = dice.extent(2)
+    x, size, options = _sliding(dice, depth)
+    options |= {name: dice.choice((1, 1, 1, 2)) for name in ("dilation_h_factor", "dilation_w_factor")}
+    if operator == "CONV_2D":
+        shape, axis = (dice.extent(), *size, depth), 0
+    else:
+        shape, axis = (1, *size, depth * dice.choice((1, 1, 2, 3))), 3
+    weights, bias, y = _weighted_operands(dice, x, shape, axis)
+    inputs = (x, weights, bias) if bias else (x, weights)
+    return Case(operator, inputs, (replace(y, shape=(x.shape[0], 1, 1, shape[axis])),), options).fitted()
+
+
+def _pool(operator: str, dice: _Dice) -> Case:
+    x, (height, width), options = _sliding(dice, dice.extent(2))
+    return Case(operator, (x,), (replace(x),), {**options, "filter_height": height, "filter_width": width}).fitted()
+
+
+def _binary(operator: str, dice: _Dice) -> Case:
+    shape = dice.shape()
+    shapes = [shape, tuple(dice.choice((1, extent)) for extent in shape) if dice.chance(1 / 4) else shape]
+    a, b = map(dice.activations, shapes[:: dice.choice((1, -1))])
+    scales = float(a.scale), float(b.scale)
+    near = math.prod(scales) * (2**14 if dice.type == "int16" else 2**7) if operator == "MUL" else sum(scales)
+    return Case(operator, (a, b), (dice.activations(shape, near),), dice.fused(), fed=(0, 1))
+
+
+def _softmax(operator: str, dice: _Dice) -> Case:
+    x = dice.activations(dice.shape())
+    quantization = {"int8": (2**-8, -128), "uint8": (2**-8, 0), "int16": (2**-15, 0), "float32": (None, 0)}[dice.type]
+    y = builder.tensor(dice.type, x.shape, *quantization)
+    return Case(operator, (x,), (y,), {"beta": dice.choice((1.0, 1.0, 0.5, 1.75))})
+
+
+def _reshape(operator: str, dice: _Dice) -> Case:
+    x = dice.activations(dice.shape())
+    shape = dice.choice(((x.size,), (1, x.size), x.shape[::-1]))
+    return Case(operator, (x, builder.constant("int32", shape)), (replace(x, shape=shape),), {})
+
+
+def _conversion(operator: str, dice: _Dice) -> Case:
+    """The type is that of the codes. Every other QUANTIZE reads codes too."""
+    codes = dice.activations(dice.shape())
+    floats = builder.tensor("float32", codes.shape)
+    if operator == "DEQUANTIZE":
+        return Case(operator, (codes,), (floats,), {})
+    return Case(operator, (dice.choice((floats, dice.activations(codes.shape, float(codes.scale)))),), (codes,), {})
+
+
+def _rectifier(operator: str, dice: _Dice) -> Case:
+    x = dice.activations(dice.shape())
+    y = dice.activations(x.shape, float(x.scale)) if operator == "RELU" else replace(x)
+    return Case(operator, (x,), (y,), {})
+
+
+def _sigmoid(operator: str, dice: _Dice) -> Case:
+    x, is_tanh = dice.activations(dice.shape()), operator == "TANH"
+    quantization = {
+        "int8": (2**-7, 0) if is_tanh else (2**-8, -128),
+        "uint8": (2**-7, 128) if is_tanh else (2**-8, 0),
+        "int16": (2**-15, 0),
+        "float32": (None, 0),
+    }[dice.type]
+    return Case(operator, (x,), (builder.tensor(dice.type, x.shape, *quantization),), {})
+
+
+RECIPES: dict[str, Callable[[str, _Dice], Case]] = {
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), _convolution),
+    "FULLY_CONNECTED": _fully_connected,
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _pool),
+    **dict.fromkeys(("ADD", "SUB", "MUL"), _binary),
+    "SOFTMAX": _softmax,
+    "RESHAPE": _reshape,
+    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE"), _conversion),
+    **dict.fromkeys(("RELU", "RELU6"), _rectifier),
+    **dict.fromkeys(("LOGISTIC", "TANH"), _sigmoid),
+}
+
+
+def generate(operator: object, type_name: str, seed: int) -> Iterator[Case]:
+    """An endless series. The inputs that are fed have no values yet, and a target may refuse some of the layers."""
+    if not isinstance(operator, str) or operator not in RECIPES:
+        raise InputError(f"cases are generated for {', '.join(sorted(RECIPES))}. For {operator!r}, give a model.")
+    if type_name not in TYPES:
+        raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
+    recipe = partial(RECIPES[operator], operator)
+    cases = (recipe(_Dice(type_name, f"{seed}/{number}", min(2 + number // 4, _LARGEST_SIZE))) for number in count())
+    return (case for case in cases if case.outputs[0].size)
