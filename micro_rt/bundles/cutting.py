@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from micro_rt import limits
 from micro_rt.bits import with_plain_nans
 from micro_rt.errors import InputError, MicroRtError, StatusError
-from micro_rt.model.builder import Layer, constant, layer, link, subgraph
+from micro_rt.model.builder import OperatorSpec, constant, layer, link, subgraph
 from micro_rt.model.graph import Operator, Subgraph, Tensor
 from micro_rt.operators.control_flow import SUBGRAPH_OPTIONS, called_subgraphs, subgraphs_reached
 from micro_rt.operators.node import Node
@@ -78,7 +78,7 @@ def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool
     reached = subgraphs_reached(model, set(called_subgraphs(operator)))
     numbers = {old: new for new, old in enumerate(sorted(reached), 1)}
     intermediates = [node.subgraph.tensors[index] for index in operator.intermediates]
-    layers = [Layer(operator.name, node.inputs, node.outputs, {}, intermediates)]
+    layers = [OperatorSpec(operator.name, node.inputs, node.outputs, {}, intermediates)]
     outputs = list(node.outputs)
     if followed:
         outputs[0] = replace(node.output, name=f"{node.output.name}/copy")

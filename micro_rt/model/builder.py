@@ -20,7 +20,7 @@ from micro_rt.model.writer import serialize
 
 
 @dataclass(frozen=True)
-class Layer:
+class OperatorSpec:
     """An operator whose tensors are not numbered yet."""
 
     name: str
@@ -58,22 +58,24 @@ def constant(
     return replace(tensor(type_name, data.shape, scale, zero_point, axis=axis), data=data)
 
 
-def layer(name: str, inputs: Sequence[Tensor | None], outputs: Tensor | Sequence[Tensor], **options: Any) -> Layer:
+def layer(
+    name: str, inputs: Sequence[Tensor | None], outputs: Tensor | Sequence[Tensor], **options: Any
+) -> OperatorSpec:
     """An operator with its options as `Operator` names them. ``None`` leaves an optional input out."""
-    return Layer(name, inputs, [outputs] if isinstance(outputs, Tensor) else outputs, options)
+    return OperatorSpec(name, inputs, [outputs] if isinstance(outputs, Tensor) else outputs, options)
 
 
 def subgraph(
-    *layers: Layer, inputs: Sequence[Tensor] | None = None, outputs: Sequence[Tensor] | None = None
+    *layers: OperatorSpec, inputs: Sequence[Tensor] | None = None, outputs: Sequence[Tensor] | None = None
 ) -> Subgraph:
     """By default the inputs are the tensors that nothing provides, and the outputs are those of the last layer."""
-    read = dict.fromkeys(each for step in layers for each in step.inputs if each is not None)
-    written = dict.fromkeys(each for step in layers for each in step.outputs)
+    read = dict.fromkeys(each for spec in layers for each in spec.inputs if each is not None)
+    written = dict.fromkeys(each for spec in layers for each in spec.outputs)
     if inputs is None:
         inputs = [each for each in read if not (each in written or each.is_constant or each.is_variable)]
     if outputs is None:
         outputs = layers[-1].outputs
-    inner = [each for step in layers for each in step.intermediates]
+    inner = [each for spec in layers for each in spec.intermediates]
     numbers = {each: index for index, each in enumerate(dict.fromkeys([*inputs, *read, *written, *inner, *outputs]))}
 
     def numbered(tensors: Sequence[Tensor | None]) -> tuple[int, ...]:
@@ -82,16 +84,16 @@ def subgraph(
     operators = tuple(
         Operator(
             index,
-            step.name,
-            numbered(step.inputs),
-            numbered(step.outputs),
-            step.options,
-            has_options=schema.options_table(step.name) is not None,
-            intermediates=numbered(step.intermediates),
-            version=step.version,
-            custom_code=step.custom_code,
+            spec.name,
+            numbered(spec.inputs),
+            numbered(spec.outputs),
+            spec.options,
+            has_options=schema.options_table(spec.name) is not None,
+            intermediates=numbered(spec.intermediates),
+            version=spec.version,
+            custom_code=spec.custom_code,
         )
-        for index, step in enumerate(layers)
+        for index, spec in enumerate(layers)
     )
     tensors = tuple(replace(each, index=index, name=each.name or f"t{index}") for each, index in numbers.items())
     return Subgraph("", tensors, operators, numbered(inputs), numbered(outputs))
@@ -102,6 +104,6 @@ def link(*subgraphs: Subgraph, file_format: Literal["tflite", "circle"] = "tflit
     return load(serialize(Model(subgraphs, file_format)))
 
 
-def build(*layers: Layer) -> Model:
+def build(*layers: OperatorSpec) -> Model:
     """A ``.tflite`` model of one subgraph."""
     return link(subgraph(*layers))

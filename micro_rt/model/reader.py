@@ -10,13 +10,13 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from circle_schema.v0_10 import circle
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
 from micro_rt.files.reading import read_file
 from micro_rt.model import schema
-from micro_rt.model.bindings import circle
 from micro_rt.model.budget import Budget
 from micro_rt.model.containers import model_bytes
 from micro_rt.model.graph import ABSENT, OFFLINE_PLAN, Model, Operator, Quantization, Subgraph, Tensor

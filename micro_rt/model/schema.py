@@ -10,8 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-
-from micro_rt.model.bindings import circle
+from circle_schema.v0_10 import circle
 
 IDENTIFIERS = {"tflite": b"TFL3", "circle": b"CIR0"}
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import flatbuffers
 import numpy as np
+from circle_schema.v0_10 import circle
 
 from micro_rt.model import schema
-from micro_rt.model.bindings import circle
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
 from micro_rt.model.tensor_types import CIRCLE_TYPE_CODES, TYPE_CODES, pack
 

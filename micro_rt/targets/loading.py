@@ -1,6 +1,7 @@
 """What must happen to a model's file before a runtime can load it."""
 
-from micro_rt.model.bindings import circle
+from circle_schema.v0_10 import circle
+
 from micro_rt.model.graph import Model
 from micro_rt.targets.names import Target
 
