@@ -29,7 +29,9 @@ A hazard is a bug or a trap in a runtime that shapes its output. micro-rt report
 condition. If the wrong result is repeatable, micro-rt returns those very bits with a `HazardWarning`, and a bundle
 records it. If it is undefined, the run ends in `UndefinedResultError`. `micro-rt inspect` lists a model's hazards.
 
-Each entry ends with the smallest model that shows it. A tensor is written as `type[shape]@scale,zero point`.
+A hazard has an id, which never changes, and a name that says what goes wrong. Messages give both, as in
+`[Q4] ... (mul-zero-points-added)`, and JSON has the keys `id` and `name`. Each entry ends with the smallest model that
+shows the hazard. A tensor is written as `type[shape]@scale,zero point`.
 """
 
 
@@ -69,6 +71,7 @@ def _order(hazard: Hazard, reach: Reach) -> tuple[int, str]:
 def _entry(hazard: Hazard, reach: Reach) -> Iterator[str]:
     yield f"### {hazard.id}\n"
     yield textwrap.fill(f"{hazard.condition} {hazard.effect} **{hazard.advice}**", 120, break_long_words=False) + "\n"
+    yield f"- Name: `{hazard.name}`"
     yield textwrap.fill(f"- Operators: {', '.join(sorted(reach.operators)) or 'any'}", 120, subsequent_indent="  ")
     yield f"- Result: {hazard.harm.value}"
     yield f"- Example: {'; '.join(_layers(hazard.example()))}\n"

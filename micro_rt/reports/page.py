@@ -74,7 +74,8 @@ def hazard_notices(findings: Iterable[Finding], target: Target, *, met: bool = T
         when = ", on some inputs" if hazard.depends_on_values and not met else ""
         detail = f" At {group[0].node}, {group[0].detail}." if group[0].detail else ""
         title = f"Hazard {hazard.id} of {target}: {places}{when}"
-        notices.append(Notice("warn", title, [f"{hazard.condition}{detail} {hazard.effect}", hazard.advice]))
+        advice = f"{hazard.advice} ({hazard.name})"
+        notices.append(Notice("warn", title, [f"{hazard.condition}{detail} {hazard.effect}", advice]))
     return notices
 
 

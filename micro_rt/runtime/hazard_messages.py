@@ -29,7 +29,8 @@ def hazard_messages(findings: Iterable[Finding], target: Target) -> list[str]:
     for hazard, group in by_hazard(findings).items():
         places = places_named(group, _LAYERS_NAMED)
         detail = f" Here, {group[0].detail}." if group[0].detail else ""
-        messages.append(f"[{hazard.id}] {target}, {places}: {hazard.condition}{detail} {hazard.effect} {hazard.advice}")
+        text = f"{hazard.condition}{detail} {hazard.effect} {hazard.advice}"
+        messages.append(f"[{hazard.id}] {target}, {places}: {text} ({hazard.name})")
     return messages
 
 

@@ -35,6 +35,7 @@ def hazard_records(findings: Iterable[Finding]) -> list[dict[str, Any]]:
     return [
         {
             "id": hazard.id,
+            "name": hazard.name,
             "layers": [layer_record(finding.node) for finding in group],
             "condition": hazard.condition,
             "effect": hazard.effect,

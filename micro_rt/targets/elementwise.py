@@ -38,9 +38,10 @@ def broadcast_example(name: str, types: tuple[str, str], first: Sequence[int], s
     return build(layer(name, inputs, output))
 
 
-def integer_division(hazard_id: str) -> Hazard:
+def integer_division(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
+        name=name,
         condition="An integer or quantized DIV meets a divisor of zero, or divides the lowest int32 or int64 by -1.",
         effect="Depending on the build and the CPU, the program traps, halts or goes on with an arbitrary value.",
         advice="Keep the divisor away from zero.",
@@ -56,9 +57,10 @@ def _may_hold_zero_or_minus_one(node: Node) -> bool:
     return divisor is None or bool(np.isin(divisor, (node.input(1).zero_point, -1)).any())
 
 
-def zeros_ignore_zero_point(hazard_id: str) -> Hazard:
+def zeros_ignore_zero_point(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
+        name=name,
         condition="The output of an int8 ZEROS_LIKE has a zero point other than 0.",
         effect="It is filled with the code 0, which does not stand for the value 0.",
         advice="Use a constant instead.",

@@ -22,7 +22,9 @@ class Harm(Enum):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Hazard:
-    """``condition``, ``effect`` and ``advice`` are whole sentences, for warnings and for the manual.
+    """A known bug or pitfall of a runtime. ``id`` never changes; ``name`` says in kebab case what goes wrong.
+
+    ``condition``, ``effect`` and ``advice`` are whole sentences, for warnings and for the manual.
 
     ``applies`` is the condition on the model. If the values matter too, ``trigger`` is given the node's inputs (each
     with the axis of vectors) before it runs. ``example`` builds the smallest model that shows the hazard, on
@@ -30,6 +32,7 @@ class Hazard:
     """
 
     id: str
+    name: str
     condition: str
     effect: str
     advice: str

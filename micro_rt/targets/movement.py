@@ -57,9 +57,10 @@ def _misread_slice_example() -> Model:
     return build(layer("STRIDED_SLICE", [x, *corners], y, new_axis_mask=1))
 
 
-def ignored_slice_options(hazard_id: str) -> Hazard:
+def ignored_slice_options(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
+        name=name,
         condition="STRIDED_SLICE has an ellipsis, a new axis or the offset option.",
         effect="They are ignored: entry i slices axis i from begin to end, and other elements are selected.",
         advice="Write the slice with one plain entry per axis, and add axes with RESHAPE.",
@@ -73,9 +74,10 @@ def _may_miss(node: Node) -> bool:
     return indexes is None or bool(np.any((indexes < 0) | (indexes >= node.input().shape[gather_axes(node)[0]])))
 
 
-def unchecked_gather(hazard_id: str) -> Hazard:
+def unchecked_gather(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
+        name=name,
         condition="An index of GATHER is negative, or beyond its axis.",
         effect="The kernel copies whatever memory the index points at.",
         advice="Keep the indexes inside the axis.",
@@ -97,9 +99,10 @@ def _spilling_index_example() -> Model:
     return build(layer("GATHER_ND", [tensor("float32", (2, 2)), constant("int32", [[0, 2]])], tensor("float32", (1,))))
 
 
-def spilling_index(hazard_id: str) -> Hazard:
+def spilling_index(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
+        name=name,
         condition="An index of GATHER_ND is outside its own axis, but points into the tensor.",
         effect="Only the total offset is checked, so the slice comes from another row.",
         advice="Keep each index inside its axis.",

@@ -37,7 +37,7 @@ class Failure:
         """The error for the user, which names target, layer and reason."""
         reason = str(self.cause).rstrip(".") + "."
         if self.hazard:
-            reason += f" {self.hazard.advice} [{self.hazard.id}]"
+            reason += f" {self.hazard.advice} [{self.hazard.id}] ({self.hazard.name})"
         if isinstance(self.cause, StatusError):
             status = self.cause.status
             return StatusError(f"{target} refuses {self.node} with {status.name}: {reason}", status)

@@ -51,10 +51,11 @@ def test_inspect_lists_every_refusal_at_once(tmp_path):
 
 def test_hazards_are_listed_warned_of_and_recorded(tmp_path):
     arguments = (MODELS / "digits_per_channel_int8.tflite", "--target", "onert-micro")
-    assert "[Q2] layer 4 (FULLY_CONNECTED)" in cli("inspect", *arguments).out
+    name = "fully-connected-per-channel-scales-ignored"
+    assert f"[Q2] layer 4 (FULLY_CONNECTED): {name}" in cli("inspect", *arguments).out
     run = cli("run", *arguments, "--input", MODELS / "digits_samples.npy", "--json")
     assert "warning: [Q2]" in run.err
-    assert "Q2" in [each["id"] for each in run.json["hazards"]]
+    assert ("Q2", name) in [(each["id"], each["name"]) for each in run.json["hazards"]]
     assert "warning: [Q2]" in cli("golden", *arguments, "-o", tmp_path, "--count", 1).err
     assert b'"id": "Q2"' in (tmp_path / "manifest.json").read_bytes()
 

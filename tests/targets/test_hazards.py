@@ -28,9 +28,10 @@ def test_the_example_shows_the_hazard(hazard):
     if hazard.harm is Harm.REPEATABLE:
         with pytest.warns(micro_rt.HazardWarning) as caught:
             micro_rt.run(model, example_inputs(hazard, model), target=target)
-        assert any(mark in str(each.message) and hazard.advice in str(each.message) for each in caught)
+        messages = [str(each.message) for each in caught]
+        assert any(text.startswith(mark) and text.endswith(f"{hazard.advice} ({hazard.name})") for text in messages)
     else:
-        with pytest.raises(micro_rt.UndefinedResultError, match=re.escape(f"{hazard.advice} {mark}")):
+        with pytest.raises(micro_rt.UndefinedResultError, match=re.escape(f"{hazard.advice} {mark} ({hazard.name})")):
             micro_rt.run(model, example_inputs(hazard, model), target=target)
 
 
@@ -38,6 +39,12 @@ def test_ids_are_unique_and_cover_q1_to_q20():
     ids = [hazard.id for hazard in CATALOGUE]
     assert len(set(ids)) == len(ids)
     assert {f"Q{number}" for number in range(1, 21)} <= {each.partition("-")[0] for each in ids}
+
+
+def test_names_are_unique_and_in_kebab_case():
+    names = [hazard.name for hazard in CATALOGUE]
+    assert len(set(names)) == len(names)
+    assert not [name for name in names if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", name)]
 
 
 @pytest.mark.parametrize(("target", "count"), [("onert-micro", 77), ("tflm", 100), ("cmsis-nn", 100)])

@@ -121,7 +121,7 @@ def _show_hazards(program: Program) -> None:
     for hazard, group in groups.items():
         places = ", ".join(str(finding.node) for finding in group)
         when = ", on some inputs" if hazard.depends_on_values else ""
-        terminal.say(f"[{hazard.id}] {places}{when}", indent=2, hang=2, colour="yellow")
+        terminal.say(f"[{hazard.id}] {places}{when}: {hazard.name}", indent=2, hang=2, colour="yellow")
         details = [f"At {finding.node}, {finding.detail}." for finding in group if finding.detail]
         terminal.say(" ".join([hazard.condition, *details, hazard.effect]), indent=4)
         terminal.say(hazard.advice, indent=4)

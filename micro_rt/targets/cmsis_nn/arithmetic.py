@@ -39,6 +39,7 @@ def _skips_rows(node: Node) -> bool:
 
 _SKIPPED_ROWS = Hazard(
     id="cmsis-extremum-rows",
+    name="min-max-broadcast-overreads-input",
     condition="An int8 MAXIMUM or MINIMUM broadcasts an input that ends in [H,1,1] along a width above 1.",
     effect="It steps through that input two rows at a time, and reads past its end.",
     advice="Reshape both inputs so that the last two axes become one.",
@@ -49,6 +50,7 @@ _SKIPPED_ROWS = Hazard(
 
 _EXTREMUM_RANK = Hazard(
     id="cmsis-extremum-rank",
+    name="min-max-halts-above-rank-4",
     condition="A MAXIMUM or MINIMUM of any type has a tensor of more than four axes.",
     effect="Its shapes are fitted to four axes first, which halts the program.",
     advice="Reshape its tensors to four axes.",
@@ -68,6 +70,10 @@ LIBRARY = {
 REFERENCE = {
     "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)).tuned(precision=np.float32),
     "DIV": replace(
-        OPERATORS["DIV"], hazards=(replace(DIV_SHIFT, id="cmsis-div-shift", harm=Harm.UNDEFINED), INTEGER_DIVISION)
+        OPERATORS["DIV"],
+        hazards=(
+            replace(DIV_SHIFT, id="cmsis-div-shift", name="div-shift-out-of-range-halts", harm=Harm.UNDEFINED),
+            INTEGER_DIVISION,
+        ),
     ).tuned(precision=np.float32, unchecked=False),
 }

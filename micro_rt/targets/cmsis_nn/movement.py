@@ -28,6 +28,7 @@ def _identity_example(name: str, shape: tuple[int, ...]) -> Callable[[], Model]:
 
 _PAD_RANK = Hazard(
     id="cmsis-pad-rank",
+    name="pad-ignores-fifth-axis",
     condition="The output of an int8 PAD has five axes, and the first is longer than 1.",
     effect="The kernel ignores that axis, and leaves the rest of the output unwritten.",
     advice="RESHAPE to four axes around the PAD.",
@@ -38,6 +39,7 @@ _PAD_RANK = Hazard(
 
 _TRANSPOSE_RANK = Hazard(
     id="cmsis-transpose-rank",
+    name="rank-5-transpose-writes-nothing",
     condition="An int8 TRANSPOSE has five axes.",
     effect="The kernel gives up, its status is dropped, and the output is never written.",
     advice="RESHAPE to four axes around the TRANSPOSE.",
@@ -47,7 +49,7 @@ _TRANSPOSE_RANK = Hazard(
 )
 
 
-def _transpose(*ranks: int, hazard_id: str, axes: str, max_columns: int) -> Support:
+def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: int) -> Support:
     """At these ranks, a permutation that keeps all axes but the last two is taken for a swap of those two."""
 
     def takes_shortcut(node: Node) -> bool:
@@ -65,6 +67,7 @@ def _transpose(*ranks: int, hazard_id: str, axes: str, max_columns: int) -> Supp
 
     identity = Hazard(
         id=hazard_id,
+        name=name,
         condition=f"An int8 TRANSPOSE of {axes} axes leaves them all in place.",
         effect="The kernel swaps the last two axes all the same.",
         advice="Remove the operator.",
@@ -76,16 +79,25 @@ def _transpose(*ranks: int, hazard_id: str, axes: str, max_columns: int) -> Supp
 
 _PAD = replace(padding.OPERATORS["PAD"], hazards=(_PAD_RANK,))
 
-_GATHER = replace(gathering.OPERATORS["GATHER"], hazards=(unchecked_gather("cmsis-gather-index"),))
+_GATHER = replace(
+    gathering.OPERATORS["GATHER"], hazards=(unchecked_gather("cmsis-gather-index", "cmsis-gather-index-unchecked"),)
+)
 
 REFERENCE = {"GATHER": _GATHER.tuned(checked=False)}
 LIBRARY = {
     "PAD": _PAD,
     "PADV2": _PAD,
-    "TRANSPOSE": _transpose(2, hazard_id="cmsis-transpose-identity", axes="two", max_columns=2**16 - 1),
+    "TRANSPOSE": _transpose(
+        2, hazard_id="cmsis-transpose-identity", name="identity-transpose-swaps-axes", axes="two", max_columns=2**16 - 1
+    ),
 }
 HELIUM = {
     "TRANSPOSE": _transpose(
-        2, 4, hazard_id="cmsis-helium-transpose-identity", axes="two or four", max_columns=2**16 // 7
+        2,
+        4,
+        hazard_id="cmsis-helium-transpose-identity",
+        name="helium-identity-transpose-swaps-axes",
+        axes="two or four",
+        max_columns=2**16 // 7,
     )
 }

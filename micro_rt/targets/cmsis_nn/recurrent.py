@@ -36,6 +36,7 @@ def _sums_fit(node: Node) -> None:
 
 _LOST_STATE = Hazard(
     id="cmsis-lstm-state",
+    name="lstm-state-reset-every-run",
     condition="The model has an int8 or int16 LSTM.",
     effect="Every inference starts from fresh state, where TFLM's reference kernel carries on from the one before.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
@@ -45,6 +46,7 @@ _LOST_STATE = Hazard(
 
 _LOGISTIC_CELL_GATE = Hazard(
     id="cmsis-lstm-activation",
+    name="lstm-cell-gate-uses-logistic",
     condition="An int8 or int16 LSTM has an activation other than TANH.",
     effect="Its cell gate uses the logistic function, whatever the activation.",
     advice="Train the LSTM with tanh.",

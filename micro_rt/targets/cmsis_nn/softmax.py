@@ -41,6 +41,7 @@ def _wrapping_sum_example() -> Model:
 
 _WRAPPING_SUM = Hazard(
     id="cmsis-softmax-wrap",
+    name="int16-softmax-sum-wraps",
     condition="An int16 SOFTMAX meets a row whose sum of exponentials rounds up to a power of two, or a row of one.",
     effect="An int16 wraps around: every probability of that row is doubled, and a lone one becomes -1.",
     advice="Use the reference kernel for this SOFTMAX, or compare the logits.",
@@ -51,7 +52,7 @@ _WRAPPING_SUM = Hazard(
 )
 
 LIBRARY = {
-    "SOFTMAX": replace(SOFTMAX, hazards=(unguarded_long_row("cmsis-softmax-shift"), _WRAPPING_SUM)).tuned(
-        long_shift=LongShift.MASK_IN_32_BITS, byte_rounding=DOUBLE_ROUNDING, saturates=False
-    )
+    "SOFTMAX": replace(
+        SOFTMAX, hazards=(unguarded_long_row("cmsis-softmax-shift", "cmsis-softmax-wrong-on-large-sum"), _WRAPPING_SUM)
+    ).tuned(long_shift=LongShift.MASK_IN_32_BITS, byte_rounding=DOUBLE_ROUNDING, saturates=False)
 }

@@ -23,6 +23,7 @@ def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
 
 _WRAPPED_FEATURE = Hazard(
     id="cmsis-svdf-wrap",
+    name="svdf-int8-state-wraps",
     condition="A feature of an SVDF leaves the range of an int8 memory.",
     effect="It is clamped to 16 bits and stored in 8, so it wraps around.",
     advice="Give the memory a larger scale, or make it int16.",
@@ -34,6 +35,7 @@ _WRAPPED_FEATURE = Hazard(
 
 _IGNORED_ZERO_POINT = Hazard(
     id="cmsis-svdf-zero-point",
+    name="svdf-state-zero-point-ignored",
     condition="The memory of an int8 SVDF has a zero point other than 0.",
     effect="The kernel ignores it, although an int8 memory starts out filled with it. With Helium, it also"
     " shifts every feature that goes into an int8 memory.",

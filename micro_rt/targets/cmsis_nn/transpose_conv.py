@@ -78,6 +78,7 @@ def _example(type_name: str, shape: tuple[int, ...], stride: tuple[int, int], ac
 
 IGNORED_ACTIVATION = Hazard(
     id="cmsis-transpose-conv-activation",
+    name="transpose-conv-ignores-activation",
     condition="A quantized TRANSPOSE_CONV has a fused activation that is narrower than its output type.",
     effect="The activation is ignored.",
     advice="Make the activation an operator of its own.",
@@ -88,6 +89,7 @@ IGNORED_ACTIVATION = Hazard(
 
 SCRATCH_OVERRUN = Hazard(
     id="cmsis-transpose-conv-scratch",
+    name="transpose-conv-overruns-scratch-buffer",
     condition="An int8 TRANSPOSE_CONV has a horizontal stride above both its filter's width and its vertical stride.",
     effect="Its scratch buffer is sized with the vertical stride, and the kernel writes past it.",
     advice="Widen the filter to the stride with zeros.",
@@ -98,6 +100,7 @@ SCRATCH_OVERRUN = Hazard(
 
 EXTRA_ROWS = Hazard(
     id="cmsis-transpose-conv-rows",
+    name="transpose-conv-writes-past-output",
     condition="An int8 TRANSPOSE_CONV has fewer output rows than input rows times the stride, less the top padding.",
     effect="The kernel writes the missing rows too, past its output. No other tensor is in use at that time.",
     advice="Give the output all those rows, and slice it afterwards.",
@@ -108,6 +111,7 @@ EXTRA_ROWS = Hazard(
 EXTRA_ROWS_OVER_DATA = replace(
     EXTRA_ROWS,
     id="cmsis-transpose-conv-overwrite",
+    name="transpose-conv-overwrites-live-tensor",
     effect="The kernel writes the missing rows too, where the batch's next image or a tensor in use may lie.",
     applies=lambda node: _emits_extra_rows(node) and _extra_rows_can_hit_data(node),
     example=partial(_example, "int8", (2, 1, 1, 1), (2, 1)),
@@ -116,6 +120,7 @@ EXTRA_ROWS_OVER_DATA = replace(
 
 MISSING_BIAS = Hazard(
     id="cmsis-transpose-conv-bias",
+    name="int16-transpose-conv-reads-null-bias",
     condition="An int16 TRANSPOSE_CONV has no bias.",
     effect="The bias's type is read through a null pointer.",
     advice="Give the layer a bias of zeros.",

@@ -135,6 +135,7 @@ def _int4_depthwise_example(depth: int, multiplier: int) -> Model:
 
 EARLY_SCRATCH_BUFFER = Hazard(
     id="cmsis-dense-rank",
+    name="fully-connected-halts-on-rank-3-or-4",
     condition="An int8 FULLY_CONNECTED has one weight scale, an output of rank 3 or 4 and a depth divisible by 4, and"
     " the layers before it take fewer than four scratch buffers.",
     effect="A mistaken assertion on the index of its own buffer halts the program.",
@@ -152,6 +153,7 @@ EARLY_SCRATCH_BUFFER = Hazard(
 
 IGNORED_GROUPS = Hazard(
     id="cmsis-groups",
+    name="int16-or-int4-grouped-conv-overreads-filter",
     condition="A CONV_2D with int16 input or int4 weights has groups.",
     effect="The filter is indexed with the whole input depth, and read past its end.",
     advice="Use int8 activations and weights, or write each group as a convolution of its own.",
@@ -162,6 +164,7 @@ IGNORED_GROUPS = Hazard(
 
 ABSENT_BIAS = Hazard(
     id="cmsis-absent-bias",
+    name="conv-reads-null-bias",
     condition="An int8 layer without a bias is a CONV_2D with groups or, with Helium, a DEPTHWISE_CONV_2D of more than"
     f" {scratch.HELIUM_CHANNELS} channels.",
     effect="The null pointer is advanced, so the later channels take their bias from the start of memory.",
@@ -173,6 +176,7 @@ ABSENT_BIAS = Hazard(
 
 ODD_INT4_DEPTHWISE = Hazard(
     id="cmsis-int4-odd",
+    name="int4-depthwise-misreads-odd-channels",
     condition="An int4 DEPTHWISE_CONV_2D has an odd number of input channels, and either a depth multiplier, or"
     " padding together with a dilation or several batches.",
     effect="The routine loses track of which half of a byte holds the next weight.",
@@ -184,6 +188,7 @@ ODD_INT4_DEPTHWISE = Hazard(
 
 HELIUM_INT4_DEPTHWISE = Hazard(
     id="cmsis-int4-helium",
+    name="helium-int4-depthwise-wrong-channels",
     condition="With Helium, an int4 DEPTHWISE_CONV_2D has a depth multiplier of 1.",
     effect="Under GCC 12.2 and QEMU, many such layers get every second channel wrong. The cause is unknown.",
     advice="Use int8 weights for depthwise layers.",
@@ -194,6 +199,7 @@ HELIUM_INT4_DEPTHWISE = Hazard(
 
 UNSET_STRIDE = Hazard(
     id="cmsis-row-depthwise",
+    name="helium-1xn-depthwise-overruns-scratch-buffer",
     condition="With Helium, an int8 DEPTHWISE_CONV_2D turns a single row of one channel into several channels, with a"
     " stride that is no multiple of 4.",
     effect="Its scratch buffer is sized with a stride that is never initialised, and the kernel can write past it.",
@@ -213,6 +219,7 @@ _ROW_ADVICE = "Pad or crop the input so that the windows end at its last column,
 
 ROW_REJECTED = Hazard(
     id="cmsis-row-halt",
+    name="helium-1xn-conv-halts",
     condition="With Helium, a strided convolution along a single row leaves two or more input columns unused, or has"
     " int4 weights and padding on both sides of one window.",
     effect="The routine reports a failure, and an assertion halts the program.",
@@ -224,6 +231,7 @@ ROW_REJECTED = Hazard(
 
 ROW_OVERRUN = Hazard(
     id="cmsis-row-overrun",
+    name="helium-1xn-conv-out-of-bounds",
     condition="With Helium, a strided and padded int8 convolution along a single row has a right edge that does not"
     " hold one column less than the filter.",
     effect="The last output columns are computed from memory beyond the input or beyond the scratch buffer.",
@@ -235,6 +243,7 @@ ROW_OVERRUN = Hazard(
 
 ROW_CUT_SHORT = Hazard(
     id="cmsis-row-last-tap",
+    name="helium-1xn-conv-drops-last-tap",
     condition="With Helium, a strided int8 convolution along a single row leaves one input column unused.",
     effect="The last output column loses its last tap.",
     advice=_ROW_ADVICE,

@@ -197,7 +197,9 @@ TFLITE_2_14 = {
     "REVERSE_V2": replace(LITERT["REVERSE_V2"], checks=(has_one_axis,)),
     "GATHER": replace(_GATHER, configure=_configure_loose_gather),
     "GATHER_ND": replace(
-        _GATHER_ND, types=_NUMBERS, hazards=(movement.spilling_index("tflite-gather-nd-index"),)
+        _GATHER_ND,
+        types=_NUMBERS,
+        hazards=(movement.spilling_index("tflite-gather-nd-index", "tflite-gather-nd-reads-wrong-row"),),
     ).tuned(params=GatherNdParams(refuses_negative=True)),
     "EMBEDDING_LOOKUP": replace(_lookup(_has_one_scale), types="float32 int8 uint8"),
 }

@@ -42,6 +42,6 @@ TFLITE_2_14 = {
     "SOFTMAX": replace(
         _SOFTMAX,
         run_checks=(*_SOFTMAX.run_checks, when("int16", input_rank(0, 1, 4))),
-        hazards=(unguarded_long_row("tflite-softmax-shift"),),
+        hazards=(unguarded_long_row("tflite-softmax-shift", "tflite-softmax-wrong-on-large-sum"),),
     ).tuned(long_shift=LongShift.MASK_IN_64_BITS, beta_product=np.float32)
 }

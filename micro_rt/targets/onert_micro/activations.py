@@ -53,6 +53,7 @@ _KEEP_IN_FLOAT = "Keep this operator in float32, between a DEQUANTIZE and a QUAN
 
 _INPUT_QUANTIZATION = Hazard(
     id="Q5",
+    name="logistic-uses-input-quantization",
     condition="An int8 LOGISTIC has another scale or zero point at its output than at its input.",
     effect="The result is quantized with those of the input.",
     advice=_KEEP_IN_FLOAT,
@@ -62,6 +63,7 @@ _INPUT_QUANTIZATION = Hazard(
 
 _UNCLAMPED_SIGMOID = Hazard(
     id="Q5-overflow",
+    name="logistic-overflows-int8",
     condition="An int8 LOGISTIC has a result above 127 in its input's quantization.",
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
@@ -73,6 +75,7 @@ _UNCLAMPED_SIGMOID = Hazard(
 
 _RAW_CODES = Hazard(
     id="Q6",
+    name="relu-ignores-quantization",
     condition="An int8 RELU, RELU6 or LEAKY_RELU is an operator of its own.",
     effect="It works on the codes as plain numbers: scales and zero points are ignored, and fractions are cut off.",
     advice="Fuse a RELU or RELU6 into the operator before it, or keep this one in float32.",
@@ -82,6 +85,7 @@ _RAW_CODES = Hazard(
 
 _UNCLAMPED_SLOPE = Hazard(
     id="Q6-overflow",
+    name="leaky-relu-overflows-int8",
     condition="An int8 LEAKY_RELU has an alpha that takes a negative code out of int8.",
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
@@ -93,6 +97,7 @@ _UNCLAMPED_SLOPE = Hazard(
 
 _INFINITY_TIMES_ZERO = Hazard(
     id="onert-relu-nan",
+    name="relu-of-minus-infinity-is-nan",
     condition="A float RELU or RELU6 meets -inf.",
     effect="It multiplies negative values by 0. That gives NaN here, and -0.0 for the others.",
     advice="Fuse the activation into the operator before it, or keep infinities out of its input.",

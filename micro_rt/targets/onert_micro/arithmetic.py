@@ -63,6 +63,7 @@ def _added_zero_point_example() -> Model:
 
 BROADCAST_RANK = Hazard(
     id="onert-broadcast-rank",
+    name="broadcast-above-rank-4-out-of-bounds",
     condition="An operator other than int8 ADD, SUB or MUL broadcasts, and has a tensor of more than four axes.",
     effect="The shape is copied to a place before its array, and the loops cover four axes only.",
     advice="Reshape its tensors to four axes.",
@@ -73,6 +74,7 @@ BROADCAST_RANK = Hazard(
 
 _ADDED_ZERO_POINT = Hazard(
     id="Q4",
+    name="mul-zero-points-added",
     condition="An input of an int8 MUL has a zero point other than 0.",
     effect="The zero points are added to the codes instead of subtracted, so nearly every product is wrong.",
     advice="Quantize both inputs symmetrically, or multiply in float32.",
@@ -83,6 +85,7 @@ _ADDED_ZERO_POINT = Hazard(
 
 _IGNORED_ZERO = Hazard(
     id="onert-floor-mod-zero",
+    name="floor-mod-by-zero-not-reported",
     condition="FLOOR_MOD meets a divisor of zero.",
     effect="A release build drops the status of its check, and runs on. A debug build aborts.",
     advice="Keep the divisor away from zero.",
@@ -121,7 +124,7 @@ OPERATORS = {
         _FUSED,
         configure=arithmetic.configure_div,
         types="float32 int32 int64",
-        hazards=(*_FUSED.hazards, integer_division("onert-integer-division")),
+        hazards=(*_FUSED.hazards, integer_division("onert-integer-division", "onert-division-by-zero-or-overflow")),
     ).tuned(zero_if_unknown=True),
     "SQUARED_DIFFERENCE": Support(
         arithmetic.configure_squared_difference, "float32", checks=(tiso,), hazards=(BROADCAST_RANK,)

@@ -31,6 +31,7 @@ def _example(lhs_shape: tuple[int, ...], **options: bool) -> Model:
 
 IGNORED_ADJOINT = Hazard(
     id="Q10-adjoint",
+    name="batch-matmul-adjoint-ignored",
     condition="BATCH_MATMUL has an adjoint operand, whose matrices are square.",
     effect="The flag is ignored, so the operand is not transposed.",
     advice="Transpose the operand with an operator of its own.",
@@ -40,6 +41,7 @@ IGNORED_ADJOINT = Hazard(
 
 MISREAD_SHAPES = Hazard(
     id="Q10-shapes",
+    name="batch-matmul-out-of-bounds",
     condition="BATCH_MATMUL broadcasts batches, or has an adjoint operand whose matrices are not square.",
     effect="It neither broadcasts nor transposes, so it leaves its buffers or leaves output unwritten.",
     advice="Give both operands the same batches, and transpose with an operator of its own.",

@@ -70,6 +70,7 @@ def _has_unknown_activation(node: Node) -> bool:
 
 IGNORED_CHECK = Hazard(
     id="Q1",
+    name="failed-import-check-ignored",
     condition="An operator fails its check at import, and is not the last one.",
     effect="A release build returns only the last operator's status, and runs on. A debug build aborts.",
     advice="Change the model so that the check passes.",
@@ -79,6 +80,7 @@ IGNORED_CHECK = Hazard(
 
 SKIPPED_ASSERT = Hazard(
     id="onert-assert",
+    name="onert-assertion-fails-in-debug-build",
     condition="An operator breaks an assumption that onert-micro only asserts.",
     effect="A release build runs on. A debug build aborts.",
     advice="Change the model so that the assumption holds.",
@@ -88,6 +90,7 @@ SKIPPED_ASSERT = Hazard(
 
 UNKNOWN_ACTIVATION = Hazard(
     id="Q19",
+    name="fused-activation-zeroes-output",
     condition="An arithmetic or pooling operator has a fused activation that is no clamp, such as TANH.",
     effect="The activation's range stays [0, 0], so every output is 0.",
     advice="Make the activation an operator of its own.",

@@ -34,6 +34,7 @@ def _select_example() -> Model:
 
 _MISSED_BROADCAST = Hazard(
     id="Q16-comparison",
+    name="comparison-skips-broadcast",
     condition="The inputs of a comparison have equally many elements, but different shapes, as [1,4] and [4,1] do.",
     effect="They are not broadcast, and most of the output is never written.",
     advice="Expand one input to the shape of the output first.",
@@ -44,6 +45,7 @@ _MISSED_BROADCAST = Hazard(
 
 _NO_BROADCAST = Hazard(
     id="Q16-select",
+    name="select-never-broadcasts",
     condition="An input of SELECT_V2 has fewer elements than its output.",
     effect="It never broadcasts: it reads past a short input, or leaves output unwritten.",
     advice="Expand all three inputs to the shape of the output first.",

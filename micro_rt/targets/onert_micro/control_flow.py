@@ -42,6 +42,7 @@ def _four_bytes_example() -> Model:
 
 FOUR_BYTES_PER_ELEMENT = Hazard(
     id="onert-while-types",
+    name="while-assumes-4-byte-elements",
     condition="A WHILE has a loop variable whose elements are not 4 bytes wide.",
     effect="It copies 4 bytes per element, which overruns narrower types and leaves half of an int64 tensor unwritten.",
     advice="Carry only float32 and int32 through the loop, or unroll it.",

@@ -39,6 +39,7 @@ def _requantize_example() -> Model:
 
 _REQUANTIZE = Hazard(
     id="onert-requantize",
+    name="quantize-reads-input-as-float",
     condition="A QUANTIZE that is not the last operator has an input that is not float32.",
     effect="Its failed check is ignored, and it reads the input as float32, past its end.",
     advice="Put a DEQUANTIZE before it, or give both tensors one scale and drop it.",
@@ -49,6 +50,7 @@ _REQUANTIZE = Hazard(
 
 _UNWRITTEN_FLOAT16 = Hazard(
     id="Q17",
+    name="float16-dequantize-writes-nothing",
     condition="DEQUANTIZE has a float16 input.",
     effect="It reports success, and never writes its output.",
     advice="Convert the model without float16 weights.",

@@ -43,6 +43,7 @@ def _unfit_block_example() -> Model:
 
 _UNFIT_BLOCK = Hazard(
     id="Q15",
+    name="in-place-overwrites-constant-or-smaller-input",
     condition="An operator runs in place, and its first input is a constant or the smaller side of a broadcast.",
     effect="The output overwrites the model or overruns the input's block, and the runtime crashes.",
     advice="Make the computed, larger tensor the first input, and fold operators that read constants alone.",

@@ -98,6 +98,7 @@ def _uneven_split_example() -> Model:
 
 _NEGATIVE_UNPACK_AXIS = Hazard(
     id="onert-unpack-axis",
+    name="unpack-negative-axis-fails-check",
     condition="UNPACK has a negative axis.",
     effect="Its check at import reads before a shape, and mostly fails. Where the model runs, the values are right.",
     advice="Count the axis from 0.",
@@ -107,6 +108,7 @@ _NEGATIVE_UNPACK_AXIS = Hazard(
 
 _UNEVEN_SPLIT = Hazard(
     id="Q13",
+    name="split-v-assumes-equal-lengths",
     condition="The outputs of SPLIT_V differ in length.",
     effect="Each is given the length of the first, so the kernel overruns some or leaves them partly unwritten.",
     advice="Use one SLICE per output.",
@@ -117,6 +119,7 @@ _UNEVEN_SPLIT = Hazard(
 
 _NEGATIVE_SPLIT_AXIS = Hazard(
     id="Q14",
+    name="split-negative-axis-out-of-bounds",
     condition="SPLIT or SPLIT_V has a negative axis.",
     effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both leave their buffers.",
     advice="Count the axis from 0.",

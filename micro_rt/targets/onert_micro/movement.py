@@ -62,6 +62,7 @@ def _dropped_status_example() -> Model:
 
 _DROPPED_STATUS = Hazard(
     id="onert-gather-nd-status",
+    name="gather-nd-error-ignored",
     condition="An index of GATHER_ND points outside the tensor.",
     effect="The kernel stops, its status is dropped, and the rest of the output is never written.",
     advice="Keep each index inside its axis.",
@@ -89,7 +90,7 @@ OPERATORS = {
         "float32 int8 int32",
         checks=(same_type, *_int32_inputs(1, 2, 3)),
         run_checks=(reads_options, movement.fits_five_axes),
-        hazards=(movement.ignored_slice_options("Q20-slice"),),
+        hazards=(movement.ignored_slice_options("Q20-slice", "onert-strided-slice-options-ignored"),),
     ),
     "PAD": Support(
         settled(padding.configure_pad, 1),
@@ -109,13 +110,13 @@ OPERATORS = {
             movement.valid_gather_axes,
         ),
         run_checks=(reads_options,),
-        hazards=(movement.unchecked_gather("onert-gather-index"),),
+        hazards=(movement.unchecked_gather("onert-gather-index", "onert-gather-index-unchecked"),),
     ),
     "GATHER_ND": _misreporting(
         gathering.configure_gather_nd,
         "float32",
         checks=(same_type, *_int32_inputs(1), input_type(0, "float32"), movement.valid_index_depth),
-        hazards=(_DROPPED_STATUS, movement.spilling_index("onert-gather-nd-index")),
+        hazards=(_DROPPED_STATUS, movement.spilling_index("onert-gather-nd-index", "onert-gather-nd-reads-wrong-row")),
     ).tuned(params=GatherNdParams(checked=False)),
     "TRANSPOSE": _misreporting(
         settled(rearranging.configure_transpose, 1),

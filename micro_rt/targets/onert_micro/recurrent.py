@@ -42,6 +42,7 @@ def _gru_fits(node: Node) -> None:
 
 _LOST_STATE = Hazard(
     id="Q11-state",
+    name="recurrent-state-reset-every-run",
     condition="The model has an SVDF or an LSTM.",
     effect="Their state is zeroed on every run, where TFLM carries on from the run before.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
@@ -51,6 +52,7 @@ _LOST_STATE = Hazard(
 
 _PLAIN_LSTM = Hazard(
     id="Q11-options",
+    name="lstm-options-ignored",
     condition="An LSTM has peepholes, a projection, layer normalization or an activation other than TANH.",
     effect="They are ignored, and it runs as a plain LSTM with tanh.",
     advice="Train a plain LSTM, or unroll this one.",
@@ -60,6 +62,7 @@ _PLAIN_LSTM = Hazard(
 
 _ONE_BATCH = Hazard(
     id="onert-gru-batch",
+    name="gru-assumes-batch-of-one",
     condition="The second axis of a GRU's input is longer than 1.",
     effect="It takes the first axis for time, and so many rows from the input's start for one sequence.",
     advice="Lay the input out as [time, 1, features].",
@@ -69,6 +72,7 @@ _ONE_BATCH = Hazard(
 
 _LAST_STATE_ONLY = Hazard(
     id="onert-gru-sequences",
+    name="gru-returns-last-state-only",
     condition="A GRU's output is larger than its state, as it is with return_sequences.",
     effect="Only the last state is computed. The rest is read from beyond the end of the first state.",
     advice="Return only the last state, or unroll the GRU.",

@@ -43,6 +43,7 @@ def _mean_example(shape: tuple[int, ...], axes: list[int], output_shape: tuple[i
 
 IGNORED_AXES = Hazard(
     id="Q12-axes",
+    name="reduce-negative-or-multiple-axes",
     condition="MEAN, SUM or REDUCE_PROD reduces a negative axis, or several axes (other than MEAN over 1 and 2 of 4).",
     effect="Only the first axis is reduced, and only if it is not negative, so the kernel writes past its output.",
     advice="Use one operator per axis, and count the axis from the front.",
@@ -53,6 +54,7 @@ IGNORED_AXES = Hazard(
 
 IGNORED_BATCHES = Hazard(
     id="Q12-batches",
+    name="mean-writes-first-batch-only",
     condition="MEAN reduces the height and width of several images, without keep_dims.",
     effect="Only the first image's mean is written.",
     advice="Set keep_dims, or use a batch of 1.",

@@ -48,6 +48,7 @@ def _reshape_by_option_example() -> Model:
 
 _SHAPE_NOT_CONSTANT = Hazard(
     id="Q20-reshape",
+    name="reshape-needs-constant-shape-input",
     condition="RESHAPE has its new shape as an option only, or computes it.",
     effect="Its check at import fails. The model runs only where that failure is ignored (Q1).",
     advice="Convert the model with a fixed batch size, so that the shape is a constant input.",
@@ -76,6 +77,6 @@ OPERATORS = {
         shapes.configure_zeros_like,
         "float32 int8",
         checks=(siso,),
-        hazards=(zeros_ignore_zero_point("onert-zeros-like"),),
+        hazards=(zeros_ignore_zero_point("onert-zeros-like", "onert-zeros-like-ignores-zero-point"),),
     ),
 }

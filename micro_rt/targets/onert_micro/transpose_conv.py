@@ -25,6 +25,7 @@ def _padding_example() -> Model:
 
 PADDING_BY_INPUT = Hazard(
     id="Q9",
+    name="transpose-conv-wrong-padding",
     condition="A strided TRANSPOSE_CONV gets another padding from its input's size than from its output's.",
     effect="The padding is taken from the input's size, so the output is shifted.",
     advice="Make the input's height and width multiples of the stride.",

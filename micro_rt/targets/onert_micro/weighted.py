@@ -146,6 +146,7 @@ _CONVERT_PER_TENSOR = (
 
 FIRST_SCALE_ONLY = Hazard(
     id="Q2",
+    name="fully-connected-per-channel-scales-ignored",
     condition="A quantized FULLY_CONNECTED has a scale per channel, as today's converter emits by default.",
     effect="The first channel's scale serves all channels, so the others are wrong.",
     advice=_CONVERT_PER_TENSOR,
@@ -155,6 +156,7 @@ FIRST_SCALE_ONLY = Hazard(
 
 WIDE_BIAS = Hazard(
     id="Q2-bias",
+    name="int64-bias-read-as-int32",
     condition="A quantized FULLY_CONNECTED has an int64 bias, as int16 models do.",
     effect="The bias's bytes are read as int32, so every channel but the first gets a wrong bias.",
     advice="Convert the model with int8 activations.",
@@ -166,6 +168,7 @@ WIDE_BIAS = Hazard(
 
 WIDE_WEIGHTS = Hazard(
     id="onert-int16-weights",
+    name="int16-weights-read-as-int8",
     condition="A FULLY_CONNECTED has int16 weights.",
     effect="The first half of their bytes is read as int8 weights.",
     advice="Convert the model with int8 weights and activations.",
@@ -175,6 +178,7 @@ WIDE_WEIGHTS = Hazard(
 
 PACKED_WEIGHTS = Hazard(
     id="onert-int4",
+    name="int4-weights-read-as-int8",
     condition="A FULLY_CONNECTED has int4 weights.",
     effect="They are read as int8, past their end.",
     advice="Convert the model with int8 weights.",
@@ -185,6 +189,7 @@ PACKED_WEIGHTS = Hazard(
 
 READS_PAST_WEIGHTS = Hazard(
     id="Q3",
+    name="conv-per-tensor-or-hybrid-weights-overread",
     condition="A convolution that is not the last operator has int8 weights with one scale, or weights of another type"
     " than its input.",
     effect="The multipliers or the weights are read past their end.",
@@ -196,6 +201,7 @@ READS_PAST_WEIGHTS = Hazard(
 
 SQUARE_DILATION = Hazard(
     id="Q7",
+    name="conv-width-dilation-ignored",
     condition="An int8 convolution has different dilations for height and width.",
     effect="The height's dilation is used for the width too.",
     advice="Use equal dilations. For a 1-D convolution, dilate the height as well: a filter of one row ignores it.",
@@ -207,6 +213,7 @@ SQUARE_DILATION = Hazard(
 
 IGNORED_GROUPS = Hazard(
     id="Q8",
+    name="float-grouped-conv-overreads-filter",
     condition="A float CONV_2D has groups.",
     effect="The filter is indexed with the whole input depth, and read past its end.",
     advice="Quantize the model to int8, or write each group as a convolution of its own.",

@@ -44,6 +44,7 @@ def _multiplier_fits_int16(node: Node) -> None:
 
 _RELU6_KEEPS_CODES = Hazard(
     id="tflm-relu6-not-rescaled",
+    name="relu6-ignores-output-quantization",
     condition="A quantized RELU6 has another scale or zero point at its output than at its input.",
     effect="It clamps the input's codes and passes them on without requantizing.",
     advice="Fuse the RELU6 into the operator before it, or give its output the input's quantization.",
@@ -53,6 +54,7 @@ _RELU6_KEEPS_CODES = Hazard(
 
 ASSUMED_OUTPUT = Hazard(
     id="tflm-assumed-output-scale",
+    name="output-quantization-assumed-standard",
     condition="An int8 LOGISTIC, TANH or L2_NORMALIZATION has an output quantization other than the standard one.",
     effect="The output is written in the standard one all the same.",
     advice="Give LOGISTIC scale 1/256 and zero point -128, and the other two scale 1/128 and zero point 0.",

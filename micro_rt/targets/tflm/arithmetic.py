@@ -62,6 +62,7 @@ def _needs_undefined_shift(node: Node, inputs: Sequence[Array | None]) -> bool:
 
 _LARGE_SUM_MULTIPLIER = Hazard(
     id="tflm-sum-multiplier",
+    name="add-aborts-on-small-output-scale",
     condition="The output scale of ADD, SUB or ADD_N is at most 2^-19 (int16: 2^-14) of the larger input scale.",
     effect="The output multiplier is not below 1, and every build aborts as it loads the model.",
     advice="Quantize the output with a range that can hold the inputs.",
@@ -72,6 +73,7 @@ _LARGE_SUM_MULTIPLIER = Hazard(
 
 _IGNORED_ACTIVATION = Hazard(
     id="tflm-int32-add-activation",
+    name="int32-add-ignores-activation",
     condition="An int32 ADD has a fused activation.",
     effect="The activation is ignored.",
     advice="Follow the ADD with MAXIMUM and MINIMUM instead.",
@@ -82,6 +84,7 @@ _IGNORED_ACTIVATION = Hazard(
 
 _EXTRA_ZERO_POINT = Hazard(
     id="tflm-add-n-zero-point",
+    name="add-n-subtracts-extra-zero-point",
     condition="The inputs of an int8 ADD_N have a zero point other than 0.",
     effect="The zero point is subtracted once too often, which shifts every sum.",
     advice="Use a chain of ADD operators.",
@@ -91,6 +94,7 @@ _EXTRA_ZERO_POINT = Hazard(
 
 DIV_SHIFT = Hazard(
     id="tflm-div-shift",
+    name="div-shift-out-of-range",
     condition="A quantized DIV meets a quotient so near zero, or so large, that its final shift is not 0 to 31 bits.",
     effect="A build with assertions halts. Without them, a PC takes the shift modulo 32 and gives a wrong value.",
     advice="Divide in float32, or multiply by a reciprocal.",
@@ -102,6 +106,7 @@ DIV_SHIFT = Hazard(
 
 _PRELU_RANK = Hazard(
     id="tflm-prelu-rank",
+    name="prelu-above-rank-4-out-of-bounds",
     condition="A float PRELU has a tensor of more than four axes.",
     effect="Its loops are written for four axes, and it aborts or leaves its buffers.",
     advice="Reshape its tensors to four axes.",
@@ -110,7 +115,7 @@ _PRELU_RANK = Hazard(
     harm=Harm.UNDEFINED,
 )
 
-INTEGER_DIVISION = integer_division("tflm-integer-division")
+INTEGER_DIVISION = integer_division("tflm-integer-division", "tflm-division-by-zero-or-overflow")
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
 _SYMMETRIC_PAIR = (arity(2), pair_of_one_type, symmetric_int16)

@@ -38,6 +38,7 @@ def _large_scale_example() -> Model:
 
 _LARGE_SCALE = Hazard(
     id="tflm-comparison-scale",
+    name="comparison-aborts-on-large-scale",
     condition="An int8 comparison has an input scale of 1 or more, or none.",
     effect="Every build aborts as it loads the model.",
     advice="Compare in float32 or int32.",
@@ -48,6 +49,7 @@ _LARGE_SCALE = Hazard(
 
 _UNPREPARED_INT16 = Hazard(
     id="tflm-greater-int16",
+    name="int16-greater-uses-uninitialised-parameters",
     condition="GREATER has int16 inputs.",
     effect="It rescales them with parameters that are only ever set for int8, so the result depends on the arena.",
     advice="Compare in int8, int32 or float32.",

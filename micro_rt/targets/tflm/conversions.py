@@ -32,6 +32,7 @@ def _per_channel_example() -> Model:
 
 _FIRST_SCALE_ONLY = Hazard(
     id="tflm-dequantize-per-channel",
+    name="dequantize-per-channel-scales-ignored",
     condition="DEQUANTIZE reads a tensor that has a scale for each channel.",
     effect="The first scale and zero point serve all channels.",
     advice="Quantize that tensor with one scale, or store it as float32.",

@@ -35,6 +35,7 @@ def _scale_per_row_example() -> Model:
 
 _SCALE_PER_ROW = Hazard(
     id="tflm-embedding-scales",
+    name="embedding-per-row-scales-ignored",
     condition="EMBEDDING_LOOKUP dequantizes a table that has a scale per row.",
     effect="The first row's scale is used for all rows.",
     advice="Quantize the table with one scale.",
@@ -53,7 +54,7 @@ OPERATORS = {
         gathering.configure_gather_nd,
         _TYPES,
         checks=(*_OPERANDS, input_rank(0, 1, 8), input_rank(1, 1, 8), valid_index_depth),
-        hazards=(spilling_index("tflm-gather-nd-index"),),
+        hazards=(spilling_index("tflm-gather-nd-index", "tflm-gather-nd-reads-wrong-row"),),
     ).tuned(params=GatherNdParams(), resizes=True),
     "EMBEDDING_LOOKUP": Support(
         gathering.configure_embedding_lookup,

@@ -46,6 +46,7 @@ def _mixed_scales_example() -> Model:
 
 _MIXED_SCALES = Hazard(
     id="tflm-join-scales",
+    name="pack-or-concatenation-not-rescaled",
     condition="An input of PACK, or of an int16 CONCATENATION, is quantized otherwise than the output.",
     effect="Its codes are copied without rescaling, and so stand for other values.",
     advice="Give all inputs the output's scale and zero point.",

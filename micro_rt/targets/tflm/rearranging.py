@@ -40,6 +40,7 @@ def _padded_blocks_example() -> Model:
 
 _UNSET_PADDING = Hazard(
     id="tflm-space-to-batch-padding",
+    name="space-to-batch-padding-uninitialised",
     condition="SPACE_TO_BATCH_ND pads its input.",
     effect="Each byte of the padding comes from a parameter that is never initialised.",
     advice="Pad with a PAD before it, or convert a dilated convolution as one CONV_2D.",

@@ -37,6 +37,7 @@ def _cumsum_example() -> Model:
 
 CUMSUM_START = Hazard(
     id="tflm-cumsum-start",
+    name="cumsum-offset-by-zero-point",
     condition="An int8 CUMSUM has an input zero point other than 0.",
     effect="The running sum starts from the real value of code 0, so every output is off by that much.",
     advice="Quantize the input with zero point 0.",

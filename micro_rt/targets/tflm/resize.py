@@ -24,6 +24,7 @@ def _overshoot_example() -> Model:
 
 OVERSHOOT = Hazard(
     id="tflm-resize-overshoot",
+    name="resize-bilinear-overreads-input",
     condition="An int8 RESIZE_BILINEAR enlarges so much that its step, rounded up to 1/1024, leads out of the image.",
     effect="The last rows or columns are interpolated from memory beyond the input.",
     advice="Enlarge by a power of two, or in two steps.",

@@ -98,6 +98,6 @@ OPERATORS = {
         checks=(arity(1),),
         run_checks=(_fits_six_axes,),
         asserts=(same_shape,),
-        hazards=(zeros_ignore_zero_point("tflm-zeros-like"),),
+        hazards=(zeros_ignore_zero_point("tflm-zeros-like", "tflm-zeros-like-ignores-zero-point"),),
     ),
 }

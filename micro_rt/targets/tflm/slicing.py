@@ -54,7 +54,7 @@ OPERATORS = {
         slicing.configure_strided_slice,
         _SLICED,
         checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _selects_its_output),
-        hazards=(ignored_slice_options("tflm-slice-options"),),
+        hazards=(ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),),
     ),
     "DYNAMIC_UPDATE_SLICE": Support(
         slicing.configure_dynamic_update_slice,

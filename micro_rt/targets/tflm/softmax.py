@@ -55,6 +55,7 @@ def _long_row_example() -> Model:
 
 LONG_ROW = Hazard(
     id="tflm-softmax-abort",
+    name="softmax-aborts-on-large-sum",
     condition=f"An 8-bit SOFTMAX meets a row whose exponentials sum to {LONG_SHIFT_SUM} or more, "
     f"as those of {LONG_SHIFT_SUM} equal logits do.",
     effect="The last shift is by more than 31 bits, and the program aborts.",
@@ -74,10 +75,12 @@ def _long_shift_goes_wrong(node: Node, inputs: Sequence[Array | None]) -> bool:
     return bool(np.any((stages["right_shift"] > 31) & (stages["output"] != intended)))
 
 
-def unguarded_long_row(hazard_id: str) -> Hazard:
+def unguarded_long_row(hazard_id: str, name: str) -> Hazard:
     """`LONG_ROW` in a runtime that does not check the shift."""
     effect = "The last shift is by more than 31 bits. The row comes out far too large on x86, and all alike on Arm."
-    return replace(LONG_ROW, id=hazard_id, effect=effect, harm=Harm.REPEATABLE, trigger=_long_shift_goes_wrong)
+    return replace(
+        LONG_ROW, id=hazard_id, name=name, effect=effect, harm=Harm.REPEATABLE, trigger=_long_shift_goes_wrong
+    )
 
 
 SOFTMAX = Support(

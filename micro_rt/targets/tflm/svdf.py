@@ -53,6 +53,7 @@ def a_feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfPara
 
 MISSING_BIAS = Hazard(
     id="tflm-svdf-bias",
+    name="svdf-crashes-without-bias",
     condition="An SVDF has no bias.",
     effect="Its preparation follows a null pointer, or halts on an assertion.",
     advice="Give it a bias of zeros.",
@@ -63,6 +64,7 @@ MISSING_BIAS = Hazard(
 
 IGNORED_ACTIVATION = Hazard(
     id="tflm-svdf-activation",
+    name="int8-svdf-ignores-activation",
     condition="An int8 SVDF has a fused activation that the range of its output does not imply.",
     effect="The activation is ignored.",
     advice="Make the activation an operator of its own.",
@@ -73,6 +75,7 @@ IGNORED_ACTIVATION = Hazard(
 
 _WRAPPED_FEATURE = Hazard(
     id="tflm-svdf-wrap",
+    name="svdf-state-wraps-after-zero-point",
     condition="A feature of an SVDF leaves the range of a memory whose zero point is not 0.",
     effect="The zero point is added after the clamp, so the feature wraps around.",
     advice="Quantize the memory symmetrically.",

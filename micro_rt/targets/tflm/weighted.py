@@ -103,6 +103,7 @@ def _has_narrow_bias(node: Node) -> bool:
 
 BIAS_READ_AS_INT64 = Hazard(
     id="tflm-int32-bias",
+    name="int32-bias-read-as-int64",
     condition="An int16 DEPTHWISE_CONV_2D or TRANSPOSE_CONV, or CMSIS-NN's FULLY_CONNECTED, has an int32 bias.",
     effect="The bias is read as int64, past its end.",
     advice="Convert the model with int64 biases, which is the converter's default for int16 activations.",
