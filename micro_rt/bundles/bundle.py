@@ -1,61 +1,17 @@
-"""The golden bundle: a model, its vectors for one target, and a self-test in C, in one folder."""
+"""Read a golden bundle from its folder, and verify its checksums."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.bundles import manifest
-from micro_rt.bundles.archive import Archive, numbered, write_archive
-from micro_rt.bundles.c_export import DEFAULT_PREFIX, export_selftest
-from micro_rt.bundles.folder import replace_bundle
+from micro_rt.bundles.archive import Archive
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
 from micro_rt.model.reader import load
-from micro_rt.runtime.program import Program
-from micro_rt.runtime.records import hazard_records, target_record, tensor_record
 from micro_rt.stimuli.vector_set import VectorSet
 
 VECTORS = "vectors.npz"
-
-
-@dataclass
-class Draft:
-    """A bundle before it is written. More ``entries`` for the manifest, ``arrays`` and ``files`` may be added."""
-
-    entries: dict[str, object] = field(default_factory=dict)
-    arrays: dict[str, Array] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
-
-    def write(self, folder: Path) -> Mapping[str, bytes]:
-        """Write the bundle atomically, and return its files."""
-        files = {VECTORS: write_archive(self.arrays), **self.files}
-        files[manifest.NAME] = manifest.render_manifest(self.entries, files)
-        for name, data in files.items():
-            limits.FILE_BYTES.enforce(len(data), name, InputError)
-        replace_bundle(folder, files)
-        return files
-
-
-def draft_bundle(program: Program, vectors: VectorSet, seed: int, prefix: str = DEFAULT_PREFIX) -> Draft:
-    model = program.model
-    model_file = f"model.{model.format}"
-    entries = {
-        "model": model_file,
-        "model_sha256": manifest.checksum(model.source),
-        **target_record(program.target),
-        "seed": seed,
-        "count": len(vectors),
-        "sequence": program.keeps_state,
-        "prefix": prefix,
-        "inputs": [tensor_record(tensor) for tensor in model.inputs],
-        "outputs": [tensor_record(tensor) for tensor in model.outputs],
-        "hazards": hazard_records(vectors.findings),
-        "origins": list(vectors.origins),
-    }
-    arrays = numbered("input", vectors.inputs) | numbered("output", vectors.outputs)
-    return Draft(entries, arrays, {model_file: model.source, **export_selftest(program, vectors, seed, prefix)})
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from micro_rt.bundles.bundle import Draft
 from micro_rt.bundles.c_export import CTensor, render
-from micro_rt.bundles.layers import add_layers
 from micro_rt.errors import InputError
 from micro_rt.model.tensor_types import round_up
 from micro_rt.model.writer import serialize
@@ -31,18 +29,6 @@ _ONERT_SPELLING = {
 
 _WEIGHTED = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF", "TRANSPOSE_CONV")
 _BYTES_PER_LINE = 16
-
-
-def add_firmware_files(
-    draft: Draft, program: Program, vectors: VectorSet, prefix: str, *, layers: bool, glue: bool, unity: bool
-) -> None:
-    """What the flags of those names add to a bundle."""
-    if layers:
-        add_layers(draft, program, vectors, prefix)
-    if glue:
-        draft.files |= export_glue(program, prefix, layers=layers)
-    if unity:
-        draft.files |= export_unity_test(program, vectors, prefix)
 
 
 def require_glue(target: Target) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.bits import with_plain_nans
-from micro_rt.bundles.bundle import Bundle, Draft
+from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.c_export import render
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
@@ -49,25 +49,26 @@ def crc32(tensor: Tensor, values: Array) -> int:
     return zlib.crc32(pack(tensor.type, values))
 
 
-def add_layers(draft: Draft, program: Program, vectors: VectorSet, prefix: str) -> None:
+def export_layers(
+    program: Program, vectors: VectorSet, prefix: str
+) -> tuple[list[dict[str, object]], dict[str, Array], dict[str, bytes]]:
+    """The manifest's records, the archive's arrays, and the header."""
     places = places_of(program.model)
     if not places:
         raise InputError("the model has no layers with values, so --layers would add nothing")
     size = len(vectors) * sum(place.tensor.nbytes for place in places)
     limits.FILE_BYTES.enforce(size, f"the layers of {len(vectors):,} vectors", InputError)
     traced = execute(program, vectors.inputs, keep=[place.tensor.index for place in places]).tensors
-    checksums, records = [], []
+    checksums, records, arrays = [], [], {}
     for place in places:
         values = traced[place.tensor.index]
         if place.operator:
-            values = draft.arrays[_key(place)] = with_plain_nans(values)
+            values = arrays[_key(place)] = with_plain_nans(values)
         checksums.append([crc32(place.tensor, values[vector, ...]) for vector in range(len(values))])
         where = {"layer": place.number if place.operator else None, "operator": place.operator}
         records.append({**where, **tensor_record(place.tensor), "crc32": checksums[-1]})
-    draft.entries["layers"] = records
-    draft.files[LAYERS_HEADER] = render(
-        LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True))
-    )
+    header = render(LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True)))
+    return records, arrays, {LAYERS_HEADER: header}
 
 
 def stored_layers(bundle: Bundle) -> Mapping[int, Array]:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from micro_rt.bundles import kernel_header
 from micro_rt.bundles.archive import Archive
-from micro_rt.bundles.bundle import VECTORS, Draft, draft_bundle
+from micro_rt.bundles.assembly import Draft, draft_bundle
+from micro_rt.bundles.bundle import VECTORS
 from micro_rt.bundles.c_export import checked_prefix
-from micro_rt.bundles.firmware import GLUE, UNITY_TEST, add_firmware_files
+from micro_rt.bundles.firmware import GLUE, UNITY_TEST
 from micro_rt.bundles.manifest import NAME, Manifest, checksum, read_manifest
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
@@ -52,20 +53,22 @@ def _vectors(old: Manifest, program: Program) -> VectorSet:
 
 
 def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
-    """What the old bundle has tells the options that it was written with."""
-    prefix, has_layers = checked_prefix(old.get("prefix", str)), "layers" in old.entries
-    draft = draft_bundle(program, vectors, old.get("seed", int), prefix)
-    has_glue, has_unity = GLUE in old.checksums, UNITY_TEST in old.checksums
-    add_firmware_files(draft, program, vectors, prefix, layers=has_layers, glue=has_glue, unity=has_unity)
-    if kernel_header.HEADER in old.checksums:
-        source = old.get("cut_from", dict)
-        place = f"layer {source.get('layer')} ({source.get('operator')})"
-        draft.files |= kernel_header.export_kernel_header(program, place, prefix)
+    """The old bundle's files and entries tell which options it was written with."""
+    draft = draft_bundle(
+        program,
+        vectors,
+        old.get("seed", int),
+        checked_prefix(old.get("prefix", str)),
+        layers="layers" in old.entries,
+        glue=GLUE in old.checksums,
+        unity=UNITY_TEST in old.checksums,
+        cut_from=old.get("cut_from", dict) if kernel_header.HEADER in old.checksums else None,
+    )
+    entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries
     has_changed = any(checksum(data) != old.checksums.get(name) for name, data in draft.files.items())
     if has_changed and old.entries.get("strength"):
         effort = old.entries.get("effort", 1)
         if not (isinstance(effort, int | float) and 0 < effort < math.inf):
-            raise old.damage("its 'effort' is no positive number")
-        draft.entries["strength"] = measure(program, vectors, effort).record()
-    draft.entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries
-    return draft
+            raise old.damage("its 'effort' is not a positive number")
+        entries["strength"] = measure(program, vectors, effort).record()
+    return replace(draft, entries=entries)

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from micro_rt import MicroRtError
-from micro_rt.bundles.bundle import draft_bundle, read_bundle
+from micro_rt.bundles.assembly import draft_bundle
+from micro_rt.bundles.bundle import read_bundle
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 from tests.support.commands import cli, contents
@@ -199,7 +200,7 @@ def test_a_folder_that_is_no_bundle_is_left_alone(name, tmp_path):
 def test_the_users_files_in_a_bundle_survive(bundle):
     opened = read_bundle(bundle)
     draft = draft_bundle(program_for(opened.model), opened.vectors, 0)
-    draft.files |= {"untouched.c": b"ours", "edited.c": b"ours"}
+    draft.files.update({"untouched.c": b"ours", "edited.c": b"ours"})
     draft.write(bundle)
     (bundle / "build").mkdir()
     for name in ("edited.c", "build/main.o"):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from micro_rt import load
-from micro_rt.bundles.bundle import draft_bundle, read_bundle
+from micro_rt.bundles.assembly import draft_bundle
+from micro_rt.bundles.bundle import read_bundle
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_CODES
 from micro_rt.runtime.api import program_for

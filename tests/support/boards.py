@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from micro_rt.bundles.bundle import draft_bundle
-from micro_rt.bundles.layers import add_layers
+from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.stimuli.vector_set import make_vectors
@@ -13,10 +12,7 @@ from tests.support.commands import cli
 def write_bundle(folder, model, inputs, target="tflm", layers=False):
     program = program_for(model, target)
     vectors = make_vectors(program, len(inputs[0]), given=inputs)
-    draft = draft_bundle(program, vectors, 0)
-    if layers:
-        add_layers(draft, program, vectors, "golden")
-    draft.write(folder / "bundle")
+    draft_bundle(program, vectors, 0, layers=layers).write(folder / "bundle")
     return folder / "bundle"
 
 

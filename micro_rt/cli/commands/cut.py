@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
 from micro_rt.bundles.cutting import cut_out, require_separable
 from micro_rt.bundles.folder import require_writable
-from micro_rt.bundles.kernel_header import HEADER, export_kernel_header
+from micro_rt.bundles.kernel_header import HEADER
 from micro_rt.bundles.manifest import checksum
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
@@ -54,9 +54,8 @@ def command(
     describe.warn_of_hazards(cut.vectors.findings, program.target)
     for text in cut.notes:
         terminal.note(text)
-    draft = draft_bundle(cut.program, cut.vectors, seed, prefix)
-    draft.entries["cut_from"] = {"model_sha256": checksum(program.model.source), **layer_record(node)}
-    draft.files |= export_kernel_header(cut.program, str(node), prefix)
+    cut_from = {"model_sha256": checksum(program.model.source), **layer_record(node)}
+    draft = draft_bundle(cut.program, cut.vectors, seed, prefix, cut_from=cut_from)
     files, size = draft.write(folder), flash_bytes(cut.program.model, len(cut.vectors))
     if as_json:
         written = {"files": sorted(files), "flash_bytes": size, "notes": cut.notes}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
-from micro_rt.bundles.firmware import GLUE, add_firmware_files, require_glue
+from micro_rt.bundles.firmware import GLUE, require_glue
 from micro_rt.bundles.folder import require_writable
 from micro_rt.bundles.layers import LAYERS_HEADER
 from micro_rt.cli import describe, options, terminal
@@ -68,9 +68,8 @@ def command(
     describe.warn_of_hazards(vectors.findings, program.target)
     if conversion := conversion_needed(program.model, program.target):
         terminal.warn(conversion + f" {GLUE} holds a converted copy." * glue)
-    draft = draft_bundle(program, vectors, seed, prefix)
-    draft.entries |= {"effort": effort, "strength": strength and strength.record()}
-    add_firmware_files(draft, program, vectors, prefix, layers=layers, glue=glue, unity=unity)
+    aiming = {"effort": effort, "strength": strength and strength.record()}
+    draft = draft_bundle(program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, extra_entries=aiming)
     files = draft.write(folder)
     if as_json:
         size = flash_bytes(program.model, len(vectors))

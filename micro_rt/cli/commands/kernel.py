@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from micro_rt.bundles.bundle import draft_bundle
+from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.folder import require_writable
 from micro_rt.cli import describe, options, terminal
 from micro_rt.cli.exit_codes import ExitCode
