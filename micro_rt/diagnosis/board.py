@@ -16,7 +16,7 @@ from micro_rt.errors import InputError, MicroRtError
 from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.comparison import Difference, compare_tensor
-from micro_rt.runtime.machine import Machine
+from micro_rt.runtime.machine import run_layer
 from micro_rt.runtime.program import Program
 
 
@@ -130,10 +130,10 @@ def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
     shown = ((each.place.tensor, each.expected if each.match else each.actual) for each in diagnosis.tensors)
     values = {tensor.index: array[None] for tensor, array in shown if array is not None and tensor in step.node.inputs}
     try:
-        Machine(diagnosis.program).execute(step, values, 1)
+        outputs = run_layer(diagnosis.program, step, values)
     except MicroRtError:  # an input is unknown, or the layer has no result for these
         return False
-    return check.observation.agrees_with(values[check.place.tensor.index][0, ...])
+    return check.observation.agrees_with(outputs[check.place.tensor.index][0, ...])
 
 
 def _is_located(diagnosis: Diagnosis) -> bool:

@@ -14,7 +14,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, Difference, compare_outputs, compare_tensor
-from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.machine import Machine, State, Values, run_layer
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
 from micro_rt.stimuli.aiming import aimed_vectors
@@ -190,7 +190,7 @@ def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: i
         before = [machine.copy_of_state() for machine in machines]
         try:
             for machine in machines:
-                machine.invoke(0, [array[row : row + 1] for array in inputs], 1)
+                machine.invoke([array[row : row + 1] for array in inputs])
         except MicroRtError:
             for machine, variables in zip(machines, before, strict=True):
                 machine.variables = variables
@@ -201,30 +201,22 @@ def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: i
 
 def _on_the_same_inputs(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Values:
     """What each layer of the second target makes of the first target's tensors and state."""
-    count = vector_count(inputs)
-    length = 1 if _keep_state(programs) else _FIRST_ROUND
-    leader = _Leader(*programs)
-    for start in range(0, count, length):
-        leader.invoke(0, [array[start : start + length] for array in inputs], min(length, count - start))
-    joined = {index: np.concatenate(parts) for index, parts in leader.followed.items()}
-    return {index: array for index, array in joined.items() if len(array) == count}
+    first, second = programs
+    parts: dict[int, list[Array]] = {}
+    state: State = {}
 
-
-class _Leader(Machine):
-    """Runs one program, and before each layer of the main subgraph has a second program run the same layer."""
-
-    def __init__(self, program: Program, follower: Program) -> None:
-        super().__init__(program)
-        self._follower = Machine(follower)
-        self.followed: dict[int, list[Array]] = {}
-
-    def execute(self, step: Step, values: Values, count: int) -> None:
+    def run_on_both(machine: Machine, step: Step, values: Values) -> None:
         if step.node.subgraph_index == 0:
-            follower, theirs = self._follower, dict(values)
-            follower.variables.update(self.copy_of_state())
-            follower.start(count)
+            state.update(machine.copy_of_state())
             with suppress(MicroRtError):  # the layer then has no entry, as these values have no result there
-                follower.execute(follower.program.steps[step.node.operator.index], theirs, count)
-            for index in theirs.keys() - values.keys():
-                self.followed.setdefault(index, []).append(theirs[index])
-        super().execute(step, values, count)
+                outputs = run_layer(second, second.steps[step.node.operator.index], values, machine.count, state=state)
+                for index, array in outputs.items():
+                    parts.setdefault(index, []).append(array)
+        machine.run_step(step, values)
+
+    count, machine = vector_count(inputs), Machine(first, on_step=run_on_both)
+    length = 1 if _keep_state(programs) else _FIRST_ROUND
+    for start in range(0, count, length):
+        machine.invoke([array[start : start + length] for array in inputs])
+    joined = {index: np.concatenate(arrays) for index, arrays in parts.items()}
+    return {index: array for index, array in joined.items() if len(array) == count}

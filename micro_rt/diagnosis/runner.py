@@ -8,7 +8,7 @@ from micro_rt.diagnosis.fingerprints import step_fingerprint
 from micro_rt.errors import MicroRtError
 from micro_rt.runtime.batch import computed_tensors
 from micro_rt.runtime.cost import cost_of
-from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.machine import Machine, State, Values
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
@@ -16,8 +16,6 @@ from micro_rt.targets.verdict import Step
 _STEP_WORK = 50_000
 """What it costs to look up a step or an inference."""
 _MOST_BYTES = 2**27
-
-_State = dict[Hashable, Array]
 
 
 class Runner:
@@ -30,7 +28,7 @@ class Runner:
         self._steps: dict[Hashable, int] = {}
         self._programs: dict[tuple[int, ...], Program] = {}
         self._layers: dict[tuple[int, bytes], Values] = {}
-        self._inferences: dict[Hashable, tuple[Values, _State]] = {}
+        self._inferences: dict[Hashable, tuple[Values, State]] = {}
 
     def run(self, program: Program, inputs: Sequence[Array]) -> Values | None:
         """As `require`, but None if the target has no result."""
@@ -44,24 +42,24 @@ class Runner:
         program.require_runnable()
         program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
         count = vector_count(inputs)
-        state: _State = {}
+        state: State = {}
         for vector in range(0 if program.keeps_state else count - 1, count):
             values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
         return values
 
-    def _infer(self, program: Program, inputs: list[Array], state: _State) -> tuple[Values, _State]:
+    def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))
         self.work += _STEP_WORK
         if result := self._inferences.get(key):
             return result
-        machine = _SharingMachine(program, self)
+        machine = Machine(program, on_step=self._run_or_reuse)
         machine.variables = {name: array.copy() for name, array in state.items()}
-        values = machine.evaluate(0, inputs, 1, {*computed_tensors(program), *program.model.main.outputs})
+        values = machine.evaluate(0, inputs, {*computed_tensors(program), *program.model.main.outputs})
         if self._has_room([*values.values(), *machine.variables.values()]):
             self._inferences[key] = values, machine.variables
         return values, machine.variables
 
-    def _execute(self, machine: Machine, step: Step, values: Values, count: int) -> None:
+    def _run_or_reuse(self, machine: Machine, step: Step, values: Values) -> None:
         call, key = step.call, None
         if call and not (call.keeps_state or "machine" in call.keywords):
             read = [each for each in (*step.node.inputs, *(operand.tensor for operand in call.operands)) if each]
@@ -72,7 +70,7 @@ class Runner:
         if key in self._layers:
             values.update(self._layers[key])
             return
-        Machine.execute(machine, step, values, count)
+        machine.run_step(step, values)
         assert call is not None
         self.work += cost_of(step)
         outputs = {tensor.index: values[tensor.index] for tensor in call.outputs}
@@ -89,12 +87,3 @@ class Runner:
     def _has_room(self, arrays: Sequence[Array]) -> bool:
         self._bytes += sum(array.nbytes for array in arrays)
         return self._bytes <= _MOST_BYTES
-
-
-class _SharingMachine(Machine):
-    def __init__(self, program: Program, runner: Runner) -> None:
-        super().__init__(program)
-        self._runner = runner
-
-    def execute(self, step: Step, values: Values, count: int) -> None:
-        self._runner._execute(self, step, values, count)

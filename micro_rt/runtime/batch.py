@@ -9,7 +9,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
-from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.machine import Machine, OnStep, Values
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.scheduling import schedule
 from micro_rt.runtime.validation import checked_inputs
@@ -35,12 +35,16 @@ def execute(
     engine: str = "auto",
     threads: int | None = None,
     progress: Callable[[int], object] | None = None,
+    on_step: OnStep | None = None,
 ) -> Result:
     """Run vectors from fresh state, without issuing warnings.
 
     ``keep`` names tensors of the main subgraph to return beside the outputs. ``progress`` is told the number of
     vectors in each finished chunk, on the calling thread. An error is that of the first vector that has one.
+    ``on_step`` sees every step of every chunk in order, so it implies the NumPy kernels and one thread.
     """
+    if on_step:
+        engine, threads = "reference", 1
     if engine not in ENGINES:
         raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
     if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
@@ -53,12 +57,13 @@ def execute(
         for index in {*graph.outputs, *keep}
     }
     stages, length, threads = schedule(program, count, kept, engine, threads)
-    machine = Machine(program, stages)
+    machine = Machine(program, stages, on_step=on_step)
 
     def run(rows: range) -> Machine:
-        own, part = machine if program.keeps_state else Machine(program, stages), slice(rows.start, rows.stop)
+        own = machine if program.keeps_state else Machine(program, stages, on_step=on_step)
+        part = slice(rows.start, rows.stop)
         results = {index: array[part] for index, array in kept.items()}
-        values = own.evaluate(0, [array[part] for array in inputs], len(rows), kept, results)
+        values = own.evaluate(0, [array[part] for array in inputs], kept, results)
         for index, array in results.items():
             array[...] = values[index]  # NumPy copies nothing onto itself.
         return own

@@ -71,7 +71,7 @@ class Interpreter:
             program.require_runnable()
             if inputs is None and program.model.inputs:
                 raise UndefinedResultError("the inputs are not allocated: run frees them, so fill them before each run")
-            outputs = self._machine.invoke(0, [array[None] for array in inputs or ()], 1)
+            outputs = self._machine.invoke([array[None] for array in inputs or ()])
         except StatusError as error:
             return self._refuse(error)
         self._outputs = [array[0, ...].copy() for array in outputs]

@@ -1,6 +1,6 @@
 """Runs the steps of a program on the NumPy kernels, and holds the state of one sequence of vectors."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,6 +14,7 @@ from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, U
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, Role
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, kernel_errors
 
@@ -24,60 +25,75 @@ Stage: TypeAlias = "Step | Segment"
 """A step for its NumPy kernel, or several as generated code."""
 Values: TypeAlias = dict[int, Array]
 """The computed tensors of one subgraph by index, each with the leading axis of vectors."""
+State: TypeAlias = dict[Hashable, Array]
+"""What outlives a vector: variable tensors and resource variables."""
+OnStep: TypeAlias = Callable[["Machine", Step, Values], None]
+"""Called in place of `Machine.run_step` for each step of any subgraph. It calls that, or adds the outputs itself."""
 
-_IMPATIENCE = 100
+_LIMIT_DIVISOR = 100
 """After one endless loop, a search gives up on a vector this many times sooner."""
 
 
 class Machine:
-    """A program that keeps state must be given its vectors one at a time.
+    """The executor of one sequence of vectors. A program that keeps state must be given them one at a time.
 
     ``stages`` stand in for the steps of the main subgraph. They give only the tensors that they were planned to keep.
+    A machine that is ``searching`` for vectors with a result waits for only one endless loop in full.
     """
 
     _rows: Ints
     """The vectors that are running, as rows of ``_spent``."""
     _spent: Ints
 
-    def __init__(self, program: Program, stages: Sequence[Stage] | None = None, *, searching: bool = False) -> None:
-        """A machine that is ``searching`` for vectors with a result waits for only one endless loop in full."""
+    def __init__(
+        self,
+        program: Program,
+        stages: Sequence[Stage] | None = None,
+        *,
+        on_step: OnStep | None = None,
+        searching: bool = False,
+    ) -> None:
+        self._on_step = on_step or Machine.run_step
         self.program = program
         self._stages = (program.steps if stages is None else stages, *program.subgraphs[1:])
-        self.variables: dict[Hashable, Array] = {}
+        self.variables: State = {}
         self.triggered: dict[Finding, None] = {}
         """The value-dependent hazards that the vectors so far have met."""
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
-        self._most_steps, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
+        self._most_operators, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
         self._searching = searching
         self._overrun: str | None = None
         self.start(1)
+
+    @property
+    def count(self) -> int:
+        """The number of vectors that are running, which control flow may narrow."""
+        return len(self._rows)
 
     def findings(self) -> tuple[Finding, ...]:
         """The hazards that the vectors so far have met, in the order of the layers."""
         findings = self.program.findings
         return tuple(each for each in findings if each in self.triggered or not each.hazard.depends_on_values)
 
-    def invoke(self, subgraph: int, inputs: Sequence[Array], count: int) -> list[Array]:
-        """The outputs of a subgraph for ``count`` vectors."""
-        graph = self.program.model.subgraphs[subgraph]
-        values = self.evaluate(subgraph, inputs, count, keep=graph.outputs)
-        return [values[index] for index in graph.outputs]
+    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
+        """The model's outputs for these vectors."""
+        return self._outputs_of(0, inputs)
 
     def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
-        """`invoke` on behalf of control flow, charged to the vectors that take this way."""
+        """Run a subgraph on behalf of control flow, charged to the vectors that take this way."""
         callers, self._rows = self._rows, self._rows[rows]
         try:
             self._spent[self._rows] += self.program.costs[subgraph]
-            steps, work = self._spent[self._rows].max(axis=0).tolist()
-            if steps > self._most_steps or work > self._most_work:
-                raise ModelError(self._overrun or self._first_overrun(subgraph, steps, work))
-            return self.invoke(subgraph, inputs, len(rows))
+            operators, work = self._spent[self._rows].max(axis=0).tolist()
+            if operators > self._most_operators or work > self._most_work:
+                raise ModelError(self._overrun or self._first_overrun(subgraph, operators, work))
+            return self._outputs_of(subgraph, inputs)
         finally:
             self._rows = callers
 
     def evaluate(
-        self, subgraph: int, inputs: Sequence[Array], count: int, keep: Collection[int], into: Values | None = None
+        self, subgraph: int, inputs: Sequence[Array], keep: Collection[int], into: Values | None = None
     ) -> Values:
         """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use.
 
@@ -85,30 +101,30 @@ class Machine:
         """
         graph = self.program.model.subgraphs[subgraph]
         if subgraph == 0:
-            self.start(count)
+            self.start(vector_count(inputs))
         values = dict(zip(graph.inputs, inputs, strict=True))
         for stage in self._stages[subgraph]:
             if isinstance(stage, Step):
-                self.execute(stage, values, count)
+                self._on_step(self, stage, values)
             else:
-                values |= stage.run(partial(self.read, values=values, count=count), count, into or {})
+                values |= stage.run(partial(self.read, values=values), self.count, into or {})
             for step in (stage,) if isinstance(stage, Step) else stage.steps:
                 operator = step.node.operator
                 for index in (*operator.inputs, *operator.outputs):
                     if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
                         values.pop(index, None)
-        return {index: self.read(graph.tensors[index], values, count) for index in keep}
+        return {index: self.read(graph.tensors[index], values) for index in keep}
 
-    def execute(self, step: Step, values: Values, count: int) -> None:
+    def run_step(self, step: Step, values: Values) -> None:
         """Run one step, and add its outputs to ``values``."""
         if step.call is None:
             assert step.failure is not None
             raise self._located(step.failure)
-        self._watch(step, values, count)
-        outputs = [np.zeros((count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
+        self._check_hazards(step, values)
+        outputs = [np.zeros((self.count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
         try:
             with kernel_errors():
-                status = self._call(step.call, values, outputs, count)
+                status = self._call(step.call, values, outputs)
             if status is not Status.OK:
                 raise StatusError("its kernel fails on these values", status)
         except MicroRtError as error:
@@ -119,8 +135,9 @@ class Machine:
             raise self._located(Failure(step.node, Phase.RUN, error, hazard)) from error.__cause__
         values.update(zip((tensor.index for tensor in step.call.outputs), outputs, strict=True))
 
-    def read(self, tensor: Tensor, values: Values, count: int) -> Array:
+    def read(self, tensor: Tensor, values: Values) -> Array:
         """The values of any tensor, with the axis of vectors. They must not be written to."""
+        count = self.count
         if tensor.data is not None:
             return tensor.data[None] if count == 1 else np.broadcast_to(tensor.data, (count, *tensor.shape))
         if tensor.index in values:
@@ -131,7 +148,7 @@ class Machine:
             raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
         return _initial_state(tensor, count)
 
-    def copy_of_state(self) -> dict[Hashable, Array]:
+    def copy_of_state(self) -> State:
         """What to assign to ``variables`` in order to undo the vectors from here on."""
         return {key: array.copy() for key, array in self.variables.items()}
 
@@ -140,27 +157,33 @@ class Machine:
         self._rows = np.arange(count)
         self._spent = np.zeros((count, 2), np.int64)
 
-    def _first_overrun(self, subgraph: int, steps: int, work: int) -> str:
-        limit, amount = (limits.LOOP_STEPS, steps) if steps > self._most_steps else (limits.WORK, work)
+    def _outputs_of(self, subgraph: int, inputs: Sequence[Array]) -> list[Array]:
+        outputs = self.program.model.subgraphs[subgraph].outputs
+        values = self.evaluate(subgraph, inputs, outputs)
+        return [values[index] for index in outputs]
+
+    def _first_overrun(self, subgraph: int, operators: int, work: int) -> str:
+        limit, amount = (limits.LOOP_STEPS, operators) if operators > self._most_operators else (limits.WORK, work)
         message = limit.complaint(amount, f"control flow has not come to an end in subgraph {subgraph}")
         if self._searching:
             self._overrun = message
-            self._most_steps, self._most_work = self._most_steps // _IMPATIENCE, self._most_work // _IMPATIENCE
+            self._most_operators //= _LIMIT_DIVISOR
+            self._most_work //= _LIMIT_DIVISOR
         return message
 
     def _located(self, failure: Failure) -> MicroRtError:
         self._error = failure.error(self.program.target)
         return self._error
 
-    def _call(self, call: Call, values: Values, outputs: list[Array], count: int) -> Status:
-        inputs = [self._argument(operand, values, count) for operand in call.operands]
+    def _call(self, call: Call, values: Values, outputs: list[Array]) -> Status:
+        inputs = [self.argument(operand, values) for operand in call.operands]
         is_shared = [operand.role is Role.SHARED for operand in call.operands]
         computed = [
             array
             for operand, array in zip(call.operands, inputs, strict=True)
             if operand.role is Role.SHARED and array is not None and operand.tensor and not operand.tensor.is_constant
         ]
-        for rows in _runs(computed, count):
+        for rows in _runs(computed, self.count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
                 for array, shared in zip(inputs, is_shared, strict=True)
@@ -170,23 +193,24 @@ class Machine:
                 return status
         return Status.OK
 
-    def _argument(self, operand: Operand, values: Values, count: int) -> Array | None:
+    def argument(self, operand: Operand, values: Values) -> Array | None:
+        """What a kernel is given for an operand, with the axis of vectors. State is not copied."""
         if (tensor := operand.tensor) is None:
             return None
         if operand.role is Role.STATE:
             if tensor not in self.variables:
-                self.variables[tensor] = _initial_state(tensor, count)
+                self.variables[tensor] = _initial_state(tensor, self.count)
             return self.variables[tensor]
         if operand.role is Role.FRESH_STATE:
-            return _initial_state(tensor, count)
-        return self.read(tensor, values, count)
+            return _initial_state(tensor, self.count)
+        return self.read(tensor, values)
 
-    def _watch(self, step: Step, values: Values, count: int) -> None:
+    def _check_hazards(self, step: Step, values: Values) -> None:
         for finding in step.findings:
             hazard = finding.hazard
             if hazard.trigger is None or finding in self.triggered:
                 continue
-            inputs = [None if each is None else self.read(each, values, count) for each in step.node.inputs]
+            inputs = [None if each is None else self.read(each, values) for each in step.node.inputs]
             with kernel_errors():
                 met = hazard.trigger(step.node, inputs)
             if met and hazard.harm is not Harm.REPEATABLE:
@@ -194,6 +218,22 @@ class Machine:
                 raise self._located(Failure(step.node, Phase.RUN, cause, hazard))
             if met:
                 self.triggered[finding] = None
+
+
+def run_layer(
+    program: Program, step: Step, values: Values, count: int | None = None, *, state: State | None = None
+) -> Values:
+    """The outputs of one step by itself, on tensors from anywhere: another target's run, or a board's dump.
+
+    ``count`` is the number of vectors, which only a layer without computed inputs needs to be told. ``state`` is
+    updated in place, and is fresh by default.
+    """
+    machine, values = Machine(program), dict(values)
+    machine.variables = {} if state is None else state
+    machine.start(vector_count(list(values.values())) if count is None else count)
+    machine.run_step(step, values)
+    assert step.call is not None
+    return {tensor.index: values[tensor.index] for tensor in step.call.outputs}
 
 
 def _runs(arrays: Sequence[Array], count: int) -> list[slice]:

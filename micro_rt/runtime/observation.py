@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from micro_kernels.primitives.arrays import Array
-from micro_kernels.status import Status
 from micro_rt.errors import InputError
-from micro_rt.operators.call import Call, Machine
+from micro_rt.operators.call import Call, Role
 from micro_rt.runtime.batch import execute
+from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import checked_inputs
 from micro_rt.targets.verdict import Finding, Step
@@ -45,14 +45,14 @@ def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int =
     call, seen = step.call, list[Observation]()
     assert call is not None
 
-    def witness(*arrays: Array, machine: Machine) -> Status:
-        given, outputs = arrays[: len(call.operands)], arrays[len(call.operands) :]
-        before = [None if array is None else array.copy() for array in given]
-        status = call.execute(given, outputs, machine)
-        seen[:] = [Observation(call, before, [array.copy() for array in outputs])]
-        return status
+    def record(machine: Machine, current: Step, values: Values) -> None:
+        if current is not step:
+            return machine.run_step(current, values)
+        given = ((machine.argument(operand, values), operand.role is Role.SHARED) for operand in call.operands)
+        before = [None if array is None else (array[0, ...] if shared else array).copy() for array, shared in given]
+        machine.run_step(step, values)
+        seen[:] = [Observation(call, before, [values[tensor.index] for tensor in call.outputs])]
+        return None
 
-    rows = program.leading_to(vector)
-    watched = program.replacing(step, replace(call, kernel=witness, params=None))
-    result = execute(watched, [array[rows] for array in inputs], engine="reference")
+    result = execute(program, [array[program.leading_to(vector)] for array in inputs], on_step=record)
     return replace(seen[0], findings=result.findings)

@@ -1,6 +1,6 @@
 """A model configured for a target: every operator judged once, ready to run any number of vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
@@ -86,13 +86,14 @@ class Program:
             depth += 1
             limits.SUBGRAPH_DEPTH.enforce(depth, f"the calls that lead to subgraph {min(callers)}")
 
-    def replacing(self, step: Step, call: Call) -> Self:
-        """The same program, but that ``step`` makes another call."""
-        changed = replace(step, call=call, failure=None)
-        return replace(
-            self,
-            subgraphs=tuple(tuple(changed if each is step else each for each in steps) for steps in self.subgraphs),
-        )
+    def with_calls(self, calls: Mapping[Step, Call], *, keep_hazards: bool = True) -> Self:
+        """A copy in which these steps make other calls. Every change to what a run computes is made this way."""
+        changed = {
+            step.node: Step(step.node, call, findings=step.findings if keep_hazards else ())
+            for step, call in calls.items()
+        }
+        subgraphs = tuple(tuple(changed.get(step.node, step) for step in steps) for steps in self.subgraphs)
+        return replace(self, subgraphs=subgraphs)
 
 
 def work_of(call: Call) -> int:

@@ -104,7 +104,7 @@ def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], descrip
     for candidate in candidates:
         before = machine.copy_of_state()
         try:
-            machine.invoke(0, [array[None] for array in candidate.arrays], 1)
+            machine.invoke([array[None] for array in candidate.arrays])
         except MicroRtError as error:
             machine.variables = before
             errors.append(error)

@@ -11,8 +11,9 @@ from micro_rt.bits import differing
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.batch import computed_tensors
+from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.hazard_messages import warn_caller
+from micro_rt.runtime.machine import run_layer
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.user_kernels.replacement import stands_alone, steps_named
 from micro_rt.runtime.validation import vector_count
@@ -20,7 +21,7 @@ from micro_rt.targets.verdict import Finding
 from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole
 from micro_rt.workbench.formats import format_named
 from micro_rt.workbench.storage import real_values, weights_of, with_stored_activations, with_stored_weights
-from micro_rt.workbench.traces import batches, run_alone, traced
+from micro_rt.workbench.traces import batches
 
 TENSORS = ("weights", "activations", "all")
 
@@ -99,16 +100,16 @@ def _measure(
     keep, findings = computed_tensors(program), dict[Finding, None]()
     in_model = {layer: _Tally() for layer, step in enumerate(program.steps) if step.call and step.call.outputs}
     alone = {layer: _Tally() for layer in in_model if stands_alone(program.steps[layer])}
-    for part, count in batches(program, inputs, keep):
-        exact, rounded = traced(program, part, keep), traced(stored, part, keep)
+    for part in batches(program, inputs, keep):
+        exact, rounded = (execute(each, part, keep=keep, engine="reference") for each in (program, stored))
         findings |= dict.fromkeys(exact.findings)
         for layer, tally in in_model.items():
             for tensor in program.steps[layer].node.outputs:
                 tally.add(tensor, rounded.tensors[tensor.index], exact.tensors[tensor.index])
         for layer, tally in alone.items():
-            results = run_alone(stored, layer, exact.tensors, count)
-            for tensor, values in zip(program.steps[layer].node.outputs, results, strict=True):
-                tally.add(tensor, values, exact.tensors[tensor.index])
+            outputs = run_layer(stored, stored.steps[layer], exact.tensors)
+            for tensor in program.steps[layer].node.outputs:
+                tally.add(tensor, outputs[tensor.index], exact.tensors[tensor.index])
     layers = tuple(
         LayerError(
             index=layer,

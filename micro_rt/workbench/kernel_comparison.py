@@ -11,8 +11,10 @@ from micro_rt.errors import InputError, KernelError, MicroRtError
 from micro_rt.model import builder
 from micro_rt.model.graph import Model
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.batch import execute
 from micro_rt.runtime.comparison import Element, compare_outputs
 from micro_rt.runtime.hazard_messages import warn_caller
+from micro_rt.runtime.machine import run_layer
 from micro_rt.runtime.observation import observe
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
@@ -28,7 +30,7 @@ from micro_rt.workbench.explanation.sheet import Index
 from micro_rt.workbench.generation import generate
 from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
 from micro_rt.workbench.shrinking import shrink
-from micro_rt.workbench.traces import batches, run_alone, traced
+from micro_rt.workbench.traces import batches
 
 _VECTORS_PER_CASE = 16
 _DRAWS_PER_CASE = 8
@@ -172,13 +174,13 @@ class _Bench:
         nodes = {layer: program.steps[layer].node for layer in results}
         tensors = (tensor for node in nodes.values() for tensor in (*node.inputs, *node.outputs))
         keep = {tensor.index for tensor in tensors if tensor and not tensor.is_constant}
-        for part, count in batches(program, inputs, keep):
-            trace = traced(program, part, keep)
+        for part in batches(program, inputs, keep):
+            trace = execute(program, part, keep=keep, engine="reference")
             self.findings |= dict.fromkeys(trace.findings)
             for layer, node in nodes.items():
                 expected = [trace.tensors[tensor.index] for tensor in node.outputs]
                 try:
-                    actual = run_alone(replaced, layer, trace.tensors, count)
+                    actual = list(run_layer(replaced, replaced.steps[layer], trace.tensors).values())
                 except DeclinedError:
                     if results[layer].compared:
                         raise

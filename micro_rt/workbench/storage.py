@@ -45,10 +45,10 @@ def with_stored_weights(program: Program, layers: Collection[Node], format_name:
 def with_stored_activations(program: Program, layers: Collection[Node], format_name: str) -> Program:
     """``layers`` may be those of the same model with other weights."""
     chosen = {node.operator for node in layers}
-    for step in program.all_steps:
-        if step.call and step.node.operator in chosen:
-            program = program.replacing(step, replace(step.call, kernel=_storing, params=(step.call, format_name)))
-    return program
+    calls = {step: step.call for step in program.all_steps if step.call and step.node.operator in chosen}
+    return program.with_calls(
+        {step: replace(call, kernel=_storing, params=(call, format_name)) for step, call in calls.items()}
+    )
 
 
 def _storing(params: tuple[Call, str], *arrays: Array, machine: Machine) -> Status:

@@ -107,7 +107,7 @@ def test_the_error_is_that_of_the_first_vector_that_has_one(engine, threads):
         build(layer("ADD", [x, x], doubled), layer("NEG", [doubled], middle), layer("NEG", [middle], y))
     )
     for step, number in zip(program.steps[1:], (22, 21), strict=True):
-        program = program.replacing(step, replace(step.call, kernel=failing_on(number), params=None))
+        program = program.with_calls({step: replace(step.call, kernel=failing_on(number), params=None)})
     with pytest.raises(micro_rt.UndefinedResultError, match=r"layer 2 .* vector 21"):
         execute(program, [np.arange(90, dtype=np.float32)[:, None]], engine=engine, threads=threads)
 
@@ -124,7 +124,7 @@ def test_an_interrupt_leaves_the_other_chunks_undone(program, monkeypatch, threa
     def interrupt(count):
         raise KeyboardInterrupt
 
-    program = program.replacing(last, replace(last.call, kernel=counting, params=None))
+    program = program.with_calls({last: replace(last.call, kernel=counting, params=None)})
     with pytest.raises(KeyboardInterrupt):
         execute(program, vectors(program, 1600), engine="jit", threads=threads, progress=interrupt)
     assert 1 <= len(chunks) <= 2 * threads + 1

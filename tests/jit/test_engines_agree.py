@@ -85,7 +85,7 @@ def test_roundings_at_ties_and_at_the_ends_of_int32(rounding, offset, low):
         mantissas = rng.choice([0, 2**30, 3 * 2**29, 2**31 - 1, 1234567891], len(biases))
         multiplier = Multiplier.of(mantissas, rng.integers(lowest, highest, len(biases), endpoint=True), rounding)
         params = replace(step.call.params, output_stage=OutputStage(multiplier, offset, Clamp(low, 2**15 - 1)))
-        changed = program.replacing(step, replace(step.call, params=params))
+        changed = program.with_calls({step: replace(step.call, params=params)})
         assert_generated_and_equal(changed, [np.arange(-8, 9, dtype=np.int16).reshape(-1, 1, 1)])
 
 

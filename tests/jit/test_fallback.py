@@ -71,14 +71,14 @@ UNRECOGNISED = {
 
 @pytest.mark.parametrize("call", UNRECOGNISED.values(), ids=UNRECOGNISED)
 def test_unrecognised_calls(call):
-    program = PROGRAM.replacing(STEP, call)
+    program = PROGRAM.with_calls({STEP: call})
     assert generated_steps(program) == list(program.steps[::2])
     assert_engines_agree(program, INPUTS)
 
 
 @pytest.mark.parametrize("call", [with_weights(~WEIGHTS.data), with_params(window=Window((3, 3), padding=(0, 2)))])
 def test_changed_constants_are_taken_from_the_call(call):
-    program = PROGRAM.replacing(STEP, call)
+    program = PROGRAM.with_calls({STEP: call})
     assert generated_steps(program) == list(program.steps)
     (changed,), (original,) = (assert_engines_agree(each, INPUTS).outputs for each in (program, PROGRAM))
     assert (changed != original).any()

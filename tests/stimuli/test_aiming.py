@@ -127,7 +127,7 @@ def test_the_score_is_what_running_each_faulty_model_gives(name, target, count):
         (number, fault.name)
         for number, step in enumerate(program.steps)
         for fault, call in faults_of(step.call)
-        if execute(program.replacing(step, call), vectors.inputs, engine="reference").outputs[0].tobytes()
+        if execute(program.with_calls({step: call}), vectors.inputs, engine="reference").outputs[0].tobytes()
         != vectors.outputs[0].tobytes()
     }
     assert strength.is_exact

@@ -1,7 +1,6 @@
 """A firmware that computes something else: another target, or a kernel with a fault."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from micro_rt.diagnosis.causes.case import Case, Guess
 from micro_rt.operators.call import Call
@@ -59,6 +58,6 @@ def _faulty_calls(case: Case, fault: Fault) -> list[tuple[Step, Call]]:
 
 
 def _guess(case: Case, fault: Fault, faulty: list[tuple[Step, Call]], where: str) -> Guess:
-    program = reduce(lambda so_far, pair: so_far.replacing(*pair), faulty, case.program)
+    program = case.program.with_calls(dict(faulty))
     story = f"In {where}, {fault.sentence[0].lower()}{fault.sentence[1:]}"
     return Guess(_NAMES.get(fault.name, fault.name), story, case.run_as(program))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -66,12 +66,11 @@ def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) ->
     """A layer's number goes before its operator's name. The target's verdict and hazards go with its kernel."""
     if not isinstance(kernels, Mapping):
         raise InputError(f"kernels must map operator names or layer numbers to kernels, not be {kernels!r}")
-    replaced: dict[Node, Step] = {}
+    calls: dict[Step, Call] = {}
     for key in sorted(kernels, key=lambda key: not isinstance(key, str)):
         steps, kernel = steps_named(program, key), kernel_from(kernels[key])
-        replaced |= {step.node: Step(step.node, _call_of(kernel, step)) for step in steps}
-    subgraphs = tuple(tuple(replaced.get(step.node, step) for step in steps) for steps in program.subgraphs)
-    return replace(program, subgraphs=subgraphs)
+        calls |= {step: _call_of(kernel, step) for step in steps}
+    return program.with_calls(calls, keep_hazards=False)
 
 
 @dataclass(frozen=True)

@@ -22,26 +22,21 @@ class _OutOfBudgetError(Exception):
     """Ends a run from within, since a fault can keep a loop from ending."""
 
 
-class _MeteredMachine(Machine):
-    def __init__(self, program: Program, budget: Budget) -> None:
-        super().__init__(program)
-        self._budget = budget
-
-    def execute(self, step: Step, values: Values, count: int) -> None:
-        self._budget.spent += price_of(step.call).of(count) if step.call else 0
-        if not self._budget.left:
-            raise _OutOfBudgetError
-        super().execute(step, values, count)
-
-
 def judge_sequence(program: Program, mutants: Sequence[Mutant], vectors: VectorSet, budget: Budget) -> Array:
     """A verdict per mutant."""
+
+    def metered(machine: Machine, step: Step, values: Values) -> None:
+        budget.spent += price_of(step.call).of(machine.count) if step.call else 0
+        if not budget.left:
+            raise _OutOfBudgetError
+        machine.run_step(step, values)
+
     verdicts = np.full(len(mutants), UNTRIED, np.int8)
     for length in sorted({min(_FIRST_LOOK, len(vectors)), len(vectors)}):
         for number in np.flatnonzero(verdicts == UNTRIED).tolist():
             if not budget.left:
                 return verdicts
-            machine = _MeteredMachine(program.replacing(mutants[number].step, mutants[number].call), budget)
+            machine = Machine(program.with_calls({mutants[number].step: mutants[number].call}), on_step=metered)
             try:
                 if any(_differs(machine, vectors, row) for row in range(length)):
                     verdicts[number] = CAUGHT
@@ -55,6 +50,6 @@ def judge_sequence(program: Program, mutants: Sequence[Mutant], vectors: VectorS
 
 
 def _differs(machine: Machine, vectors: VectorSet, row: int) -> bool:
-    outputs = machine.invoke(0, [array[row : row + 1] for array in vectors.inputs], 1)
+    outputs = machine.invoke([array[row : row + 1] for array in vectors.inputs])
     pairs = zip(outputs, vectors.outputs, strict=True)
     return any(rows_differ(ours, theirs[row : row + 1])[0] for ours, theirs in pairs)

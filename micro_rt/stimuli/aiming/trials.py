@@ -14,7 +14,7 @@ from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.bits import differing
 from micro_rt.errors import MicroRtError
-from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.machine import Values, run_layer
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming.budget import Budget, Price, price_of
 from micro_rt.stimuli.aiming.mutants import Mutant
@@ -57,7 +57,6 @@ class Outcome:
 class Trials:
     def __init__(self, program: Program, mutants: Sequence[Mutant], budget: Budget) -> None:
         self.program, self.mutants, self.budget = program, mutants, budget
-        self._machine = Machine(program)
         prices = [price_of(step.call) for step in program.steps if step.call]
         self.price = Price(*map(sum, zip(*prices, strict=True)))
         """Of the whole model."""
@@ -148,14 +147,14 @@ class Trials:
             chunk = {index: values[index][start:stop] for index in read}
             self.budget.spent += price.of(stop - start)
             try:
-                self._machine.execute(step, chunk, stop - start)
+                results = run_layer(self.program, step, chunk, stop - start)
             except MicroRtError:
                 if stop - start > 1 and self.budget.left:
                     waiting += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]
                 continue
             has_result[start:stop] = True
             for index, array in outputs.items():
-                array[start:stop] = chunk[index]
+                array[start:stop] = results[index]
         return outputs, has_result
 
 

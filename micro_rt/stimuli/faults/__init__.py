@@ -1,6 +1,6 @@
 """Mistakes that real kernels have had, each as a change to the call of one layer.
 
-``program.replacing(step, fault.apply(step.call))`` is the model as a firmware with that mistake computes it.
+``program.with_calls({step: fault.apply(step.call)})`` is the model as a firmware with that mistake computes it.
 """
 
 from collections.abc import Callable
