@@ -12,7 +12,7 @@ from micro_kernels.primitives.fixed_point import rounding_shift_right, saturate
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import BOUNDS, quantized_clamp
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import mapped_input
+from micro_rt.operators.operands import elementwise_input
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.rescaling import Precision
 from micro_rt.operators.unary import configure_unquantized, rescale_params, scale_ratio
@@ -21,8 +21,8 @@ from micro_rt.operators.unary import configure_unquantized, rescale_params, scal
 def configure_relu(
     node: Node, *, precision: Precision = np.float64, rescales: bool = True, float_function: str | None = None
 ) -> Call:
-    """Unless it ``rescales``, codes are clamped in the input's quantization and passed on."""
-    x = mapped_input(node)
+    """Without ``rescales``, quantized values are clamped in the input's quantization and not requantized."""
+    x = elementwise_input(node)
     if x.type == "float32" and float_function:
         return configure_unquantized(node, function=float_function)
     if x.type == "float32":
@@ -34,14 +34,14 @@ def configure_relu(
 
 
 def configure_sloped_relu(node: Node) -> Call:
-    """Any of the three rectifiers, on numbers as they stand: quantization plays no part."""
+    """RELU, RELU6 or LEAKY_RELU on the raw values, ignoring any quantization."""
     params = SlopeParams(node.options.get("alpha", 0.0), 6 if node.name == "RELU6" else math.inf)
-    return node.call(activations.sloped_relu, params, mapped_input(node))
+    return node.call(activations.sloped_relu, params, elementwise_input(node))
 
 
 def configure_leaky_relu(node: Node, *, precision: Precision = np.float64, signed_mantissa: bool = False) -> Call:
-    """A negative alpha negates the rounded product, or with ``signed_mantissa`` the multiplier. They part at ties."""
-    x = mapped_input(node)
+    """A negative alpha negates the rounded product, or with ``signed_mantissa`` the multiplier. Only ties differ."""
+    x = elementwise_input(node)
     if x.type == "float32":
         return configure_sloped_relu(node)
     real = scale_ratio(node, precision, node.options["alpha"])
@@ -55,7 +55,7 @@ def configure_leaky_relu(node: Node, *, precision: Precision = np.float64, signe
 
 
 def configure_hard_swish(node: Node, *, precision: Precision = np.float64) -> Call:
-    x, y = mapped_input(node), node.output
+    x, y = elementwise_input(node), node.output
     if x.type == "float32":
         return configure_unquantized(node)
     fine_scale = precision(x.scale) / 2**activations.HARD_SWISH_EXTRA_BITS
@@ -67,5 +67,5 @@ def configure_hard_swish(node: Node, *, precision: Precision = np.float64) -> Ca
 def _short_multiplier(node: Node, real: np.floating) -> ShortMultiplier:
     """``DownScaleInt32ToInt16Multiplier``."""
     multiplier = node.multiplier(real)
-    modelled_only_if(multiplier.exponent > -16, f"its multiplier {real:g} shifts an int16 by more than 15 bits")
+    modelled_only_if(multiplier.exponent > -16, f"multiplier {real:g} shifts an int16 by more than 15 bits")
     return ShortMultiplier(int(saturate(rounding_shift_right(multiplier.mantissa, 16), 16)), int(multiplier.exponent))

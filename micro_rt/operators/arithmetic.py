@@ -1,6 +1,6 @@
 """ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, MAXIMUM, MINIMUM, FLOOR_DIV, FLOOR_MOD, ADD_N and PRELU.
 
-``zero_if_unknown`` is that of `output_clamp`.
+``zero_if_unknown`` is passed to `output_clamp`.
 """
 
 from dataclasses import replace
@@ -17,7 +17,7 @@ from micro_rt.operators.broadcasting import binary_operands, broadcasts, require
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_one_type
+from micro_rt.operators.operands import require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.rescaling import (
     Precision,
@@ -38,7 +38,7 @@ def configure_add(
     unchecked: bool = False,
     shifts_powers_of_two: bool = False,
 ) -> Call:
-    """ADD and SUB. ``unchecked`` lets an output multiplier above 1 through.
+    """ADD and SUB. ``unchecked`` allows an output multiplier above 1.
 
     With ``shifts_powers_of_two``, int16 tensors whose scales are powers of two are shifted instead of multiplied.
     """
@@ -48,7 +48,7 @@ def configure_add(
         params = plain.ArithmeticParams(clamp if clamps_int32 or y.type != "int32" else None)
         return node.call(plain.add if adds else plain.subtract, params, a, b)
     if shifts_powers_of_two and (shifts := _power_of_two_shifts(node)):
-        undefined_unless(not (adds and broadcasts(node)), "it does not broadcast where all scales are powers of two")
+        undefined_unless(not (adds and broadcasts(node)), "the kernel for power-of-two scales cannot broadcast")
         shifted = quantized.shifted_add if adds else quantized.shifted_subtract
         return node.call(shifted, quantized.ShiftParams(*shifts, clamp), a, b)
     stages = _input_stages(node, _sum_shift(node), precision)
@@ -83,8 +83,8 @@ def _power_of_two_shifts(node: Node) -> tuple[int, int] | None:
     first, second, output = (power_of_two_near(x.scale, node.cpu) for x in (node.input(0), node.input(1), node.output))
     if first is None or second is None or output is None:
         return None
-    refused_unless(max(first, second) == output, "of scales that are powers of two, the output needs the larger one")
-    modelled_only_if(abs(first - second) < 16, "it shifts an input by more than its width")
+    refused_unless(max(first, second) == output, "a power-of-two output scale must equal the larger input scale")
+    modelled_only_if(abs(first - second) < 16, "an input is shifted by 16 bits or more")
     return output - first, output - second
 
 
@@ -109,7 +109,7 @@ def configure_div(
     refuses_integer_zero: bool = False,
     unchecked: bool = False,
 ) -> Call:
-    """``unchecked`` lets a quotient through whose shift C does not define."""
+    """``unchecked`` allows a quotient whose final shift is undefined in C."""
     a, b, y = binary_operands(node)
     clamp = output_clamp(node, zero_if_unknown=zero_if_unknown)
     refuses_zero = refuses_integer_zero and y.type != "float32"
@@ -133,7 +133,7 @@ def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -
     return node.call(quantized.quantized_squared_difference, quantized_params, a, b)
 
 
-def configure_extremum(node: Node, *, first_wins: bool = False) -> Call:
+def configure_min_max(node: Node, *, first_wins: bool = False) -> Call:
     a, b, _ = binary_operands(node)
     return node.call(plain.maximum if node.name == "MAXIMUM" else plain.minimum, plain.ExtremumParams(first_wins), a, b)
 
@@ -147,8 +147,8 @@ def configure_floor(node: Node, *, refuses_float_zero: bool = True) -> Call:
 
 def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
     terms, y = node.all_inputs(), node.output
-    require_one_type(*terms, y)
-    undefined_unless(all(x.size == y.size for x in terms), f"every input needs as many elements as {y}")
+    require_same_type(*terms, y)
+    undefined_unless(all(x.size == y.size for x in terms), f"every input must have the size of the output {y}")
     require_broadcast(node, *terms)
     if clamps_infinity:
         return node.call(plain.clamped_add_n, plain.ArithmeticParams(Clamp.spanning(y.dtype)), *terms)
@@ -161,9 +161,9 @@ def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
 
 def configure_prelu(node: Node, *, precision: Precision = np.float64) -> Call:
     x, alpha, y = node.input(0), node.input(1), node.output
-    require_one_type(x, y)
+    require_same_type(x, y)
     alpha_type = "int8" if x.type == "int16" else x.type
-    undefined_unless(alpha.type == alpha_type, f"it reads its slopes {alpha} as {alpha_type}")
+    undefined_unless(alpha.type == alpha_type, f"alpha must be {alpha_type}, not {alpha}")
     require_broadcast(node, x, alpha)
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.prelu, None, x, alpha)

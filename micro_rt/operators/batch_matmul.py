@@ -35,7 +35,7 @@ def configure_batch_matmul(
 ) -> Call:
     lhs, rhs, y = node.input(0), node.input(1), node.output
     transposed = (False, False) if ignores_adjoints else adjoints(node)
-    undefined_unless(lhs.type == rhs.type == y.type, f"it takes {lhs}, {rhs} and {y} to be of one type")
+    undefined_unless(lhs.type == rhs.type == y.type, f"input and output types differ: {lhs}, {rhs}, {y}")
     modelled_only_if(product_shape(lhs, rhs, transposed) == y.shape, f"{lhs} times {rhs} does not give {y}")
     modelled_only_if(lhs.size and rhs.size, f"{lhs} or {rhs} is empty")
     params = BatchMatMulParams(*transposed)

@@ -1,4 +1,4 @@
-"""What configuring an operator yields: a kernel, its KernelData and the tensors that it works on."""
+"""The result of configuring an operator: a kernel, its parameters and the tensors that it works on."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ from micro_rt.model.graph import Tensor
 Kernel: TypeAlias = Callable[..., Status]
 """Called as ``kernel(params, *inputs, *outputs)``, without ``params`` if there are none.
 
-Every array has a leading axis of vectors, unless it is a `shared` operand. The outputs are contiguous and start as
+Every array has a leading axis of test vectors, unless it is a `shared` operand. The outputs are contiguous and start as
 zeros. A kernel that has a keyword-only parameter ``cpu`` or ``machine`` is given one.
 """
 
 
 class Machine(Protocol):
-    """What control flow and resource variables need from the interpreter."""
+    """The part of the interpreter that control flow and resource variables use."""
 
     variables: dict[Hashable, Array]
-    """Whatever outlives a vector. It is empty when a run starts."""
+    """State that persists from one vector to the next. It is empty when a run starts."""
 
     def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
         """Run a subgraph for these rows of the calling kernel's vectors. ``inputs`` hold only those rows."""
@@ -46,12 +46,12 @@ class Operand:
 
 
 def shared(tensor: Tensor | None) -> Operand:
-    """Passed without the axis of vectors, as weights are. If it is computed, the kernel runs anew where it changes."""
+    """Passed without the axis of vectors, as weights are. If it is not constant, the kernel runs once per value."""
     return Operand(tensor, Role.SHARED)
 
 
 def state(tensor: Tensor, *, kept: bool = True) -> Operand:
-    """A variable tensor that the kernel updates in place. If not ``kept``, each vector finds it as after a reset."""
+    """A variable tensor that the kernel updates in place. If not ``kept``, it is reset before each vector."""
     return Operand(tensor, Role.STATE if kept else Role.FRESH_STATE)
 
 
@@ -60,8 +60,8 @@ class Call:
     """One operator, ready to run.
 
     ``work`` counts its multiply-adds per vector, where they outnumber its elements. ``keeps_state`` says that one
-    vector leaves something behind for the next. ``passes`` counts the turns of the kernel's own loops, each about one
-    NumPy expression, where the model decides their number: they take their time however few elements they touch.
+    vector affects the next. ``passes`` counts the iterations of the kernel's Python loops, each about one NumPy
+    expression, where the model decides their number: they cost time however few elements they touch.
     """
 
     kernel: Kernel

@@ -1,4 +1,4 @@
-"""IF, WHILE and CALL_ONCE. Each vector takes its own way, and those that take the same way run together."""
+"""IF, WHILE and CALL_ONCE. Vectors branch independently, and those on the same path run together."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,13 +20,13 @@ SUBGRAPH_OPTIONS = {
     "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
     "CALL_ONCE": ("init_subgraph_index",),
 }
-_FIRST_SCOUT = 64
+_FIRST_LOOKAHEAD = 64
 """The iteration at which one vector first runs ahead of the others."""
 
 
 @dataclass(frozen=True)
 class Callee:
-    """A subgraph, as its caller sees it."""
+    """A called subgraph: its index, inputs and outputs."""
 
     index: int
     inputs: tuple[Tensor, ...]
@@ -35,9 +35,9 @@ class Callee:
     def run(self, machine: Machine, arguments: Sequence[Array], results: Sequence[Array], rows: Ints) -> None:
         """Copy these rows of the arguments in, run, and copy the outputs to the same rows of the results."""
         given = zip(arguments, self.inputs, strict=True)
-        inputs = [_copied(array[rows], tensor.shape, tensor.size) for array, tensor in given]
+        inputs = [_reshaped(array[rows], tensor.shape, tensor.size) for array, tensor in given]
         for result, output in zip(results, machine.call(self.index, inputs, rows), strict=True):
-            result[rows] = _copied(output, result.shape[1:], result[0].size)
+            result[rows] = _reshaped(output, result.shape[1:], result[0].size)
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class CallOnceParams:
     initializer: Callee
 
 
-def _copied(array: Array, shape: tuple[int, ...], size: int) -> Array:
+def _reshaped(array: Array, shape: tuple[int, ...], size: int) -> Array:
     if array.shape[1:] == shape:
         return array
-    refused_unless(array[0].size == size, f"it cannot copy shape {list(array.shape[1:])} to shape {list(shape)}")
+    refused_unless(array[0].size == size, f"cannot copy shape {list(array.shape[1:])} to shape {list(shape)}")
     return array.reshape(len(array), *shape)
 
 
@@ -77,23 +77,23 @@ def loop(params: WhileParams, *arrays: Array, machine: Machine) -> Status:
     """``arrays`` are the first values of the loop's variables, then the outputs, which hold them from then on."""
     first, variables = arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
     for variable, value in zip(variables, first, strict=True):
-        variable[...] = _copied(value, variable.shape[1:], variable[0].size)
+        variable[...] = _reshaped(value, variable.shape[1:], variable[0].size)
     _iterate(params, variables, np.arange(len(variables[0])), machine)
     return Status.OK
 
 
 def _iterate(params: WhileParams, variables: Sequence[Array], rows: Ints, machine: Machine) -> None:
-    """Now and then one vector runs ahead to its end, so that an endless loop meets the limit at the cost of one."""
-    goes_on = np.zeros(len(variables[0]), bool)
-    iterations, scout_at = 0, _FIRST_SCOUT
+    """At intervals one vector runs to completion alone, so that an endless loop reaches the limit cheaply."""
+    continues = np.zeros(len(variables[0]), bool)
+    iterations, lookahead_at = 0, _FIRST_LOOKAHEAD
     while rows.size:
-        params.condition.run(machine, variables, [goes_on], rows)
-        if (rows := rows[goes_on[rows]]).size:
+        params.condition.run(machine, variables, [continues], rows)
+        if (rows := rows[continues[rows]]).size:
             params.body.run(machine, variables, variables, rows)
         iterations += 1
-        if iterations == scout_at and rows.size > 1:
+        if iterations == lookahead_at and rows.size > 1:
             _iterate(params, variables, rows[:1], machine)
-            rows, scout_at = rows[1:], 4 * scout_at
+            rows, lookahead_at = rows[1:], 4 * lookahead_at
 
 
 def call_once(params: CallOnceParams, *, machine: Machine) -> Status:
@@ -124,30 +124,32 @@ def subgraphs_reached(model: Model, start: set[int]) -> set[int]:
 
 
 def callees(node: Node) -> list[Callee]:
-    undefined_unless(node.operator.has_options, "it has no options table to name its subgraphs")
+    undefined_unless(node.operator.has_options, "the options table that names the subgraphs is missing")
     found = []
     for index in called_subgraphs(node.operator):
-        undefined_unless(0 <= index < len(node.model.subgraphs), f"it calls subgraph {index}, which the model lacks")
+        undefined_unless(0 <= index < len(node.model.subgraphs), f"subgraph {index} does not exist")
         graph = node.model.subgraphs[index]
         found.append(Callee(index, graph.input_tensors, graph.output_tensors))
     return found
 
 
 def _require_match(sources: Sequence[Tensor], destinations: Sequence[Tensor], *, same_shapes: bool) -> None:
-    modelled_only_if(len(sources) == len(destinations), f"it passes {len(sources)} tensors for {len(destinations)}")
+    modelled_only_if(len(sources) == len(destinations), f"expected {len(destinations)} tensors, got {len(sources)}")
     for source, destination in zip(sources, destinations, strict=True):
         fits = not same_shapes or (source.shape or (1,)) == (destination.shape or (1,))
-        modelled_only_if(fits and source.type == destination.type, f"it passes {source} for {destination}")
+        modelled_only_if(fits and source.type == destination.type, f"expected {destination}, got {source}")
 
 
-def _require_flag(tensors: Sequence[Tensor]) -> None:
-    modelled_only_if([(each.type, each.size) for each in tensors] == [("bool", 1)], "its condition is not one bool")
+def _require_scalar_bool(tensors: Sequence[Tensor]) -> None:
+    modelled_only_if(
+        [(each.type, each.size) for each in tensors] == [("bool", 1)], "the condition is not a single bool"
+    )
 
 
 def configure_if(node: Node, *, same_shapes: bool = False) -> Call:
     """Without ``same_shapes`` only the sizes of copied tensors matter, and only once the copy is made."""
     operands, branches = node.all_inputs(), callees(node)
-    _require_flag(operands[:1])
+    _require_scalar_bool(operands[:1])
     for each in branches:
         _require_match(operands[1:], each.inputs, same_shapes=same_shapes)
         _require_match(each.outputs, node.outputs, same_shapes=same_shapes)
@@ -157,8 +159,8 @@ def configure_if(node: Node, *, same_shapes: bool = False) -> Call:
 def configure_while(node: Node, *, same_shapes: bool = False) -> Call:
     """``same_shapes`` is as for `configure_if`."""
     operands, (condition, body) = node.all_inputs(), callees(node)
-    modelled_only_if(operands, "it has no loop variables")
-    _require_flag(condition.outputs)
+    modelled_only_if(operands, "the loop has no variables")
+    _require_scalar_bool(condition.outputs)
     for tensors in (condition.inputs, body.inputs, body.outputs, node.outputs):
         _require_match(operands, tensors, same_shapes=same_shapes)
     return node.call(loop, WhileParams(condition, body), *operands)
@@ -181,9 +183,9 @@ def _caller_counts(model: Model) -> Counter[int]:
 
 
 def configure_call_once(node: Node) -> Call:
-    """Where it runs first, the first vector finds what all later ones find, so it is no state by itself."""
+    """If it runs before everything else, all vectors see the same initialization, so it carries no state."""
     (initializer,) = callees(node)
-    modelled_only_if(not (initializer.inputs or initializer.outputs), "its subgraph has inputs or outputs")
+    modelled_only_if(not (initializer.inputs or initializer.outputs), "the init subgraph has inputs or outputs")
     callers = _caller_counts(node.model)[initializer.index]
-    modelled_only_if(callers == 1, f"{callers} operators call its subgraph")
+    modelled_only_if(callers == 1, f"the init subgraph has {callers} callers, not 1")
     return node.call(call_once, CallOnceParams(initializer), keeps_state=not runs_first(node))

@@ -1,4 +1,4 @@
-"""QUANTIZE, DEQUANTIZE and CAST. Unless ``per_channel`` is set, the first scale and zero point serve all elements."""
+"""QUANTIZE, DEQUANTIZE and CAST. Unless ``per_channel`` is set, the first scale and zero point apply throughout."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from micro_kernels.operators import conversions
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import equally_long_operands
+from micro_rt.operators.operands import same_size_operands
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import unclamped_stage
 
 
 def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
-    x, y = equally_long_operands(node)
+    x, y = same_size_operands(node)
     if x.type == "float32":
         return node.call(conversions.quantize, _quantization(y, per_channel), x)
     stage = unclamped_stage(node.multiplier(np.float64(x.scale) / y.scale), y)
@@ -20,16 +20,16 @@ def configure_quantize(node: Node, *, per_channel: bool = False) -> Call:
 
 
 def configure_dequantize(node: Node, *, per_channel: bool = False) -> Call:
-    x, y = equally_long_operands(node)
-    undefined_unless(y.type == "float32", f"it writes float32 into {y}")
+    x, y = same_size_operands(node)
+    undefined_unless(y.type == "float32", f"the output must be float32, not {y}")
     if x.type == "float16":
         return node.call(conversions.cast, None, x)
     return node.call(conversions.dequantize, _quantization(x, per_channel), x)
 
 
 def configure_cast(node: Node, *, saturates: bool = False, nan_is_highest: bool = False) -> Call:
-    """Unless it ``saturates``, a float beyond an integer type is left to the CPU. If it does, NaN is 0 by default."""
-    x, y = equally_long_operands(node)
+    """Without ``saturates``, the CPU decides the result for an out-of-range float. With it, NaN is 0 by default."""
+    x, y = same_size_operands(node)
     if not (saturates and x.dtype.kind == "f" and y.dtype.kind in "iu"):
         return node.call(conversions.cast, None, x)
     params = conversions.SaturatingCastParams(np.iinfo(y.dtype).max if nan_is_highest else 0)

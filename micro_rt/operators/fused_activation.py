@@ -32,7 +32,7 @@ def plain_clamp(activation: str, output: Tensor) -> Clamp:
 
 
 def quantized_clamp(activation: str, output: Tensor) -> Clamp:
-    """The range in codes: a bound ``v`` becomes ``zero_point + round(v / scale)``, divided in float32."""
+    """The quantized range: a bound ``v`` becomes ``zero_point + round(v / scale)``, divided in float32."""
 
     def code(bound: float) -> float:
         if math.isinf(bound):
@@ -53,7 +53,7 @@ def quantized_clamp(activation: str, output: Tensor) -> Clamp:
 def output_clamp(node: Node, *, zero_if_unknown: bool = False) -> Clamp:
     """The range of the node's output under its fused activation.
 
-    With ``zero_if_unknown``, an activation that is no clamp gives the range [0, 0] of a struct that nobody filled in;
+    With ``zero_if_unknown``, an activation that is not a clamp leaves the range at its initial [0, 0];
     only TANH on a quantized output counts as NONE then.
     """
     activation, output = activation_of(node), node.output

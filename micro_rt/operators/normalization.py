@@ -4,7 +4,7 @@ from micro_kernels.operators import normalization
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import mapped_input, row_size
+from micro_rt.operators.operands import elementwise_input, row_size
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.softmax import exponential_of
 
@@ -12,8 +12,8 @@ EPSILON = 1e-6
 
 
 def _row_input(node: Node) -> Tensor:
-    x = mapped_input(node)
-    modelled_only_if(x.rank and node.output.rank, "a scalar has no rows")
+    x = elementwise_input(node)
+    modelled_only_if(x.rank and node.output.rank, "the input and output must not be scalars")
     row_size(node)
     return x
 

@@ -11,12 +11,12 @@ def refused_unless(condition: object, reason: str, status: Status = Status.FAILE
 
 
 def undefined_unless(condition: object, reason: str) -> None:
-    """The runtime takes this for granted. Otherwise it aborts, leaves its buffers or leaves output unwritten."""
+    """The runtime assumes this. Otherwise it aborts, goes out of bounds or leaves output unwritten."""
     if not condition:
         raise UndefinedResultError(reason)
 
 
 def modelled_only_if(condition: object, reason: str) -> None:
-    """Otherwise the runtime may well compute something, but not by any rule that is known here."""
+    """Otherwise the runtime may compute a result, but micro-rt cannot predict it."""
     if not condition:
         raise NotModelledError(reason)

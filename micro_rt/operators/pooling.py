@@ -17,7 +17,7 @@ _KERNELS: dict[str, Kernel] = {
 
 def configure_pool(node: Node, *, zero_if_unknown: bool = False) -> Call:
     x, y = node.input(), node.output
-    undefined_unless(x.rank == y.rank == 4, f"it needs images of rank 4, not {x} and {y}")
+    undefined_unless(x.rank == y.rank == 4, f"input and output must have rank 4, not {x} and {y}")
     require_output_type(node, x)
     undefined_unless(x.shape[::3] == y.shape[::3], f"batches and channels must agree between {x} and {y}")
     window = window_of(node, x.shape, (node.options["filter_height"], node.options["filter_width"]))

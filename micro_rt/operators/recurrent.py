@@ -21,8 +21,8 @@ from micro_rt.operators.rescaling import Precision, unclamped_stage
 INPUT_WEIGHTS, RECURRENT_WEIGHTS, BIASES, HIDDEN, CELL = range(1, 5), range(5, 9), range(12, 16), 18, 19
 WEIGHTS = (*INPUT_WEIGHTS, *RECURRENT_WEIGHTS)
 EXTENSIONS = {"peepholes": range(9, 12), "a projection": range(16, 18), "layer normalization": range(20, 24)}
-_PASSES_PER_STEP = 100
-"""What the activations of one step in time take. Steps cannot run side by side."""
+_PASSES_PER_TIME_STEP = 100
+"""The cost of one time step's activations. Time steps cannot be vectorized."""
 
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int64"}
 _GATE_FRACTION_BITS = 12
@@ -30,14 +30,14 @@ _ACTIVATED_SCALE = 2.0**-15
 
 
 def extensions_of(node: Node) -> list[str]:
-    """What an LSTM has beyond its four gates."""
+    """The optional features that this LSTM uses."""
     return [name for name, positions in EXTENSIONS.items() if any(map(node.optional, positions))]
 
 
 def lstm_shape_error(node: Node) -> str | None:
-    """Why the tensors do not fit each other, if they do not."""
+    """A description of the shape mismatch, or None."""
     x, hidden = node.input(), node.input(HIDDEN)
-    undefined_unless(x.rank >= 3 and hidden.rank >= 2, f"it reads more axes than {x} and {hidden} have")
+    undefined_unless(x.rank >= 3 and hidden.rank >= 2, f"input and state need ranks 3 and 2, not {x} and {hidden}")
     batches, depth, units = x.shape[1 if node.options["time_major"] else 0], x.shape[2], hidden.shape[1]
     wanted = [
         *((node.input(position), (units, depth)) for position in INPUT_WEIGHTS),
@@ -49,7 +49,7 @@ def lstm_shape_error(node: Node) -> str | None:
         if each is not None and each.shape != shape:
             return f"{each} should have shape {list(shape)}"
     fits = hidden.size == node.input(CELL).size == batches * units
-    return None if fits else f"its states {hidden} and {node.input(CELL)} do not fit {batches} batches"
+    return None if fits else f"the states {hidden} and {node.input(CELL)} do not fit {batches} batches"
 
 
 def configure_lstm(
@@ -62,30 +62,30 @@ def configure_lstm(
     saturates_terms: bool = True,
     per_tensor_product: Precision = np.float64,
 ) -> Call:
-    """``keeps_state`` names types. A fallback is the cell gate's activation where the option is not TANH.
+    """``keeps_state`` lists the input types whose state persists. A fallback replaces any activation but TANH.
 
-    ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is none.
+    ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is off.
     """
     error = lstm_shape_error(node)
     undefined_unless(error is None, str(error))
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
-    modelled_only_if(x.rank == 3 and x.size and hidden.size, f"its input {x} is no sequence, or it has no units")
+    modelled_only_if(x.rank == 3 and x.size and hidden.size, f"expected rank 3 and no empty tensor: {x}, {hidden}")
     _require_types(node)
     for each in (hidden, cell):
-        modelled_only_if(is_private(node, each), f"its state {each.name!r} is also used elsewhere")
+        modelled_only_if(is_private(node, each), f"the state {each.name!r} is also used elsewhere")
     weights = [shared(node.optional(position)) for position in (*WEIGHTS, *BIASES)]
     states = [state(each, kept=x.type in keeps_state.split()) for each in (hidden, cell)]
     work = 4 * node.output.size * (x.shape[2] + hidden.shape[1])
-    steps = x.shape[0 if node.options["time_major"] else 1]
+    time_steps = x.shape[0 if node.options["time_major"] else 1]
     fallback = float_fallback if x.type == "float32" else integer_fallback
     cell_gate = "TANH" if activation_of(node) == "TANH" else fallback
     if x.type == "float32":
         clip = node.options["cell_clip"]
         floats = recurrent.FloatLstmParams(node.options["time_major"], cell_gate, clip if clip > 0 else None, clips_nan)
-        passes = x.shape[2] + steps * (_PASSES_PER_STEP + hidden.shape[1])
+        passes = x.shape[2] + time_steps * (_PASSES_PER_TIME_STEP + hidden.shape[1])
         return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work, passes=passes)
     params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
-    return node.call(recurrent.lstm, params, x, *weights, *states, work=work, passes=steps * _PASSES_PER_STEP)
+    return node.call(recurrent.lstm, params, x, *weights, *states, work=work, passes=time_steps * _PASSES_PER_TIME_STEP)
 
 
 def _require_types(node: Node) -> None:
@@ -99,11 +99,11 @@ def _require_types(node: Node) -> None:
     for each, type_name in [*((node.optional(at), name) for at, name in wanted.items()), (node.output, kind)]:
         if each is not None and each.type != type_name:
             is_too_short = each.dtype.itemsize < np.dtype(type_name).itemsize
-            (undefined_unless if is_too_short else modelled_only_if)(False, f"it takes {each} for {type_name}")
+            (undefined_unless if is_too_short else modelled_only_if)(False, f"expected {type_name}, got {each}")
 
 
 def gate_multiplier(node: Node, source: Tensor, positions: range, product: Precision = np.float64) -> Multiplier:
-    """From sums over ``source`` and the weights at these positions to Q3.12, for each unit of each gate."""
+    """The multiplier, per gate and unit, that rescales ``source`` times the weights at these positions to Q3.12."""
     weights = [node.input(position) for position in positions]
     for each in weights:
         undefined_unless(each.scales.size <= 1, f"{each} has several scales, which leaves its multiplier unset")
@@ -114,7 +114,7 @@ def gate_multiplier(node: Node, source: Tensor, positions: range, product: Preci
     real = (product(source.scale) * scales.astype(product)).astype(np.float64) * 2**_GATE_FRACTION_BITS
     if source.type == "int8":
         return node.multiplier(real)
-    modelled_only_if(real.max() < 2**7, f"its multiplier {real.max():g} is too large for 64-bit sums")
+    modelled_only_if(real.max() < 2**7, f"multiplier {real.max():g} is too large for 64-bit sums")
     return quantize_multiplier(real, WIDE_ROUNDING)
 
 
@@ -123,7 +123,7 @@ def _lstm_params(
 ) -> recurrent.LstmParams:
     x, hidden, cell_scale = node.input(), node.input(HIDDEN), float(node.input(CELL).scale)
     power = math.log2(cell_scale) if 2**-30 <= cell_scale <= 1 else math.nan
-    modelled_only_if(abs(power % 1 - 0.5) > 1e-4, f"the scale {cell_scale:g} of its cell state is no power of two")
+    modelled_only_if(abs(power % 1 - 0.5) > 1e-4, f"the cell state's scale {cell_scale:g} is not a power of two")
     shift, clip = round(power) + _GATE_FRACTION_BITS, node.options["cell_clip"]
     code = int(min(clip / cell_scale, 2**15 - 1)) if clip > 0 else 0
     clips = code > 0 or (clip > 0 and saturates_terms)
@@ -143,20 +143,20 @@ def _lstm_params(
 
 
 def configure_gru(node: Node) -> Call:
-    x, input_weights, recurrent_weights, first_state, y = *map(node.input, (0, 1, 3, 5)), node.output
+    x, input_weights, recurrent_weights, initial_state, y = *map(node.input, (0, 1, 3, 5)), node.output
     biases = node.optional(2), node.optional(4)
     for each in (*node.inputs, y):
-        undefined_unless(each is None or each.type == "float32", f"it takes {each} for float32")
-    undefined_unless(first_state.is_constant or not first_state.is_variable, "its first state has no memory")
-    modelled_only_if(x.rank == 3 and y.rank, f"it needs a sequence of rank 3, not {x}, and a row to write")
+        undefined_unless(each is None or each.type == "float32", f"expected float32, got {each}")
+    undefined_unless(initial_state.is_constant or not initial_state.is_variable, "the initial state is never allocated")
+    modelled_only_if(x.rank == 3 and y.rank, f"expected an input of rank 3 and a non-scalar output: {x}, {y}")
     units = y.shape[-1]
     modelled_only_if(
         (input_weights.shape, recurrent_weights.shape) == ((3 * units, x.shape[2]), (3 * units, units))
         and all(each is None or each.size == 3 * units for each in biases),
-        f"its weights {input_weights} and {recurrent_weights} or its biases do not fit {x} and {y}",
+        f"the weights {input_weights} and {recurrent_weights} or the biases do not fit {x} and {y}",
     )
-    undefined_unless(first_state.size >= y.size, f"it fills its output {y} from the shorter {first_state}")
+    undefined_unless(initial_state.size >= y.size, f"the output {y} is larger than the state {initial_state}")
     weights = map(shared, (input_weights, biases[0], recurrent_weights, biases[1]))
     work = x.shape[0] * (input_weights.size + recurrent_weights.size)
-    passes = x.shape[2] + x.shape[0] * (_PASSES_PER_STEP + units)
-    return node.call(recurrent.gru, None, x, *weights, first_state, work=work, passes=passes)
+    passes = x.shape[2] + x.shape[0] * (_PASSES_PER_TIME_STEP + units)
+    return node.call(recurrent.gru, None, x, *weights, initial_state, work=work, passes=passes)

@@ -24,7 +24,7 @@ _KERNELS: dict[str, Kernel] = {
 
 def listed_axes(node: Node) -> list[int]:
     """The axes as the model has them: in any order, perhaps negative or repeated."""
-    modelled_only_if(node.input(1).type in ("int32", "int64"), f"its axes {node.input(1)} are no integers")
+    modelled_only_if(node.input(1).type in ("int32", "int64"), f"the axes must be int32 or int64, not {node.input(1)}")
     return [int(axis) for axis in node.constant(1).flat] if node.input(1).size else []
 
 
@@ -33,12 +33,12 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
     x, listed = node.input(), listed_axes(node)
     if x.rank == 0:
         return ()
-    modelled_only_if(all(-x.rank <= axis < x.rank for axis in listed), f"{x} lacks one of the axes {listed}")
+    modelled_only_if(all(-x.rank <= axis < x.rank for axis in listed), f"axes {listed} are out of range for {x}")
     return tuple(sorted({axis % x.rank for axis in listed}))
 
 
-def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
-    """With ``whole_from_first``, a reduction over all axes starts from the first element."""
+def configure_reducer(node: Node, *, starts_from_first: bool = False) -> Call:
+    """With ``starts_from_first``, a reduction over all axes starts from the first element."""
     x, y, axes = node.input(), node.output, reduced_axes(node)
     require_output_type(node, x)
     count = _terms_per_result(node, axes)
@@ -48,26 +48,26 @@ def configure_reducer(node: Node, *, whole_from_first: bool = False) -> Call:
             multiplier = reducers.mean_multiplier(multiplier, count)
         params = reducers.QuantizedSumParams(axes, -x.zero_point, unclamped_stage(multiplier, y))
         return node.call(reducers.quantized_sum, params, x)
-    return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, whole_from_first and len(axes) == x.rank), x)
+    return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, starts_from_first and len(axes) == x.rank), x)
 
 
 def configure_arg(node: Node, *, skips_first_nan: bool = False, lanes: float = math.inf) -> Call:
     """Contiguous terms are compared ``lanes`` at a time, if there are that many."""
     x, axis = node.input(), _only_axis(node)
-    undefined_unless(node.output.type in ("int32", "int64"), f"it writes indices into {node.output}")
+    undefined_unless(node.output.type in ("int32", "int64"), f"the output must be int32 or int64, not {node.output}")
     in_lanes = lanes <= _terms_per_result(node, (axis,)) == math.prod(x.shape[axis:])
     return node.call(_KERNELS[node.name], reducers.ArgParams(axis, skips_first_nan, in_lanes), x)
 
 
 def configure_cumsum(node: Node) -> Call:
     x, y = node.input(), node.output
-    undefined_unless((x.type, x.shape) == (y.type, y.shape), f"it writes {x} into {y}")
+    undefined_unless((x.type, x.shape) == (y.type, y.shape), f"input and output types or shapes differ: {x}, {y}")
     stage = None
     if x.type == "int8":
         multiplier = node.multiplier(_scale_ratio(node) / 2**reducers.CUMSUM_FRACTION_BITS)
         undefined_unless(
             multiplier.real > 0 and multiplier.exponent <= 0,
-            f"it aborts unless the ratio of its scales, {_scale_ratio(node):g}, lies between 0 and 2**19",
+            f"the kernel aborts: input scale / output scale must lie between 0 and 2**19, not {_scale_ratio(node):g}",
         )
         stage = unclamped_stage(multiplier, y)
     options = node.options
@@ -77,18 +77,18 @@ def configure_cumsum(node: Node) -> Call:
 
 def _only_axis(node: Node) -> int:
     axes = reduced_axes(node)
-    modelled_only_if(len(axes) == node.input(1).size == 1, f"it needs one axis of {node.input()}")
+    modelled_only_if(len(axes) == node.input(1).size == 1, f"expected exactly one axis of {node.input()}")
     return axes[0]
 
 
 def _terms_per_result(node: Node, axes: tuple[int, ...]) -> int:
     x, y = node.input(), node.output
-    modelled_only_if(x.size, f"its input {x} is empty")
+    modelled_only_if(x.size, f"the input {x} is empty")
     count = math.prod(x.shape[axis] for axis in axes)
     undefined_unless(y.size * count == x.size, f"{y} does not fit the reduction of {x} over axes {list(axes)}")
     return count
 
 
 def _scale_ratio(node: Node) -> float:
-    modelled_only_if(node.output.scale, f"its output {node.output} has no scale")
+    modelled_only_if(node.output.scale, f"the output {node.output} has no scale")
     return float(node.input().scale) / float(node.output.scale)

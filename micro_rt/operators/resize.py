@@ -13,7 +13,7 @@ def configure_resize_nearest_neighbor(node: Node) -> Call:
 
 
 def configure_resize_bilinear(node: Node) -> Call:
-    undefined_unless(not overshoots(node), "its last positions lie beyond the input, and it reads there")
+    undefined_unless(not overshoots(node), "the last sample positions are out of the input's bounds")
     kernel = resize.resize_bilinear_integer if _is_fixed_point(node) else resize.resize_bilinear
     return node.call(kernel, _params(node), node.input(), work=4 * node.output.size)
 

@@ -19,7 +19,7 @@ from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefi
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """``storage`` is the first tensor that is assigned to it beside its VAR_HANDLE, which gives it size and type."""
+    """A resource variable. ``storage``, the first tensor assigned through its VAR_HANDLE, sets its size and type."""
 
     name: str
     storage: Tensor | None
@@ -33,7 +33,7 @@ class VarHandleParams:
 
 @dataclass(frozen=True)
 class VariableParams:
-    """With ``allocated_ahead`` a variable exists from the start, and each of its bytes holds its zero point."""
+    """The model's variables. With ``allocated_ahead`` each exists from the start, every byte at its zero point."""
 
     variables: tuple[Variable, ...]
     allocated_ahead: bool
@@ -52,7 +52,7 @@ def var_handle(params: VarHandleParams, output: Array) -> Status:
 def read_variable(params: VariableParams, handle: Array, output: Array, *, machine: Machine) -> Status:
     variable = params.variables[handle.flat[0]]
     if (value := machine.variables.get(variable)) is None:
-        refused_unless(params.allocated_ahead, f"it reads variable {variable.name!r} before anything is assigned to it")
+        refused_unless(params.allocated_ahead, f"variable {variable.name!r} is read before it is assigned")
         undefined_unless(variable.storage, f"variable {variable.name!r} has no memory, as nothing is assigned to it")
         assert variable.storage is not None
         zero_byte = variable.storage.zero_point % 256 if variable.storage.scales.size else 0
@@ -75,7 +75,7 @@ def assign_variable(params: VariableParams, handle: Array, value: Array, *, mach
 def _require_fit(variable: Variable, dtype: np.dtype[np.generic], size: int, array: Array) -> None:
     modelled_only_if(
         (dtype, size) == (array.dtype, array[0].size),
-        f"variable {variable.name!r} holds {size} of {dtype}, not {array[0].size} of {array.dtype}",
+        f"variable {variable.name!r} holds {size} {dtype} values, not {array[0].size} {array.dtype} values",
     )
 
 
@@ -91,7 +91,7 @@ def _variables(model: Model) -> _Variables:
 
 @lru_cache(maxsize=8)
 def _variables_or_error(model: Model) -> _Variables | MicroRtError:
-    """Every operator on a variable asks, so that a failure must be remembered too."""
+    """Every variable operator calls this, so errors are cached as well as results."""
     try:
         return _find_variables(model)
     except MicroRtError as error:
@@ -122,15 +122,17 @@ def _find_variables(model: Model) -> _Variables:
 
 
 def _reads_earlier_vector(uses: list[Node]) -> bool:
-    """Not if the variable is only read, or only written, or serves the main subgraph as scratch."""
+    """False if the variable is only read, only written, or used as scratch by the main subgraph."""
     if len({node.name for node in uses}) < 2:
         return False
     return uses[0].name == "READ_VARIABLE" or any(node.subgraph_index for node in uses)
 
 
 def configure_var_handle(node: Node) -> Call:
-    undefined_unless(node.options["shared_name"] is not None, "its variable has no name")
-    modelled_only_if(node.output.type == "resource" and node.output.size == 1, f"{node.output} is not one resource")
+    undefined_unless(node.options["shared_name"] is not None, "the variable has no shared_name")
+    modelled_only_if(
+        node.output.type == "resource" and node.output.size == 1, f"{node.output} is not a single resource"
+    )
     variables, handles = _variables(node.model)
     handle = handles[_name(node)]
     return node.call(var_handle, VarHandleParams(handle), keeps_state=variables[handle].keeps_state)
@@ -141,7 +143,7 @@ def configure_variable_access(node: Node, *, allocated_ahead: bool = True) -> Ca
     handle = node.input()
     is_fed = node.subgraph_index == 0 and handle.index in node.subgraph.inputs
     is_handle = handle.type == "resource" and handle.size == 1 and not (handle.is_constant or is_fed)
-    modelled_only_if(is_handle, f"its handle {handle} does not come from VAR_HANDLE")
+    modelled_only_if(is_handle, f"the handle {handle} does not come from VAR_HANDLE")
     params = VariableParams(_variables(node.model).by_handle, allocated_ahead)
     if node.name == "READ_VARIABLE":
         return node.call(read_variable, params, handle)

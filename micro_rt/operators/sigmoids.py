@@ -7,7 +7,7 @@ from micro_kernels.primitives.fixed_point import INT32_MAX
 from micro_kernels.primitives.requantize import split_multiplier
 from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import mapped_input
+from micro_rt.operators.operands import elementwise_input
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import power_of_two_near
 from micro_rt.operators.unary import configure_function, configure_unquantized, encoding_of
@@ -18,8 +18,8 @@ _EXACT_MULTIPLIERS = {"LOGISTIC": {-12: 3}, "TANH": {-12: 3, -11: 6}}
 
 
 def configure_sigmoid(node: Node, *, tabulated: str | None = None, clamps_first: bool = False) -> Call:
-    """In fixed point. If ``tabulated`` names a float function, 8-bit codes go through a table of that instead."""
-    x = mapped_input(node)
+    """In fixed point. If ``tabulated`` names a float function, 8-bit inputs use a lookup table of it instead."""
+    x = elementwise_input(node)
     if x.type == "float32":
         return configure_unquantized(node)
     if x.type == "int16":
@@ -30,16 +30,18 @@ def configure_sigmoid(node: Node, *, tabulated: str | None = None, clamps_first:
 
 
 def configure_dequantized_logistic(node: Node) -> Call:
-    """In floating point. The input's quantization serves for the output too."""
-    x = mapped_input(node)
+    """In floating point. The output is quantized with the input's parameters."""
+    x = elementwise_input(node)
     if x.type == "float32":
         return configure_unquantized(node)
-    undefined_unless(x.scales.size and x.zero_points.size, f"it reads the quantization that {x} lacks")
+    undefined_unless(
+        x.scales.size and x.zero_points.size, f"the kernel reads quantization parameters, but {x} has none"
+    )
     return node.call(sigmoids.dequantized_logistic, encoding_of(x), x)
 
 
 def int16_params(node: Node) -> Int16SigmoidParams:
-    """The multiplier is doubled until it has 15 bits, and then cut to a whole number."""
+    """The multiplier is doubled until it has 15 bits, and then truncated to an integer."""
     scale, exact = node.input().scale, _EXACT_MULTIPLIERS[node.name]
     if (power := power_of_two_near(scale, node.cpu)) in exact:
         return Int16SigmoidParams(exact[power])

@@ -7,12 +7,12 @@ from micro_kernels.operators import slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_output, require_shape, resolve_axis
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_one_type
+from micro_rt.operators.operands import require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 
 class Selection(NamedTuple):
-    """The indexes along each axis of the input, and the shape of the result."""
+    """A slice: the indices along each axis of the input, and the shape of the result."""
 
     ranges: list[range]
     shape: list[int]
@@ -24,7 +24,7 @@ def _box(ranges: Iterable[range]) -> Selection:
 
 
 def _call(node: Node, selection: Selection, *, resizes: bool) -> Call:
-    require_one_type(node.input(), node.output)
+    require_same_type(node.input(), node.output)
     require_output(node, selection.shape, resizes=resizes)
     return node.call(slicing.strided_slice, slicing.SliceParams(tuple(selection.ranges)), node.input())
 
@@ -32,8 +32,8 @@ def _call(node: Node, selection: Selection, *, resizes: bool) -> Call:
 def _slice_ranges(node: Node) -> list[range]:
     """A size of -1 reaches to the end of its axis."""
     x = node.input()
-    corners = zip(integers(node, 1, x.rank), integers(node, 2, x.rank), x.shape, strict=True)
-    return [range(begin, extent if size == -1 else begin + size) for begin, size, extent in corners]
+    bounds = zip(integers(node, 1, x.rank), integers(node, 2, x.rank), x.shape, strict=True)
+    return [range(begin, extent if size == -1 else begin + size) for begin, size, extent in bounds]
 
 
 def require_inside(node: Node, outcome: Callable[[object, str], None] = undefined_unless) -> None:
@@ -41,11 +41,11 @@ def require_inside(node: Node, outcome: Callable[[object, str], None] = undefine
     x = node.input()
     for axis, each in enumerate(_slice_ranges(node)):
         is_inside = 0 <= each.start <= each.stop <= x.shape[axis]
-        outcome(is_inside, f"it reads from {each.start} to {each.stop} along axis {axis} of {x}")
+        outcome(is_inside, f"the slice {each.start}:{each.stop} is out of bounds on axis {axis} of {x}")
 
 
 def configure_slice(node: Node, *, resizes: bool = False) -> Call:
-    require_one_type(node.input(1), node.input(2))
+    require_same_type(node.input(1), node.input(2))
     require_inside(node)
     return _call(node, _box(_slice_ranges(node)), resizes=resizes)
 
@@ -76,9 +76,9 @@ def strided_selection(node: Node, *, full_syntax: bool) -> Selection:
     ellipses = [each for each in range(len(entries)) if full_syntax and _has_bit(node, "ellipsis", each)]
     new = {each for each in range(len(entries)) if full_syntax and _has_bit(node, "new_axis", each)} - {*ellipses}
     skipped = x.rank - (len(entries) - len(ellipses) - len(new))
-    modelled_only_if(len(ellipses) <= 1 and skipped >= len(ellipses), f"its entries do not fit the axes of {x}")
+    modelled_only_if(len(ellipses) <= 1 and skipped >= len(ellipses), f"the slice entries do not match the rank of {x}")
     end_is_length = full_syntax and node.options["offset"]
-    modelled_only_if(not (end_is_length and (new or skipped)), "it has the offset option, and not one entry per axis")
+    modelled_only_if(not (end_is_length and (new or skipped)), "the offset option needs exactly one entry per axis")
     gap = ellipses[0] if ellipses else len(entries)
     entries[gap : gap + 1] = [None] * skipped
 
@@ -96,11 +96,13 @@ def strided_selection(node: Node, *, full_syntax: bool) -> Selection:
 
 
 def configure_strided_slice(node: Node, *, full_syntax: bool = False, resizes: bool = False) -> Call:
-    modelled_only_if(all(node.input(each).type == "int32" for each in (1, 2, 3)), "its indexes are not all int32")
+    modelled_only_if(
+        all(node.input(each).type == "int32" for each in (1, 2, 3)), "begin, end and strides must be int32"
+    )
     selection = strided_selection(node, full_syntax=full_syntax)
     undefined_unless(
         all(selection.ranges) or not node.output.size,
-        "along one axis it selects nothing, by an index out of range or against its stride, yet has an output",
+        "the slice is empty along one axis (an index is out of range or opposes the stride), but the output is not",
     )
     return _call(node, selection, resizes=resizes)
 
@@ -108,14 +110,14 @@ def configure_strided_slice(node: Node, *, full_syntax: bool = False, resizes: b
 def configure_reverse(node: Node, *, resizes: bool = False) -> Call:
     x = node.input()
     axes = {resolve_axis(axis, x.rank) for axis in integers(node, 1)}
-    undefined_unless(axes, "it names no axis, and the kernel reads the last one named")
+    undefined_unless(axes, "the axis list is empty, but the kernel reads its last entry")
     ranges = (range(extent)[:: -1 if axis in axes else 1] for axis, extent in enumerate(x.shape))
     return _call(node, _box(ranges), resizes=resizes)
 
 
 def configure_dynamic_update_slice(node: Node) -> Call:
     x, update, start = node.input(0), node.input(1), node.input(2)
-    require_one_type(x, update, node.output)
-    modelled_only_if(0 < x.rank <= 6, f"{x} has no axis, or more than 6")
+    require_same_type(x, update, node.output)
+    modelled_only_if(0 < x.rank <= 6, f"the input must have rank 1 to 6, not {x}")
     require_shape(node.output, x.shape)
     return node.call(slicing.dynamic_update_slice, None, x, update, start)

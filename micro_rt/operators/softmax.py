@@ -1,4 +1,4 @@
-"""SOFTMAX, in each of its arithmetics."""
+"""SOFTMAX in floating point, in fixed point and by lookup table."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from micro_rt.operators.rescaling import Precision
 def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
     """``PreprocessSoftmaxScaling``. The multiplier is capped just below what the rounding can shift by."""
     real = min(beta_times_scale * 2 ** (31 - fixed_point.EXPONENT_INTEGER_BITS), 2**rounding.largest_exponent - 1)
-    undefined_unless(real > 1, f"it aborts, as beta times the input scale is {beta_times_scale:g}, not above 2**-26")
+    undefined_unless(real > 1, f"the kernel aborts: beta * input scale must exceed 2**-26, not {beta_times_scale:g}")
     multiplier = quantize_multiplier(real, rounding)
     return Exponential(multiplier, -fixed_point.input_radius(fixed_point.EXPONENT_INTEGER_BITS, multiplier.exponent))
 
@@ -30,7 +30,7 @@ def _float_params(node: Node) -> SoftmaxParams:
     if x.type == "float32":
         return SoftmaxParams(node.options["beta"], x.size // length, length)
     undefined_unless(
-        all(each.scales.size and each.zero_points.size for each in (x, y)), "it reads quantization that is missing"
+        all(each.scales.size and each.zero_points.size for each in (x, y)), f"{x} and {y} must both be quantized"
     )
     scales = float(x.scale), float(y.scale)
     return SoftmaxParams(node.options["beta"], x.size // length, length, *scales, x.zero_point, y.zero_point)
@@ -50,12 +50,12 @@ def configure_softmax(
     beta_product: Precision = np.float64,
     saturates: bool = True,
 ) -> Call:
-    """Integers stay integers. The first two settings concern 8-bit inputs, and the others int16."""
+    """Quantized inputs use integer arithmetic. The first two settings concern 8-bit inputs, and the others int16."""
     x, beta = node.input(), node.options["beta"]
     if x.type == "float32":
         return node.call(float_softmax.unchecked_softmax, _float_params(node), x)
     row_size(node)
-    undefined_unless(node.output.type in (x.type, "int16"), f"it cannot write {node.output} for {x}")
+    undefined_unless(node.output.type in (x.type, "int16"), f"unsupported output {node.output} for input {x}")
     if x.type == "int16":
         multiplier = node.multiplier(float(beta_product(x.scale) * beta_product(beta)) / table_softmax.EXPONENT_STEP)
         tables = table_softmax.softmax_tables(np.dtype(table_precision), node.cpu)

@@ -16,22 +16,22 @@ MEMORY = 4
 """The position of the variable tensor among the inputs."""
 
 
-def remembers(node: Node) -> bool:
-    """A memory of length 1 holds only the current input's features."""
+def has_history(node: Node) -> bool:
+    """A state of length 1 holds only the current input's features."""
     return node.input(2).shape[1:] != (1,)
 
 
 def shape_error(node: Node) -> str | None:
-    """Why the tensors do not fit each other, if they do not."""
+    """A description of the shape mismatch, or None."""
     x, feature_weights, time_weights, rank = node.input(), node.input(1), node.input(2), node.options["rank"]
-    undefined_unless(rank, "it divides by its rank of 0")
+    undefined_unless(rank, "the rank option is 0, and the kernel divides by it")
     if not x.rank == feature_weights.rank == time_weights.rank == 2:
-        return f"it needs matrices, not {x}, {feature_weights} and {time_weights}"
+        return f"input and weights must have rank 2, not {x}, {feature_weights} and {time_weights}"
     (batches, depth), filters, length = x.shape, feature_weights.shape[0], time_weights.shape[1]
     if filters % rank:
-        return f"its rank {rank} does not divide its {filters} filters"
+        return f"the rank option {rank} does not divide the {filters} filters"
     if (bias := node.optional(3)) and bias.shape[:1] != (filters // rank,):
-        return f"its bias {bias} does not fit its {filters // rank} outputs"
+        return f"the bias must have {filters // rank} elements, not {bias}"
     wanted = {
         feature_weights: (filters, depth),
         time_weights: (filters, length),
@@ -48,7 +48,7 @@ def svdf_params(
 ) -> svdf.SvdfParams:
     """Features saturate to the memory's type unless told otherwise. ``symmetric`` ignores the memory's zero point.
 
-    ``offsets_weights`` takes an int8 memory's zero point for the weights', where they meet the input's zero point.
+    ``offsets_weights`` uses an int8 memory's zero point as the weights' in the input-offset correction term.
     """
     x, feature_weights, time_weights, memory, y = *map(node.input, (0, 1, 2, MEMORY)), node.output
     modelled_only_if(max(abs(x.zero_point), abs(memory.zero_point)) <= 2**16, "a zero point is far outside its type")
@@ -72,26 +72,26 @@ def configure_svdf(
     symmetric: bool = False,
     offsets_weights: bool = False,
 ) -> Call:
-    """``compares`` is that of `FloatSvdfParams`, and the last three settings are those of `svdf_params`."""
+    """``compares`` is passed to `FloatSvdfParams`, and the last three settings to `svdf_params`."""
     error = shape_error(node)
     undefined_unless(error is None, str(error))
     x, feature_weights, time_weights, memory = map(node.input, (0, 1, 2, MEMORY))
     bias = node.optional(3)
-    modelled_only_if(x.size and memory.size, f"its input {x} or its memory {memory} is empty")
-    modelled_only_if(is_private(node, memory), f"its memory {memory.name!r} is also used elsewhere")
+    modelled_only_if(x.size and memory.size, f"the input {x} or the state {memory} is empty")
+    modelled_only_if(is_private(node, memory), f"the state {memory.name!r} is also used elsewhere")
     operands: tuple[Tensor | Operand, ...] = (
         x,
         *map(shared, (feature_weights, time_weights, bias)),
-        state(memory, kept=keeps_state and remembers(node)),
+        state(memory, kept=keeps_state and has_history(node)),
     )
     work = x.shape[0] * (feature_weights.size + time_weights.size)
     if x.type == "float32":
         for each in (*node.inputs, node.output):
-            undefined_unless(each is None or each.type == "float32", f"it takes {each} for float32")
-        modelled_only_if(not activation_of(node).isdigit(), f"its activation {activation_of(node)} is unknown")
+            undefined_unless(each is None or each.type == "float32", f"expected float32, got {each}")
+        modelled_only_if(not activation_of(node).isdigit(), f"unknown activation {activation_of(node)}")
         floats = svdf.FloatSvdfParams(node.options["rank"], activation_of(node), compares)
         passes = x.shape[-1] + time_weights.shape[-1] + floats.rank
         return node.call(svdf.float_svdf, floats, *operands, work=work, passes=passes)
-    modelled_only_if(memory.type == time_weights.type, f"it takes its memory {memory} for {time_weights.type}")
+    modelled_only_if(memory.type == time_weights.type, f"the state must be {time_weights.type}, not {memory}")
     params = svdf_params(node, saturates_to=saturates_to, symmetric=symmetric, offsets_weights=offsets_weights)
     return node.call(svdf.svdf, params, *operands, work=work)

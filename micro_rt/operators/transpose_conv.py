@@ -20,13 +20,13 @@ FILTERS, IMAGE, BIAS = 1, 2, 3
 
 
 def transposed_window(node: Node, *, pads_by_input: bool = False) -> Window:
-    """The window over the output, for tensors that fit each other. Its padding should follow from the output's size."""
+    """The window over the output, after checking the shapes. Its padding should follow from the output's size."""
     x, filters, y = node.input(IMAGE), node.input(FILTERS), node.output
-    undefined_unless(x.rank == filters.rank == y.rank == 4, f"it needs tensors of rank 4, not {x}, {filters} and {y}")
+    undefined_unless(x.rank == filters.rank == y.rank == 4, f"expected tensors of rank 4, got {x}, {filters} and {y}")
     modelled_only_if(x.size and filters.size and y.size, f"one of {x}, {filters} and {y} is empty")
     undefined_unless(
         (x.shape[0], filters.shape[0]) == y.shape[::3] and x.shape[3] == filters.shape[3],
-        f"the batches and channels of {x}, {filters} and {y} do not fit each other",
+        f"the batches and channels of {x}, {filters} and {y} do not match",
     )
     shape = x.shape if pads_by_input else y.shape
     window = window_of(node, shape, (filters.shape[1], filters.shape[2]))
@@ -40,29 +40,31 @@ def configure_transpose_conv(
     node: Node,
     *,
     pads_by_input: bool = False,
-    clamps_codes: bool = True,
+    applies_activation: bool = True,
     int16_accumulator_bits: Callable[[Node], int] = lambda node: 64,
 ) -> Call:
-    """Without ``clamps_codes``, a quantized layer ignores its fused activation."""
+    """Without ``applies_activation``, a quantized layer ignores its fused activation."""
     x, filters, bias, y = node.input(IMAGE), node.input(FILTERS), node.optional(BIAS), node.output
     window = transposed_window(node, pads_by_input=pads_by_input)
     channels, work = y.shape[3], x.size * filters.size // x.shape[3]
     passes = 2 * PASSES_PER_TAP * window.size[0] * window.size[1]
     require_output_type(node, x)
     filter_type = "float32" if x.type == "float32" else "int8"
-    undefined_unless(filters.type == filter_type, f"it reads the filters {filters} as {filter_type}")
+    undefined_unless(filters.type == filter_type, f"the filters must be {filter_type}, not {filters}")
     if x.type == "float32":
         floats = transpose_conv.FloatTransposeConvParams(window, output_clamp(node))
         operands = x, shared(filters), shared(bias_as(bias, "float32", channels))
         passes += filters.size // channels
         return node.call(transpose_conv.float_transpose_conv, floats, *operands, work=work, passes=passes)
 
-    undefined_unless(filters.scales.size in (1, channels), f"{filters} has {filters.scales.size} scales")
+    undefined_unless(
+        filters.scales.size in (1, channels), f"expected 1 or {channels} scales, got {filters.scales.size}"
+    )
     modelled_only_if(abs(x.zero_point) <= 128, f"the zero point of {x} is outside int8")
     modelled_only_if(x.type == "int8" or x.zero_point == y.zero_point == 0, "an int16 tensor has a zero point")
     bits = int16_accumulator_bits(node) if x.type == "int16" else 32
     stage = output_stage(node, real_multipliers(x, filters.scales, y), bits)
-    if not clamps_codes:
+    if not applies_activation:
         stage = replace(stage, clamp=Clamp.spanning(y.dtype))
     is_widened = bias is not None and bias.type == x.type == "int16"
     bias = bias_as(bias, "int16" if is_widened else f"int{bits}", channels)
@@ -71,6 +73,6 @@ def configure_transpose_conv(
 
 
 def _valid_padding(extent: int, size: int, stride: int) -> int:
-    """0, unless the window outgrows the image: C then rounds a negative number of positions up."""
+    """0, unless the window is larger than the image: C then rounds a negative number of positions up."""
     positions = int(divide_toward_zero(extent + stride - size, stride))
     return max(0, (positions - 1) * stride + size - extent) // 2

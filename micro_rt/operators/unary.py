@@ -1,4 +1,4 @@
-"""Operators that are a function of one element: unary maths, ELU, and all that is computed from a table."""
+"""Unary element-wise operators: maths functions, ELU, and everything computed by lookup table."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import mapped_input
+from micro_rt.operators.operands import elementwise_input
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision
 
@@ -35,7 +35,7 @@ def rescale_params(node: Node, real: float, clamp: Clamp | None = None) -> Resca
 
 
 def scale_ratio(node: Node, precision: Precision, factor: float = 1) -> float:
-    """``input scale * factor / output scale``, each step rounded to ``precision``."""
+    """``input scale * factor / output scale``, each operation rounded to ``precision``."""
     return float(precision(node.input().scale) * precision(factor) / precision(node.output.scale))
 
 
@@ -48,8 +48,8 @@ def table_params(node: Node, function: Callable[[Floats], Floats], *, clamps_fir
 
 
 def configure_function(node: Node, *, tabulated: str | None = None, clamps_first: bool = False) -> Call:
-    """Floats go through the operator's namesake, and codes through a table of that or of the function ``tabulated``."""
-    x, function = mapped_input(node), unary.FUNCTIONS[tabulated or node.name.lower()]
+    """Floats use the operator's own function; quantized inputs use a table of it, or of the function ``tabulated``."""
+    x, function = elementwise_input(node), unary.FUNCTIONS[tabulated or node.name.lower()]
     if x.type == "float32":
         return configure_unquantized(node)
     table = table_params(node, lambda real: function(real, node.cpu), clamps_first=clamps_first)
@@ -57,11 +57,11 @@ def configure_function(node: Node, *, tabulated: str | None = None, clamps_first
 
 
 def configure_unquantized(node: Node, *, function: str | None = None) -> Call:
-    return node.call(unary.apply_function, unary.FunctionParams(function or node.name.lower()), mapped_input(node))
+    return node.call(unary.apply_function, unary.FunctionParams(function or node.name.lower()), elementwise_input(node))
 
 
 def configure_abs(node: Node, *, precision: Precision = np.float64) -> Call:
-    x = mapped_input(node)
+    x = elementwise_input(node)
     if x.type not in ("int8", "int16") or not x.scales.size:
         return configure_unquantized(node)
     real = 1.0 if x.scale == node.output.scale else scale_ratio(node, precision)
@@ -69,8 +69,8 @@ def configure_abs(node: Node, *, precision: Precision = np.float64) -> Call:
 
 
 def configure_log(node: Node) -> Call:
-    """In a table, what has no logarithm gives the lowest code."""
-    x, y = mapped_input(node), node.output
+    """A quantized input of 0 or less gives the lowest output value."""
+    x, y = elementwise_input(node), node.output
     if x.type == "float32":
         return configure_unquantized(node)
     lowest = encoding_of(y).decode(np.array(np.iinfo(y.dtype).min))
@@ -79,17 +79,17 @@ def configure_log(node: Node) -> Call:
 
 
 def configure_sqrt(node: Node) -> Call:
-    x = mapped_input(node)
+    x = elementwise_input(node)
     if x.type == "float32":
         return configure_unquantized(node)
     return node.call(unary.quantized_sqrt, unary.SqrtParams(encoding_of(x), encoding_of(node.output)), x)
 
 
 def configure_rsqrt(node: Node, *, precision: Precision = np.float64, int16_table: bool = False) -> Call:
-    x, y = mapped_input(node), node.output
+    x, y = elementwise_input(node), node.output
     if x.type == "float32":
         return configure_unquantized(node)
-    undefined_unless(x.scales.size, f"its parameters are never set, as {x} has no quantization")
+    undefined_unless(x.scales.size, f"{x} has no quantization, so the kernel's parameters are never set")
     if x.type == "int16" and int16_table:
         highest = np.iinfo(np.int16).max * y.scale
         table = table_params(node, lambda real: np.where(real <= 0, highest, unary.FUNCTIONS["rsqrt"](real, node.cpu)))
@@ -97,6 +97,6 @@ def configure_rsqrt(node: Node, *, precision: Precision = np.float64, int16_tabl
     params = rescale_params(node, 1 / float(np.sqrt(precision(x.scale)) * precision(y.scale)))
     modelled_only_if(
         params.output_stage.multiplier.exponent - unary.RSQRT_FRACTION_BITS >= -31,
-        f"the output scale {y.scale!s} is so coarse that it shifts by more than 31 bits",
+        f"the output scale {y.scale!s} is so large that it needs a shift of more than 31 bits",
     )
     return node.call(unary.quantized_rsqrt, params, x)

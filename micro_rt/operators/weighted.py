@@ -51,12 +51,12 @@ def bias_as(bias: Tensor | None, type_name: str, channels: int) -> Tensor | None
 
 
 def reinterpreted(tensor: Tensor, type_name: str, shape: tuple[int, ...]) -> Tensor:
-    """What a kernel sees that takes the tensor's bytes for an array of this type and shape."""
+    """The tensor's bytes, reinterpreted as an array of this type and shape."""
     size, wanted = math.prod(shape), f"{type_name}{list(shape)}"
     if (tensor.type, tensor.size) == (type_name, size):
         return tensor
-    undefined_unless(tensor.nbytes >= byte_count(type_name, size), f"it reads {tensor} as {wanted}, past its end")
-    modelled_only_if(tensor.data is not None, f"it reads the computed {tensor} as {wanted}")
+    undefined_unless(tensor.nbytes >= byte_count(type_name, size), f"{tensor} is read as {wanted}, past its end")
+    modelled_only_if(tensor.data is not None, f"the non-constant {tensor} is read as {wanted}")
     assert tensor.data is not None
     data = np.frombuffer(pack(tensor.type, tensor.data), type_name, size).reshape(shape)
     return replace(tensor, type=type_name, shape=shape, data=data)
@@ -89,7 +89,7 @@ def configure_weighted(
         return node.call(weighted.float_weighted, floats, *operands, work=work, passes=passes + terms)
 
     scales = weights.scales[:1] if first_scale_only else weights.scales
-    undefined_unless(scales.size in (1, channels), f"its weights have {scales.size} scales for {channels} channels")
+    undefined_unless(scales.size in (1, channels), f"the weights have {scales.size} scales for {channels} channels")
     if weights.type not in ("uint8", "int4"):
         weights = reinterpreted(weights, "int8", weights.shape)
     modelled_only_if(max(abs(x.zero_point), abs(weights.zero_point)) <= 2**16, "a zero point is far outside its type")
@@ -104,20 +104,18 @@ def configure_weighted(
 
 
 def convolution_window(node: Node) -> Window:
-    """The window of a convolution whose tensors fit each other."""
+    """The window of a convolution, after checking its shapes."""
     x, weights, y = node.input(), node.input(1), node.output
-    undefined_unless(x.rank == weights.rank == y.rank == 4, f"it needs tensors of rank 4, not {x}, {weights} and {y}")
+    undefined_unless(x.rank == weights.rank == y.rank == 4, f"expected tensors of rank 4, got {x}, {weights} and {y}")
     modelled_only_if(x.size and weights.size and y.size, f"one of {x}, {weights} and {y} is empty")
     filters = weights.shape[::-1] if node.name == "DEPTHWISE_CONV_2D" else weights.shape
     outputs, depth = filters[::3]
     groups, leftover = divmod(x.shape[3], depth)
     undefined_unless(
         (x.shape[0], outputs) == y.shape[::3] and groups and not leftover and outputs % groups == 0,
-        f"the batches and channels of {x}, {weights} and {y} do not fit each other",
+        f"the batches and channels of {x}, {weights} and {y} do not match",
     )
-    modelled_only_if(
-        node.name == "CONV_2D" or depth == 1, f"its depthwise filter {weights} must start with an axis of 1"
-    )
+    modelled_only_if(node.name == "CONV_2D" or depth == 1, f"a depthwise filter's first axis must be 1: {weights}")
     window = window_of(node, x.shape, (weights.shape[1], weights.shape[2]))
     require_window_output(node, window)
     return window
@@ -125,23 +123,23 @@ def convolution_window(node: Node) -> Window:
 
 def _dense_window(node: Node) -> Window:
     x, weights, y = node.input(), node.input(1), node.output
-    undefined_unless(weights.rank >= 2 and y.rank >= 1, f"it needs a matrix of weights and rows, not {weights} and {y}")
+    undefined_unless(weights.rank >= 2 and y.rank >= 1, f"expected 2-D weights and a non-scalar output: {weights}, {y}")
     modelled_only_if(x.size and weights.size and y.size, f"one of {x}, {weights} and {y} is empty")
     outputs, depth = weights.shape[-2:]
     modelled_only_if(
         weights.size == outputs * depth and y.shape[-1] == outputs and x.size * outputs == y.size * depth,
         f"{x} times the weights {weights} does not give {y}",
     )
-    modelled_only_if(node.options.get("weights_format", 0) == 0, "its weights are shuffled")
+    modelled_only_if(node.options.get("weights_format", 0) == 0, "the weights are in a shuffled format")
     return Window((1, 1))
 
 
 def _as_float(weights: Tensor) -> Tensor:
-    """int8 weights under a float input are multiplied by their row's scale; zero points play no part."""
+    """int8 weights under a float input are multiplied by their row's scale; zero points are ignored."""
     if weights.type == "float32":
         return weights
-    undefined_unless(weights.type == "int8" and weights.rank == 2, f"it reads the weights {weights} as float32")
+    undefined_unless(weights.type == "int8" and weights.rank == 2, f"the weights {weights} are read as float32")
     undefined_unless(weights.scales.size in (1, weights.shape[0]), f"{weights} has {weights.scales.size} scales")
-    modelled_only_if(weights.data is not None, "its int8 weights under a float input are not constant")
+    modelled_only_if(weights.data is not None, "int8 weights with a float input must be constant")
     assert weights.data is not None
     return replace(weights, type="float32", data=weights.data.astype(np.float32) * weights.scales[:, None])

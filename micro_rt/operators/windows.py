@@ -1,4 +1,4 @@
-"""From SAME and VALID to a window's padding."""
+"""Sliding windows, with the padding that SAME and VALID give."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ def window_of(node: Node, image_shape: Sequence[int], size: tuple[int, int]) -> 
     options = node.options
     stride = options["stride_h"], options["stride_w"]
     dilation = options.get("dilation_h_factor", 1), options.get("dilation_w_factor", 1)
-    modelled_only_if(options["padding"] in ("SAME", "VALID"), f"its padding mode {options['padding']} is unknown")
+    modelled_only_if(options["padding"] in ("SAME", "VALID"), f"unknown padding mode {options['padding']}")
     modelled_only_if(
         all(0 < each < 2**15 for each in (*size, *stride, *dilation)),
         f"window {size}, stride {stride} and dilation {dilation} must all lie between 1 and 32767",
@@ -23,7 +23,7 @@ def window_of(node: Node, image_shape: Sequence[int], size: tuple[int, int]) -> 
     unpadded = Window(size, stride, dilation)
     outputs = output_extents(node, unpadded, image_shape)
     top, left = (
-        max(0, (outputs[axis] - 1) * stride[axis] + _reach(unpadded, axis) - image_shape[1 + axis]) // 2
+        max(0, (outputs[axis] - 1) * stride[axis] + _dilated_size(unpadded, axis) - image_shape[1 + axis]) // 2
         for axis in (0, 1)
     )
     return Window(size, stride, dilation, (top, left))
@@ -33,7 +33,7 @@ def output_extents(node: Node, window: Window, image_shape: Sequence[int]) -> tu
     """The height and width that the padding mode gives. A model may declare others."""
     is_same = node.options["padding"] == "SAME"
     height, width = (
-        max(0, (image_shape[1 + axis] - (1 if is_same else _reach(window, axis))) // window.stride[axis] + 1)
+        max(0, (image_shape[1 + axis] - (1 if is_same else _dilated_size(window, axis))) // window.stride[axis] + 1)
         for axis in (0, 1)
     )
     return height, width
@@ -42,10 +42,8 @@ def output_extents(node: Node, window: Window, image_shape: Sequence[int]) -> tu
 def require_window_output(node: Node, window: Window) -> None:
     height, width = output_extents(node, window, node.input().shape)
     y = node.output
-    modelled_only_if(
-        y.shape[1:3] == (height, width), f"its output {y} is not the {height}x{width} that its padding gives"
-    )
+    modelled_only_if(y.shape[1:3] == (height, width), f"the padding mode gives a {height}x{width} output, not {y}")
 
 
-def _reach(window: Window, axis: int) -> int:
+def _dilated_size(window: Window, axis: int) -> int:
     return (window.size[axis] - 1) * window.dilation[axis] + 1

@@ -9,12 +9,12 @@ from micro_rt.targets.table import Check
 
 
 def arity(*inputs: int, outputs: int | None = 1) -> Check:
-    """The operator has one of these numbers of inputs, and so many outputs."""
+    """The operator has one of these numbers of inputs, and this number of outputs."""
 
     def check(node: Node) -> None:
         wanted = " or ".join(map(str, inputs))
-        refused_unless(len(node.inputs) in inputs, f"it needs {wanted} inputs, and has {len(node.inputs)}")
-        refused_unless(outputs in (None, len(node.outputs)), f"it needs {outputs} outputs, and has {len(node.outputs)}")
+        refused_unless(len(node.inputs) in inputs, f"expected {wanted} inputs, got {len(node.inputs)}")
+        refused_unless(outputs in (None, len(node.outputs)), f"expected {outputs} outputs, got {len(node.outputs)}")
 
     return check
 
@@ -47,33 +47,30 @@ def constant_input(position: int) -> Check:
     return check
 
 
-def same_type(node: Node) -> None:
-    x, y = node.input(), node.output
-    refused_unless(x.type == y.type, f"input and output must have one type, not {x.type} and {y.type}")
+def same_type(node: Node, position: int = 0) -> None:
+    """The first output has the type of that input."""
+    x, y = node.input(position), node.output
+    refused_unless(x.type == y.type, f"input and output types differ: {x}, {y}")
 
 
 def same_rank(node: Node) -> None:
     x, y = node.input(), node.output
-    refused_unless(x.rank == y.rank, f"input and output must have one rank, not {x} and {y}")
+    refused_unless(x.rank == y.rank, f"input and output ranks differ: {x}, {y}")
 
 
 def same_size(node: Node) -> None:
     x, y = node.input(), node.output
-    refused_unless(x.size == y.size, f"input and output must have equally many elements, not {x} and {y}")
+    refused_unless(x.size == y.size, f"input and output sizes differ: {x}, {y}")
 
 
 def same_shape(node: Node) -> None:
     """A scalar counts as shape [1]."""
     x, y = node.input(), node.output
-    refused_unless((x.shape or (1,)) == (y.shape or (1,)), f"input and output must have one shape, not {x} and {y}")
+    refused_unless((x.shape or (1,)) == (y.shape or (1,)), f"input and output shapes differ: {x}, {y}")
 
 
 def same_quantization(node: Node) -> None:
-    x, y = node.input(), node.output
-    refused_unless(
-        (x.scale, x.zero_point) == (y.scale, y.zero_point),
-        f"it cannot change scale and zero point from {x.scale!s}, {x.zero_point} to {y.scale!s}, {y.zero_point}",
-    )
+    require_same_quantization(node.input(), node.output)
 
 
 def when(types: str, *checks: Check) -> Check:
@@ -89,43 +86,34 @@ def when(types: str, *checks: Check) -> Check:
 
 def output_type(type_name: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
     def check(node: Node) -> None:
-        refused_unless(node.output.type == type_name, f"its output must be {type_name}, not {node.output.type}", status)
+        refused_unless(node.output.type == type_name, f"the output must be {type_name}, not {node.output.type}", status)
 
     return check
 
 
 def has_options(status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
     def check(node: Node) -> None:
-        refused_unless(node.operator.has_options, "it has no options table", status)
+        refused_unless(node.operator.has_options, "the options table is missing", status)
 
     return check
 
 
-def fuses_only(*activations: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
+def activation_in(*activations: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
     """The fused activation is one of these."""
 
     def check(node: Node) -> None:
         activation = activation_of(node)
-        refused_unless(activation in activations, f"it cannot fuse the activation {activation}", status)
+        refused_unless(activation in activations, f"unsupported fused activation {activation}", status)
 
     return check
 
 
-def inputs_of_one_type(node: Node) -> None:
+def inputs_have_same_type(node: Node) -> None:
     found = dict.fromkeys(each.type for each in node.inputs if each)
-    refused_unless(len(found) == 1, f"its inputs must have one type, not {' and '.join(found)}")
+    refused_unless(len(found) == 1, f"input types differ: {', '.join(found)}")
 
 
-def output_type_of(position: int) -> Check:
-    """The first output has the type of that input."""
-
-    def check(node: Node) -> None:
-        x, y = node.input(position), node.output
-        refused_unless(x.type == y.type, f"input {position} and the output must have one type, not {x} and {y}")
-
-    return check
-
-
-def require_one_quantization(*tensors: Tensor) -> None:
-    found = dict.fromkeys(f"{each.scale!s}, {each.zero_point}" for each in tensors)
-    refused_unless(len(found) == 1, f"it needs one scale and zero point throughout, not {' and '.join(found)}")
+def require_same_quantization(*tensors: Tensor) -> None:
+    first, *others = ((each.scale, each.zero_point) for each in tensors)
+    for other in others:
+        refused_unless(other == first, "scales or zero points differ: ({!s}, {}), ({!s}, {})".format(*first, *other))

@@ -13,9 +13,9 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Check
 
 
-def pair_of_one_type(node: Node) -> None:
+def first_inputs_have_same_type(node: Node) -> None:
     a, b = node.input(0), node.input(1)
-    refused_unless(a.type == b.type, f"both inputs must have one type, not {a.type} and {b.type}")
+    refused_unless(a.type == b.type, f"input types differ: {a.type}, {b.type}")
 
 
 def converts(outputs_by_input: Mapping[str, str]) -> Check:
@@ -24,7 +24,7 @@ def converts(outputs_by_input: Mapping[str, str]) -> Check:
     def check(node: Node) -> None:
         source, found = node.input().type, node.output.type
         wanted = outputs_by_input.get(source, "").split()
-        reason = f"it converts {source} to {', '.join(wanted) or 'nothing'}, not {found}"
+        reason = f"cannot convert {source} to {found}; supported outputs: {', '.join(wanted) or 'none'}"
         refused_unless(found in wanted, reason, Status.UNSUPPORTED_TYPE)
 
     return check
@@ -42,8 +42,8 @@ def integer_division(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
         name=name,
-        condition="An integer or quantized DIV meets a divisor of zero, or divides the lowest int32 or int64 by -1.",
-        effect="Depending on the build and the CPU, the program traps, halts or goes on with an arbitrary value.",
+        condition="An integer or quantized DIV divides by zero, or divides the lowest int32 or int64 by -1.",
+        effect="Depending on the build and the CPU, the program traps, halts or continues with an arbitrary value.",
         advice="Keep the divisor away from zero.",
         applies=lambda node: node.output.type != "float32" and _may_hold_zero_or_minus_one(node),
         example=lambda: broadcast_example("DIV", ("int32", "int32"), (1,), (1,)),
@@ -62,7 +62,7 @@ def zeros_ignore_zero_point(hazard_id: str, name: str) -> Hazard:
         id=hazard_id,
         name=name,
         condition="The output of an int8 ZEROS_LIKE has a zero point other than 0.",
-        effect="It is filled with the code 0, which does not stand for the value 0.",
+        effect="It is filled with the raw value 0, which does not represent the real value 0.",
         advice="Use a constant instead.",
         applies=lambda node: node.output.type == "int8" and node.output.zero_point != 0,
         example=lambda: build(layer("ZEROS_LIKE", [tensor("int8", (1,), 1.0, 3)], tensor("int8", (1,), 1.0, 3))),

@@ -1,4 +1,4 @@
-"""Checks and hazards of the operators that move elements, which more than one runtime has."""
+"""Checks and hazards of data-movement operators that several runtimes share."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,8 @@ from micro_rt.operators.slicing import strided_selection
 from micro_rt.targets.hazard import Harm, Hazard
 
 
-def fits_five_axes(node: Node) -> None:
-    undefined_unless(node.input().rank <= 5, f"{node.input()} overruns the kernel's arrays of 5 axes")
+def rank_at_most_5(node: Node) -> None:
+    undefined_unless(node.input().rank <= 5, f"the kernel supports at most rank 5, not {node.input()}")
 
 
 def valid_gather_axes(node: Node) -> None:
@@ -33,13 +33,13 @@ def valid_index_depth(node: Node) -> None:
 def single_pad_value(node: Node) -> None:
     if value := node.optional(2):
         x = node.input()
-        refused_unless((value.type, value.size) == (x.type, 1), f"it needs one {x.type} to pad with, not {value}")
+        refused_unless((value.type, value.size) == (x.type, 1), f"the pad value must be a single {x.type}, not {value}")
 
 
 def adjacent_axes(node: Node) -> None:
-    """REVERSE_V2 flips one run of axes."""
+    """REVERSE_V2 supports only adjacent axes."""
     x, named = node.input(), integers(node, 1)
-    refused_unless(all(-x.rank <= axis < x.rank for axis in named), f"{x} lacks one of the axes {named}")
+    refused_unless(all(-x.rank <= axis < x.rank for axis in named), f"axes {named} are out of range for {x}")
     refused_unless(np.all(np.diff(sorted(axis % x.rank for axis in named)) == 1), f"the axes {named} are not adjacent")
 
 
@@ -52,9 +52,9 @@ def _misreads_slice(node: Node) -> bool:
 
 
 def _misread_slice_example() -> Model:
-    corners = [constant("int32", values) for values in ([1, 0], [3, 2], [1, 1])]
+    bounds = [constant("int32", values) for values in ([1, 0], [3, 2], [1, 1])]
     x, y = tensor("float32", (3, 2)), tensor("float32", (2, 2))
-    return build(layer("STRIDED_SLICE", [x, *corners], y, new_axis_mask=1))
+    return build(layer("STRIDED_SLICE", [x, *bounds], y, new_axis_mask=1))
 
 
 def ignored_slice_options(hazard_id: str, name: str) -> Hazard:
@@ -69,7 +69,7 @@ def ignored_slice_options(hazard_id: str, name: str) -> Hazard:
     )
 
 
-def _may_miss(node: Node) -> bool:
+def _may_be_out_of_range(node: Node) -> bool:
     indexes = node.input(1).data
     return indexes is None or bool(np.any((indexes < 0) | (indexes >= node.input().shape[gather_axes(node)[0]])))
 
@@ -81,7 +81,7 @@ def unchecked_gather(hazard_id: str, name: str) -> Hazard:
         condition="An index of GATHER is negative, or beyond its axis.",
         effect="The kernel copies whatever memory the index points at.",
         advice="Keep the indexes inside the axis.",
-        applies=_may_miss,
+        applies=_may_be_out_of_range,
         example=lambda: build(
             layer("GATHER", [tensor("float32", (2,)), tensor("int32", (1,))], tensor("float32", (1,)))
         ),
@@ -90,23 +90,23 @@ def unchecked_gather(hazard_id: str, name: str) -> Hazard:
     )
 
 
-def _spills(node: Node, inputs: Sequence[Array | None]) -> bool:
+def _exceeds_its_axis(node: Node, inputs: Sequence[Array | None]) -> bool:
     indexes = np.asarray(inputs[1])
     return bool(np.any((indexes < 0) | (indexes >= node.input().shape[: indexes.shape[-1]])))
 
 
-def _spilling_index_example() -> Model:
+def _wrong_row_example() -> Model:
     return build(layer("GATHER_ND", [tensor("float32", (2, 2)), constant("int32", [[0, 2]])], tensor("float32", (1,))))
 
 
-def spilling_index(hazard_id: str, name: str) -> Hazard:
+def gather_nd_wrong_row(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
         name=name,
         condition="An index of GATHER_ND is outside its own axis, but points into the tensor.",
         effect="Only the total offset is checked, so the slice comes from another row.",
         advice="Keep each index inside its axis.",
-        applies=lambda node: (indexes := node.input(1).data) is None or _spills(node, [None, indexes]),
-        example=_spilling_index_example,
-        trigger=_spills,
+        applies=lambda node: (indexes := node.input(1).data) is None or _exceeds_its_axis(node, [None, indexes]),
+        example=_wrong_row_example,
+        trigger=_exceeds_its_axis,
     )

@@ -26,7 +26,7 @@ def int8_svdf(*, gain: int = 1, memory_zero_point: int = 0, activation: str = "N
 
 
 def lstm(type_name: str, *, activation: str = "TANH", extras: Mapping[int, Tensor] | None = None) -> Model:
-    """One unit and one step. ``extras`` are inputs by position."""
+    """One unit and one time step. ``extras`` are inputs by position."""
     is_float = type_name == "float32"
     scale = None if is_float else 2.0**-7
     x, y = tensor(type_name, (1, 1, 1), scale), tensor(type_name, (1, 1, 1), scale)

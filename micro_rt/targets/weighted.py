@@ -1,17 +1,17 @@
-"""Checks of the layers with weights, which more than one runtime makes."""
+"""Checks on convolutions and FULLY_CONNECTED that several runtimes share."""
 
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.weighted import channel_count
 
 
-def bias_fits(node: Node) -> None:
-    bias, channels = node.optional(2), channel_count(node)
-    refused_unless(bias is None or bias.size == channels, f"its bias {bias} does not have {channels} elements")
+def bias_size_matches(node: Node, position: int = 2) -> None:
+    bias, channels = node.optional(position), channel_count(node)
+    refused_unless(bias is None or bias.size == channels, f"the bias must have {channels} elements, not {bias}")
 
 
-def states_its_depth_multiplier(node: Node) -> None:
-    """The kernel believes the option, not the shapes."""
+def depth_multiplier_matches(node: Node) -> None:
+    """The kernel uses the option, and does not derive it from the shapes."""
     x, y, multiplier = node.input(), node.output, node.options["depth_multiplier"]
     undefined_unless(
         x.shape[-1] * multiplier == y.shape[-1], f"a depth multiplier of {multiplier} cannot turn {x} into {y}"

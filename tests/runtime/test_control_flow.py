@@ -48,7 +48,7 @@ def test_tflm_compares_sizes_only_as_it_copies_into_a_branch():
 
 
 def test_a_subgraph_must_exist():
-    with pytest.raises(StatusError, match="subgraph 7, which the model lacks"):
+    with pytest.raises(StatusError, match="subgraph 7 does not exist"):
         micro_rt.run(link(choice(1, 7), adding(1)), [FLAGS, X])
 
 

@@ -46,7 +46,7 @@ def test_state_in_a_subgraph_that_nothing_calls_makes_no_sequence():
 
 
 def test_the_desktop_refuses_to_read_a_variable_before_it_is_assigned():
-    with pytest.raises(StatusError, match="'total' before anything is assigned"):
+    with pytest.raises(StatusError, match="'total' is read before it is assigned"):
         micro_rt.run(with_variable("read add store-sum"), [X], "litert-ref")
 
 

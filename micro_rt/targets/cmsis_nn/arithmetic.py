@@ -9,7 +9,7 @@ from micro_rt.operators.broadcasting import broadcasts, highest_rank, padded_sha
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.targets.checks import same_type, when
-from micro_rt.targets.elementwise import broadcast_example, pair_of_one_type
+from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, INTEGER_DIVISION, OPERATORS
@@ -62,7 +62,9 @@ _EXTREMUM_RANK = Hazard(
 _ADD = OPERATORS["ADD"]
 
 LIBRARY = {
-    "ADD": _reference_if_broadcast(replace(_ADD, checks=(same_type, pair_of_one_type, symmetric_int16, *_ADD.checks))),
+    "ADD": _reference_if_broadcast(
+        replace(_ADD, checks=(same_type, first_inputs_have_same_type, symmetric_int16, *_ADD.checks))
+    ),
     "MUL": _reference_if_broadcast(OPERATORS["MUL"]),
     **{name: replace(OPERATORS[name], hazards=(_EXTREMUM_RANK, _SKIPPED_ROWS)) for name in ("MAXIMUM", "MINIMUM")},
 }

@@ -143,5 +143,5 @@ LIBRARY = {
             EXTRA_ROWS,
             IGNORED_ACTIVATION,
         ),
-    ).tuned(clamps_codes=False)
+    ).tuned(applies_activation=False)
 }

@@ -21,7 +21,7 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.verdict import kernel_errors
-from micro_rt.targets.weighted import bias_fits
+from micro_rt.targets.weighted import bias_size_matches
 
 
 def _batches_and_groups_fit(node: Node) -> None:
@@ -266,13 +266,13 @@ LIBRARY = {
             _batches_and_groups_fit,
             symmetric_int16,
         ),
-        asserts=(bias_fits,),
+        asserts=(bias_size_matches,),
         hazards=(IGNORED_GROUPS, ABSENT_BIAS),
     ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
-        asserts=(bias_fits, when("float32", reference.has_a_bias)),
+        asserts=(bias_size_matches, when("float32", reference.has_a_bias)),
         hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from micro_rt.operators.comparisons import CONNECTIVES
+from micro_rt.operators.comparisons import LOGICAL_OPERATORS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.checks import when
@@ -32,7 +32,7 @@ def _rescaling_int16(entry: Support) -> Support:
 LITERT = {
     **{name: _rescaling_int16(_comparison(name, "int16 bool")) for name in ("EQUAL", "NOT_EQUAL")},
     **{name: _comparison(name, "int16") for name in ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")},
-    **{name: taking(OPERATORS[name], "bool") for name in CONNECTIVES},
+    **{name: taking(OPERATORS[name], "bool") for name in LOGICAL_OPERATORS},
     "SELECT_V2": taking(OPERATORS["SELECT_V2"], f"{_NUMBERS} int16 bool"),
 }
 

@@ -101,7 +101,7 @@ _GATHER = mover(gathering.configure_gather, ALL_TYPES).tuned(
     index_types="int16 int32 int64", checked=True, resizes=True
 )
 _GATHER_ND = mover(gathering.configure_gather_nd, ALL_TYPES).tuned(index_types=INDEX_TYPES, resizes=True)
-_BATCH_BLOCKS = mover(rearranging.configure_batch_blocks, ALL_TYPES, _block_per_axis, *KEEPS_CODES, operands=(1, 2))
+_BATCH_BLOCKS = mover(rearranging.configure_space_batch, ALL_TYPES, _block_per_axis, *KEEPS_CODES, operands=(1, 2))
 
 
 def _slice(*needs: Check, refusal: Check) -> Support:
@@ -176,8 +176,8 @@ LITERT = {
         _corner_per_axis,
         operands=(1,),
     ).tuned(negative_axes=True),
-    "DEPTH_TO_SPACE": mover(rearranging.configure_depth_blocks, _BLOCKS),
-    "SPACE_TO_DEPTH": mover(rearranging.configure_depth_blocks, _BLOCKS),
+    "DEPTH_TO_SPACE": mover(rearranging.configure_space_depth, _BLOCKS),
+    "SPACE_TO_DEPTH": mover(rearranging.configure_space_depth, _BLOCKS),
     "BATCH_TO_SPACE_ND": _BATCH_BLOCKS,
     "SPACE_TO_BATCH_ND": _BATCH_BLOCKS,
 }
@@ -199,7 +199,7 @@ TFLITE_2_14 = {
     "GATHER_ND": replace(
         _GATHER_ND,
         types=_NUMBERS,
-        hazards=(movement.spilling_index("tflite-gather-nd-index", "tflite-gather-nd-reads-wrong-row"),),
+        hazards=(movement.gather_nd_wrong_row("tflite-gather-nd-index", "tflite-gather-nd-reads-wrong-row"),),
     ).tuned(params=GatherNdParams(refuses_negative=True)),
     "EMBEDDING_LOOKUP": replace(_lookup(_has_one_scale), types="float32 int8 uint8"),
 }

@@ -3,7 +3,7 @@
 from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
-from micro_rt.targets.checks import fuses_only, input_rank, when
+from micro_rt.targets.checks import activation_in, input_rank, when
 from micro_rt.targets.desktop.common import shape_preserving
 from micro_rt.targets.tflm.normalization import ends_at_zero_in_sixteenths
 from micro_rt.targets.tflm.softmax import has_an_axis, output_is
@@ -14,7 +14,7 @@ def _centred_in_128ths(node: Node) -> None:
 
 
 _TYPES = "float32 int8 uint8"
-_L2_CHECKS = (when("int8 uint8", _centred_in_128ths), fuses_only("NONE", status=Status.UNSUPPORTED_ACTIVATION))
+_L2_CHECKS = (when("int8 uint8", _centred_in_128ths), activation_in("NONE", status=Status.UNSUPPORTED_ACTIVATION))
 
 LITERT = {
     "LOG_SOFTMAX": shape_preserving(configure_log_softmax, _TYPES, when("int8 uint8", ends_at_zero_in_sixteenths)),

@@ -35,7 +35,7 @@ _MEAN = Support(
     run_checks=(_declares_its_shape,),
 )
 _GENERIC = replace(_MEAN, run_checks=(when("int8 uint8 int16", same_quantization), _declares_its_shape)).tuned(
-    whole_from_first=True
+    starts_from_first=True
 )
 _ARG = Support(
     unknown_on_failure(configure_arg),
@@ -46,7 +46,7 @@ _ARG = Support(
 
 LITERT = {
     "MEAN": _MEAN,
-    "SUM": _MEAN.tuned(whole_from_first=True),
+    "SUM": _MEAN.tuned(starts_from_first=True),
     "REDUCE_PROD": replace(_GENERIC, types="float32 int32 int64"),
     "REDUCE_MAX": _GENERIC,
     "REDUCE_MIN": _GENERIC,

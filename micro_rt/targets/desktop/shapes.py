@@ -9,7 +9,7 @@ from micro_rt.operators import shapes
 from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
-from micro_rt.targets.checks import arity, input_rank, input_type, require_one_quantization
+from micro_rt.targets.checks import arity, input_rank, input_type, require_same_quantization
 from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_CODES, has_one_axis, mover
 from micro_rt.targets.table import ANY_TYPE, Check
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -41,7 +41,7 @@ def _states_output_type(node: Node) -> None:
 
 
 def _fills_with_a_code(node: Node) -> None:
-    require_one_quantization(node.input(1), node.output)
+    require_same_quantization(node.input(1), node.output)
 
 
 def _is_registered(node: Node) -> None:

@@ -11,12 +11,12 @@ from micro_rt.operators.fused_activation import BOUNDS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
-from micro_rt.targets.checks import arity, fuses_only, when
+from micro_rt.targets.checks import activation_in, arity, when
 from micro_rt.targets.desktop.common import unknown_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import weighted as tflm
 from micro_rt.targets.tflm.common import symmetric_int16
-from micro_rt.targets.weighted import bias_fits
+from micro_rt.targets.weighted import bias_size_matches
 
 _WEIGHT_TYPES = {"float32": "float32", "int8": "int8 int4", "int16": "int8", "uint8": "uint8"}
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int32 int64", "uint8": "int32"}
@@ -74,7 +74,7 @@ _CONVOLUTION = Support(
         arity(2, 3),
         _has_plain_types,
         symmetric_int16,
-        bias_fits,
+        bias_size_matches,
         _SCALES,
         when("uint8", tflm.bias_scale_is_the_product),
     ),
@@ -91,11 +91,11 @@ _DENSE = Support(
     checks=(
         arity(2, 3),
         _has_plain_types,
-        bias_fits,
+        bias_size_matches,
         _SCALES,
         when("int8 int16 uint8", tflm.bias_scale_is_the_product),
         symmetric_int16,
-        fuses_only(*BOUNDS),
+        activation_in(*BOUNDS),
         _dense_output_fits,
     ),
     other_types=NotModelledError,

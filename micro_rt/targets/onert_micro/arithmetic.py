@@ -14,7 +14,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.rescaling import is_fraction
 from micro_rt.targets.checks import same_type, when
-from micro_rt.targets.elementwise import broadcast_example, integer_division, pair_of_one_type
+from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, reads_options
 from micro_rt.targets.onert_micro.operand_checks import tiso
@@ -104,9 +104,9 @@ _FUSED = Support(
 )
 _SUM = replace(_FUSED, asserts=(when("int8", _sum_multiplier_is_fraction),)).tuned(zero_if_unknown=True, unchecked=True)
 _EXTREMUM = Support(
-    arithmetic.configure_extremum,
+    arithmetic.configure_min_max,
     "float32",
-    checks=(pair_of_one_type, same_type),
+    checks=(first_inputs_have_same_type, same_type),
     other_types=UndefinedResultError,
     hazards=(BROADCAST_RANK,),
 )

@@ -6,7 +6,7 @@ from micro_rt.model.graph import Model
 from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
-from micro_rt.targets.checks import fuses_only
+from micro_rt.targets.checks import activation_in
 from micro_rt.targets.hazard import Hazard
 
 MAX_RANK = 6
@@ -15,7 +15,7 @@ MAX_OUTPUTS = 5
 _ALLOCATABLE_TYPES = ("float32", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
 
 
-activation_is_a_clamp = fuses_only(*BOUNDS, status=Status.UNSUPPORTED_ACTIVATION)
+activation_is_a_clamp = activation_in(*BOUNDS, status=Status.UNSUPPORTED_ACTIVATION)
 
 
 def fits_fixed_arrays(node: Node) -> None:

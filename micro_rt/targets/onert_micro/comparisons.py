@@ -10,7 +10,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import is_fraction
 from micro_rt.targets.checks import output_type, when
-from micro_rt.targets.elementwise import broadcast_example, pair_of_one_type
+from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.arithmetic import BROADCAST_RANK
 from micro_rt.targets.table import Support
@@ -57,7 +57,7 @@ _NO_BROADCAST = Hazard(
 _COMPARISON = Support(
     comparisons.configure_comparison,
     "float32 int32 int64",
-    checks=(pair_of_one_type, output_type("bool")),
+    checks=(first_inputs_have_same_type, output_type("bool")),
     other_types=UndefinedResultError,
     hazards=(_MISSED_BROADCAST, BROADCAST_RANK),
 )

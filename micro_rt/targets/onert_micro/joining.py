@@ -1,5 +1,7 @@
 """onert-micro's operators that join and split."""
 
+from functools import partial
+
 from micro_kernels.status import Status
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
@@ -8,13 +10,12 @@ from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets.checks import (
+    activation_in,
     constant_input,
-    fuses_only,
     has_options,
     input_type,
-    inputs_of_one_type,
-    output_type_of,
-    require_one_quantization,
+    inputs_have_same_type,
+    require_same_quantization,
     same_type,
     when,
 )
@@ -38,7 +39,7 @@ def _keeps_quantization(node: Node) -> None:
     for each in pieces:
         refused_unless(each.scales.size == each.zero_points.size == 1, f"{each} needs one scale and one zero point")
     undefined_unless(node.output.scales.size, "its output has no scale, and the check follows the null pointer")
-    require_one_quantization(*pieces, node.output)
+    require_same_quantization(*pieces, node.output)
 
 
 def _outputs_of_one_type(node: Node) -> None:
@@ -135,16 +136,16 @@ OPERATORS = {
         checks=(
             fits_operand_lists,
             reads_options,
-            fuses_only("NONE", status=Status.UNKNOWN_ERROR),
+            activation_in("NONE", status=Status.UNKNOWN_ERROR),
             _has_join_axis,
-            inputs_of_one_type,
+            inputs_have_same_type,
             when("int8 int16", _keeps_quantization),
         ),
     ),
     "PACK": Support(
         joining.configure_join,
         _JOINED,
-        checks=(fits_operand_lists, same_type, reads_options, _has_join_axis, inputs_of_one_type),
+        checks=(fits_operand_lists, same_type, reads_options, _has_join_axis, inputs_have_same_type),
     ),
     "UNPACK": Support(
         joining.configure_unpack,
@@ -156,7 +157,7 @@ OPERATORS = {
     "SPLIT": Support(
         joining.configure_split,
         "float32",
-        checks=(fits_operand_lists, output_type_of(1), _has_split_axis),
+        checks=(fits_operand_lists, partial(same_type, position=1), _has_split_axis),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_SPLIT_AXIS,),

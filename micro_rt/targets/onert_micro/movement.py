@@ -73,7 +73,7 @@ _DROPPED_STATUS = Hazard(
 )
 
 _BATCH_BLOCKS = Support(
-    settled(rearranging.configure_batch_blocks, 1, 2),
+    settled(rearranging.configure_space_batch, 1, 2),
     "float32",
     checks=(same_type, *_int32_inputs(1, 2), _writes_an_image, input_rank(0, 3, 4)),
 )
@@ -83,13 +83,13 @@ OPERATORS = {
         settled(slicing.configure_slice, 1, 2),
         "float32 int32 int64",
         checks=(same_type, *_int32_inputs(1, 2), input_rank(1, 0, 1), input_rank(2, 0, 1), input_rank(0, 0, 5)),
-        run_checks=(movement.fits_five_axes,),
+        run_checks=(movement.rank_at_most_5,),
     ),
     "STRIDED_SLICE": _misreporting(
         settled(slicing.configure_strided_slice, 1, 2, 3),
         "float32 int8 int32",
         checks=(same_type, *_int32_inputs(1, 2, 3)),
-        run_checks=(reads_options, movement.fits_five_axes),
+        run_checks=(reads_options, movement.rank_at_most_5),
         hazards=(movement.ignored_slice_options("Q20-slice", "onert-strided-slice-options-ignored"),),
     ),
     "PAD": Support(
@@ -116,16 +116,19 @@ OPERATORS = {
         gathering.configure_gather_nd,
         "float32",
         checks=(same_type, *_int32_inputs(1), input_type(0, "float32"), movement.valid_index_depth),
-        hazards=(_DROPPED_STATUS, movement.spilling_index("onert-gather-nd-index", "onert-gather-nd-reads-wrong-row")),
+        hazards=(
+            _DROPPED_STATUS,
+            movement.gather_nd_wrong_row("onert-gather-nd-index", "onert-gather-nd-reads-wrong-row"),
+        ),
     ).tuned(params=GatherNdParams(checked=False)),
     "TRANSPOSE": _misreporting(
         settled(rearranging.configure_transpose, 1),
         "float32",
         checks=(*_int32_inputs(1), _one_entry_per_axis),
-        run_checks=(movement.fits_five_axes,),
+        run_checks=(movement.rank_at_most_5,),
     ),
     "SPACE_TO_DEPTH": Support(
-        rearranging.configure_depth_blocks, "float32 int8", checks=(same_type, reads_options, _shrinks_by_block)
+        rearranging.configure_space_depth, "float32 int8", checks=(same_type, reads_options, _shrinks_by_block)
     ),
     "BATCH_TO_SPACE_ND": _BATCH_BLOCKS,
     "SPACE_TO_BATCH_ND": _BATCH_BLOCKS,

@@ -8,7 +8,7 @@ from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import BIASES, configure_gru, configure_lstm, extensions_of
-from micro_rt.operators.svdf import configure_svdf, remembers, shape_error
+from micro_rt.operators.svdf import configure_svdf, has_history, shape_error
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import has_options, same_type
 from micro_rt.targets.hazard import Harm, Hazard
@@ -46,7 +46,7 @@ _LOST_STATE = Hazard(
     condition="The model has an SVDF or an LSTM.",
     effect="Their state is zeroed on every run, where TFLM carries on from the run before.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
-    applies=lambda node: node.name != "SVDF" or remembers(node),
+    applies=lambda node: node.name != "SVDF" or has_history(node),
     example=recurrent_examples.float_svdf,
 )
 

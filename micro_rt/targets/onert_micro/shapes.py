@@ -1,5 +1,7 @@
 """onert-micro's operators on shapes."""
 
+from functools import partial
+
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
 from micro_rt.model.builder import build, constant, layer, tensor
@@ -7,7 +9,7 @@ from micro_rt.model.graph import Model
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import constant_input, input_type, output_type, output_type_of, same_size, same_type
+from micro_rt.targets.checks import constant_input, input_type, output_type, same_size, same_type
 from micro_rt.targets.elementwise import zeros_ignore_zero_point
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.onert_micro.operand_checks import siso
@@ -69,7 +71,7 @@ OPERATORS = {
     "FILL": Support(
         shapes.configure_fill,
         _FILLED,
-        checks=(input_type(0, "int32 int64"), output_type_of(1), _has_one_value),
+        checks=(input_type(0, "int32 int64"), partial(same_type, position=1), _has_one_value),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
     ),

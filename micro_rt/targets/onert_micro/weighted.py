@@ -15,7 +15,7 @@ from micro_rt.targets.checks import input_rank, same_rank, same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import activation_is_a_clamp, reads_options
 from micro_rt.targets.table import Check, Support
-from micro_rt.targets.weighted import bias_fits, states_its_depth_multiplier
+from micro_rt.targets.weighted import bias_size_matches, depth_multiplier_matches
 
 _DENSE_TYPES = {
     # weights: (input and output, bias)
@@ -38,7 +38,7 @@ def _weights_have_the_input_type(status: Status, among: str | None = None) -> Ch
 def _float_bias_fits(node: Node) -> None:
     """For the other types the verdict is computed, and then overwritten."""
     if node.input().type == "float32":
-        bias_fits(node)
+        bias_size_matches(node)
 
 
 def _depthwise_bias_fits(node: Node) -> None:
@@ -101,7 +101,7 @@ def _is_quantized_per_tensor(node: Node) -> None:
             + (f". {_CONVERT_PER_TENSOR[:-1]}" if each is not node.output and _needs_advice(node) else ""),
             Status.UNSUPPORTED_QUANTIZATION_TYPE,
         )
-    bias_fits(node)
+    bias_size_matches(node)
 
 
 def _needs_advice(node: Node) -> bool:
@@ -253,7 +253,7 @@ OPERATORS = {
             _is_quantized_per_channel,
         ),
         other_types=Status.UNSUPPORTED_ACTIVATION,
-        run_checks=(reads_options, _activation_has_a_range, states_its_depth_multiplier),
+        run_checks=(reads_options, _activation_has_a_range, depth_multiplier_matches),
         hazards=(READS_PAST_WEIGHTS, SQUARE_DILATION),
     ).tuned(square_dilation=True, **_FLOAT32_PRODUCT),
     "FULLY_CONNECTED": Support(

@@ -16,7 +16,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_fraction
 from micro_rt.targets.checks import arity, input_type, same_type, when
-from micro_rt.targets.elementwise import broadcast_example, integer_division, pair_of_one_type
+from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -118,9 +118,9 @@ _PRELU_RANK = Hazard(
 INTEGER_DIVISION = integer_division("tflm-integer-division", "tflm-division-by-zero-or-overflow")
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
-_SYMMETRIC_PAIR = (arity(2), pair_of_one_type, symmetric_int16)
-_EXTREMUM = Support(arithmetic.configure_extremum, "float32 int8 int16 int32 int64")
-_FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), pair_of_one_type, same_type))
+_SYMMETRIC_PAIR = (arity(2), first_inputs_have_same_type, symmetric_int16)
+_EXTREMUM = Support(arithmetic.configure_min_max, "float32 int8 int16 int32 int64")
+_FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), first_inputs_have_same_type, same_type))
 
 OPERATORS = {
     "ADD": replace(
@@ -131,7 +131,7 @@ OPERATORS = {
     "DIV": Support(
         arithmetic.configure_div,
         "float32 int8 int32",
-        checks=(pair_of_one_type, same_type, when("int32", _unquantized_inputs)),
+        checks=(first_inputs_have_same_type, same_type, when("int32", _unquantized_inputs)),
         hazards=(DIV_SHIFT, INTEGER_DIVISION),
     ).tuned(unchecked=True),
     "SQUARED_DIFFERENCE": Support(

@@ -66,7 +66,7 @@ OPERATORS = {
     **dict.fromkeys(("EQUAL", "NOT_EQUAL"), _EQUALITY),
     **dict.fromkeys(("GREATER_EQUAL", "LESS", "LESS_EQUAL"), _ORDER),
     "GREATER": replace(_ORDER, types="float32 int8 int16 int32 int64", hazards=(_LARGE_SCALE, _UNPREPARED_INT16)),
-    **dict.fromkeys(comparisons.CONNECTIVES, _CONNECTIVE),
+    **dict.fromkeys(comparisons.LOGICAL_OPERATORS, _CONNECTIVE),
     "LOGICAL_NOT": Support(comparisons.configure_logical_not, "bool", checks=(arity(1), same_type)),
     "SELECT_V2": Support(
         comparisons.configure_select,

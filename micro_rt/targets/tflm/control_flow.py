@@ -16,7 +16,7 @@ from micro_rt.targets.table import ANY_TYPE, Support
 
 def _subgraphs_exist(node: Node) -> None:
     for index in called_subgraphs(node.operator):
-        refused_unless(index < len(node.model.subgraphs), f"it calls subgraph {index}, which the model lacks")
+        refused_unless(index < len(node.model.subgraphs), f"subgraph {index} does not exist")
 
 
 def _first_input_is_one_element(node: Node) -> None:

@@ -10,7 +10,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import spilling_index, valid_gather_axes, valid_index_depth
+from micro_rt.targets.movement import gather_nd_wrong_row, valid_gather_axes, valid_index_depth
 from micro_rt.targets.table import Support
 
 _TYPES = "float32 int8"
@@ -54,7 +54,7 @@ OPERATORS = {
         gathering.configure_gather_nd,
         _TYPES,
         checks=(*_OPERANDS, input_rank(0, 1, 8), input_rank(1, 1, 8), valid_index_depth),
-        hazards=(spilling_index("tflm-gather-nd-index", "tflm-gather-nd-reads-wrong-row"),),
+        hazards=(gather_nd_wrong_row("tflm-gather-nd-index", "tflm-gather-nd-reads-wrong-row"),),
     ).tuned(params=GatherNdParams(), resizes=True),
     "EMBEDDING_LOOKUP": Support(
         gathering.configure_embedding_lookup,

@@ -6,13 +6,13 @@ from micro_rt.operators import joining
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import (
+    activation_in,
     arity,
     constant_input,
-    fuses_only,
     input_rank,
     input_type,
-    inputs_of_one_type,
-    require_one_quantization,
+    inputs_have_same_type,
+    require_same_quantization,
     same_type,
     when,
 )
@@ -30,7 +30,7 @@ def _has_few_pieces(node: Node) -> None:
 
 
 def keeps_quantization(node: Node) -> None:
-    require_one_quantization(*filter(None, node.inputs), *node.outputs)
+    require_same_quantization(*filter(None, node.inputs), *node.outputs)
 
 
 def _has_axis(node: Node) -> None:
@@ -62,11 +62,11 @@ OPERATORS = {
         joining.configure_join,
         _CONCATENATED,
         checks=(
-            fuses_only("NONE"),
+            activation_in("NONE"),
             _has_few_pieces,
             input_type(0, _CONCATENATED),
             same_type,
-            inputs_of_one_type,
+            inputs_have_same_type,
             input_rank(0, 0, 6),
             when("int8", keeps_quantization),
             symmetric_int16,

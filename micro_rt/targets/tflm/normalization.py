@@ -3,7 +3,7 @@
 from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import configure_l2_normalization, configure_log_softmax
-from micro_rt.targets.checks import arity, fuses_only, input_rank, same_rank, same_shape, same_type, when
+from micro_rt.targets.checks import activation_in, arity, input_rank, same_rank, same_shape, same_type, when
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.activations import ASSUMED_OUTPUT
 from micro_rt.targets.tflm.softmax import output_is
@@ -22,7 +22,7 @@ OPERATORS = {
     "L2_NORMALIZATION": Support(
         configure_l2_normalization,
         "float32 int8",
-        checks=(arity(1), input_rank(0, 0, 4), same_type, fuses_only("NONE", status=Status.UNSUPPORTED_ACTIVATION)),
+        checks=(arity(1), input_rank(0, 0, 4), same_type, activation_in("NONE", status=Status.UNSUPPORTED_ACTIVATION)),
         hazards=(ASSUMED_OUTPUT,),
     ),
 }

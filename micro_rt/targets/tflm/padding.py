@@ -6,7 +6,7 @@ from micro_rt.operators import padding
 from micro_rt.operators.computed_operands import settled
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import arity, constant_input, input_rank, require_one_quantization, same_type, when
+from micro_rt.targets.checks import arity, constant_input, input_rank, require_same_quantization, same_type, when
 from micro_rt.targets.movement import single_pad_value
 from micro_rt.targets.table import Support
 
@@ -24,7 +24,7 @@ def _pads_to_its_output(node: Node) -> None:
 def value_is_a_code(node: Node) -> None:
     y = node.output
     if value := node.optional(2):
-        require_one_quantization(value, y)
+        require_same_quantization(value, y)
     else:
         limits = np.iinfo(y.dtype)
         refused_unless(limits.min <= y.zero_point <= limits.max, f"the zero point {y.zero_point} is outside {y.type}")

@@ -50,12 +50,12 @@ _UNSET_PADDING = Hazard(
 )
 
 _DEPTH_BLOCKS = Support(
-    rearranging.configure_depth_blocks,
+    rearranging.configure_space_depth,
     _BLOCK_TYPES,
     checks=(arity(1), input_rank(0, 4), same_type, input_type(0, _BLOCK_TYPES), _divides_into_blocks),
 )
 _BATCH_BLOCKS = Support(
-    settled(rearranging.configure_batch_blocks, 1, 2), _BLOCK_TYPES, checks=(arity(3), input_rank(0, 3, 4), same_type)
+    settled(rearranging.configure_space_batch, 1, 2), _BLOCK_TYPES, checks=(arity(3), input_rank(0, 3, 4), same_type)
 )
 
 OPERATORS = {

@@ -1,5 +1,7 @@
 """TFLM's operators on shapes."""
 
+from functools import partial
+
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -8,9 +10,8 @@ from micro_rt.targets.checks import (
     constant_input,
     input_rank,
     input_type,
-    inputs_of_one_type,
+    inputs_have_same_type,
     output_type,
-    output_type_of,
     same_shape,
     same_size,
     same_type,
@@ -74,7 +75,7 @@ OPERATORS = {
         checks=(
             arity(2),
             input_type(0, "int32 int64"),
-            inputs_of_one_type,
+            inputs_have_same_type,
             same_type,
             input_rank(0, 1),
             input_rank(1, 1),
@@ -89,7 +90,7 @@ OPERATORS = {
     "FILL": Support(
         shapes.configure_fill,
         "float32 int8 int32",
-        checks=(input_rank(1, 0), output_type_of(1), *_states_output_shape(0, "int8 int16 int32 int64")),
+        checks=(input_rank(1, 0), partial(same_type, position=1), *_states_output_shape(0, "int8 int16 int32 int64")),
         main_input=1,
     ),
     "ZEROS_LIKE": Support(

@@ -7,7 +7,7 @@ from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import arity, constant_input, input_rank, input_type, same_type
-from micro_rt.targets.movement import adjacent_axes, fits_five_axes, ignored_slice_options
+from micro_rt.targets.movement import adjacent_axes, ignored_slice_options, rank_at_most_5
 from micro_rt.targets.table import Support
 
 _SLICED = "float32 int8 int16 int32 bool"
@@ -47,7 +47,7 @@ OPERATORS = {
         settled(slicing.configure_slice, 1, 2),
         _SLICED,
         checks=(arity(3),),
-        run_checks=(input_type(1, "int32 int64"), fits_five_axes),
+        run_checks=(input_type(1, "int32 int64"), rank_at_most_5),
         asserts=(corners_are_vectors,),
     ),
     "STRIDED_SLICE": Support(

@@ -10,7 +10,7 @@ from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count
 from micro_rt.targets.checks import arity, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
-from micro_rt.targets.weighted import bias_fits, states_its_depth_multiplier
+from micro_rt.targets.weighted import bias_size_matches, depth_multiplier_matches
 
 _WEIGHT_TYPES = {"float32": ("float32",), "int8": ("int8", "int4"), "int16": ("int8",)}
 
@@ -120,7 +120,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(same_type, is_not_hybrid, arity(2, 3), _QUANTIZED),
         run_checks=(when("int16", _has_integer_bias),),
-        asserts=(bias_fits, wide_multipliers_fit),
+        asserts=(bias_size_matches, wide_multipliers_fit),
     ),
     "DEPTHWISE_CONV_2D": Support(
         configure_weighted,
@@ -132,8 +132,8 @@ OPERATORS = {
             _QUANTIZED,
             when("int8", _has_a_zero_point_per_scale),
         ),
-        run_checks=(states_its_depth_multiplier,),
-        asserts=(bias_fits, has_a_bias, wide_multipliers_fit),
+        run_checks=(depth_multiplier_matches,),
+        asserts=(bias_size_matches, has_a_bias, wide_multipliers_fit),
         hazards=(BIAS_READ_AS_INT64,),
     ).tuned(accumulator_bits=accumulator_bits_by_input),
     "FULLY_CONNECTED": Support(
