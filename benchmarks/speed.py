@@ -115,7 +115,7 @@ def xnnpack(model, inputs, batch: int):
 
 def measure(path: Path, rounds: int) -> Report:
     model = micro_rt.load(path)
-    inputs, work = random_inputs(model), program_for(model, "tflm").work
+    inputs, work = random_inputs(model), program_for(model, "tflm").cost.operations
     is_float = all(each.type == "float32" for each in model.main.tensors if not each.is_constant)
 
     def ours(engine, target="tflm", threads=1):

@@ -24,8 +24,8 @@ from micro_rt.targets.verdict import Finding, Step
 _BUDGET = 10**10
 """Multiply-adds on each target."""
 _FEWEST_VECTORS, _MOST_VECTORS = 32, 20_000
-_STEP_WORK = 500_000
-"""What a step costs where vectors cannot run together, in the multiply-adds that would take as long."""
+_OPERATIONS_PER_UNIT = 4
+"""The multiply-adds that take as long as a unit of cost."""
 _FIRST_ROUND, _LONGEST_ROUND = 32, 512
 _AIMED_ROUND = 32
 _ROUND_BYTES = 2**25
@@ -90,8 +90,9 @@ class _Round:
 
 def default_budget(programs: Sequence[Program]) -> int:
     """The number of vectors that a fixed amount of work pays for."""
-    work = max(program.work for program in programs)
-    work += _STEP_WORK * len(programs[0].all_steps) if _keep_state(programs) else 0
+    work = max(program.cost.operations for program in programs)
+    if _keep_state(programs):  # each vector is a batch
+        work += _OPERATIONS_PER_UNIT * programs[0].cost.fixed
     return max(_FEWEST_VECTORS, min(_MOST_VECTORS, _BUDGET // max(1, work)))
 
 

@@ -13,13 +13,13 @@ from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
 
-_STEP_WORK = 50_000
-"""What it costs to look up a step or an inference."""
+_LOOKUP_COST = 50_000
+"""What it costs to look up a layer or an inference."""
 _MOST_BYTES = 2**27
 
 
 class Runner:
-    """``work`` sums what `cost_of` asks for each step, so that a search ends at the same point on every machine."""
+    """A cache of layers and inferences. ``work`` is their cost so far, which ends a search alike on every machine."""
 
     def __init__(self) -> None:
         self.work = 0
@@ -49,7 +49,7 @@ class Runner:
 
     def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))
-        self.work += _STEP_WORK
+        self.work += _LOOKUP_COST
         if result := self._inferences.get(key):
             return result
         machine = Machine(program, on_step=self._run_or_reuse)
@@ -66,13 +66,13 @@ class Runner:
             if not any(tensor.is_variable for tensor in read):
                 indexes = sorted({tensor.index for tensor in read} & values.keys())
                 key = self._number(step), digest(values[index] for index in indexes)
-        self.work += _STEP_WORK
         if key in self._layers:
+            self.work += _LOOKUP_COST
             values.update(self._layers[key])
             return
         machine.run_step(step, values)
         assert call is not None
-        self.work += cost_of(step)
+        self.work += cost_of(step).of(1)
         outputs = {tensor.index: values[tensor.index] for tensor in call.outputs}
         if key and self._has_room(list(outputs.values())):
             self._layers[key] = outputs

@@ -9,8 +9,9 @@ from micro_rt.reports.bars import Bar, Bars, Row, longest
 from micro_rt.reports.memory_chart import memory_chart
 from micro_rt.reports.page import Notice, Page, Tone, hazard_notices
 from micro_rt.reports.saturation import saturation_on, vectors_to_trace
+from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.memory import plan_memory
-from micro_rt.runtime.program import Program, work_of
+from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.verdict import Step
@@ -75,7 +76,7 @@ def _layer_chart(program: Program) -> Bars | None:
 
 
 def _layer_row(step: Step) -> Row:
-    node, work = step.node, work_of(step.call) if step.call else 0
+    node, work = step.node, cost_of(step).operations
     constants = [tensor for tensor in dict.fromkeys(node.inputs) if tensor and tensor.is_constant]
     size = sum(tensor.nbytes for tensor in constants)
     bars = [

@@ -1,35 +1,85 @@
-"""What one vector costs on the NumPy kernels, in the units of `limits.WORK`.
+"""The cost model: what a layer costs on the NumPy kernels, in units of about a nanosecond.
 
-A unit is meant to be about a nanosecond, so that one limit bounds the time of every kind of model. The prices are
-rough measurements, and depend on nothing but the model and the target.
+The scheduler, the limits and every search with a budget count in it. It depends only on the model and the target, so
+a search ends at the same point on every machine, and a new price changes the aimed vectors that a seed gives.
 """
 
 from collections.abc import Iterable
+from fractions import Fraction
+from typing import NamedTuple
 
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Role
 from micro_rt.targets.verdict import Step
 
-_ELEMENT = 16
-_DEAR_ELEMENTS = {
+GENERATED_OPERATION = 0.025
+"""The price of one of `Cost.operations` in generated code."""
+
+_CALL, _WRITE, _READ = 120_000, 22, 2
+"""The prices of calling a kernel, and of each element that it writes and reads."""
+_ELEMENT_CHARGE = 16
+_LIBM_CHARGES = {
     **dict.fromkeys(("ELU", "EXP", "LOG", "LOGISTIC", "LOG_SOFTMAX", "RSQRT", "SOFTMAX", "TANH"), 64),
     **dict.fromkeys(("COS", "SIN"), 1024),
 }
-_OVERHEAD_ELEMENTS = 1024
+_TENSOR_OVERHEAD = 1024
 """Handling a tensor at all takes as long as this many of its elements."""
 
-_INTEGER, _FLOAT, _FUSED = (1, 5_000), (2, 8_000), (8, 25_000)
-"""The price of a multiply-add, and of a pass."""
+
+class _Prices(NamedTuple):
+    """The prices of one kind of arithmetic. A pass is one of `Call.passes`."""
+
+    multiply_add: Fraction | int
+    multiply_add_charge: int
+    one_pass: int
+    pass_charge: int
+    weight: int = 0
 
 
-def cost_of(step: Step) -> int:
+_INTEGER = _Prices(Fraction(1, 6), 1, 4_000, 5_000, weight=12)
+"""Most integer products go through BLAS, for which each call converts the weights."""
+_FLOAT = _Prices(2, 2, 4_000, 8_000)
+_FUSED = _Prices(10, 8, 20_000, 25_000)
+"""The single rounding of a fused multiply-add has to be emulated."""
+
+
+class Cost(NamedTuple):
+    """The cost of a layer, or the sum of several.
+
+    ``fixed`` and ``per_vector`` estimate the time of a batch. ``charge`` is what counts against `limits.WORK` for one
+    vector: a damaged file must not outlast it, so it does not rely on BLAS or on look-up tables. ``operations`` is no
+    time, but the multiply-adds per vector, or the elements touched where those are more.
+    """
+
+    fixed: int = 0
+    per_vector: int = 0
+    charge: int = 0
+    operations: int = 0
+
+    def of(self, count: int, batches: int = 1) -> int:
+        return batches * self.fixed + count * self.per_vector
+
+
+def cost_of(step: Step) -> Cost:
     if (call := step.call) is None:
-        return 0
+        return Cost()
     is_float = any(tensor.type == "float32" for tensor in call.outputs)
-    multiply_add, one_pass = (_FUSED if call.cpu.contracts else _FLOAT) if is_float else _INTEGER
-    tensors = (*call.outputs, *(operand.tensor for operand in call.operands if operand.tensor))
-    elements = cost_of_touching(tensors, _DEAR_ELEMENTS.get(step.node.name, _ELEMENT))
-    return elements + multiply_add * call.work + one_pass * call.passes
+    prices = (_FUSED if call.cpu.contracts else _FLOAT) if is_float else _INTEGER
+    operands = [(operand.tensor, operand.role) for operand in call.operands if operand.tensor]
+    read, weights = (sum(x.size for x, role in operands if role is kind) for kind in (Role.PER_VECTOR, Role.SHARED))
+    written = sum(tensor.size for tensor in call.outputs)
+    touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), step.node.name)
+    return Cost(
+        fixed=_CALL + prices.one_pass * call.passes + prices.weight * weights,
+        per_vector=_WRITE * max(1, written) + _READ * read + int(prices.multiply_add * call.work),
+        charge=touching + prices.multiply_add_charge * call.work + prices.pass_charge * call.passes,
+        operations=max(call.work, read + written),
+    )
 
 
-def cost_of_touching(tensors: Iterable[Tensor], price: int = _ELEMENT) -> int:
-    return price * sum(_OVERHEAD_ELEMENTS + tensor.size for tensor in tensors)
+def total_cost(steps: Iterable[Step]) -> Cost:
+    return Cost(*map(sum, zip(*map(cost_of, steps), strict=True)))
+
+
+def charge_for_touching(tensors: Iterable[Tensor], operator: str = "") -> int:
+    return _LIBM_CHARGES.get(operator, _ELEMENT_CHARGE) * sum(_TENSOR_OVERHEAD + tensor.size for tensor in tensors)

@@ -84,7 +84,7 @@ class Machine:
         """Run a subgraph on behalf of control flow, charged to the vectors that take this way."""
         callers, self._rows = self._rows, self._rows[rows]
         try:
-            self._spent[self._rows] += self.program.costs[subgraph]
+            self._spent[self._rows] += self.program.charges[subgraph]
             operators, work = self._spent[self._rows].max(axis=0).tolist()
             if operators > self._most_operators or work > self._most_work:
                 raise ModelError(self._overrun or self._first_overrun(subgraph, operators, work))

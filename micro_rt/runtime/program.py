@@ -12,14 +12,14 @@ from micro_rt.model.tensor_types import OPAQUE_TYPES
 from micro_rt.operators.call import Call, Role
 from micro_rt.operators.control_flow import subgraphs_called_by, subgraphs_reached
 from micro_rt.operators.node import Node
-from micro_rt.runtime.cost import cost_of, cost_of_touching
+from micro_rt.runtime.cost import Cost, charge_for_touching, total_cost
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """``subgraphs`` holds the steps of each subgraph; the first is the main one."""
+    """A model under a target. ``subgraphs`` holds the steps of each subgraph; the first is the main one."""
 
     model: Model
     target: Target
@@ -51,17 +51,17 @@ class Program:
         return any(step.call.keeps_state for index in reached for step in self.subgraphs[index] if step.call)
 
     @cached_property
-    def costs(self) -> tuple[tuple[int, int], ...]:
-        """The operators and the work of one call of each subgraph. Copying its inputs counts as an operator."""
-        return tuple(
-            (1 + len(steps), cost_of_touching(graph.input_tensors + graph.output_tensors) + sum(map(cost_of, steps)))
-            for graph, steps in zip(self.model.subgraphs, self.subgraphs, strict=True)
-        )
+    def cost(self) -> Cost:
+        """With each subgraph counted once."""
+        return total_cost(self.all_steps)
 
     @cached_property
-    def work(self) -> int:
-        """Multiply-adds and elements written per vector, with each subgraph counted once."""
-        return sum(work_of(step.call) for step in self.all_steps if step.call)
+    def charges(self) -> tuple[tuple[int, int], ...]:
+        """The operators and the work that the limits charge for a call of each subgraph. The call is one operator."""
+        return tuple(
+            (1 + len(steps), charge_for_touching(each.input_tensors + each.output_tensors) + total_cost(steps).charge)
+            for each, steps in zip(self.model.subgraphs, self.subgraphs, strict=True)
+        )
 
     @cached_property
     def operator_names(self) -> list[str]:
@@ -80,7 +80,7 @@ class Program:
         if unwritten := _unwritten(self.model.main, self.steps):
             raise UndefinedResultError(f"nothing in the model writes its output {unwritten[0].name!r}")
         _require_own_memory(self.model.inputs)
-        limits.WORK.enforce(sum(work for _, work in self.costs), "one vector of the model")
+        limits.WORK.enforce(sum(work for _, work in self.charges), "one vector of the model")
         depth, callers = 0, {0}
         while callers := subgraphs_called_by(self.model, callers):
             depth += 1
@@ -94,11 +94,6 @@ class Program:
         }
         subgraphs = tuple(tuple(changed.get(step.node, step) for step in steps) for steps in self.subgraphs)
         return replace(self, subgraphs=subgraphs)
-
-
-def work_of(call: Call) -> int:
-    touched = (*call.outputs, *(operand.tensor for operand in call.operands if operand.role is Role.PER_VECTOR))
-    return max(call.work, sum(tensor.size for tensor in touched if tensor))
 
 
 @lru_cache(maxsize=8)

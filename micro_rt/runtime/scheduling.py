@@ -8,57 +8,37 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Call, Role
+from micro_rt.operators.call import Role
+from micro_rt.runtime.cost import GENERATED_OPERATION, total_cost
 from micro_rt.runtime.machine import Stage
-from micro_rt.runtime.program import Program, work_of
+from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
 _CHUNK_ELEMENTS = 2**19
 """In a NumPy kernel's largest tensor: enough to hide Python's overhead, few enough to stay near the cache."""
-_CHUNK_SECONDS = 0.25
-"""Of NumPy's time, for which Ctrl-C may have to wait on another thread."""
+_CHUNK_COST = 250_000_000
+"""On the NumPy kernels: a quarter of a second, for which Ctrl-C may have to wait on another thread."""
 _CHUNK_PORT_BYTES = 2**23
 """That generated code takes in and hands out."""
-_CHUNK_WORK = 2**31
-"""Generated code does this much in a few hundredths of a second, during which Ctrl-C has to wait."""
+_CHUNK_OPERATIONS = 2**31
+"""Generated code does this many in a few hundredths of a second, during which Ctrl-C has to wait."""
 _LARGEST_GENERATED_TENSOR = 2**21
 """In elements. Generated code holds a whole group of vectors even where NumPy would hold one."""
-_WORK_FOR_THREADS = 2**27
-"""Less is done before threads have started."""
+_OPERATIONS_FOR_THREADS = 2**27
+"""Fewer are done before threads have started."""
 _MOST_THREADS = 256
 _PLANS_KEPT = 8
 
-# Rough costs in seconds, from which "auto" decides.
-_TO_PLAN_A_STEP = 5e-4
-_TO_LOAD_LLVM = 0.1
-_TO_COMPILE_A_ROUTINE = 0.03
-_TO_CALL_A_KERNEL = 1e-4
-_TO_DO_GENERATED_WORK = 2.5e-11
+# In the units of the cost model.
+_STEP_PLANNING_COST = 500_000
+_LLVM_LOADING_COST = 100_000_000
+_ROUTINE_COMPILING_COST = 30_000_000
 
 
 class Schedule(NamedTuple):
     stages: Sequence[Stage]
     chunk_length: int
     threads: int
-
-
-class _NumpyLoad(NamedTuple):
-    """What some steps ask of the NumPy kernels. ``largest`` is a tensor's number of elements."""
-
-    kernels: int
-    seconds_per_vector: float
-    largest: int
-
-    @classmethod
-    def of(cls, steps: Sequence[Step]) -> "_NumpyLoad":
-        return cls(len(steps), sum(_seconds_per_vector(step.call) for step in steps if step.call), _largest(steps))
-
-    @property
-    def longest_chunk(self) -> int:
-        return min(_CHUNK_ELEMENTS // self.largest, int(_CHUNK_SECONDS / max(1e-9, self.seconds_per_vector)))
-
-    def seconds(self, count: int, chunks: int) -> float:
-        return chunks * self.kernels * _TO_CALL_A_KERNEL + count * self.seconds_per_vector
 
 
 class _Plan:
@@ -72,31 +52,32 @@ class _Plan:
         self.segments = [each for each in self.stages if not isinstance(each, Step)]
         generated = [step for segment in self.segments for step in segment.steps]
         others = [each for steps in (self.stages, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
-        self._spared, self.work = _NumpyLoad.of(generated), sum(work_of(step.call) for step in generated if step.call)
+        self.spared = total_cost(generated)
         port_bytes = max((each.port_bytes for each in self.segments), default=1)
         self.longest_chunk = min(
-            _NumpyLoad.of(others).longest_chunk, _CHUNK_PORT_BYTES // port_bytes, _CHUNK_WORK // max(1, self.work)
+            _longest_chunk(others), _CHUNK_PORT_BYTES // port_bytes, _CHUNK_OPERATIONS // max(1, self.spared.operations)
         )
 
-    def seconds_saved(self, count: int, chunks: int) -> float:
+    def saving(self, count: int, chunks: int) -> float:
         """Empty lanes cost as much as full ones."""
         lanes = self.group * max(chunks, -(-count // self.group))
-        return self._spared.seconds(count, chunks) - lanes * self.work * _TO_DO_GENERATED_WORK
+        return self.spared.of(count, chunks) - lanes * self.spared.operations * GENERATED_OPERATION
 
-    def seconds_to_compile(self) -> float:
+    def compiling_cost(self) -> int:
         from micro_rt.jit import compiler
 
         missing = compiler.missing(routine for segment in self.segments for routine in segment.routines)
-        return _TO_COMPILE_A_ROUTINE * len(missing) + _TO_LOAD_LLVM * (not compiler.has_started())
+        return _ROUTINE_COMPILING_COST * len(missing) + _LLVM_LOADING_COST * (not compiler.has_started())
 
 
 @dataclass
 class _History:
-    """Of one program: its plans by the tensors that they keep, and the seconds that NumPy needs for all runs so far."""
+    """The runs of one program so far: their plans by the tensors that they keep, and their cost on NumPy."""
 
-    load: _NumpyLoad
+    can_generate: bool
+    longest_chunk: int
     plans: dict[frozenset[int], _Plan] = field(default_factory=dict)
-    seconds: float = 0.0
+    spent: int = 0
 
 
 _histories: WeakKeyDictionary[Program, _History] = WeakKeyDictionary()
@@ -107,15 +88,16 @@ def schedule(program: Program, count: int, keep: Collection[int], engine: str, t
     """``threads=None`` is one thread per usable core where generated code runs, and otherwise one."""
     with _lock:
         if (history := _histories.get(program)) is None:
-            history = _histories[program] = _History(_NumpyLoad.of(program.all_steps))
+            can_generate = _largest(program.all_steps) <= _LARGEST_GENERATED_TENSOR
+            history = _histories[program] = _History(can_generate, _longest_chunk(program.all_steps))
         plan = None
-        if engine != "reference" and count and history.load.largest <= _LARGEST_GENERATED_TENSOR:
+        if engine != "reference" and count and history.can_generate:
             plan = _plan_to_run(program, history, count, frozenset(keep), only_if_it_pays=engine == "auto")
     if program.keeps_state:
         return Schedule(plan.stages if plan else program.steps, 1, 1)
     if plan is None:
-        return _shared_out(program.steps, count, history.load.longest_chunk, 1, threads or 1)
-    threads = threads or (_usable_cores() if count * plan.work >= _WORK_FOR_THREADS else 1)
+        return _shared_out(program.steps, count, history.longest_chunk, 1, threads or 1)
+    threads = threads or (_usable_cores() if count * plan.spared.operations >= _OPERATIONS_FOR_THREADS else 1)
     return _shared_out(plan.stages, count, plan.longest_chunk, plan.group, threads)
 
 
@@ -135,28 +117,26 @@ def _plan_to_run(
     So a program that is run often on few vectors is compiled too. A run of a single vector counts only afterwards.
     """
     chunks, plans = count if program.keeps_state else 1, history.plans
-    seconds = history.load.seconds(count, chunks)
-    budget = history.seconds + seconds * (count > 1)
-    history.seconds += seconds
-    if only_if_it_pays and keep not in plans and budget <= _TO_PLAN_A_STEP * len(program.steps):
+    cost = program.cost.of(count, chunks)
+    budget = history.spent + cost * (count > 1)
+    history.spent += cost
+    if only_if_it_pays and keep not in plans and budget <= _STEP_PLANNING_COST * len(program.steps):
         return None
     plans[keep] = plan = plans.pop(keep, None) or _Plan(program, keep)
     if len(plans) > _PLANS_KEPT:
         del plans[next(iter(plans))]  # The least recently used.
     if not plan.segments:
         return None
-    if only_if_it_pays and budget * plan.seconds_saved(count, chunks) / seconds <= plan.seconds_to_compile():
+    if only_if_it_pays and budget * plan.saving(count, chunks) / cost <= plan.compiling_cost():
         return None
     from micro_rt.jit import compiler
 
     return plan if compiler.is_available() else None
 
 
-def _seconds_per_vector(call: Call) -> float:
-    """Integer products go through BLAS. Float ones keep their order, and fusing them has to be emulated."""
-    is_float = any(tensor.type == "float32" for tensor in call.outputs)
-    per_product = (8e-9 if call.cpu.contracts else 1e-9) if is_float else 5e-11
-    return call.work * per_product + 1e-8 * sum(tensor.size for tensor in call.outputs)
+def _longest_chunk(steps: Sequence[Step]) -> int:
+    """For these steps on the NumPy kernels."""
+    return min(_CHUNK_ELEMENTS // _largest(steps), _CHUNK_COST // max(1, total_cost(steps).per_vector))
 
 
 def _largest(steps: Iterable[Step]) -> int:

@@ -37,13 +37,13 @@ class Stimulus:
         return digest(self.arrays)
 
 
-class Draw:
-    """A stream of random numbers, named by a seed and a key."""
+class RandomStream:
+    """A stream of random numbers, named by a seed and a key. Nothing in micro-rt draws from any other source."""
 
     def __init__(self, seed: int, key: str) -> None:
         self._stream = hashlib.shake_128(f"micro-rt/{seed}/{key}".encode("ascii"))
 
-    def __call__(self, shape: tuple[int, ...]) -> Doubles:
+    def uniform(self, *shape: int) -> Doubles:
         """In [0, 1)."""
         return np.asarray(self._words("<u4", shape) / 2**32)
 
@@ -98,20 +98,20 @@ class Stimuli:
             yield Stimulus("counted", arrays)
 
     def _make(self, origin: str, kind: str, domains: list[Domain], key: str) -> Stimulus:
-        draw = Draw(self._seed, key)
+        random = RandomStream(self._seed, key)
         pairs = zip(self._tensors, domains, strict=True)
-        return Stimulus(origin, [_values(kind, tensor, domain, draw) for tensor, domain in pairs])
+        return Stimulus(origin, [_values(kind, tensor, domain, random) for tensor, domain in pairs])
 
 
-def _values(kind: str, tensor: Tensor, domain: Domain, draw: Draw) -> Array:
+def _values(kind: str, tensor: Tensor, domain: Domain, random: RandomStream) -> Array:
     low, high = domain.low, domain.high
     if kind == "faint":
-        share = 1 / (4 << int(4 * draw(())))
+        share = 1 / (4 << int(4 * random.uniform()))
         low, high = domain.rest + (low - domain.rest) * share, domain.rest + (high - domain.rest) * share
         low, high = (math.floor(low), math.ceil(high)) if domain.is_whole else (low, high)
     elif kind in (constants := {"zero-point": domain.rest, "minimum": low, "maximum": high}):
         low = high = constants[kind]
-    levels = _smooth(tensor.shape, draw) if kind == "smooth" and tensor.size else draw(tensor.shape)
+    levels = _smooth(tensor.shape, random) if kind == "smooth" and tensor.size else random.uniform(*tensor.shape)
     if kind == "extremes":
         values = np.where(levels < 0.5, low, high)
     elif domain.is_whole:
@@ -121,10 +121,10 @@ def _values(kind: str, tensor: Tensor, domain: Domain, draw: Draw) -> Array:
     return domain.typed(values, tensor)
 
 
-def _smooth(shape: tuple[int, ...], draw: Draw) -> Doubles:
+def _smooth(shape: tuple[int, ...], random: RandomStream) -> Doubles:
     """Random knots, joined by straight lines along every axis."""
     knots = [min(extent, 2 + extent // _KNOT_SPACING) for extent in shape]
-    levels = draw(tuple(knots))
+    levels = random.uniform(*knots)
     for axis, (extent, count) in enumerate(zip(shape, knots, strict=True)):
         left, remainder = np.divmod(np.arange(extent) * (count - 1), max(1, extent - 1))
         weights = (remainder / max(1, extent - 1)).reshape(-1, *[1] * (len(shape) - axis - 1))

@@ -1,7 +1,6 @@
 """Seeded layers of one operator, from tiny to moderate, for a kernel that has no model to be tried on yet."""
 
 import math
-import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from micro_kernels.primitives.arrays import Doubles
 from micro_rt.errors import InputError
 from micro_rt.model import builder
 from micro_rt.model.graph import Tensor
+from micro_rt.stimuli.seeded import RandomStream
 from micro_rt.workbench.case import Case
 
 TYPES = ("int8", "int16", "uint8", "float32")
@@ -24,18 +24,18 @@ T = TypeVar("T")
 
 
 class _Dice:
-    """All numbers come from ``random.random``, the one stream that Python promises never to change."""
+    """A source of random extents, scales and tensors for one layer, in one type and up to one ``size``."""
 
-    def __init__(self, type_name: str, key: str, size: int) -> None:
-        self.type, self.size, self._draw = type_name, size, random.Random(key).random
+    def __init__(self, type_name: str, random: RandomStream, size: int) -> None:
+        self.type, self.size, self._random = type_name, size, random
         self.is_float = type_name == "float32"
         self._has_plain_scales = self.chance(1 / 4)
 
     def chance(self, probability: float) -> bool:
-        return self._draw() < probability
+        return float(self._random.uniform()) < probability
 
     def integer(self, low: int, high: int) -> int:
-        return low + int(self._draw() * (high - low + 1))
+        return low + int(self._random.below(high - low + 1))
 
     def choice(self, choices: Sequence[T]) -> T:
         return choices[self.integer(0, len(choices) - 1)]
@@ -48,9 +48,8 @@ class _Dice:
 
     def scale(self, near: float, octaves: int = 1) -> float:
         """Some layers have only powers of two, under which ties are common."""
-        return math.ldexp(
-            1 if self._has_plain_scales else 1 + self._draw(), math.frexp(near)[1] - 1 + self.integer(-octaves, octaves)
-        )
+        mantissa = 1 if self._has_plain_scales else 1 + float(self._random.uniform())
+        return math.ldexp(mantissa, math.frexp(near)[1] - 1 + self.integer(-octaves, octaves))
 
     def activations(self, shape: Sequence[int], near: float | None = None) -> Tensor:
         """By default they reach to about 6, give or take a few octaves."""
@@ -62,7 +61,7 @@ class _Dice:
         return builder.tensor(self.type, shape, scale, 0 if self.type == "int16" else zero_point)
 
     def array(self, shape: Sequence[int], low: float, high: float) -> Doubles:
-        return np.array([low + (high - low) * self._draw() for _ in range(math.prod(shape))]).reshape(shape)
+        return low + (high - low) * self._random.uniform(*shape)
 
     def fused(self) -> dict[str, str]:
         return {"fused_activation_function": self.choice(_ACTIVATIONS)}
@@ -193,5 +192,6 @@ def generate(operator: object, type_name: str, seed: int) -> Iterator[Case]:
     if type_name not in TYPES:
         raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
     recipe = partial(RECIPES[operator], operator)
-    cases = (recipe(_Dice(type_name, f"{seed}/{number}", min(2 + number // 4, _LARGEST_SIZE))) for number in count())
+    sizes = (min(2 + number // 4, _LARGEST_SIZE) for number in count())
+    cases = (recipe(_Dice(type_name, RandomStream(seed, f"layer/{at}"), size)) for at, size in enumerate(sizes))
     return (case for case in cases if case.outputs[0].size)

@@ -114,7 +114,7 @@ def test_the_error_is_that_of_the_first_vector_that_has_one(engine, threads):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_interrupt_leaves_the_other_chunks_undone(program, monkeypatch, threads):
-    monkeypatch.setattr(scheduling, "_CHUNK_WORK", 1)
+    monkeypatch.setattr(scheduling, "_CHUNK_OPERATIONS", 1)
     last, chunks, before = program.steps[-1], [], threading.active_count()
 
     def counting(x, output):
@@ -132,7 +132,7 @@ def test_an_interrupt_leaves_the_other_chunks_undone(program, monkeypatch, threa
 
 
 def test_working_memory_does_not_grow_with_the_count(program, monkeypatch):
-    monkeypatch.setattr(scheduling, "_CHUNK_WORK", 256 * program.work)
+    monkeypatch.setattr(scheduling, "_CHUNK_OPERATIONS", 256 * program.cost.operations)
 
     def working_memory(count):
         inputs = vectors(program, count)

@@ -1,7 +1,7 @@
 """Vectors that are aimed at the faults of real kernels, and the score of what they catch.
 
-Nothing here depends on the machine: work is counted and not timed, random numbers come from `Draw`, every sort is
-stable, and floats meet only correctly rounded operations, one element at a time.
+Nothing here depends on the machine: work is counted and not timed, random numbers are seeded, every sort is stable,
+and floats meet only correctly rounded operations, one element at a time.
 """
 
 from collections.abc import Callable, Sequence

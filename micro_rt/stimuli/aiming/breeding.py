@@ -9,7 +9,7 @@ from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming.trials import Trace
 from micro_rt.stimuli.domains import Domain, domain_of
-from micro_rt.stimuli.seeded import Draw, Stimulus
+from micro_rt.stimuli.seeded import RandomStream, Stimulus
 
 SEARCHED = "searched"
 PER_ELEMENT = 30
@@ -24,7 +24,7 @@ class Breeder:
     """
 
     def __init__(self, program: Program, founders: Sequence[Stimulus], seed: int) -> None:
-        self._tensors, self._draw = program.model.inputs, Draw(seed, "breeding")
+        self._tensors, self._random = program.model.inputs, RandomStream(seed, "breeding")
         self._domains = [domain_of(program.model.main, tensor) for tensor in self._tensors]
         written = [tensor for step in program.steps if step.call for tensor in step.call.outputs]
         quantized = [each for each in written if each.scales.size and each.type in QUANTIZED_TYPES]
@@ -56,30 +56,30 @@ class Breeder:
 
     def children(self, count: int, leads: Sequence[Stimulus] = ()) -> list[Array]:
         """Blends of two vectors under noise of any strength, and ``leads`` with a few elements nudged."""
-        draw, best = self._draw, self.elite[:_PARENTS]
+        random, best = self._random, self.elite[:_PARENTS]
         pool = [*best, *self.founders]
         nudged = count // 2 if leads and count >= 32 else 0
         bred = count - nudged
-        is_elite = draw.below(4, bred) > 0
-        first = np.where(is_elite, draw.below(len(best), bred), draw.below(len(pool), bred))
-        second = draw.below(len(pool), bred)
-        share = np.ldexp(draw((bred,)), -draw.below(3, bred).astype(np.int32))
-        strength = np.ldexp(1.0, -draw.below(8, bred).astype(np.int32))
-        lead, reach = draw.below(len(leads), nudged), np.ldexp(1.0, -draw.below(7, nudged).astype(np.int32))
+        is_elite = random.below(4, bred) > 0
+        first = np.where(is_elite, random.below(len(best), bred), random.below(len(pool), bred))
+        second = random.below(len(pool), bred)
+        share = np.ldexp(random.uniform(bred), -random.below(3, bred).astype(np.int32))
+        strength = np.ldexp(1.0, -random.below(8, bred).astype(np.int32))
+        lead, reach = random.below(len(leads), nudged), np.ldexp(1.0, -random.below(7, nudged).astype(np.int32))
         arrays = []
         for position, (tensor, domain) in enumerate(zip(self._tensors, self._domains, strict=True)):
             a, b = _numbers(pool, position, first, tensor.size), _numbers(pool, position, second, tensor.size)
             values = a + (b - a) * share[:, None] + self._noise(domain, strength, tensor.size)
             if nudged and tensor.size:
                 near = _numbers(leads, position, lead, tensor.size)
-                near[np.arange(nudged)[:, None], draw.below(tensor.size, nudged, 1)] += self._noise(domain, reach, 1)
+                near[np.arange(nudged)[:, None], random.below(tensor.size, nudged, 1)] += self._noise(domain, reach, 1)
                 values = np.concatenate([values, near])
             values = np.clip(np.floor(values + 0.5) if domain.is_whole else values, domain.low, domain.high)
             arrays.append(domain.typed(values.reshape(count, *tensor.shape), tensor))
         return arrays
 
     def _noise(self, domain: Domain, strength: Doubles, size: int) -> Doubles:
-        steps = self._draw.bytes(len(strength), size) - 127.5
+        steps = self._random.bytes(len(strength), size) - 127.5
         return np.asarray(steps * (strength[:, None] * ((domain.high - domain.low) / 255)))
 
 

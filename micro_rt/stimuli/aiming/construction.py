@@ -14,7 +14,7 @@ from micro_rt.stimuli.aiming.mutants import Mutant
 from micro_rt.stimuli.aiming.planting import Planter
 from micro_rt.stimuli.aiming.softmax_rows import is_byte_softmax, rows_near_boundaries
 from micro_rt.stimuli.domains import domain_of
-from micro_rt.stimuli.seeded import Draw, Stimuli, Stimulus
+from micro_rt.stimuli.seeded import RandomStream, Stimuli, Stimulus
 from micro_rt.targets.verdict import Step
 
 _KEEP_THE_ORDER = frozenset({"EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"})
@@ -24,13 +24,13 @@ _PER_VECTOR = 20_000
 
 class Constructor:
     def __init__(self, program: Program, mutants: Sequence[Mutant], seed: int, budget: Budget) -> None:
-        self._model, self._budget, self._draw = program.model, budget, Draw(seed, "construction")
+        self._model, self._budget, self._random = program.model, budget, RandomStream(seed, "construction")
         self._filler = next(Stimuli(program.model, seed).candidates(0))
         self._writers = {index: step for step in program.steps for index in step.node.operator.outputs}
         layers = {mutant.step.node: mutant for mutant in mutants if not mutant.step.node.subgraph_index}
         self._direct = {node: mutant for node, mutant in layers.items() if self._is_direct(node.optional(0))}
         self._planters = {
-            node: Planter(mutant.ties, self._draw, budget) for node, mutant in self._direct.items() if mutant.ties
+            node: Planter(mutant.ties, self._random, budget) for node, mutant in self._direct.items() if mutant.ties
         }
 
     def edges(self) -> Iterator[tuple[Step, Iterator[Stimulus]]]:
@@ -55,7 +55,7 @@ class Constructor:
         elif planter and mutant.fault.name == "last-tap-dropped":
             source = planter.showing_last_tap
         elif is_byte_softmax(sound):
-            source, origin = partial(rows_near_boundaries, sound, self._draw, self._budget), "boundary"
+            source, origin = partial(rows_near_boundaries, sound, self._random, self._budget), "boundary"
         elif mutant.pairs is not None:
             yield from self._paired(node.input(0), node.input(1), mutant.pairs)
         while source:
@@ -67,7 +67,7 @@ class Constructor:
     def _paired(self, a: Tensor, b: Tensor, pairs: Array) -> Iterator[Stimulus]:
         if len(pairs) and self._is_direct(b):
             while self._budget.left:
-                chosen = pairs[self._draw.below(len(pairs), a.size if a.shape == b.shape else 1)]
+                chosen = pairs[self._random.below(len(pairs), a.size if a.shape == b.shape else 1)]
                 yield self._stimulus("tie", (a, np.resize(chosen[:, 0], a.size)), (b, np.resize(chosen[:, 1], b.size)))
 
     def _of_edge(self, tensor: Tensor, edge: tuple[str, Ints]) -> Stimulus:

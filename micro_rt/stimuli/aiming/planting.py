@@ -11,7 +11,7 @@ from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.dot_product import DotProduct
 from micro_rt.stimuli.aiming.ties import Spans, Ties
-from micro_rt.stimuli.seeded import Draw
+from micro_rt.stimuli.seeded import RandomStream
 
 _PER_ATTEMPT, _PER_ELEMENT = 700_000, 40
 _MOST_WINDOW_TAPS = 2**22
@@ -31,8 +31,8 @@ class _Site(NamedTuple):
 class Planter:
     """Every method gives flat arrays of codes for the layer's input. What the one output does not read is random."""
 
-    def __init__(self, ties: Ties, draw: Draw, budget: Budget) -> None:
-        self._ties, self._draw, self._budget = ties, draw, budget
+    def __init__(self, ties: Ties, random: RandomStream, budget: Budget) -> None:
+        self._ties, self._random, self._budget = ties, random, budget
 
     def hitting(self, spans: Spans) -> Iterator[Ints]:
         """One input for each stretch that an accumulator can be in, in random order."""
@@ -100,7 +100,7 @@ class Planter:
         """Where each output reads only a part of the filter, the layer's reach overstates its own."""
         low, high = self._reaches[:, :, spans.channel]
         spans = spans.where(((low <= spans.high) & (spans.low <= high)).any(axis=0))
-        for at in self._draw.order(len(spans.low)):
+        for at in self._random.order(len(spans.low)):
             if not self._budget.left:
                 return
             yield int(spans.channel[at]), int(spans.low[at]), int(spans.high[at])
@@ -108,14 +108,14 @@ class Planter:
     def _background(self) -> Ints:
         low, high = self._ties.codes
         self._budget.spent += _PER_ELEMENT * self._ties.x.size
-        return low + self._draw.below(high - low + 1, self._ties.x.size)
+        return low + self._random.below(high - low + 1, self._ties.x.size)
 
     def _sites(self, channel: int, *, with_last_tap: bool = False) -> Iterator[_Site]:
         """An output of this channel for each shape of window."""
         ties, (images, filters, _) = self._ties, self._ties.convolution
         depth, group = filters.shape[-1], channel * ties.convolution.groups // ties.channels
         for windows in self._windows:
-            pixels = windows[self._draw.below(len(windows))]
+            pixels = windows[self._random.below(len(windows))]
             if pixels[-1] >= 0 or not with_last_tap:
                 elements = pixels[pixels >= 0, None] * images.shape[-1] + group * depth + np.arange(depth)
                 weights = filters[channel].reshape(-1, depth)[pixels >= 0].reshape(-1)

@@ -43,7 +43,7 @@ def caught_by(entries: Sequence[Entry], mutants: int) -> Array:
 def batch_length(trials: Trials) -> int:
     """How many vectors a round can afford to make and to trace."""
     making = breeding.PER_ELEMENT * sum(tensor.size for tensor in trials.program.model.inputs)
-    return max(2, min(_LARGEST_BATCH, _ROUND // 3 // (trials.price.per_vector + making)))
+    return max(2, min(_LARGEST_BATCH, _ROUND // 3 // (trials.program.cost.per_vector + making)))
 
 
 def cover(entries: Sequence[Entry], wanted: Array, most: int | None = None) -> list[Entry]:
@@ -62,7 +62,11 @@ def settle(trials: Trials, entries: Sequence[Entry]) -> None:
     """Try the entries, in order, on the mutants that none of them is known to catch."""
     missed, start, length = ~caught_by(entries, len(trials.mutants)), 0, 1
     waiting = [entry for entry in entries if np.any(entry.verdicts[missed] == UNTRIED)]
-    while (some := waiting[start : start + length]) and missed.any() and trials.budget.left > trials.price.of(length):
+    while (
+        (some := waiting[start : start + length])
+        and missed.any()
+        and trials.budget.left > trials.program.cost.of(length)
+    ):
         _fill_in(trials, some, trials.trace(stacked([entry.stimulus for entry in some])), missed)
         missed &= ~caught_by(some, len(missed))
         start, length = start + length, min(4 * length, batch_length(trials))
@@ -71,7 +75,7 @@ def settle(trials: Trials, entries: Sequence[Entry]) -> None:
 
 def compare(trials: Trials, entries: Sequence[Entry]) -> None:
     """Try the entries on each other's catches, first on those of the entries that could most easily be spared."""
-    if len(entries) > 1 and trials.budget.left > trials.price.of(len(entries)):
+    if len(entries) > 1 and trials.budget.left > trials.program.cost.of(len(entries)):
         trace = trials.trace(stacked([entry.stimulus for entry in entries]))
         for catches in sorted((entry.catches for entry in entries), key=np.count_nonzero):
             _fill_in(trials, entries, trace, catches)
@@ -102,7 +106,7 @@ class Search:
         if self._at_large.any():
             self._scout(length)
         while self._at_large.any() and fruitless * DEFAULT_WORK < _PATIENCE * budget.total:
-            if budget.left < 2 * self._trials.price.of(length):
+            if budget.left < 2 * self._trials.program.cost.of(length):
                 break
             waiting = list(islice(queue, 2 * length if length >= _FIRST_BATCH else length // 4))
             catchers = self._round(length, waiting if found else [*self._breeder.elite[:1], *waiting])
@@ -114,7 +118,7 @@ class Search:
     def _scout(self, length: int) -> None:
         """Look for sensitive vectors before any work goes into mutants."""
         trials, breeder = self._trials, self._breeder
-        if trials.budget.left > 4 * trials.price.of(len(breeder.founders)):
+        if trials.budget.left > 4 * trials.program.cost.of(len(breeder.founders)):
             self._traced(breeder.founders, 0)
             for _ in range(_SCOUTING_ROUNDS if breeder.elite and len(trials.program.steps) > 1 else 0):
                 self._traced([], length)

@@ -6,9 +6,10 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import MicroRtError
+from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, Values
 from micro_rt.runtime.program import Program
-from micro_rt.stimuli.aiming.budget import Budget, price_of
+from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.mutants import Mutant
 from micro_rt.stimuli.aiming.trials import CAUGHT, MISSED, UNTRIED, rows_differ
 from micro_rt.stimuli.vector_set import VectorSet
@@ -26,7 +27,7 @@ def judge_sequence(program: Program, mutants: Sequence[Mutant], vectors: VectorS
     """A verdict per mutant."""
 
     def metered(machine: Machine, step: Step, values: Values) -> None:
-        budget.spent += price_of(step.call).of(machine.count) if step.call else 0
+        budget.spent += cost_of(step).of(machine.count)
         if not budget.left:
             raise _OutOfBudgetError
         machine.run_step(step, values)

@@ -10,7 +10,7 @@ from micro_kernels.primitives.arrays import Doubles, Ints
 from micro_rt.operators.call import Call
 from micro_rt.operators.softmax import softmax_stages
 from micro_rt.stimuli.aiming.budget import Budget
-from micro_rt.stimuli.seeded import Draw
+from micro_rt.stimuli.seeded import RandomStream
 
 _SCREENED = 2**19
 """Codes that are drawn at a time."""
@@ -27,7 +27,7 @@ def is_byte_softmax(call: Call) -> bool:
     return x.type in ("int8", "uint8") and x.size > 0 and x.shape[-1:] > (1,)
 
 
-def rows_near_boundaries(call: Call, draw: Draw, budget: Budget) -> Iterator[Ints]:
+def rows_near_boundaries(call: Call, random: RandomStream, budget: Budget) -> Iterator[Ints]:
     """Whole inputs of such rows, picked from random ones by a table of exponentials."""
     x, y = call.operands[0].tensor, call.outputs[0]
     assert x is not None
@@ -36,17 +36,17 @@ def rows_near_boundaries(call: Call, draw: Draw, budget: Budget) -> Iterator[Int
     while budget.left:
         budget.spent += _PER_CODE * _SCREENED
         # In floating point the exponentials depend on the largest code, and not only on the distance from it.
-        top = lowest + 255 - int(draw.below(64))
+        top = lowest + 255 - int(random.below(64))
         falling = np.arange(top, lowest - 1, -1).astype(x.dtype)
         exponentials = np.nan_to_num(softmax_stages(call, falling[None])["exponentials"][0].astype(np.float64))
         table = (np.clip(exponentials / (exponentials[0] or 1), 0, 1) * _ONE).astype(np.int64)
-        felt = max(2, int(np.count_nonzero(table > _ONE >> int(3 + draw.below(16)))))
+        felt = max(2, int(np.count_nonzero(table > _ONE >> int(3 + random.below(16)))))
         free = min(length, _MOST_FREE)
-        distances = draw.bytes(free, _SCREENED // max(free, _MOST_FREE // 2)).astype(np.int64) * felt >> 8
+        distances = random.bytes(free, _SCREENED // max(free, _MOST_FREE // 2)).astype(np.int64) * felt >> 8
         distances[0] >>= 2
-        distances[draw.below(free)] = 0
+        distances[random.below(free)] = 0
         best = _matched(distances, table, int(table[-1]) * (length - free), steps, _BEST * x.size // length)
-        rows = np.pad(top - best, [(0, 0), (0, length - free)], constant_values=lowest)[:, draw.order(length)]
+        rows = np.pad(top - best, [(0, 0), (0, length - free)], constant_values=lowest)[:, random.order(length)]
         yield from np.resize(rows, (max(1, rows.size // x.size), x.size))
 
 

@@ -14,9 +14,10 @@ from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.bits import differing
 from micro_rt.errors import MicroRtError
+from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Values, run_layer
 from micro_rt.runtime.program import Program
-from micro_rt.stimuli.aiming.budget import Budget, Price, price_of
+from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.mutants import Mutant
 from micro_rt.stimuli.aiming.ties import distances, near_ties
 from micro_rt.targets.verdict import Step
@@ -57,10 +58,9 @@ class Outcome:
 class Trials:
     def __init__(self, program: Program, mutants: Sequence[Mutant], budget: Budget) -> None:
         self.program, self.mutants, self.budget = program, mutants, budget
-        prices = [price_of(step.call) for step in program.steps if step.call]
-        self.price = Price(*map(sum, zip(*prices, strict=True)))
-        """Of the whole model."""
-        self._after = [self.price.per_vector - done for done in accumulate(each.per_vector for each in prices)]
+        done = accumulate(cost_of(step).per_vector for step in program.steps)
+        self._after = [program.cost.per_vector - cost for cost in done]
+        """For each layer, what a vector costs in the layers after it."""
         self._last_use = {index: at for at, step in enumerate(program.steps) for index in _read_by(step)}
         self._last_use.update(dict.fromkeys(program.model.main.outputs, len(program.steps)))
 
@@ -123,7 +123,7 @@ class Trials:
                     self.budget.spent += _PER_DISTANCE * right.size
                     outcome.closest[number] = int(distances(mutant.witnesses, sums.values).argmin())
             else:
-                rows = order[: max(1, min(allowance, self.budget.left) // price_of(mutant.call).per_vector)]
+                rows = order[: max(1, min(allowance, self.budget.left) // cost_of(mutant.faulty_step).per_vector)]
                 inputs = {index: trace.values[index][rows] for index in _read_by(step) if index in trace.values}
                 outputs, has_result = self._run(mutant.faulty_step, inputs, len(rows))
                 differs = has_result & _differ(outputs, sound, rows)
@@ -135,7 +135,7 @@ class Trials:
         """A layer's outputs, and which vectors have any. A chunk that fails is halved while the budget lasts."""
         assert step.call is not None
         outputs = {tensor.index: np.zeros((count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs}
-        has_result, price = np.zeros(count, bool), price_of(step.call)
+        has_result, cost = np.zeros(count, bool), cost_of(step)
         read = [index for index in _read_by(step) if index in values]
         largest = max(
             tensor.size for tensor in (*step.node.inputs, *step.call.outputs) if tensor and tensor.data is None
@@ -145,7 +145,7 @@ class Trials:
         while waiting:
             start, stop = waiting.pop()
             chunk = {index: values[index][start:stop] for index in read}
-            self.budget.spent += price.of(stop - start)
+            self.budget.spent += cost.of(stop - start)
             try:
                 results = run_layer(self.program, step, chunk, stop - start)
             except MicroRtError:
@@ -165,7 +165,7 @@ class _Sums:
         assert mutant.ties is not None
         self.values = mutant.ties.sums(trace.values[mutant.ties.x.index])
         self._near, self._budget = near_ties(mutant.ties.stage, self.values), budget
-        budget.spent += price_of(mutant.call).of(len(trace))
+        budget.spent += cost_of(mutant.faulty_step).of(len(trace))
 
     def under(self, stage: OutputStage, right: Array, rows: Ints) -> tuple[Ints, Array]:
         """Those of the rows on which a stage differs from the right output, and what it gives there."""
