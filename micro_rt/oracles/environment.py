@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from micro_rt.errors import InputError
 from micro_rt.oracles.catalog import OracleSpec
+from micro_rt.toolchains.host import Exit, run_to_end
 
 CACHE_VARIABLE = "MICRO_RT_CACHE"
 
@@ -34,21 +34,21 @@ def cached_python(spec: OracleSpec) -> Path:
 
 def _create(spec: OracleSpec, folder: Path) -> None:
     """Builds the environment beside its place and renames it, so that nobody ever finds half of one."""
-    base = next((python for python in _candidate_pythons() if _execute(python, "-c", _SUITABLE).returncode == 0), None)
+    base = next((python for python in _candidate_pythons() if _execute(python, "-c", _SUITABLE).code == 0), None)
     if base is None:
         raise InputError(f"{spec.name} needs Python 3.11 or 3.10 with venv, and none is on the PATH; {_advice(spec)}")
     print(f"Installing {' and '.join(spec.requirements)} into {folder} (only this once)", file=sys.stderr, flush=True)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, "new")
-        steps: list[list[str | Path]] = [
+        commands: list[list[str | Path]] = [
             [base, "-m", "venv", draft],
             [draft / _PYTHON_IN_VENV, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *spec.requirements],
         ]
-        for step in steps:
-            result = _execute(*step)
-            if result.returncode != 0:
-                raise InputError(f"cannot install {spec.name}; {_advice(spec)}\n{result.stdout.strip()}")
+        for command in commands:
+            result = _execute(*command)
+            if result.code != 0:
+                raise InputError(f"cannot install {spec.name}; {_advice(spec)}\n{result.text.strip()}")
         _publish(draft, folder)
 
 
@@ -70,17 +70,9 @@ def _candidate_pythons() -> Iterator[str]:
         yield from filter(None, (shutil.which(name, path=folder) for folder in os.get_exec_path()))
 
 
-def _execute(python: str | Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+def _execute(python: str | Path, *arguments: str | Path) -> Exit:
     """Runs in isolated mode, so that pip does not take packages on the PYTHONPATH for installed."""
-    return subprocess.run(
-        [python, "-I", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
+    return run_to_end([python, "-I", *arguments], merged=True)
 
 
 def _advice(spec: OracleSpec) -> str:

@@ -4,7 +4,7 @@ This script stands alone: it may run under NumPy 1 and Python 3.10, where micro-
 
 A message is one line of JSON followed by the raw bytes of the arrays that the line describes. The worker opens with
 ``ready`` or ``missing``. A request holds the model's bytes and its inputs; the answer is one ``outputs`` message per
-vector, cut short by ``refused`` or ``unfit`` (the inputs are not those of the model).
+vector, cut short by ``refused`` or ``bad-inputs``.
 """
 
 import importlib.metadata
@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import IO, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,26 +22,35 @@ Array = NDArray[np.generic]
 
 
 class Message(NamedTuple):
+    """A request or a reply."""
+
     kind: str
     text: str = ""
     arrays: Sequence[Array] = ()
 
 
-def send(stream: IO[bytes], message: Message) -> None:
+class Stream(Protocol):
+    """A source of bytes."""
+
+    def read(self, size: int, /) -> bytes: ...
+    def readline(self) -> bytes: ...
+
+
+def encode(message: Message) -> bytes:
     layouts = [(array.dtype.str, array.shape) for array in message.arrays]
-    stream.write(json.dumps([message.kind, message.text, layouts]).encode("ascii") + b"\n")
-    stream.writelines(array.tobytes() for array in message.arrays)
-    stream.flush()
+    line = json.dumps([message.kind, message.text, layouts]).encode("ascii") + b"\n"
+    return b"".join([line, *(array.tobytes() for array in message.arrays)])
 
 
-def receive(stream: IO[bytes]) -> Iterator[Message]:
-    """Yields messages until the stream ends. A garbled or truncated message raises ValueError."""
-    for line in stream:
-        kind, text, layouts = json.loads(line)
-        yield Message(kind, text, [_read_array(stream, np.dtype(dtype), shape) for dtype, shape in layouts])
+def receive(stream: Stream) -> Message | None:
+    """The next message, or None at the end of the stream. A garbled or truncated one raises ValueError or TypeError."""
+    if not (line := stream.readline()):
+        return None
+    kind, text, layouts = json.loads(line)
+    return Message(kind, text, [_read_array(stream, np.dtype(dtype), shape) for dtype, shape in layouts])
 
 
-def _read_array(stream: IO[bytes], dtype: np.dtype[np.generic], shape: list[int]) -> Array:
+def _read_array(stream: Stream, dtype: np.dtype[np.generic], shape: list[int]) -> Array:
     size = dtype.itemsize * int(np.prod(shape, dtype=np.int64))
     return np.frombuffer(stream.read(size), dtype).reshape(shape)
 
@@ -127,7 +136,7 @@ def answer(load: Loader, request: Message) -> Iterator[Message]:
         wanted = [_describe(np.dtype(details["dtype"]), details["shape"]) for details in session.input_details]
         given = [_describe(batch.dtype, batch.shape[1:]) for batch in inputs]
         if given != wanted:
-            yield Message("unfit", f"the model takes {', '.join(wanted)}, but each vector holds {', '.join(given)}")
+            yield Message("bad-inputs", f"the model takes {', '.join(wanted)}, but a vector holds {', '.join(given)}")
             return
         phase = "run"
         for vector in range(settings["count"]):
@@ -141,16 +150,21 @@ def main(oracle: str, distribution: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent ends us.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever the runtime prints joins its log instead of garbling a message.
+
+    def send(message: Message) -> None:
+        replies.write(encode(message))
+        replies.flush()
+
     try:
         load = IMPORTERS[oracle]()
         version = importlib.metadata.version(distribution)
     except ImportError as error:
-        send(replies, Message("missing", str(error)))
+        send(Message("missing", str(error)))
         return
-    send(replies, Message("ready", version))
-    for request in receive(sys.stdin.buffer):
+    send(Message("ready", version))
+    while request := receive(sys.stdin.buffer):
         for reply in answer(load, request):
-            send(replies, reply)
+            send(reply)
 
 
 if __name__ == "__main__":

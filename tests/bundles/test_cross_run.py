@@ -1,7 +1,6 @@
 """The example kernels and the exported self-test, built for a Cortex-M4 and run under QEMU."""
 
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
+from micro_rt.toolchains.host import run_to_end
 from tests.support.c_programs import compile_c
 from tests.support.commands import cli, saved
 from tests.support.paths import ROOT
@@ -86,12 +86,10 @@ def selftest_on_board(case, target, flags, folder):
         encoding="utf-8",
     )
     sources = main, bundle / "golden_selftest.c", EXAMPLES / f"{case.source}.c", BOARD / "start.c"
-    linking = "-nostartfiles", "-T", BOARD / "mps2_an386.ld", "-lm", "-o", image
+    linking = "-nostartfiles", "-T", BOARD / "mps2_an386.ld"
     arguments = *CORTEX_M4, *flags, f"-I{bundle}", f"-I{EXAMPLES}", *sources, *linking
-    compile_c(*arguments, compiler="arm-none-eabi-gcc", standard="gnu99")  # -std=c99 would turn contraction off
-    return subprocess.run(
-        [*QEMU, image], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False
-    ).returncode
+    compile_c(image, *arguments, compiler="arm-none-eabi-gcc", standard="gnu99")  # c99 would turn contraction off
+    return run_to_end([*QEMU, image], seconds=60).code
 
 
 @pytest.mark.parametrize("make", [float_softmax, int8_softmax, float_fully_connected])

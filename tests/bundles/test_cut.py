@@ -269,4 +269,4 @@ def test_the_headers_of_other_layers_compile_together(tmp_path):
         cli("cut", whole, "--layer", 0, "--count", 1, "--prefix", name, "-o", tmp_path / name)
     includes = "".join(f'#include "{each.parent.name}/{each.name}"\n' for each in tmp_path.glob("*/golden_kernel.h"))
     (tmp_path / "all.c").write_text(f"{includes}int main(void) {{ return 0; }}\n", encoding="ascii")
-    compile_c("-fsyntax-only", tmp_path / "all.c")
+    compile_c(tmp_path / "all.o", "-c", tmp_path / "all.c")

@@ -186,8 +186,8 @@ def test_the_header_stands_alone_under_any_prefix(tmp_path):
     cli("golden", MODELS / "one_weight.tflite", "-o", tmp_path / "bundle", *flags)
     assert "golden_print" not in (tmp_path / "bundle" / "golden_layers.h").read_text(encoding="ascii")
     (source := tmp_path / "unused.c").write_text('#include "bundle/golden_layers.h"\n', encoding="utf-8")
-    compile_c("-Wconversion", "-ffreestanding", "-c", source, "-o", tmp_path / "c.o")
-    compile_c("-xc++", "-c", source, "-o", tmp_path / "cpp.o", compiler="g++", standard="c++11")
+    compile_c(tmp_path / "c.o", "-Wconversion", "-ffreestanding", "-c", source)
+    compile_c(tmp_path / "cpp.o", "-xc++", "-c", source, compiler="g++", standard="c++11")
 
 
 @pytest.mark.parametrize("line", ["vector {0} output {1}: {2}", "[ 1.25] Test #{0}, out{1} = [{2}]"])

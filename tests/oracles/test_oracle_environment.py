@@ -1,12 +1,11 @@
 """The cached environment of tflite-runtime. venv and pip are simulated, since they would need the network."""
 
-import subprocess
-
 import pytest
 
 from micro_rt.errors import InputError
 from micro_rt.oracles import ORACLES, environment
 from micro_rt.oracles.environment import cached_python
+from micro_rt.toolchains.host import Exit
 
 SPEC = ORACLES["tflite-runtime"]
 
@@ -32,7 +31,7 @@ class Tools:
             case _:
                 assert arguments[-2:] == ("tflite-runtime==2.14.0", "numpy<2")
                 code = self.install()
-        return subprocess.CompletedProcess([python], code, "No matching distribution" if code else "")
+        return Exit(code, b"No matching distribution" if code else b"", "")
 
 
 @pytest.fixture

@@ -109,7 +109,7 @@ def test_a_hang_ends(install):
 
 
 def test_unfit_inputs_are_described(oracle):
-    with pytest.raises(InputError, match=r"takes int8\[2\], but each vector holds int16\[2\]"):
+    with pytest.raises(InputError, match=r"takes int8\[2\], but a vector holds int16\[2\]"):
         oracle.run(b"sum", [VECTORS.astype(np.int16)])
     with pytest.raises(InputError, match="same number of vectors"):
         oracle.run(b"sum", [VECTORS, VECTORS[:1]])

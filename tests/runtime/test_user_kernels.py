@@ -158,6 +158,7 @@ int run(const micro_rt_layer *layer, const void *const inputs[], void *const out
     case 17: return 3;
     case 18: return MICRO_RT_DECLINED;
     case 19: for (;;) { y[0] = 0; }
+    case 20: printf("read %d", getchar()); break;
     }
     return layer->input_count == 3 ? describe(layer, inputs[1], inputs[2]) : MICRO_RT_OK;
 }
@@ -207,6 +208,13 @@ def test_c_that_misbehaves_does_no_harm(c_kernel, choice, message, monkeypatch):
         with pytest.raises(KernelError, match=message):
             micro_rt.run(model, [x], kernels={1: c_kernel})
     assert_same_bits(micro_rt.run(model, [X], kernels={1: c_kernel})[0], -np.maximum(X, 0))
+
+
+def test_c_that_reads_and_prints_cannot_disturb_its_vectors(c_kernel, capsys):
+    x = np.full((5000, *X.shape[1:]), 3, np.int8)
+    x[0, 0, 0] = 20
+    assert_same_bits(micro_rt.run(two_relus(), [x], kernels={1: c_kernel})[0], -x)
+    assert capsys.readouterr().err.startswith("read -1")
 
 
 def test_c_that_does_not_build(c_file, tmp_path, monkeypatch):

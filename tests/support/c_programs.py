@@ -1,28 +1,28 @@
 """Compile and run C on this machine, under the flags that exported C promises to pass."""
 
 import shutil
-import subprocess
 
 import pytest
+
+from micro_rt.toolchains.host import run_to_end
+from micro_rt.toolchains.toolchain import Toolchain
 
 STRICT = ("-pedantic", "-Wall", "-Wextra", "-Werror")
 
 
-def compile_c(*arguments, compiler="gcc", standard="c99"):
+def compile_c(output, *arguments, compiler="gcc", standard="c99"):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
-    command = [compiler, f"-std={standard}", *STRICT, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
-    assert result.returncode == 0, result.stderr
+    Toolchain([compiler, f"-std={standard}"], STRICT).build(arguments, output)
 
 
 def build_program(folder, source, *arguments, **toolchain):
     """Returns a function that runs the program with its arguments, and gives the exit code and the output."""
     (folder / "main.c").write_text(source, encoding="utf-8")
-    compile_c(*arguments, folder / "main.c", "-o", folder / "main.exe", **toolchain)
+    compile_c(folder / "main.exe", *arguments, folder / "main.c", **toolchain)
 
     def run(*words):
-        result = subprocess.run([folder / "main.exe", *words], capture_output=True, encoding="utf-8", check=False)
-        return result.returncode, result.stdout
+        ended = run_to_end([folder / "main.exe", *words])
+        return ended.code, ended.text.replace("\r\n", "\n")
 
     return run

@@ -2,10 +2,7 @@
 
 import os
 import re
-import shlex
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 import weakref
@@ -16,24 +13,23 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
-from micro_rt.errors import KernelError
+from micro_rt.errors import InputError, KernelError
 from micro_rt.files.reading import read_file
 from micro_rt.model.tensor_types import unpack
 from micro_rt.runtime.user_kernels.c_request import bytes_of, request
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer
+from micro_rt.toolchains.host import run_to_end
+from micro_rt.toolchains.toolchain import BuildError, host_toolchain
 
 HEADER = Path(__file__).with_name("micro_rt_kernel.h")
 _HOST = HEADER.with_name("host.c")
 _ENTRY = '#include "micro_rt_kernel.h"\nmicro_rt_kernel {0};\nmicro_rt_kernel *const micro_rt_entry = {0};\n'
-_EXIT_FAULT, _EXIT_DECLINED = 90, 91
-_FLAGS = ("-O2", "-ffp-contract=off")
-"""Without the second, whether ``a * b + c`` is fused would depend on the machine."""
-_LOG_BYTES = 4000
+_EXIT_VIOLATION, _EXIT_DECLINED = 90, 91
 
 
 class CKernel(UserKernel):
-    """Compiles ``sources`` once, with ``$CC``, ``$CFLAGS`` and ``flags``. ``function`` is a ``micro_rt_kernel``."""
+    """A ``micro_rt_kernel`` named ``function``, built once from ``sources`` with $CC, $CFLAGS and ``flags``."""
 
     def __init__(self, *sources: str | os.PathLike[str], function: str = "kernel", flags: Sequence[str] = ()) -> None:
         if not sources:
@@ -53,12 +49,7 @@ class CKernel(UserKernel):
 
     def _compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
         count, sizes = len(outputs[0]), [bytes_of(tensor) for tensor in layer.outputs]
-        with tempfile.TemporaryDirectory(dir=self._program.parent) as folder:
-            question, answer, log = (Path(folder, name) for name in ("request", "reply", "log"))
-            with question.open("wb") as file:
-                file.writelines(request(layer, inputs, count))
-            _run([self._program, question, answer], log)
-            reply = np.fromfile(answer, np.uint8)
+        reply = np.frombuffer(_run(self._program, b"".join(request(layer, inputs, count))), np.uint8)
         if reply.size != count * sum(sizes):
             raise KernelError("ends the program instead of returning")
         parts = np.split(reply.reshape(count, sum(sizes)), np.cumsum(sizes)[:-1], axis=1)
@@ -71,58 +62,39 @@ class CKernel(UserKernel):
 def _compile(sources: Sequence[Path], function: str, flags: Sequence[str], program: Path) -> None:
     for source in sources:
         read_file(source, KernelError)
-    compiler = _words("CC") or [next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")]
     entry = program.with_name("entry.c")
     entry.write_text(_ENTRY.format(function), encoding="ascii", newline="\n")
     files = [_HOST, entry, *(source.absolute() for source in sources)]
-    settings = [f"-I{HEADER.parent}", *_FLAGS, *_words("CFLAGS"), *flags]
     try:
-        done = subprocess.run(
-            [*compiler, *map(str, files), *settings, "-o", str(program), "-lm"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except OSError as error:
-        raise KernelError(f"cannot run the C compiler {compiler[0]}: {error.strerror}. Name one in CC.") from None
-    log = done.stdout.strip()[:_LOG_BYTES]
-    if done.returncode and re.search(rf"undefined (reference to|symbol:) \W?{function}\b|\"_{function}\", ref", log):
-        declaration = f"int {function}(const micro_rt_layer *, const void *const inputs[], void *const outputs[])"
-        raise KernelError(f"{sources[0]} defines no {declaration}, or makes it static")
-    if done.returncode or not program.exists():
-        raise KernelError(f"{compiler[0]} cannot build {sources[0]}:\n{log}")
-    _pass_on(log)
+        toolchain = host_toolchain()
+        _pass_on(toolchain.build(files, program, [f"-I{HEADER.parent}", *flags]))
+    except BuildError as log:
+        if re.search(rf"undefined (reference to|symbol:) \W?{function}\b|\"_{function}\", ref", str(log)):
+            declaration = f"int {function}(const micro_rt_layer *, const void *const inputs[], void *const outputs[])"
+            raise KernelError(f"{sources[0]} defines no {declaration}, or makes it static") from None
+        raise KernelError(f"{toolchain.compiler[0]} cannot build {sources[0]}:\n{log}") from None
+    except InputError as error:
+        raise KernelError(str(error)) from None
 
 
-def _words(variable: str) -> list[str]:
-    try:
-        return shlex.split(os.environ.get(variable, ""), posix=os.name == "posix")
-    except ValueError as error:
-        raise KernelError(f"{variable} cannot be split into words: {error}") from None
-
-
-def _run(command: Sequence[Path], log_file: Path) -> None:
+def _run(program: Path, data: bytes) -> bytes:
     seconds = limits.KERNEL_SECONDS
-    with log_file.open("w+b") as file:
-        try:
-            code = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, timeout=seconds.value)
-        except subprocess.TimeoutExpired:
-            raise KernelError(f"does not return in {seconds.value} s. Set {seconds.variable} to wait longer.") from None
-        except OSError as error:
-            raise KernelError(f"cannot start ({error.strerror}). CC must build programs for this machine.") from None
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))
-        log = file.read().decode("utf-8", errors="replace").strip()
-    if code == _EXIT_DECLINED:
+    try:
+        ended = run_to_end([program], data, seconds=seconds.value)
+    except TimeoutError:
+        raise KernelError(f"does not return in {seconds.value} s. Set {seconds.variable} to wait longer.") from None
+    except OSError as error:
+        raise KernelError(f"cannot start ({error.strerror}). CC must build programs for this machine.") from None
+    if ended.code == _EXIT_DECLINED:
         raise DeclinedError("declines it")
-    if code == _EXIT_FAULT:
-        printed, _, deed = log.rpartition("\n")
-        raise KernelError(f"{deed}\n{printed}".strip())
-    if code:
-        cause = f"crashes ({signal.strsignal(-code)})" if code < 0 else f"ends the program with exit code {code}"
-        raise KernelError(f"{cause}\n{log}".strip())
-    _pass_on(log)
+    if ended.code == _EXIT_VIOLATION:
+        printed, _, violation = ended.log.rpartition("\n")
+        raise KernelError(f"{violation}\n{printed}".strip())
+    if ended.code:
+        cause = f"crashes ({ended.cause})" if ended.code < 0 else f"ends the program with {ended.cause}"
+        raise KernelError(f"{cause}\n{ended.log}".strip())
+    _pass_on(ended.log)
+    return ended.output
 
 
 def _pass_on(log: str) -> None:

@@ -1,11 +1,20 @@
-/* The program around a user's kernel: `host REQUEST REPLY` runs one layer on many vectors.
+/* The program around a user's kernel: it runs one layer on many vectors.
  *
- * c_request.py writes the request, as blocks that each begin with their length. The reply has the outputs of each
- * finished vector. Every vector runs twice, with other bytes around the buffers and in the outputs, so that no stray
- * or missing write can hide behind the value that it happens to have.
+ * The request comes on standard input, from c_request.py, as blocks that each begin with their length. The reply, on
+ * standard output, has the outputs of each finished vector. Every vector runs twice, with other bytes around the
+ * buffers and in the outputs, so that no stray or missing write can hide behind the value that it happens to have.
  */
+#ifndef _POSIX_C_SOURCE
+#define _POSIX_C_SOURCE 200112L /* for fdopen, under -std=c99 */
+#endif
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
 
 #include "micro_rt_kernel.h"
 
@@ -22,7 +31,7 @@
 #endif
 #endif
 
-enum { EXIT_FAULT = 90, EXIT_DECLINED = 91, EXIT_HOST = 92 };
+enum { EXIT_VIOLATION = 90, EXIT_DECLINED = 91, EXIT_HOST = 92 };
 
 typedef struct {
     unsigned char *data; /* between two guards */
@@ -32,7 +41,7 @@ typedef struct {
 
 extern micro_rt_kernel *const micro_rt_entry; /* defined apart, so that no name here can clash with the kernel's */
 
-static FILE *request;
+static FILE *request, *reply;
 
 static void require(int condition)
 {
@@ -151,11 +160,11 @@ static buffer *read_layer(micro_rt_layer *layer)
 }
 
 /* The last line on standard error tells what the kernel did. */
-static void fault(const char *before, long number, const char *after, const char *kind, int position)
+static void violation(const char *before, long number, const char *after, const char *kind, int position)
 {
     fflush(stdout);
     fprintf(stderr, "\n%s%ld%s %s %d\n", before, number, after, kind, position);
-    exit(EXIT_FAULT);
+    exit(EXIT_VIOLATION);
 }
 
 static void check_guards(const buffer *each, int fill, const char *kind, int position)
@@ -163,22 +172,22 @@ static void check_guards(const buffer *each, int fill, const char *kind, int pos
     long i;
     for (i = 0; i < GUARD; ++i) {
         if (each->data[each->bytes + (size_t)i] != fill) {
-            fault("writes past the end, to byte ", (long)each->bytes + i, " of", kind, position);
+            violation("writes past the end, to byte ", (long)each->bytes + i, " of", kind, position);
         }
         if (each->data[-1 - i] != fill) {
-            fault("writes before the start, to byte ", -1 - i, " of", kind, position);
+            violation("writes before the start, to byte ", -1 - i, " of", kind, position);
         }
     }
 }
 
-static void check_contents(const buffer *each, const char *deed, const char *kind, int position)
+static void check_contents(const buffer *each, const char *action, const char *kind, int position)
 {
     long i = 0;
     if (memcmp(each->data, each->copy, each->bytes) != 0) {
         while (each->data[i] == each->copy[i]) {
             ++i;
         }
-        fault(deed, i, " of", kind, position);
+        violation(action, i, " of", kind, position);
     }
 }
 
@@ -198,7 +207,7 @@ static void run(const micro_rt_layer *layer, const buffer *buffers, void *const 
         if (status != MICRO_RT_DECLINED) {
             fprintf(stderr, "\nreturns the status %d\n", status);
         }
-        exit(status == MICRO_RT_DECLINED ? EXIT_DECLINED : EXIT_FAULT);
+        exit(status == MICRO_RT_DECLINED ? EXIT_DECLINED : EXIT_VIOLATION);
     }
     for (i = 0; i < inputs; ++i) {
         check_guards(&buffers[i], fill, "input", i);
@@ -209,19 +218,27 @@ static void run(const micro_rt_layer *layer, const buffer *buffers, void *const 
     }
 }
 
-int main(int count, char **arguments)
+/* Takes standard input and output away from the kernel. What it prints joins standard error. */
+static void open_streams(void)
+{
+#ifdef _WIN32
+    _setmode(0, _O_BINARY);
+    _setmode(1, _O_BINARY);
+#endif
+    request = fdopen(dup(0), "rb");
+    reply = fdopen(dup(1), "wb");
+    require(request && reply && dup2(2, 1) >= 0 && close(0) == 0);
+    setvbuf(stdout, NULL, _IONBF, 0); /* what the kernel prints must outlive a crash */
+}
+
+int main(void)
 {
     static micro_rt_layer layer; /* static, so that a leak checker finds all memory in reach */
     static buffer *buffers;
     static void **pointers;
-    FILE *reply;
     int32_t vector, vectors;
     int i, inputs, all;
-    require(count == 3);
-    setvbuf(stdout, NULL, _IONBF, 0); /* what the kernel prints must outlive a crash */
-    request = fopen(arguments[1], "rb");
-    reply = fopen(arguments[2], "wb");
-    require(request && reply);
+    open_streams();
     buffers = read_layer(&layer);
     inputs = layer.input_count;
     all = inputs + layer.output_count;
