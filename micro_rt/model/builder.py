@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from micro_rt.model import schema
-from micro_rt.model.graph import ABSENT, Model, Operator, Quantization, Subgraph, Tensor
+from micro_rt.model.graph import ABSENT, CUSTOM_PREFIX, Model, Operator, Quantization, Subgraph, Tensor
 from micro_rt.model.reader import load
 from micro_rt.model.tensor_types import dtype_of
 from micro_rt.model.writer import serialize
@@ -30,6 +30,7 @@ class OperatorSpec:
     intermediates: Sequence[Tensor] = ()
     version: int = 1
     custom_code: str | None = None
+    custom_options: bytes | None = None
 
 
 def tensor(
@@ -59,10 +60,13 @@ def constant(
 
 
 def layer(
-    name: str, inputs: Sequence[Tensor | None], outputs: Tensor | Sequence[Tensor], **options: Any
+    name: str, inputs: Sequence[Tensor | None], outputs: Tensor | Sequence[Tensor], /, **options: Any
 ) -> OperatorSpec:
-    """An operator with its options as `Operator` names them. ``None`` leaves an optional input out."""
-    return OperatorSpec(name, inputs, [outputs] if isinstance(outputs, Tensor) else outputs, options)
+    """An operator by its `Operator.key`, so any name but a builtin's is a custom code. ``None`` is an absent input."""
+    outputs = [outputs] if isinstance(outputs, Tensor) else outputs
+    if name in schema.OPERATOR_CODES:
+        return OperatorSpec(name, inputs, outputs, options)
+    return OperatorSpec("CUSTOM", inputs, outputs, options, custom_code=name.removeprefix(CUSTOM_PREFIX))
 
 
 def subgraph(
@@ -92,6 +96,7 @@ def subgraph(
             intermediates=numbered(spec.intermediates),
             version=spec.version,
             custom_code=spec.custom_code,
+            custom_options=spec.custom_options,
         )
         for index, spec in enumerate(layers)
     )

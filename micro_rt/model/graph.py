@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Floats, Ints
+from micro_rt.model.schema import OPERATOR_CODES
 from micro_rt.model.tensor_types import byte_count, dtype_of
 
 ABSENT = -1
@@ -18,10 +19,42 @@ ABSENT = -1
 OFFLINE_PLAN = "OfflineMemoryAllocation"
 """The one entry of a file's metadata that `Model.metadata` keeps."""
 
+CUSTOM_PREFIX = "CUSTOM:"
+NO_OPTIONS: Mapping[str, Any] = MappingProxyType({})
+
+
+def mutable(value: Any) -> Any:
+    """``value`` with a dict for each read-only mapping in it."""
+    if isinstance(value, Mapping):
+        return {key: mutable(each) for key, each in value.items()}
+    return tuple(map(mutable, value)) if isinstance(value, tuple) else value
+
+
+def read_only(value: Any) -> Any:
+    """``value`` with a read-only view of each dict and array in it."""
+    if isinstance(value, dict):
+        return MappingProxyType({key: read_only(each) for key, each in value.items()})
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return tuple(map(read_only, value)) if isinstance(value, tuple) else value
+
+
+def _unpickled(kind: type, values: tuple[Any, ...]) -> Any:
+    return kind(*read_only(values))
+
 
 @dataclass(frozen=True, eq=False)
-class Quantization:
-    """``real = scale * (code - zero_point)``, with one pair per tensor or one per index along ``axis``."""
+class _Picklable:
+    """A part of a graph that is still read-only after pickle or copy. Neither takes a mapping proxy as it is."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self), tuple(mutable(getattr(self, each.name)) for each in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization(_Picklable):
+    """Scales and zero points: ``real = scale * (code - zero_point)``, per tensor or per index along ``axis``."""
 
     scales: Floats
     zero_points: Ints
@@ -29,8 +62,8 @@ class Quantization:
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
-    """``type`` is the schema's name in lower case. A constant's ``data`` is read-only, with packed types unpacked."""
+class Tensor(_Picklable):
+    """A tensor. ``type`` is the schema's name in lower case. A constant's ``data`` is read-only and unpacked."""
 
     index: int
     name: str
@@ -84,26 +117,36 @@ class Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class Operator:
-    """``options`` has the schema's fields in snake case, with paddings and activations by name.
+class Operator(_Picklable):
+    """An operator. ``options`` has the schema's fields in snake case, with paddings and activations by name.
 
     Where the file has no options table of the right kind, ``has_options`` is false and they are the schema's defaults.
+    A custom operator has the ``name`` CUSTOM, and the entries of its FlexBuffer map as ``options``.
     """
 
     index: int
     name: str
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    options: Mapping[str, Any] = field(default_factory=lambda: MappingProxyType({}))
+    options: Mapping[str, Any] = field(default_factory=lambda: NO_OPTIONS)
     has_options: bool = True
     intermediates: tuple[int, ...] = ()
     version: int = 1
     custom_code: str | None = None
+    custom_options: bytes | None = field(default=None, repr=False)
+    """A custom operator's options as the file has them. Only if this is None does the writer encode ``options``."""
+
+    @property
+    def key(self) -> str:
+        """Its key in a runtime's table: the builtin's name or the custom code. A custom ADD is ``CUSTOM:ADD``."""
+        if not self.custom_code:
+            return self.name
+        return CUSTOM_PREFIX + self.custom_code if self.custom_code in OPERATOR_CODES else self.custom_code
 
 
 @dataclass(frozen=True, eq=False)
-class Subgraph:
-    """Operators in the order in which they run."""
+class Subgraph(_Picklable):
+    """A subgraph, with its operators in the order in which they run."""
 
     name: str
     tensors: tuple[Tensor, ...]
@@ -131,7 +174,7 @@ class Subgraph:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(_Picklable):
     """A loaded model. ``source`` is the flatbuffer that it was read from."""
 
     subgraphs: tuple[Subgraph, ...] = field(repr=False)

@@ -19,7 +19,18 @@ from micro_rt.files.reading import read_file
 from micro_rt.model import schema
 from micro_rt.model.budget import Budget
 from micro_rt.model.containers import model_bytes
-from micro_rt.model.graph import ABSENT, OFFLINE_PLAN, Model, Operator, Quantization, Subgraph, Tensor
+from micro_rt.model.custom_options import decode_options
+from micro_rt.model.graph import (
+    ABSENT,
+    NO_OPTIONS,
+    OFFLINE_PLAN,
+    Model,
+    Operator,
+    Quantization,
+    Subgraph,
+    Tensor,
+    read_only,
+)
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
 
 _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
@@ -44,11 +55,6 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
 def _vector(values: Array | int, dtype: type[np.generic]) -> Array:
     """The bindings give 0 for a vector that the file leaves out."""
     return np.zeros(0, dtype) if isinstance(values, int) else values
-
-
-def _frozen(values: Array) -> Array:
-    values.flags.writeable = False
-    return values
 
 
 class _Reader:
@@ -108,7 +114,7 @@ class _Reader:
             return tensor
         if stored.size < tensor.nbytes:
             raise ModelError(f"{label}, {tensor}, needs {tensor.nbytes:,} bytes, but its buffer has {stored.size:,}")
-        data = _frozen(unpack(type_name, stored, tensor.size).reshape(shape))
+        data = read_only(unpack(type_name, stored, tensor.size).reshape(shape))
         return Tensor(index, name, type_name, shape, tensor.quantization, data, tensor.is_variable)
 
     def buffer(self, index: int, label: str) -> Array:
@@ -132,6 +138,12 @@ class _Reader:
         code = self.root.OperatorCodes(table.OpcodeIndex())
         name = _operator_name(code)
         options, has_options = self.options(name, table)
+        custom_code = custom_options = None
+        if name == "CUSTOM":
+            custom_code = self.text(code.CustomCode())
+            custom_options = _vector(table.CustomOptionsAsNumpy(), np.uint8).tobytes()
+            self.budget.parameters.add(len(custom_options))
+            options = decode_options(custom_options, self.budget.parameters.add)
         return Operator(
             index=index,
             name=name,
@@ -141,7 +153,8 @@ class _Reader:
             has_options=has_options,
             intermediates=self.indexes(table.IntermediatesAsNumpy(), tensors, label),
             version=code.Version(),
-            custom_code=self.text(code.CustomCode()) if name == "CUSTOM" else None,
+            custom_code=custom_code,
+            custom_options=custom_options,
         )
 
     def indexes(self, values: Array | int, tensors: tuple[Tensor, ...], label: str, lowest: int = 0) -> tuple[int, ...]:
@@ -157,7 +170,7 @@ class _Reader:
 
     def options(self, operator_name: str, table: Any) -> tuple[Mapping[str, Any], bool]:
         if (kind := schema.options_table(operator_name)) is None:
-            return MappingProxyType({}), False
+            return NO_OPTIONS, False
         stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
         options = schema.options_object(kind)
         if stored is not None:
@@ -171,7 +184,7 @@ def _quantization(table: Any) -> Quantization | None:
     if table is None:
         return None
     scales, zero_points = _vector(table.ScaleAsNumpy(), np.float32), _vector(table.ZeroPointAsNumpy(), np.int64)
-    return Quantization(_frozen(scales), _frozen(zero_points), table.QuantizedDimension())
+    return Quantization(read_only(scales), read_only(zero_points), table.QuantizedDimension())
 
 
 def _operator_name(code: Any) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from circle_schema.v0_10 import circle
 
 from micro_rt.model import schema
+from micro_rt.model.custom_options import encode_options
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
 from micro_rt.model.tensor_types import CIRCLE_TYPE_CODES, TYPE_CODES, pack
 
@@ -17,7 +18,7 @@ _LAST_NARROW_CODE = 127
 
 
 def serialize(model: Model) -> bytes:
-    """The graph as a file in its format. Signatures and the options of custom operators are not kept."""
+    """The graph as a file in its format. Signatures are not kept."""
     writer = _Writer(model)
     subgraphs = [writer.subgraph(subgraph) for subgraph in model.subgraphs]
     metadata = [_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in model.metadata.items()]
@@ -99,6 +100,9 @@ class _Writer:
     def operator(self, operator: Operator) -> Any:
         key = (operator.name, operator.version, operator.custom_code)
         kind = schema.options_table(operator.name) if operator.has_options else None
+        custom = operator.custom_options
+        if custom is None and operator.name == "CUSTOM":
+            custom = encode_options(operator.options)
         return _table(
             "Operator",
             opcodeIndex=self.codes.setdefault(key, len(self.codes)),
@@ -107,4 +111,5 @@ class _Writer:
             intermediates=list(operator.intermediates) or None,
             builtinOptionsType=schema.OPTIONS_CODES[kind or "NONE"],
             builtinOptions=kind and schema.options_to_object(kind, operator.options),
+            customOptions=np.frombuffer(custom, np.uint8) if custom else None,
         )

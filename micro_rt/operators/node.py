@@ -17,7 +17,7 @@ from micro_rt.operators.call import Call, Kernel, Operand, Role
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """``cpu`` and ``rounding`` are all that a node knows of its target."""
+    """An operator with its model. ``cpu`` and ``rounding`` are all that it knows of its target."""
 
     model: Model
     subgraph_index: int
@@ -31,7 +31,8 @@ class Node:
 
     @property
     def name(self) -> str:
-        return self.operator.name
+        """The key of its table entry. A custom operator goes by its custom code."""
+        return self.operator.key
 
     @property
     def options(self) -> Mapping[str, Any]:

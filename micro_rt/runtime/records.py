@@ -28,7 +28,7 @@ def tensor_record(tensor: Tensor) -> dict[str, Any]:
 
 
 def layer_record(node: Node) -> dict[str, Any]:
-    return {"subgraph": node.subgraph_index, "layer": node.operator.index, "operator": node.name}
+    return {"subgraph": node.subgraph_index, "layer": node.operator.index, "operator": node.operator.name}
 
 
 def hazard_records(findings: Iterable[Finding]) -> list[dict[str, Any]]:

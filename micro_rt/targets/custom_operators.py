@@ -1,4 +1,4 @@
-"""What to tell the owner of a model that holds a custom operator."""
+"""Advice for a custom operator that a runtime's table lacks. One that it has is an entry under its custom code."""
 
 _ADVICE = {
     "ethos-u": "Vela compiled this part of the model for an Ethos-U NPU. Use the model from before Vela",

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,7 +48,8 @@ def steps_named(program: Program, key: str | int) -> list[Step]:
         return [program.steps[key]]
     if not isinstance(key, str):
         raise InputError(f"layers are chosen by an operator's name or a layer's number, not by {key!r}")
-    if steps := [step for step in program.all_steps if key in (step.node.name, step.node.operator.custom_code)]:
+    steps = [step for step in program.all_steps if key in (step.node.name, step.node.operator.name)]
+    if steps := steps or [step for step in program.all_steps if key == step.node.operator.custom_code]:
         return steps
     names = program.operator_names
     hint = suggestion(key.upper(), names)
@@ -69,7 +70,7 @@ def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) ->
     calls: dict[Step, Call] = {}
     for key in sorted(kernels, key=lambda key: not isinstance(key, str)):
         steps, kernel = steps_named(program, key), kernel_from(kernels[key])
-        calls |= {step: _call_of(kernel, step) for step in steps}
+        calls |= {step: _call_of(kernel, step, key) for step in steps}
     return program.with_calls(calls, keep_hazards=False)
 
 
@@ -80,13 +81,15 @@ class _Binding:
     node: Node
 
 
-def _call_of(kernel: UserKernel, step: Step) -> Call:
+def _call_of(kernel: UserKernel, step: Step, key: str | int) -> Call:
+    """The kernel sees the name by which it was chosen. For a custom operator, that is its code or CUSTOM."""
     if not stands_alone(step):
         raise InputError(f"{step.node} keeps state or calls subgraphs, so no kernel of yours can replace it")
     node = step.node
     operands = tuple(map(Operand, operands_of(node)))
     work = step.call.work if step.call else 0
-    return Call(_run, _Binding(kernel, layer_of(step), node), operands, node.outputs, node.cpu, work)
+    layer = replace(layer_of(step), operator=key if isinstance(key, str) else node.name)
+    return Call(_run, _Binding(kernel, layer, node), operands, node.outputs, node.cpu, work)
 
 
 def _run(binding: _Binding, *arrays: Array) -> Status:
