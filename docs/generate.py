@@ -8,7 +8,7 @@ from pathlib import Path
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.targets.catalogue import Reach, hazard_catalogue
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.names import BUILDS, parse_target
+from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target
 from micro_rt.targets.table import Support
 
 _GENERATED = "<!-- `make docs` writes this page from micro_rt/targets. -->"
@@ -36,7 +36,7 @@ shows the hazard. A tensor is written as `type[shape]@scale,zero point`.
 
 
 def operator_page() -> Iterator[str]:
-    runtimes = {name: parse_target(name).runtime for name in BUILDS}
+    runtimes = {runtime.name: runtime for runtime in all_runtimes()}
     yield _OPERATORS
     yield f"| Operator | {' | '.join(f'`{name}`' for name in runtimes)} |"
     yield "|---" * (1 + len(runtimes)) + "|"
@@ -64,7 +64,7 @@ def hazard_page() -> Iterator[str]:
 
 def _order(hazard: Hazard, reach: Reach) -> tuple[int, str]:
     """By runtime, then by id, with Q2 before Q10."""
-    runtime = list(BUILDS).index(parse_target(reach.targets[0]).runtime_name)
+    runtime = list(RUNTIME_PACKAGES).index(parse_target(reach.targets[0]).runtime.name)
     return runtime, re.sub(r"\d+", lambda number: number[0].zfill(2), hazard.id)
 
 

@@ -88,7 +88,7 @@ def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool
     placed, *rest = main.operators
     wiring = {name: getattr(placed, name) for name in ("index", "inputs", "outputs", "intermediates")}
     graphs = [replace(main, operators=(replace(operator, **wiring), *rest)), *(model.subgraphs[old] for old in numbers)]
-    file_format = model.format if target.runtime_name == "onert-micro" else "tflite"
+    file_format = model.format if target.runtime.reads_circle else "tflite"
     return prepare(link(*(_renumbered(graph, numbers) for graph in graphs), file_format=file_format), target)
 
 

@@ -11,29 +11,20 @@ from micro_rt.operators.node import Node
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import VectorSet
-from micro_rt.targets.loading import conversion_needed
+from micro_rt.targets.declaration import Glue
 from micro_rt.targets.names import Target
 
 GLUE = "golden_glue.cc"
 UNITY_TEST = "golden_unity.c"
 
-_TFLM_SPELLING = {
-    "BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
-}  # fmt: skip
-_ONERT_SPELLING = {
-    **_TFLM_SPELLING, "BATCH_TO_SPACE_ND": "BatchToSpaceND", "GATHER_ND": "GatherND", "GRU": "GRU",
-    "L2_NORMALIZATION": "L2Normalize", "SPACE_TO_BATCH_ND": "SpaceToBatchND", "SVDF": "SVDF",
-}  # fmt: skip
-"""The kernels whose names in C++ are not the operator's words, capitalized."""
-
 _WEIGHTED = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF", "TRANSPOSE_CONV")
 _BYTES_PER_LINE = 16
 
 
-def require_glue(target: Target) -> None:
-    if target.runtime.allocator is None:
-        raise InputError(f"there is glue for tflm, cmsis-nn and onert-micro, but {target} is no firmware")
+def require_glue(target: Target) -> Glue:
+    if target.runtime.glue is None:
+        raise InputError(f"there is glue only for micro-controller runtimes, and {target} is no firmware")
+    return target.runtime.glue
 
 
 def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[str, bytes]:
@@ -42,22 +33,19 @@ def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[
     ``layers`` says that the bundle has checksums of its layers. Only TFLM lets the glue see those.
     """
     model, target = program.model, program.target
-    require_glue(target)
-    converted = conversion_needed(model, target) is not None
+    glue = require_glue(target)
+    converted = target.runtime.conversion_needed(model) is not None
     source = serialize(replace(model, format="circle")) if converted else model.source
     context = {"target": target, "model": model, "model_lines": _lines(source), "converted": converted}
-    if target.runtime_name == "onert-micro":
-        return {GLUE: render("glue_onert_micro.cc", prefix, kernels=_kernels(program, _ONERT_SPELLING), **context)}
-    nodes = [step.node for step in program.all_steps]
-    context |= {
-        "kernels": _kernels(program, _TFLM_SPELLING),
-        "layers": layers,
-        "sequence": program.keeps_state,
-        "variables": sum(node.name == "VAR_HANDLE" for node in nodes),
-        "activations_bytes": plan_memory(program).activations_bytes,
-        "margin_bytes": arena_margin(program),
-    }
-    return {GLUE: render("glue_tflm.cc", prefix, **context)}
+    if target.runtime.allocator == "arena":
+        context |= {
+            "layers": layers,
+            "sequence": program.keeps_state,
+            "variables": sum(step.node.name == "VAR_HANDLE" for step in program.all_steps),
+            "activations_bytes": plan_memory(program).activations_bytes,
+            "margin_bytes": arena_margin(program),
+        }
+    return {GLUE: render(glue.template, prefix, kernels=_kernels(program, glue.kernel_names), **context)}
 
 
 def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict[str, bytes]:

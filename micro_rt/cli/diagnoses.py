@@ -171,18 +171,8 @@ def _explanation_lines(diagnosis: Diagnosis, explanation: Explanation) -> Iterat
 
 def _simplest(names: Sequence[str]) -> list[str]:
     """Without the targets that only add a CPU or options to another of them."""
-    targets = [parse_target(name) for name in names]
-    return [
-        target.name
-        for target in targets
-        if not any(
-            other is not target
-            and other.runtime_name == target.runtime_name
-            and other.cpu_name in ("host", target.cpu_name)
-            and set(other.options) <= set(target.options)
-            for other in targets
-        )
-    ]
+    parts = {name: set(parse_target(name).parts) for name in names}
+    return [name for name in names if not any(other < parts[name] for other in parts.values())]
 
 
 def _advice(diagnosis: Diagnosis) -> Iterator[str]:

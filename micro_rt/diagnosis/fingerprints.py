@@ -17,7 +17,7 @@ def step_fingerprint(step: Step) -> Hashable:
     """Covers the kernel, its KernelData and operands, the CPU if the kernel asks for it, and what can stop a run."""
     if (call := step.call) is None:
         return step.node
-    cpu = (call.cpu.contracts, call.cpu.libm, call.cpu.casts) if "cpu" in call.keywords else None
+    cpu = call.cpu.arithmetic if "cpu" in call.keywords else None
     watched = [finding.hazard.id for finding in step.findings if finding.hazard.trigger]
     return _key((step.node.operator, call.kernel, call.params, call.operands, cpu, watched), step.node.subgraph)
 

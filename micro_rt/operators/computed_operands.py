@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, wraps
 
 import numpy as np
 
@@ -34,6 +34,7 @@ def settled(configure: Callable[..., Call], *positions: int) -> Callable[..., Ca
     Such an operator is configured as it runs, once for each set of values that it meets.
     """
 
+    @wraps(configure)
     def configure_when_known(node: Node, **settings: object) -> Call:
         operands = {position: node.optional(position) for position in positions}
         computed = {position: each for position, each in operands.items() if each and not each.is_constant}

@@ -7,7 +7,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Doubles, Floats
 from micro_kernels.primitives.clamp import Clamp
-from micro_kernels.primitives.cpu import Casts, Cpu
+from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.primitives.fixed_point import round_half_away
 from micro_kernels.primitives.requantize import (
     DOUBLE_ROUNDING,
@@ -35,7 +35,7 @@ def is_fraction(real: float) -> bool:
 
 def survives_any_shift(node: Node) -> bool:
     """Whether it is known what this build makes of a right shift by less than 0 or more than 31 bits."""
-    return node.cpu.casts is Casts.X86 and node.rounding is DOUBLE_ROUNDING
+    return node.cpu.masks_shifts and node.rounding is DOUBLE_ROUNDING
 
 
 def fraction(node: Node, real: float, *, unchecked: bool = False) -> Multiplier:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.names import BUILDS, parse_target
+from micro_rt.targets.names import all_runtimes, parse_target
 
 
 @dataclass
@@ -17,12 +17,12 @@ class Reach:
 
 def hazard_catalogue() -> dict[Hazard, Reach]:
     catalogue: dict[Hazard, Reach] = {}
-    for runtime, build in BUILDS.items():
-        for name in (parse_target(f"{runtime}@{cpu}").name for cpu in build.cpus):
+    for runtime in all_runtimes():
+        for name in (parse_target(f"{runtime.name}@{cpu}").name for cpu in runtime.cpus):
             for hazard, operators in _mentions(name):
                 reach = catalogue.setdefault(hazard, Reach())
                 reach.operators.update(operators)
-                if runtime not in reach.targets and name not in reach.targets:
+                if runtime.name not in reach.targets and name not in reach.targets:
                     reach.targets.append(name)
     return catalogue
 

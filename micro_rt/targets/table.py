@@ -1,9 +1,10 @@
-"""The tables that describe a runtime."""
+"""An operator table: how a runtime treats each operator that it has."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Literal, Self, TypeAlias
+from inspect import signature
+from typing import Self, TypeAlias
 
 from micro_kernels.primitives.requantize import DOUBLE_ROUNDING, Rounding
 from micro_kernels.status import Status
@@ -23,7 +24,7 @@ ANY_TYPE = "any"
 
 @dataclass(frozen=True)
 class Support:
-    """How one runtime treats one operator. The fields are consulted in the order in which they stand."""
+    """A table entry: how one runtime treats one operator. The fields are consulted in the order they stand in."""
 
     configure: Callable[..., Call]
     """Builds the call. What differs between runtimes is a keyword argument, set with `tuned`."""
@@ -52,7 +53,8 @@ class Support:
     rounding: Rounding = DOUBLE_ROUNDING
 
     def tuned(self, **settings: object) -> Self:
-        """The same entry, with keyword arguments for its configure function."""
+        """The same entry, with keyword arguments for its configure function. An unknown one is a TypeError."""
+        signature(self.configure).bind_partial(None, **settings)
         return replace(self, configure=partial(self.configure, **settings))
 
     def takes(self, type_name: str) -> bool:
@@ -61,31 +63,3 @@ class Support:
 
 Table: TypeAlias = Mapping[str, Support]
 """Entries by operator name."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Runtime:
-    """One pinned upstream build."""
-
-    operators: Table
-    unmodelled: frozenset[str] = frozenset()
-    """Operators that the runtime has, but the table lacks. Any other operator that it lacks is refused."""
-
-    on_cpu: Mapping[str, Table] = field(default_factory=dict)
-    """Entries that differ on one CPU."""
-
-    common_checks: tuple[Check, ...] = ()
-    """Made on every operator as the model loads. Their failure is never ignored."""
-
-    common_run_checks: tuple[Check, ...] = ()
-
-    ignored_check: Hazard | None = None
-    """If given, only the last operator of a subgraph is refused for a failed check; on the others it is this hazard."""
-
-    skipped_assert: Hazard | None = None
-    """If given, assertions are compiled out and a failing one is this hazard. Otherwise it halts the program."""
-
-    allocator: Literal["arena", "heap"] | None = None
-    """How tensors get their memory, if that is modelled."""
-
-    scratch: Mapping[str, Requests] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from micro_rt.model import schema
 from micro_rt.model.graph import ABSENT, Quantization
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_CODES, dtype_of
 from micro_rt.model.writer import serialize
-from micro_rt.targets.names import BUILDS, parse_target
+from micro_rt.targets.names import all_runtimes
 
 SMALL = [-2, -1, 0, 0, 1, 1, 2, 3, 4, 5, 8]
 LARGE = [-(2**31), -32769, -129, 127, 128, 255, 256, 1000, 32767, 32768, 2**16, 2**20, 2**24, 2**31 - 1]
@@ -26,9 +26,7 @@ TOKENS = [
     *(b"\n*\n", b"\n#if 0\n", b" <repeats 99999999 times>", b"\x1b[", b"\xff\xfe", "\u0663\u00b2".encode()),
 ]
 COMMON_TYPES = ["float32", "int8", "uint8", "int16", "int32", "int64", "bool", "int4"]
-OPERATORS = sorted(
-    {name for each in BUILDS for name in parse_target(each).runtime.operators} & {*schema.OPERATOR_CODES}
-)
+OPERATORS = sorted({name for each in all_runtimes() for name in each.operators} & {*schema.OPERATOR_CODES})
 _MOST_STORED = 2**16
 _WORD = re.compile(rb"\w*")
 

@@ -26,14 +26,14 @@ from micro_rt.cli import main
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.readers.dumps import NOTATIONS, parse_dump
 from micro_rt.targets.catalogue import hazard_catalogue
-from micro_rt.targets.names import BUILDS, target_names
+from micro_rt.targets.names import RUNTIME_PACKAGES, target_names
 from tests.fuzz import mutators
 from tests.support.bits import assert_same_bits
 from tests.support.paths import GOLDEN
 
 BUNDLE = Path(__file__).parents[1] / "bundles" / "bundle_format_1"
 BUNDLE_FILES = ("manifest.json", "vectors.npz", "model.tflite")
-TARGETS = [[name for name in target_names() if name.startswith(runtime)] for runtime in BUILDS]
+TARGETS = [[name for name in target_names() if name.startswith(runtime)] for runtime in RUNTIME_PACKAGES]
 LARGEST_SEED = 4096
 NOISE = np.random.default_rng(0).integers(0, 256, 4096, np.uint8)
 

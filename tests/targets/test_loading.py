@@ -5,7 +5,6 @@ from circle_schema.v0_10 import circle
 
 import micro_rt
 from micro_rt.model.builder import build, layer, tensor
-from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.names import parse_target
 
 
@@ -15,6 +14,6 @@ def test_onert_micro_takes_a_tensor_with_an_empty_list_of_data_for_a_constant():
     root.buffers[0].data = []
     builder.Finish(root.Pack(builder), b"TFL3")
     old = micro_rt.load(bytes(builder.Output()))
-    assert "empty list of data" in conversion_needed(old, parse_target("onert-micro"))
-    assert conversion_needed(old, parse_target("tflm")) is None
-    assert conversion_needed(model, parse_target("onert-micro")) is None
+    assert "empty list of data" in parse_target("onert-micro").runtime.conversion_needed(old)
+    assert parse_target("tflm").runtime.conversion_needed(old) is None
+    assert parse_target("onert-micro").runtime.conversion_needed(model) is None

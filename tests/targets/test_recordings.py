@@ -7,7 +7,7 @@ import pytest
 
 import micro_rt
 from micro_rt.runtime.api import program_for
-from micro_rt.targets.names import VERIFIED
+from micro_rt.targets.names import all_runtimes
 from tests.support.bits import assert_same_bits
 from tests.support.recordings import RECORDINGS
 
@@ -41,7 +41,9 @@ def test_every_target_does_as_recorded(case):
 
 def test_verified_means_recorded():
     cases = (case for case in RECORDINGS.values() if case.folder.name == "operators")
-    assert {target for case in cases for target in case.verdicts} == VERIFIED
+    assert {target for case in cases for target in case.verdicts} == {
+        name for each in all_runtimes() for name in each.verified
+    }
 
 
 def test_few_exact_cases_warn():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
-from micro_kernels.primitives.cpu import HOST, Casts, Cpu
+from micro_kernels.primitives.cpu import HOST, Cpu
 from micro_kernels.primitives.fixed_point import (
     INT32_MAX,
     rounding_shift_right,
@@ -136,9 +136,9 @@ def fixed_point_stages(
 
 
 def _shift_too_far(x: Ints, shift: Ints, rule: LongShift, cpu: Cpu) -> Ints:
-    """x86 takes a shift modulo 32, and Arm shifts all bits out. A mask that becomes all ones always rounds up."""
+    """The CPU takes the shift modulo 32, or shifts all bits out. A mask that becomes all ones always rounds up."""
     if rule is LongShift.ABORTS:
         raise UndefinedBehaviourError(f"the exponentials of a row sum to {LONG_SHIFT_SUM} or more, and it aborts")
-    if cpu.casts is Casts.ARM:
+    if not cpu.masks_shifts:
         return np.ones_like(x)
     return rounding_shift_right(x, shift % 32) if rule is LongShift.MASK_IN_32_BITS else (x >> shift % 32) + 1

@@ -20,7 +20,6 @@ from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming import aimed_vectors
 from micro_rt.stimuli.vector_set import VectorSet
-from micro_rt.targets.loading import conversion_needed
 
 
 @click.command("golden", cls=options.Command)
@@ -66,7 +65,7 @@ def command(
             program, count, seed, given, effort=effort, engine=engine, threads=threads, progress=advance
         )
     describe.warn_of_hazards(vectors.findings, program.target)
-    if conversion := conversion_needed(program.model, program.target):
+    if conversion := program.target.runtime.conversion_needed(program.model):
         terminal.warn(conversion + f" {GLUE} holds a converted copy." * glue)
     aiming = {"effort": effort, "strength": strength and strength.record()}
     draft = draft_bundle(program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, extra_entries=aiming)

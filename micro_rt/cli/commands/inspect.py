@@ -18,7 +18,6 @@ from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import hazard_records, layer_record, target_record, tensor_record
-from micro_rt.targets.loading import conversion_needed
 from micro_rt.targets.verdict import Step
 
 _Obstacles = list[tuple[Node | None, MicroRtError]]
@@ -74,7 +73,7 @@ def _record(program: Program, obstacles: _Obstacles) -> dict[str, object]:
         "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in obstacles],
         "hazards": hazard_records(program.findings),
         "memory": memory_record(plan_memory(program)),
-        "conversion": conversion_needed(model, program.target),
+        "conversion": program.target.runtime.conversion_needed(model),
     }
 
 
@@ -138,5 +137,5 @@ def _show_verdict(program: Program, obstacles: _Obstacles) -> None:
         terminal.say(f"{program.target} runs this model, with {caveat}.", indent=2, colour=colour)
     if program.keeps_state:
         terminal.say("It keeps state from one inference to the next.", indent=2)
-    if conversion := conversion_needed(program.model, program.target):
+    if conversion := program.target.runtime.conversion_needed(program.model):
         terminal.say(conversion, indent=2, colour="yellow")

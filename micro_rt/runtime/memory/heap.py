@@ -2,7 +2,6 @@
 
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch, bytes_in_use
 from micro_rt.runtime.program import Program
-from micro_rt.targets.onert_micro.in_place import runs_in_place
 
 _LEFT_OUT = ("the runtime's own maps and vectors", "the heap's overhead per block, and its fragmentation")
 
@@ -12,7 +11,7 @@ def plan_heap(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPl
     blocks = {tensor.index: Buffer(tensor, tensor.nbytes, 0, min(1, end)) for tensor in program.model.inputs}
     temporaries = []
     for now, step in enumerate(program.steps, start=1):
-        node, in_place = step.node, runs_in_place(graph, step.node.operator)
+        node, in_place = step.node, program.target.runtime.runs_in_place(graph, step.node.operator)
         for index in node.operator.inputs:
             if index in blocks:
                 blocks[index].last = end if in_place else now

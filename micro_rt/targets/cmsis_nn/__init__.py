@@ -5,16 +5,40 @@ among them that differ again with the M-profile vector extension. ``REFERENCE`` 
 because this TFLM is two months older, or because its assertions are on.
 """
 
-from dataclasses import replace
+from dataclasses import replace  # noqa: I001
+from functools import partial
 
-from micro_rt.targets import tflm
-from micro_rt.targets.cmsis_nn import scratch
-from micro_rt.targets.families import gather, overlay
+import numpy as np
 
-RUNTIME = replace(
-    tflm.RUNTIME,
-    operators=overlay(tflm.RUNTIME.operators, gather(__name__, "REFERENCE"), gather(__name__, "LIBRARY")),
-    on_cpu={"cortex-m55": gather(__name__, "HELIUM")},
+from micro_rt.targets.cmsis_nn import (
+    arithmetic, batch_matmul, conversions, movement, recurrent, scratch, softmax, svdf, transpose_conv, unary, weighted,
+)  # fmt: skip
+from micro_rt.targets.declaration import Option
+from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
+from micro_rt.targets.tflm import TFLM
+
+_REFERENCE = {**arithmetic.REFERENCE, **conversions.REFERENCE, **movement.REFERENCE, **unary.REFERENCE}
+_LIBRARY = {
+    **arithmetic.LIBRARY, **batch_matmul.LIBRARY, **movement.LIBRARY, **recurrent.LIBRARY, **softmax.LIBRARY,
+    **svdf.LIBRARY, **transpose_conv.LIBRARY, **weighted.LIBRARY,
+}  # fmt: skip
+_HELIUM = {**movement.HELIUM, **recurrent.HELIUM, **svdf.HELIUM, **weighted.HELIUM}
+_FLOAT64_SCALES = Option(
+    "float64-scales",
+    "TFLM from 2026-10-13 on: those multipliers are computed in float64",
+    partial(with_scales_in, np.float64),
+)
+
+CMSIS_NN = replace(
+    TFLM,
+    name="cmsis-nn",
+    upstream="TFLM 90b983c with CMSIS-NN 99f736a, assertions on",
+    options=(single_rounding(_LIBRARY), _FLOAT64_SCALES, NO_FMA),
+    verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
+    operators={**TFLM.operators, **_REFERENCE, **_LIBRARY},
+    vector_operators={"helium": _HELIUM},
     skipped_assert=None,
     scratch=scratch.REQUESTS,
+    uses_cmsis_nn=True,
 )
+RUNTIMES = (CMSIS_NN,)

@@ -8,11 +8,11 @@ from micro_rt.operators.weighted import convolution_window
 
 
 def has_helium(node: Node) -> bool:
-    return node.cpu.name == "cortex-m55"
+    return node.cpu.vector_extension == "helium"
 
 
 def has_dsp_only(node: Node) -> bool:
-    return node.cpu.name in ("cortex-m4", "cortex-m7")
+    return node.cpu.vector_extension == "dsp"
 
 
 def runs_as_convolution(node: Node) -> bool:
@@ -39,7 +39,7 @@ def is_pointwise(node: Node) -> bool:
 
 @dataclass(frozen=True)
 class Row:
-    """How ``arm_convolve_1_x_n`` sees a convolution along one row. All but ``depth`` count columns."""
+    """A convolution along one row, as ``arm_convolve_1_x_n`` sees it. All but ``depth`` count columns."""
 
     width: int
     taps: int

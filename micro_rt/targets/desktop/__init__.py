@@ -3,24 +3,44 @@
 A family's module has up to two tables: ``LITERT`` differs from TFLM, and ``TFLITE_2_14`` differs from ``LITERT``.
 """
 
-from dataclasses import replace
+from dataclasses import replace  # noqa: I001
 
+from micro_kernels.primitives.cpu import HOST
 from micro_rt.model.schema import OPERATOR_CODES
-from micro_rt.targets import tflm
-from micro_rt.targets.desktop.common import inherit, scales_lie_along_an_axis
-from micro_rt.targets.desktop.versions import known_to_2_14
-from micro_rt.targets.families import adjusted, gather, overlay
-from micro_rt.targets.table import Runtime
+from micro_rt.targets.declaration import Runtime
+from micro_rt.targets.desktop import (
+    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, movement, normalization,
+    recurrent, reducers, resize, shapes, softmax, transpose_conv, unary, versions, weighted,
+)  # fmt: skip
+from micro_rt.targets.tflm import TFLM
 
-_INHERITED = adjusted(tflm.RUNTIME.operators, lambda name, entry: inherit(entry))
+_LITERT = {
+    **activations.LITERT, **arithmetic.LITERT, **comparisons.LITERT, **control_flow.LITERT, **conversions.LITERT,
+    **movement.LITERT, **normalization.LITERT, **recurrent.LITERT, **reducers.LITERT, **resize.LITERT, **shapes.LITERT,
+    **softmax.LITERT, **transpose_conv.LITERT, **unary.LITERT, **weighted.LITERT,
+}  # fmt: skip
+_TFLITE_2_14 = {
+    **activations.TFLITE_2_14, **arithmetic.TFLITE_2_14, **batch_matmul.TFLITE_2_14, **comparisons.TFLITE_2_14,
+    **conversions.TFLITE_2_14, **movement.TFLITE_2_14, **normalization.TFLITE_2_14, **reducers.TFLITE_2_14,
+    **shapes.TFLITE_2_14, **softmax.TFLITE_2_14, **transpose_conv.TFLITE_2_14, **unary.TFLITE_2_14,
+    **weighted.TFLITE_2_14,
+}  # fmt: skip
 
 LITERT_REF = Runtime(
-    operators=overlay(_INHERITED, gather(__name__, "LITERT")),
+    name="litert-ref",
+    upstream="ai-edge-litert 2.4.1, reference kernels",
+    cpus={HOST.name: HOST},
+    verified=("litert-ref",),
+    operators={name: common.inherit(entry) for name, entry in TFLM.operators.items()} | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
-    common_checks=(scales_lie_along_an_axis,),
+    common_checks=(common.scales_lie_along_an_axis,),
 )
 TFLITE_2_14_REF = replace(
     LITERT_REF,
-    operators=overlay(LITERT_REF.operators, gather(__name__, "TFLITE_2_14")),
-    common_checks=(known_to_2_14, *LITERT_REF.common_checks),
+    name="tflite-2.14-ref",
+    upstream="tflite-runtime 2.14.0, reference kernels",
+    verified=("tflite-2.14-ref",),
+    operators={**LITERT_REF.operators, **_TFLITE_2_14},
+    common_checks=(versions.known_to_2_14, *LITERT_REF.common_checks),
 )
+RUNTIMES = (LITERT_REF, TFLITE_2_14_REF)

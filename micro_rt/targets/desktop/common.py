@@ -1,6 +1,7 @@
 """How a desktop runtime inherits an entry from TFLM."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import TypeVar
 
 from micro_kernels.status import Status
@@ -51,6 +52,7 @@ def absent(entry: Support) -> Support:
 
 
 def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:
+    @wraps(function)
     def guarded(node: Node, **settings: object) -> T:
         try:
             return function(node, **settings)

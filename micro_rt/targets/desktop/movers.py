@@ -1,6 +1,7 @@
 """How the desktop runtimes take an operator that moves elements or changes a shape."""
 
 from collections.abc import Callable
+from functools import wraps
 
 from micro_rt.errors import NotModelledError
 from micro_rt.operators.call import Call
@@ -27,6 +28,7 @@ def mover(
 ) -> Support:
     """``needs`` bound what is modelled. They and the ``refusal`` see the values of the shape ``operands``."""
 
+    @wraps(configure)
     def configure_checked(node: Node, **settings: object) -> Call:
         for check in needs:
             unknown_on_failure(check)(node)

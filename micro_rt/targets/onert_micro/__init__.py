@@ -1,17 +1,47 @@
 """onert-micro 2.0 with its mcu PAL. Each module's ``OPERATORS`` is the table of one family."""
 
-from micro_rt.targets.families import adjusted, gather
-from micro_rt.targets.onert_micro import common, scratch
-from micro_rt.targets.onert_micro.in_place import with_in_place_hazard
-from micro_rt.targets.onert_micro.scalars import scalars_are_counted
-from micro_rt.targets.table import Runtime
+from micro_kernels.primitives.cpu import CPUS, with_tizenrt_libm  # noqa: I001
+from micro_rt.targets.declaration import Glue, Option, Runtime
+from micro_rt.targets.onert_micro import (
+    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, in_place, joining, loading,
+    movement, normalization, pooling, recurrent, reducers, scalars, scratch, shapes, softmax, transpose_conv, unary,
+    weighted,
+)  # fmt: skip
+from micro_rt.targets.options import NO_FMA
 
-RUNTIME = Runtime(
-    operators=adjusted(gather(__name__), with_in_place_hazard),
+_OPERATORS = {
+    **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
+    **control_flow.OPERATORS, **conversions.OPERATORS, **joining.OPERATORS, **movement.OPERATORS,
+    **normalization.OPERATORS, **pooling.OPERATORS, **recurrent.OPERATORS, **reducers.OPERATORS, **shapes.OPERATORS,
+    **softmax.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS, **weighted.OPERATORS,
+}  # fmt: skip
+_TIZENRT_LIBM = Option(
+    "tizenrt-libm",
+    "TizenRT's own libm (CONFIG_LIBM=y) in place of newlib's",
+    change_cpu=with_tizenrt_libm,
+    fits=lambda cpu: cpu.contracts,
+)
+_KERNEL_NAMES = {
+    "BATCH_MATMUL": "BatchMatMul", "BATCH_TO_SPACE_ND": "BatchToSpaceND", "GATHER_ND": "GatherND", "GRU": "GRU",
+    "L2_NORMALIZATION": "L2Normalize", "SPACE_TO_BATCH_ND": "SpaceToBatchND", "SVDF": "SVDF",
+}  # fmt: skip
+
+ONERT_MICRO = Runtime(
+    name="onert-micro",
+    upstream="onert-micro 2.0.0, mcu PAL, release build, with DEQUANTIZE",
+    cpus=CPUS,
+    options=(NO_FMA, _TIZENRT_LIBM),
+    verified=("onert-micro", "onert-micro@cortex-m4"),
+    operators={name: in_place.with_in_place_hazard(name, entry) for name, entry in _OPERATORS.items()},
     common_checks=(common.fits_fixed_arrays,),
-    common_run_checks=(common.tensors_can_be_allocated, scalars_are_counted),
+    common_run_checks=(common.tensors_can_be_allocated, scalars.scalars_are_counted),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="heap",
     scratch=scratch.REQUESTS,
+    runs_in_place=in_place.runs_in_place,
+    reads_circle=True,
+    conversion_needed=loading.conversion_needed,
+    glue=Glue("glue_onert_micro.cc", _KERNEL_NAMES),
 )
+RUNTIMES = (ONERT_MICRO,)

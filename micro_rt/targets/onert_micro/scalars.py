@@ -4,7 +4,6 @@
 next to the shape's constructor, it misses the 1 that stands for a scalar's shape.
 """
 
-from micro_kernels.primitives.cpu import HOST
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -19,7 +18,7 @@ _TYPES_WITH_KERNEL = {
 
 
 def scalars_are_counted(node: Node) -> None:
-    if node.cpu.name == HOST.name:
+    if not node.cpu.int32_is_long:
         return
     for tensor in _counted(node):
         undefined_unless(
@@ -34,7 +33,7 @@ def holds_one_element(node: Node, position: int, types: str) -> None:
     operand = node.input(position)
     refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
     refused_unless(
-        operand.rank or node.cpu.name == HOST.name or node.output.type not in types.split(),
+        operand.rank or not node.cpu.int32_is_long or node.output.type not in types.split(),
         f"an optimised Cortex-M build counts 0 elements in the scalar input {position}. "
         "Give it the shape [1], or compile with -fno-strict-aliasing",
     )

@@ -1,9 +1,45 @@
 """TensorFlow Lite Micro with its reference kernels. Each module's ``OPERATORS`` is the table of one family."""
 
-from micro_rt.targets.families import gather
-from micro_rt.targets.table import Runtime
-from micro_rt.targets.tflm import common, scratch
+from functools import partial  # noqa: I001
 
-RUNTIME = Runtime(
-    operators=gather(__name__), skipped_assert=common.SKIPPED_ASSERT, allocator="arena", scratch=scratch.REQUESTS
+import numpy as np
+
+from micro_kernels.primitives.cpu import CPUS
+from micro_rt.targets.declaration import Glue, Option, Runtime
+from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
+from micro_rt.targets.tflm import (
+    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, gathering, joining,
+    normalization, padding, pooling, rearranging, recurrent, reducers, resize, scratch, shapes, slicing, softmax, svdf,
+    transpose_conv, unary, weighted,
+)  # fmt: skip
+
+_OPERATORS = {
+    **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
+    **control_flow.OPERATORS, **conversions.OPERATORS, **gathering.OPERATORS, **joining.OPERATORS,
+    **normalization.OPERATORS, **padding.OPERATORS, **pooling.OPERATORS, **rearranging.OPERATORS, **recurrent.OPERATORS,
+    **reducers.OPERATORS, **resize.OPERATORS, **shapes.OPERATORS, **slicing.OPERATORS, **softmax.OPERATORS,
+    **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS, **weighted.OPERATORS,
+}  # fmt: skip
+_FLOAT32_SCALES = Option(
+    "float32-scales",
+    "TFLM from before 2026-10-13: multipliers such as a per-tensor FULLY_CONNECTED's start in float32",
+    partial(with_scales_in, np.float32),
 )
+_KERNEL_NAMES = {
+    "BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+}  # fmt: skip
+
+TFLM = Runtime(
+    name="tflm",
+    upstream="tflite-micro 0.dev20261023182759, reference kernels, no assertions",
+    cpus=CPUS,
+    options=(single_rounding(_OPERATORS), _FLOAT32_SCALES, NO_FMA),
+    verified=("tflm",),
+    operators=_OPERATORS,
+    skipped_assert=common.SKIPPED_ASSERT,
+    allocator="arena",
+    scratch=scratch.REQUESTS,
+    glue=Glue("glue_tflm.cc", _KERNEL_NAMES),
+)
+RUNTIMES = (TFLM,)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from micro_kernels.primitives.cpu import HOST
 from micro_rt.operators.node import Node
 from micro_rt.targets.table import Requests
 
@@ -10,10 +9,6 @@ from micro_rt.targets.table import Requests
 def _unpacked_weights(node: Node) -> list[int]:
     weights = node.input(1)
     return [weights.size] if weights.type == "int4" else []
-
-
-def _input_pointers(node: Node) -> list[int]:
-    return [len(node.inputs) * (8 if node.cpu.name == HOST.name else 4)]
 
 
 def _axis_lists(node: Node) -> list[int]:
@@ -43,7 +38,7 @@ REQUESTS: Mapping[str, Requests] = {
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), _unpacked_weights),
     **dict.fromkeys(("REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL"), _axis_lists),
     **dict.fromkeys(("MEAN", "SUM"), _sums_and_axis_lists),
-    "ADD_N": _input_pointers,
+    "ADD_N": lambda node: [len(node.inputs) * node.cpu.pointer_bytes],
     "MIRROR_PAD": lambda node: [4 * node.input().rank] * 2,
     "SVDF": _svdf,
     "TRANSPOSE_CONV": _transposed_sums,
