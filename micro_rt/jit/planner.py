@@ -23,20 +23,20 @@ def plan(steps: Sequence[Step], keep: Collection[int]) -> tuple[Step | Segment, 
     A segment hands out only the tensors in ``keep`` and those that later steps read.
     """
     last_reader = {tensor.index: position for position, step in enumerate(steps) for tensor in _tensors_read(step)}
-    stages: list[Step | Segment] = []
+    tasks: list[Step | Segment] = []
     done = 0
     for is_covered, pairs in groupby(((step, _layer(step)) for step in steps), lambda pair: pair[1] is not None):
         some, layers = zip(*pairs, strict=True)
         done += len(some)
         if not is_covered or all(isinstance(layer, Alias) for layer in layers):
-            stages += some
+            tasks += some
             continue
         builder = _Builder()
         for step, layer in zip(some, layers, strict=True):
             (y,) = step.call.outputs
             builder.add(layer, y, is_wanted=y.index in keep or last_reader.get(y.index, -1) >= done)
-        stages.append(builder.segment(some))
-    return tuple(stages)
+        tasks.append(builder.segment(some))
+    return tuple(tasks)
 
 
 def _tensors_read(step: Step) -> Iterator[Tensor]:

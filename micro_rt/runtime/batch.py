@@ -20,7 +20,7 @@ ENGINES = ("auto", "reference", "jit")
 
 @dataclass(frozen=True)
 class Result:
-    """``outputs`` are in the model's order, ``tensors`` by index, and ``findings`` are the hazards that were met."""
+    """What a run gives: ``outputs`` in the model's order, ``tensors`` by index, and the hazards that it met."""
 
     outputs: list[Array]
     tensors: Values
@@ -56,11 +56,11 @@ def execute(
         index: np.empty((count, *graph.tensors[index].shape), graph.tensors[index].dtype)
         for index in {*graph.outputs, *keep}
     }
-    stages, length, threads = schedule(program, count, kept, engine, threads)
-    machine = Machine(program, stages, on_step=on_step)
+    tasks, length, threads = schedule(program, count, kept, engine, threads)
+    machine = Machine(program, tasks, on_step=on_step)
 
     def run(rows: range) -> Machine:
-        own = machine if program.keeps_state else Machine(program, stages, on_step=on_step)
+        own = machine if program.keeps_state else Machine(program, tasks, on_step=on_step)
         part = slice(rows.start, rows.stop)
         results = {index: array[part] for index, array in kept.items()}
         values = own.evaluate(0, [array[part] for array in inputs], kept, results)
@@ -69,7 +69,7 @@ def execute(
         return own
 
     chunks = (range(start, min(start + length, count)) for start in range(0, count, length))
-    with closing(_in_order(lambda rows: _run_or_blame(run, rows), chunks, threads)) as finished:
+    with closing(_in_order(lambda rows: _run_chunk(run, rows), chunks, threads)) as finished:
         for rows, own in finished:
             machine.triggered |= own.triggered
             if progress:
@@ -83,7 +83,7 @@ def computed_tensors(program: Program) -> list[int]:
     return [*program.model.main.inputs, *written]
 
 
-def _run_or_blame(run: Callable[[range], Machine], rows: range) -> Machine:
+def _run_chunk(run: Callable[[range], Machine], rows: range) -> Machine:
     """Run a chunk, or raise the error of its first vector that has one, however the chunks were cut."""
     try:
         return run(rows)
@@ -93,7 +93,7 @@ def _run_or_blame(run: Callable[[range], Machine], rows: range) -> Machine:
         failure = error
     start, length = 0, 1
     while start < len(rows):
-        _run_or_blame(run, rows[start : start + length])
+        _run_chunk(run, rows[start : start + length])
         start, length = start + length, 2 * length
     raise failure
 

@@ -17,8 +17,9 @@ from micro_rt.targets.verdict import Phase
 
 
 class Interpreter:
-    """Import once; then, per inference: `allocate_inputs`, fill `input_data`, `run`, read `output_data`, `reset`.
+    """An interpreter that is used as onert-micro's is.
 
+    Import once; then, per inference: `allocate_inputs`, fill `input_data`, `run`, read `output_data`, `reset`.
     A refusal is returned as a status, with its explanation in ``reason``. What has no status in C is raised: bytes
     that are no model, an undefined result, and what is not modelled. On a target that keeps state, it carries from
     `run` to `run` until `reset`.

@@ -21,7 +21,7 @@ from micro_rt.targets.verdict import Failure, Finding, Phase, Step, kernel_error
 if TYPE_CHECKING:
     from micro_rt.jit.segment import Segment
 
-Stage: TypeAlias = "Step | Segment"
+Task: TypeAlias = "Step | Segment"
 """A step for its NumPy kernel, or several as generated code."""
 Values: TypeAlias = dict[int, Array]
 """The computed tensors of one subgraph by index, each with the leading axis of vectors."""
@@ -37,7 +37,7 @@ _LIMIT_DIVISOR = 100
 class Machine:
     """The executor of one sequence of vectors. A program that keeps state must be given them one at a time.
 
-    ``stages`` stand in for the steps of the main subgraph. They give only the tensors that they were planned to keep.
+    ``tasks`` stand in for the steps of the main subgraph. They give only the tensors that they were planned to keep.
     A machine that is ``searching`` for vectors with a result waits for only one endless loop in full.
     """
 
@@ -48,14 +48,14 @@ class Machine:
     def __init__(
         self,
         program: Program,
-        stages: Sequence[Stage] | None = None,
+        tasks: Sequence[Task] | None = None,
         *,
         on_step: OnStep | None = None,
         searching: bool = False,
     ) -> None:
         self._on_step = on_step or Machine.run_step
         self.program = program
-        self._stages = (program.steps if stages is None else stages, *program.subgraphs[1:])
+        self._tasks = (program.steps if tasks is None else tasks, *program.subgraphs[1:])
         self.variables: State = {}
         self.triggered: dict[Finding, None] = {}
         """The value-dependent hazards that the vectors so far have met."""
@@ -63,7 +63,7 @@ class Machine:
         """The last error that was given its layer, which the layers that called it pass on as it is."""
         self._most_operators, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
         self._searching = searching
-        self._overrun: str | None = None
+        self._limit_message: str | None = None
         self.start(1)
 
     @property
@@ -87,7 +87,7 @@ class Machine:
             self._spent[self._rows] += self.program.charges[subgraph]
             operators, work = self._spent[self._rows].max(axis=0).tolist()
             if operators > self._most_operators or work > self._most_work:
-                raise ModelError(self._overrun or self._first_overrun(subgraph, operators, work))
+                raise ModelError(self._limit_message or self._limit_exceeded(subgraph, operators, work))
             return self._outputs_of(subgraph, inputs)
         finally:
             self._rows = callers
@@ -103,12 +103,12 @@ class Machine:
         if subgraph == 0:
             self.start(vector_count(inputs))
         values = dict(zip(graph.inputs, inputs, strict=True))
-        for stage in self._stages[subgraph]:
-            if isinstance(stage, Step):
-                self._on_step(self, stage, values)
+        for task in self._tasks[subgraph]:
+            if isinstance(task, Step):
+                self._on_step(self, task, values)
             else:
-                values |= stage.run(partial(self.read, values=values), self.count, into or {})
-            for step in (stage,) if isinstance(stage, Step) else stage.steps:
+                values |= task.run(partial(self.read, values=values), self.count, into or {})
+            for step in (task,) if isinstance(task, Step) else task.steps:
                 operator = step.node.operator
                 for index in (*operator.inputs, *operator.outputs):
                     if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
@@ -119,7 +119,7 @@ class Machine:
         """Run one step, and add its outputs to ``values``."""
         if step.call is None:
             assert step.failure is not None
-            raise self._located(step.failure)
+            raise self._error_for(step.failure)
         self._check_hazards(step, values)
         outputs = [np.zeros((self.count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
         try:
@@ -132,7 +132,7 @@ class Machine:
                 raise
             fatal = (each.hazard for each in step.findings if each.hazard.harm is Harm.FATAL_INPUTS)
             hazard = next(fatal, None) if isinstance(error, UndefinedResultError) else None
-            raise self._located(Failure(step.node, Phase.RUN, error, hazard)) from error.__cause__
+            raise self._error_for(Failure(step.node, Phase.RUN, error, hazard)) from error.__cause__
         values.update(zip((tensor.index for tensor in step.call.outputs), outputs, strict=True))
 
     def read(self, tensor: Tensor, values: Values) -> Array:
@@ -162,16 +162,16 @@ class Machine:
         values = self.evaluate(subgraph, inputs, outputs)
         return [values[index] for index in outputs]
 
-    def _first_overrun(self, subgraph: int, operators: int, work: int) -> str:
+    def _limit_exceeded(self, subgraph: int, operators: int, work: int) -> str:
         limit, amount = (limits.LOOP_STEPS, operators) if operators > self._most_operators else (limits.WORK, work)
         message = limit.complaint(amount, f"control flow has not come to an end in subgraph {subgraph}")
         if self._searching:
-            self._overrun = message
+            self._limit_message = message
             self._most_operators //= _LIMIT_DIVISOR
             self._most_work //= _LIMIT_DIVISOR
         return message
 
-    def _located(self, failure: Failure) -> MicroRtError:
+    def _error_for(self, failure: Failure) -> MicroRtError:
         self._error = failure.error(self.program.target)
         return self._error
 
@@ -183,7 +183,7 @@ class Machine:
             for operand, array in zip(call.operands, inputs, strict=True)
             if operand.role is Role.SHARED and array is not None and operand.tensor and not operand.tensor.is_constant
         ]
-        for rows in _runs(computed, self.count):
+        for rows in _constant_stretches(computed, self.count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
                 for array, shared in zip(inputs, is_shared, strict=True)
@@ -215,7 +215,7 @@ class Machine:
                 met = hazard.trigger(step.node, inputs)
             if met and hazard.harm is not Harm.REPEATABLE:
                 cause = UndefinedResultError(f"{hazard.condition} {hazard.effect}")
-                raise self._located(Failure(step.node, Phase.RUN, cause, hazard))
+                raise self._error_for(Failure(step.node, Phase.RUN, cause, hazard))
             if met:
                 self.triggered[finding] = None
 
@@ -236,7 +236,7 @@ def run_layer(
     return {tensor.index: values[tensor.index] for tensor in step.call.outputs}
 
 
-def _runs(arrays: Sequence[Array], count: int) -> list[slice]:
+def _constant_stretches(arrays: Sequence[Array], count: int) -> list[slice]:
     """The stretches of vectors over which these arrays keep their bits."""
     starts = {0, count}
     for array in arrays:

@@ -47,12 +47,12 @@ def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int =
 
     def record(machine: Machine, current: Step, values: Values) -> None:
         if current is not step:
-            return machine.run_step(current, values)
+            machine.run_step(current, values)
+            return
         given = ((machine.argument(operand, values), operand.role is Role.SHARED) for operand in call.operands)
         before = [None if array is None else (array[0, ...] if shared else array).copy() for array, shared in given]
         machine.run_step(step, values)
         seen[:] = [Observation(call, before, [values[tensor.index] for tensor in call.outputs])]
-        return None
 
     result = execute(program, [array[program.leading_to(vector)] for array in inputs], on_step=record)
     return replace(seen[0], findings=result.findings)

@@ -10,7 +10,7 @@ from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import Target, parse_target
 
-_STAND_IN = "litert-ref"
+_FALLBACK_TARGET = "litert-ref"
 """Its QUANTIZE writes the most types."""
 
 
@@ -19,7 +19,7 @@ def quantize(target: Target, tensor: Tensor, reals: Floats) -> Array:
     model = builder.build(builder.layer("QUANTIZE", [builder.tensor("float32", tensor.shape)], tensor))
     program = prepare(model, target)
     if program.failures:
-        program = prepare(model, parse_target(_STAND_IN))
+        program = prepare(model, parse_target(_FALLBACK_TARGET))
     if program.failures:
         raise InputError(f"no runtime quantizes real values to {tensor}; give its codes")
     return execute(program, [reals]).outputs[0]

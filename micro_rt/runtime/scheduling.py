@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Role
 from micro_rt.runtime.cost import GENERATED_OPERATION, total_cost
-from micro_rt.runtime.machine import Stage
+from micro_rt.runtime.machine import Task
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
@@ -36,32 +36,36 @@ _ROUTINE_COMPILING_COST = 30_000_000
 
 
 class Schedule(NamedTuple):
-    stages: Sequence[Stage]
+    """The way to run one batch."""
+
+    tasks: Sequence[Task]
     chunk_length: int
     threads: int
 
 
 class _Plan:
-    """A program's stages with generated code, and what they would spare NumPy."""
+    """A program's tasks with generated code, and what its generated steps would cost on NumPy."""
 
     def __init__(self, program: Program, keep: Collection[int]) -> None:
         from micro_rt.jit.language import LANES
         from micro_rt.jit.planner import plan
 
-        self.stages, self.group = plan(program.steps, keep), LANES
-        self.segments = [each for each in self.stages if not isinstance(each, Step)]
+        self.tasks, self.group = plan(program.steps, keep), LANES
+        self.segments = [each for each in self.tasks if not isinstance(each, Step)]
         generated = [step for segment in self.segments for step in segment.steps]
-        others = [each for steps in (self.stages, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
-        self.spared = total_cost(generated)
+        others = [each for steps in (self.tasks, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
+        self.numpy_cost = total_cost(generated)
         port_bytes = max((each.port_bytes for each in self.segments), default=1)
         self.longest_chunk = min(
-            _longest_chunk(others), _CHUNK_PORT_BYTES // port_bytes, _CHUNK_OPERATIONS // max(1, self.spared.operations)
+            _longest_chunk(others),
+            _CHUNK_PORT_BYTES // port_bytes,
+            _CHUNK_OPERATIONS // max(1, self.numpy_cost.operations),
         )
 
     def saving(self, count: int, chunks: int) -> float:
         """Empty lanes cost as much as full ones."""
         lanes = self.group * max(chunks, -(-count // self.group))
-        return self.spared.of(count, chunks) - lanes * self.spared.operations * GENERATED_OPERATION
+        return self.numpy_cost.of(count, chunks) - lanes * self.numpy_cost.operations * GENERATED_OPERATION
 
     def compiling_cost(self) -> int:
         from micro_rt.jit import compiler
@@ -94,19 +98,19 @@ def schedule(program: Program, count: int, keep: Collection[int], engine: str, t
         if engine != "reference" and count and history.can_generate:
             plan = _plan_to_run(program, history, count, frozenset(keep), only_if_it_pays=engine == "auto")
     if program.keeps_state:
-        return Schedule(plan.stages if plan else program.steps, 1, 1)
+        return Schedule(plan.tasks if plan else program.steps, 1, 1)
     if plan is None:
-        return _shared_out(program.steps, count, history.longest_chunk, 1, threads or 1)
-    threads = threads or (_usable_cores() if count * plan.spared.operations >= _OPERATIONS_FOR_THREADS else 1)
-    return _shared_out(plan.stages, count, plan.longest_chunk, plan.group, threads)
+        return _divided(program.steps, count, history.longest_chunk, 1, threads or 1)
+    threads = threads or (_usable_cores() if count * plan.numpy_cost.operations >= _OPERATIONS_FOR_THREADS else 1)
+    return _divided(plan.tasks, count, plan.longest_chunk, plan.group, threads)
 
 
-def _shared_out(stages: Sequence[Stage], count: int, longest: int, group: int, threads: int) -> Schedule:
+def _divided(tasks: Sequence[Task], count: int, longest: int, group: int, threads: int) -> Schedule:
     """Chunks of whole groups, equally many for each thread."""
     groups = max(1, -(-count // group))
     threads = min(threads, groups, _MOST_THREADS)
     rounds = -(-groups // (threads * max(1, longest // group)))
-    return Schedule(stages, group * -(-groups // (threads * rounds)), threads)
+    return Schedule(tasks, group * -(-groups // (threads * rounds)), threads)
 
 
 def _plan_to_run(

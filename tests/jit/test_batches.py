@@ -35,7 +35,7 @@ def vectors(program, count):
 
 
 def is_generated(program, count, engine="auto"):
-    return scheduling.schedule(program, count, program.model.main.outputs, engine, 1).stages is not program.steps
+    return scheduling.schedule(program, count, program.model.main.outputs, engine, 1).tasks is not program.steps
 
 
 def test_a_one_off_run_does_not_import_llvmlite_and_no_run_needs_it():
@@ -66,14 +66,14 @@ def test_auto_uses_what_is_compiled(program):
 
 
 def test_plans_are_kept_but_not_without_bound(program):
-    def stages(keep):
-        return scheduling.schedule(program, 16, keep, "jit", 1).stages
+    def tasks(keep):
+        return scheduling.schedule(program, 16, keep, "jit", 1).tasks
 
-    first = stages([0])
-    assert stages([0]) is first
+    first = tasks([0])
+    assert tasks([0]) is first
     for index in range(1, 10):
-        stages([index])
-    assert stages([0]) is not first
+        tasks([index])
+    assert tasks([0]) is not first
 
 
 @pytest.mark.parametrize(("count", "threads"), [(0, 2), (1, 4), (15, 1), (16, 1), (17, 2), (100, 3), (100, 10**9)])

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.files.text import excerpt
-from micro_rt.readers.dumps.memory_rows import Block, Row, address_readings, hex_memory, memory_blocks
+from micro_rt.readers.dumps.memory_rows import Block, MemoryLine, address_readings, hex_memory, memory_blocks
 from micro_rt.readers.dumps.records import (
     BYTES_PER_LITERAL,
     INTEGER,
@@ -70,7 +70,7 @@ def _from_gdb(block: Block) -> bool:
     return first.mark == ":" and first.address.startswith("0x") and ("\t" in first.rest or first.gap > 1)
 
 
-def _fault(rows: list[Row]) -> str:
+def _fault(rows: list[MemoryLine]) -> str:
     if rows[-1].folded:
         return "it ends at a '*', so the number of repeated lines is unknown"
     last = rows[-1]
@@ -89,7 +89,7 @@ def _readings(block: Block, request: Request) -> Iterator[Reading]:
                 yield from _contents(*unfolded, kind, block, request)
 
 
-def _kinds(block: Block, rows: list[Row], cells: list[str], request: Request) -> Iterator[_Cells]:
+def _kinds(block: Block, rows: list[MemoryLine], cells: list[str], request: Request) -> Iterator[_Cells]:
     """The kinds of cell that digits and spacing allow. Padding with zeros and single spaces speak against decimal."""
     gdb, gap = _from_gdb(block), rows[0].gap
     digits = len(cells[0].removeprefix("0x"))
@@ -126,7 +126,7 @@ def _stated_width(block: Block) -> int | None:
     return _GDB_UNITS[command[1]] if command else None
 
 
-def _byte_orders(block: Block, rows: list[Row], width: int, request: Request) -> list[_Cells]:
+def _byte_orders(block: Block, rows: list[MemoryLine], width: int, request: Request) -> list[_Cells]:
     """Groups of digits are little-endian words everywhere but in xxd, where the text column or the command tells."""
     if width == 1:
         return [_Cells("bytes", 1)]
@@ -148,7 +148,7 @@ def _byte_orders(block: Block, rows: list[Row], width: int, request: Request) ->
     return [_Cells("bytes", width, as_bytes), _Cells("words", width, as_words)]
 
 
-def _unfolded(rows: list[Row], addresses: list[int], width: int) -> tuple[list[str], int | None] | None:
+def _unfolded(rows: list[MemoryLine], addresses: list[int], width: int) -> tuple[list[str], int | None] | None:
     """All cells with the folded rows restored, and the size that a closing offset states; None if rows do not abut."""
     cells: list[str] = []
     for row, address, following in zip(rows, addresses, addresses[1:], strict=False):

@@ -20,8 +20,11 @@ _CHARACTER_CELLS = re.compile(r"(?:   .|  \\[0abfnrtv]| [0-3][0-7]{2})++ *")
 
 
 @dataclass
-class Row:
-    """``gap`` is the narrowest space before a cell other than the first. ``folded`` rows are followed by ``*``."""
+class MemoryLine:
+    """One line of a debugger's memory view: an address and its cells.
+
+    ``gap`` is the narrowest space before a cell other than the first. ``folded`` lines are followed by ``*``.
+    """
 
     line: int
     address: str
@@ -39,7 +42,7 @@ class Block:
     """The rows of one memory view, under the line that may hold the command."""
 
     heading: str
-    rows: list[Row]
+    rows: list[MemoryLine]
 
 
 def hex_memory(cells: list[str], swapped: bool) -> bytes | None:
@@ -53,7 +56,7 @@ def hex_memory(cells: list[str], swapped: bool) -> bytes | None:
 def memory_blocks(lines: list[str]) -> list[Block]:
     """Every memory view among ``lines``. The lines that they take are blanked."""
     blocks: list[Block] = []
-    rows: list[Row] = []
+    rows: list[MemoryLine] = []
     for index, line in enumerate(lines):
         if not line.strip():
             continue
@@ -77,12 +80,12 @@ def memory_blocks(lines: list[str]) -> list[Block]:
     return blocks
 
 
-def _row(number: int, line: str) -> Row | None:
+def _row(number: int, line: str) -> MemoryLine | None:
     match = _ROW.match(line)
     if not match:
         return None
     rest = match["rest"]
-    row = Row(number, match["address"].lower(), match["mark"] or "", match["symbol"] or match["tag"] or "", rest)
+    row = MemoryLine(number, match["address"].lower(), match["mark"] or "", match["symbol"] or match["tag"] or "", rest)
     cells, position = [], 0
     while cell := _CELL.match(rest, position):
         cells.append(cell)
@@ -106,7 +109,7 @@ def _cells_before_text(rest: str, cells: list[re.Match[str]], texts: list[str]) 
     return len(cells)
 
 
-def _opens_view(row: Row) -> bool:
+def _opens_view(row: MemoryLine) -> bool:
     """Whether the first number of a line is an address, and not a value or an index."""
     digits = row.address.removeprefix("0x")
     if len(digits) in (6, 7) and digits.startswith("000") and _CHARACTER_CELLS.fullmatch(row.rest):
@@ -123,14 +126,14 @@ def _opens_view(row: Row) -> bool:
     return set_apart and (padded or (bool(aligned) and row.gap == 1) or (len(digits) >= 8 and "|" in row.text))
 
 
-def _follows(rows: list[Row], row: Row) -> bool:
+def _follows(rows: list[MemoryLine], row: MemoryLine) -> bool:
     first = rows[0]
     if row.mark != first.mark or not rows[-1].rest.strip() or row.address == first.address:
         return False
     return len(row.address) == len(first.address) or (bool(row.mark) and bool(row.cells))
 
 
-def _resumes(block: Block, row: Row, heading: str) -> bool:
+def _resumes(block: Block, row: MemoryLine, heading: str) -> bool:
     """Whether ``row`` carries on where ``block`` stopped, after a prompt or another task's message."""
     last = block.rows[-1]
     step = int(row.address, 16) - int(last.address, 16)
@@ -139,7 +142,7 @@ def _resumes(block: Block, row: Row, heading: str) -> bool:
     return same and step > 0 and step in ([len(memory)] if memory else [len(last.cells) * width for width in (1, 2, 4)])
 
 
-def _read_character_cells(rows: list[Row]) -> None:
+def _read_character_cells(rows: list[MemoryLine]) -> None:
     """``od -c`` and ``hexdump -c`` give each byte four columns: a character, an escape or three octal digits."""
     filled = [row for row in rows if row.rest]
     if not all(not row.mark and _CHARACTER_CELLS.fullmatch(row.rest) for row in filled):
@@ -160,11 +163,11 @@ def _read_character_cells(rows: list[Row]) -> None:
         last.cells = last.cells[: fitting[-1]] if fitting else last.cells
 
 
-def _in_radix(rows: list[Row], radix: int) -> bool:
+def _in_radix(rows: list[MemoryLine], radix: int) -> bool:
     return all(set(row.address) <= set("0123456789abcdef"[:radix]) for row in rows)
 
 
-def address_readings(rows: list[Row]) -> list[list[int]]:
+def address_readings(rows: list[MemoryLine]) -> list[list[int]]:
     """The addresses in each radix that they may have: od counts in octal, and it and xxd can count in decimal."""
     radixes = [16, *(radix for radix in (8, 10) if _in_radix(rows, radix))]
     return [[int(row.address, radix) for row in rows] for radix in radixes]

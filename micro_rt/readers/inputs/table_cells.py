@@ -22,7 +22,7 @@ _BRACKETS = str.maketrans("[]{}", "    ")
 
 
 @dataclass(frozen=True)
-class Row:
+class TableLine:
     """The cells of a line without the empty ones at its end, and which of them are numbers."""
 
     line: int
@@ -55,7 +55,7 @@ def _is_comment(line: str) -> bool:
     return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)', line))
 
 
-def split_rows(lines: list[str], delimiter: str) -> list[Row]:
+def split_rows(lines: list[str], delimiter: str) -> list[TableLine]:
     """Every row that is neither empty nor a comment."""
     lines = ["" if _is_comment(line) else line.translate(_BRACKETS) for line in lines]
     if delimiter == " ":
@@ -70,7 +70,9 @@ def split_rows(lines: list[str], delimiter: str) -> list[Row]:
             while pairs and not pairs[-1][0]:
                 pairs.pop()
             if pairs:
-                rows.append(Row(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs)))
+                rows.append(
+                    TableLine(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs))
+                )
     return rows
 
 

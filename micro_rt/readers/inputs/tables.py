@@ -12,7 +12,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vectors_held
 from micro_rt.readers.inputs.sources import Kind, Source
-from micro_rt.readers.inputs.table_cells import Row, cell_value, decimal_mark, delimiter_of, split_rows
+from micro_rt.readers.inputs.table_cells import TableLine, cell_value, decimal_mark, delimiter_of, split_rows
 
 _NOT_DATA = re.compile(
     r"|#|(?:unnamed: ?0|index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)(?:[ _(].*)?",
@@ -50,7 +50,7 @@ def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
     return Source(Kind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
 
 
-def _body(rows: list[Row]) -> tuple[list[str], list[Row], list[str]]:
+def _body(rows: list[TableLine]) -> tuple[list[str], list[TableLine], list[str]]:
     """The header's cells, the rows of data, and a note on the rest. A row with a typing error stays data."""
     counts = Counter(sum(row.numeric) for row in rows if any(row.numeric))
     if not counts:
@@ -74,20 +74,20 @@ def _body(rows: list[Row]) -> tuple[list[str], list[Row], list[str]]:
     return header, body, notes
 
 
-def _below_header(rows: list[Row]) -> int | None:
+def _below_header(rows: list[TableLine]) -> int | None:
     """The row after a header, even if a title above that holds numbers, as "Run,7" does."""
     usual = Counter(row.numeric for row in reversed(rows) if any(row.numeric)).most_common(1)[0][0]
     first = next(index for index, row in enumerate(rows) if row.numeric == usual)
     return first if first and rows[first - 1].numeric == (False,) * len(usual) else None
 
 
-def _is_footer(row: Row, data: Row) -> bool:
+def _is_footer(row: TableLine, data: TableLine) -> bool:
     """Text as wide as the data is a row of bad cells, unless it is a sentence."""
     remark = not any(row.numeric) and (len(row.cells) != len(data.cells) or " " in row.cells[0])
     return remark or bool(_SUMMARY.fullmatch(row.cells[0]))
 
 
-def _numbers_the_columns(rows: list[Row]) -> bool:
+def _numbers_the_columns(rows: list[TableLine]) -> bool:
     """Whether the first row is pandas' header 0, 1, 2: beside an index, or above numbers that are written otherwise."""
     cells = rows[0].cells
     indexed = not cells[0]
@@ -96,7 +96,9 @@ def _numbers_the_columns(rows: list[Row]) -> bool:
     return indexed or all(re.search("[.,]", cell) for cell in rows[1].cells)
 
 
-def _is_one_column(header: list[str], rows: list[Row], lines: list[str], tensor: Tensor, options: InputOptions) -> bool:
+def _is_one_column(
+    header: list[str], rows: list[TableLine], lines: list[str], tensor: Tensor, options: InputOptions
+) -> bool:
     """Whether lines such as ``0,25`` are one number each, with a decimal comma."""
     single = all(
         re.fullmatch(r"[-+]?[0-9]+(?:,[0-9]+(?:[eE][-+]?[0-9]+)?)?", lines[row.line - 1].strip()) for row in rows
@@ -111,7 +113,7 @@ def _is_one_column(header: list[str], rows: list[Row], lines: list[str], tensor:
     return len(rows) == tensor.size > 2 and not counts_up
 
 
-def _data_columns(header: list[str], rows: list[Row], tensor: Tensor) -> list[int]:
+def _data_columns(header: list[str], rows: list[TableLine], tensor: Tensor) -> list[int]:
     """All columns, less those of text, and less those that the header calls an index or a label if the rest fits."""
     width = max(len(row.cells) for row in rows)
     numeric = {column for mask in {row.numeric for row in rows} for column, number in enumerate(mask) if number}
@@ -124,7 +126,7 @@ def _data_columns(header: list[str], rows: list[Row], tensor: Tensor) -> list[in
     return columns if len(rows) > 1 else list(range(width))
 
 
-def _numbers(row: Row, columns: list[int]) -> list[str]:
+def _numbers(row: TableLine, columns: list[int]) -> list[str]:
     for column in columns:
         if column >= len(row.cells) or not row.numeric[column]:
             cell = row.cells[column] if column < len(row.cells) else ""

@@ -12,7 +12,7 @@ from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
 
 _ALIGNMENT = 16
-_WORK_PER_RIVAL = 40
+_COST_PER_OVERLAP = 40
 
 
 def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPlan:
@@ -52,7 +52,7 @@ def _offline_offsets(model: Model, count: int, doubts: list[str]) -> list[int]:
 
 
 class _Timeline:
-    """Walks the graph as the allocator does: a called subgraph runs within the time of the layer that calls it."""
+    """The buffers' lifetimes. As in the allocator, a subgraph runs within the time of the layer that calls it."""
 
     def __init__(self, program: Program, scratch: Scratch) -> None:
         self.program, self.now = program, 0
@@ -100,11 +100,11 @@ def _place(buffers: Sequence[Buffer]) -> None:
     start, work = np.zeros(len(queue), np.int64), limits.Tally(limits.WORK, "planning the model's memory")
     for position, buffer in enumerate(queue):
         if buffer.offset is None:
-            rivals = np.flatnonzero((first[:position] <= buffer.last) & (last[:position] >= buffer.first))
-            work.add(position + _WORK_PER_RIVAL * rivals.size)
-            rivals = rivals[np.argsort(start[rivals])]
-            gap_starts = np.maximum.accumulate(np.append(0, start[rivals] + size[rivals]))
-            fits = np.append(start[rivals] - gap_starts[:-1] >= buffer.size, True)
+            alive = np.flatnonzero((first[:position] <= buffer.last) & (last[:position] >= buffer.first))
+            work.add(position + _COST_PER_OVERLAP * alive.size)
+            alive = alive[np.argsort(start[alive])]
+            gap_starts = np.maximum.accumulate(np.append(0, start[alive] + size[alive]))
+            fits = np.append(start[alive] - gap_starts[:-1] >= buffer.size, True)
             buffer.offset = int(gap_starts[fits.argmax()])
         start[position] = buffer.offset
 

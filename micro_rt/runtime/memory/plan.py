@@ -38,8 +38,9 @@ class Buffer:
 
 @dataclass(frozen=True)
 class MemoryPlan:
-    """``activations_bytes`` is the arena's non-persistent part, or the heap's peak. Only an arena has offsets.
+    """The buffers of a model under an allocator. Only an arena gives them offsets.
 
+    ``activations_bytes`` is the arena's non-persistent part, or the heap's peak.
     ``left_out`` says what else the firmware needs. ``doubts`` are the reasons for which the figure is only an estimate.
     """
 
