@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.targets.catalogue import Reach, hazard_catalogue
+from micro_rt.targets.catalogue import HazardScope, hazard_catalogue
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target
 from micro_rt.targets.table import Support
@@ -25,8 +25,8 @@ too: `micro-rt inspect MODEL --target TARGET` gives the verdict on a model. A cu
 _HAZARDS = """\
 # Hazards
 
-A hazard is a bug or a trap in a runtime that shapes its output. micro-rt reports one only where a model meets its
-condition. If the wrong result is repeatable, micro-rt returns those very bits with a `HazardWarning`, and a bundle
+A hazard is a bug or pitfall in a runtime that affects its output. micro-rt reports one only where a model meets its
+condition. If the wrong result is repeatable, micro-rt returns the same wrong bits with a `HazardWarning`, and a bundle
 records it. If it is undefined, the run ends in `UndefinedResultError`. `micro-rt inspect` lists a model's hazards.
 
 A hazard has an id, which never changes, and a name that says what goes wrong. Messages give both, as in
@@ -55,24 +55,24 @@ def _types(support: Support | None, is_unmodelled: bool) -> str:
 def hazard_page() -> Iterator[str]:
     catalogue = sorted(hazard_catalogue().items(), key=lambda item: _order(*item))
     yield _HAZARDS
-    for targets in dict.fromkeys(tuple(reach.targets) for _, reach in catalogue):
+    for targets in dict.fromkeys(tuple(scope.targets) for _, scope in catalogue):
         yield f"## {' and '.join(targets)}\n"
-        for hazard, reach in catalogue:
-            if tuple(reach.targets) == targets:
-                yield from _entry(hazard, reach)
+        for hazard, scope in catalogue:
+            if tuple(scope.targets) == targets:
+                yield from _entry(hazard, scope)
 
 
-def _order(hazard: Hazard, reach: Reach) -> tuple[int, str]:
+def _order(hazard: Hazard, scope: HazardScope) -> tuple[int, str]:
     """By runtime, then by id, with Q2 before Q10."""
-    runtime = list(RUNTIME_PACKAGES).index(parse_target(reach.targets[0]).runtime.name)
+    runtime = list(RUNTIME_PACKAGES).index(parse_target(scope.targets[0]).runtime.name)
     return runtime, re.sub(r"\d+", lambda number: number[0].zfill(2), hazard.id)
 
 
-def _entry(hazard: Hazard, reach: Reach) -> Iterator[str]:
+def _entry(hazard: Hazard, scope: HazardScope) -> Iterator[str]:
     yield f"### {hazard.id}\n"
     yield textwrap.fill(f"{hazard.condition} {hazard.effect} **{hazard.advice}**", 120, break_long_words=False) + "\n"
     yield f"- Name: `{hazard.name}`"
-    yield textwrap.fill(f"- Operators: {', '.join(sorted(reach.operators)) or 'any'}", 120, subsequent_indent="  ")
+    yield textwrap.fill(f"- Operators: {', '.join(sorted(scope.operators)) or 'any'}", 120, subsequent_indent="  ")
     yield f"- Result: {hazard.harm.value}"
     yield f"- Example: {'; '.join(_layers(hazard.example()))}\n"
 
@@ -89,8 +89,8 @@ def _layers(model: Model) -> Iterator[str]:
 
 
 def _is_notable(option: str, value: object) -> bool:
-    is_step = option.startswith(("stride", "dilation", "depth_multiplier"))
-    return value not in (1 if is_step else 0, "NONE", None, ())
+    defaults_to_one = option.startswith(("stride", "dilation", "depth_multiplier"))
+    return value not in (1 if defaults_to_one else 0, "NONE", None, ())
 
 
 def _tensor(tensor: Tensor) -> str:

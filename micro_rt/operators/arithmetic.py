@@ -21,10 +21,10 @@ from micro_rt.operators.operands import require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.rescaling import (
     Precision,
-    fraction,
     input_stage,
+    models_invalid_shifts,
+    multiplier_below_one,
     power_of_two_near,
-    survives_any_shift,
     unclamped_stage,
 )
 
@@ -52,7 +52,7 @@ def configure_add(
         shifted = quantized.shifted_add if adds else quantized.shifted_subtract
         return node.call(shifted, quantized.ShiftParams(*shifts, clamp), a, b)
     stages = _input_stages(node, _sum_shift(node), precision)
-    multiplier = fraction(node, sum_multiplier(node, precision), unchecked=unchecked)
+    multiplier = multiplier_below_one(node, sum_multiplier(node, precision), unchecked=unchecked)
     kernel = quantized.quantized_add if adds else quantized.quantized_subtract
     return node.call(kernel, quantized.AddParams(*stages, OutputStage(multiplier, y.zero_point, clamp)), a, b)
 
@@ -116,7 +116,7 @@ def configure_div(
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.divide, plain.ArithmeticParams(clamp, refuses_zero), a, b)
     multiplier = node.multiplier(a.scale / (precision(b.scale) * y.scale))
-    if unchecked and survives_any_shift(node):
+    if unchecked and models_invalid_shifts(node):
         multiplier = replace(multiplier, rounding=UNCHECKED_ROUNDING)
     params = quantized.DivParams(-a.zero_point, -b.zero_point, multiplier, y.zero_point, clamp, refuses_zero)
     return node.call(quantized.quantized_divide, params, a, b)
@@ -154,7 +154,7 @@ def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
         return node.call(plain.clamped_add_n, plain.ArithmeticParams(Clamp.spanning(y.dtype)), *terms)
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.add_n, None, *terms)
-    stage = unclamped_stage(fraction(node, sum_multiplier(node)), y)
+    stage = unclamped_stage(multiplier_below_one(node, sum_multiplier(node)), y)
     params = quantized.AddNParams(input_stage(node, terms[0], _sum_shift(node), 0.5), stage)
     return node.call(quantized.quantized_add_n, params, *terms)
 

@@ -1,4 +1,4 @@
-"""Operators whose shape operands (an axis, paddings, the corners of a slice) are computed as the model runs."""
+"""Operators whose shape operands (an axis, paddings, the bounds of a slice) are computed as the model runs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from micro_rt.operators.node import Node
 
 
 @dataclass(frozen=True, eq=False)
-class _SettledNode(Node):
+class _ResolvedNode(Node):
     """A node in which the inputs at some positions have become constants."""
 
     values: Mapping[int, Array] = field(default_factory=dict)
@@ -28,10 +28,10 @@ class _SettledNode(Node):
         )
 
 
-def settled(configure: Callable[..., Call], *positions: int) -> Callable[..., Call]:
-    """A configure function that needs constants at these positions, made to take computed inputs there too.
+def with_dynamic_operands(configure: Callable[..., Call], *positions: int) -> Callable[..., Call]:
+    """Wrap a configure function that needs constants at these positions, so that it takes computed inputs too.
 
-    Such an operator is configured as it runs, once for each set of values that it meets.
+    Such an operator is configured as it runs, once for each distinct set of values.
     """
 
     @wraps(configure)
@@ -47,7 +47,7 @@ def settled(configure: Callable[..., Call], *positions: int) -> Callable[..., Ca
                 position: np.frombuffer(content, tensor.dtype).reshape(tensor.shape)
                 for (position, tensor), content in zip(computed.items(), contents, strict=True)
             }
-            known = _SettledNode(node.model, node.subgraph_index, node.operator, node.cpu, node.rounding, values)
+            known = _ResolvedNode(node.model, node.subgraph_index, node.operator, node.cpu, node.rounding, values)
             call = configure(known, **settings)
             return call, [known.inputs.index(each.tensor) if each.tensor else None for each in call.operands]
 

@@ -1,4 +1,4 @@
-"""From the scales of tensors to multipliers, and to the stages that apply them."""
+"""Fixed-point multipliers from tensor scales, and the input and output stages that apply them."""
 
 from dataclasses import replace
 from typing import TypeAlias
@@ -28,26 +28,26 @@ Precision: TypeAlias = type[np.floating]
 """The type in which a runtime multiplies and divides scales."""
 
 
-def is_fraction(real: float) -> bool:
+def is_between_0_and_1(real: float) -> bool:
     """Whether a multiplier lies between 0 and 1, also once it is rounded to 31 bits."""
     return bool(0 < real < 1 and split_multiplier(real)[1] <= 0)
 
 
-def survives_any_shift(node: Node) -> bool:
-    """Whether it is known what this build makes of a right shift by less than 0 or more than 31 bits."""
+def models_invalid_shifts(node: Node) -> bool:
+    """Whether this build's result is known for a right shift by less than 0 or more than 31 bits."""
     return node.cpu.masks_shifts and node.rounding is DOUBLE_ROUNDING
 
 
-def fraction(node: Node, real: float, *, unchecked: bool = False) -> Multiplier:
-    """``QuantizeMultiplierSmallerThanOneExp``. A runtime that leaves it ``unchecked`` goes on with any multiplier."""
-    if is_fraction(real):
+def multiplier_below_one(node: Node, real: float, *, unchecked: bool = False) -> Multiplier:
+    """``QuantizeMultiplierSmallerThanOneExp``. With ``unchecked``, the runtime accepts any multiplier."""
+    if is_between_0_and_1(real):
         return node.multiplier(real)
-    undefined_unless(unchecked and survives_any_shift(node), f"its multiplier {real:g} must lie between 0 and 1")
+    undefined_unless(unchecked and models_invalid_shifts(node), f"multiplier {real:g} must lie between 0 and 1")
     return replace(node.multiplier(real), rounding=UNCHECKED_ROUNDING)
 
 
 def input_stage(node: Node, x: Tensor, left_shift: int, real: float, *, unchecked: bool = False) -> InputStage:
-    return InputStage(-x.zero_point, left_shift, fraction(node, real, unchecked=unchecked))
+    return InputStage(-x.zero_point, left_shift, multiplier_below_one(node, real, unchecked=unchecked))
 
 
 def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Precision = np.float64) -> Doubles:
@@ -59,7 +59,7 @@ def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Preci
 def output_stage(
     node: Node, real: Doubles, accumulator_bits: int = 32, rounding: Rounding | None = None
 ) -> OutputStage:
-    """Requantization to the node's output. By default 64-bit sums round the wide way, and others as the build does."""
+    """Requantization to the node's output. By default 64-bit sums use `WIDE_ROUNDING`, and others the build's."""
     rounding = rounding or (WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
     return OutputStage(quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node))
 

@@ -1,4 +1,4 @@
-"""Findings as sentences: one message per hazard, however many layers meet it."""
+"""Warning messages: one per hazard, however many layers it affects."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -35,6 +35,6 @@ def hazard_messages(findings: Iterable[Finding], target: Target) -> list[str]:
 
 
 def warn_caller(findings: Iterable[Finding], target: Target) -> None:
-    """Issue the warnings in the name of whoever called the calling function."""
+    """Issue the warnings, attributed to the caller of the calling function."""
     for message in hazard_messages(findings, target):
         warnings.warn(message, HazardWarning, stacklevel=3)

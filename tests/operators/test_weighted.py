@@ -21,7 +21,7 @@ def dense(shape, bias_axis=0):
 def test_tflite_2_14_takes_the_output_of_a_per_channel_layer_for_a_matrix():
     model, x = dense((1, 1, 2)), np.int8([[[[3, 4]]]])
     assert_same_bits(micro_rt.run(model, [x], target="litert-ref")[0], np.int8([[[[4, 10]]]]))
-    with pytest.raises(micro_rt.UndefinedResultError, match="for a matrix"):
+    with pytest.raises(micro_rt.UndefinedResultError, match="as a matrix"):
         micro_rt.run(model, [x], target="tflite-2.14-ref")
 
 

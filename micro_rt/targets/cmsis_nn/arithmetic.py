@@ -17,7 +17,7 @@ from micro_rt.targets.tflm.common import symmetric_int16
 
 
 def _reference_if_broadcast(entry: Support) -> Support:
-    """A broadcast runs TFLM's own code, which CMSIS-NN's rounding switch does not reach."""
+    """A broadcast runs TFLM's own code, which CMSIS-NN's rounding option does not affect."""
 
     def configure(node: Node) -> Call:
         return entry.configure(replace(node, rounding=DOUBLE_ROUNDING) if broadcasts(node) else node)
@@ -41,14 +41,14 @@ _SKIPPED_ROWS = Hazard(
     id="cmsis-extremum-rows",
     name="min-max-broadcast-overreads-input",
     condition="An int8 MAXIMUM or MINIMUM broadcasts an input that ends in [H,1,1] along a width above 1.",
-    effect="It steps through that input two rows at a time, and reads past its end.",
+    effect="It advances through that input two rows at a time, and reads past its end.",
     advice="Reshape both inputs so that the last two axes become one.",
     applies=_skips_rows,
     example=lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1), (2, 2, 1)),
     harm=Harm.UNDEFINED,
 )
 
-_EXTREMUM_RANK = Hazard(
+_MIN_MAX_RANK = Hazard(
     id="cmsis-extremum-rank",
     name="min-max-halts-above-rank-4",
     condition="A MAXIMUM or MINIMUM of any type has a tensor of more than four axes.",
@@ -66,7 +66,7 @@ LIBRARY = {
         replace(_ADD, checks=(same_type, first_inputs_have_same_type, symmetric_int16, *_ADD.checks))
     ),
     "MUL": _reference_if_broadcast(OPERATORS["MUL"]),
-    **{name: replace(OPERATORS[name], hazards=(_EXTREMUM_RANK, _SKIPPED_ROWS)) for name in ("MAXIMUM", "MINIMUM")},
+    **{name: replace(OPERATORS[name], hazards=(_MIN_MAX_RANK, _SKIPPED_ROWS)) for name in ("MAXIMUM", "MINIMUM")},
 }
 
 REFERENCE = {

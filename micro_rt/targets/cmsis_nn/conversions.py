@@ -1,4 +1,4 @@
-"""CAST as TFLM had it in August: a plain C cast, to any type but bool."""
+"""CAST in the older TFLM of this build: a plain C cast, to any type but bool."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""CMSIS-NN's int8 PAD and TRANSPOSE, which know four axes, and a GATHER that does not yet check its indexes."""
+"""CMSIS-NN's int8 PAD and TRANSPOSE, which support four axes, and the older GATHER that does not check its indexes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -41,7 +41,7 @@ _TRANSPOSE_RANK = Hazard(
     id="cmsis-transpose-rank",
     name="rank-5-transpose-writes-nothing",
     condition="An int8 TRANSPOSE has five axes.",
-    effect="The kernel gives up, its status is dropped, and the output is never written.",
+    effect="The kernel fails, its error status is ignored, and the output is never written.",
     advice="RESHAPE to four axes around the TRANSPOSE.",
     applies=lambda node: _is_int8(node, 5),
     example=_identity_example("TRANSPOSE", (1, 1, 1, 1, 1)),
@@ -50,7 +50,7 @@ _TRANSPOSE_RANK = Hazard(
 
 
 def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: int) -> Support:
-    """At these ranks, a permutation that keeps all axes but the last two is taken for a swap of those two."""
+    """At these ranks, a permutation that keeps all axes but the last two is treated as a swap of those two."""
 
     def takes_shortcut(node: Node) -> bool:
         return _is_int8(node, *ranks) and node.constant(1).tolist()[:-2] == list(range(node.input().rank - 2))
@@ -61,17 +61,17 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
             modelled_only_if(rows < 2**16 and columns <= max_columns, f"{node.input()} overflows 16-bit offsets")
         return configure_transpose(node, swaps_last_axes=swaps)
 
-    def swaps_unasked(node: Node) -> bool:
+    def swaps_identity(node: Node) -> bool:
         x = node.input()
         return takes_shortcut(node) and node.constant(1)[-1] == x.rank - 1 and min(x.shape[-2:]) > 1
 
     identity = Hazard(
         id=hazard_id,
         name=name,
-        condition=f"An int8 TRANSPOSE of {axes} axes leaves them all in place.",
-        effect="The kernel swaps the last two axes all the same.",
+        condition=f"An int8 TRANSPOSE of {axes} axes has the identity permutation.",
+        effect="The kernel swaps the last two axes regardless.",
         advice="Remove the operator.",
-        applies=swaps_unasked,
+        applies=swaps_identity,
         example=_identity_example("TRANSPOSE", (1, 1, 2, 2)[-max(ranks) :]),
     )
     return replace(rearranging.OPERATORS["TRANSPOSE"], configure=configure, hazards=(_TRANSPOSE_RANK, identity))

@@ -27,18 +27,18 @@ def _largest_sums(node: Node) -> Iterator[tuple[Doubles, Doubles]]:
 
 def _scaled_sums_fit(node: Node) -> None:
     fit = all((sums * multipliers).max() < 2**29 for sums, multipliers in _largest_sums(node))
-    modelled_only_if(fit, "its gates can overflow 32 bits before they are rounded")
+    modelled_only_if(fit, "the gates can overflow 32 bits before they are rounded")
 
 
 def _sums_fit(node: Node) -> None:
-    modelled_only_if(all(sums.max() < 2**31 for sums, _ in _largest_sums(node)), "its sums can overflow 32 bits")
+    modelled_only_if(all(sums.max() < 2**31 for sums, _ in _largest_sums(node)), "the sums can overflow 32 bits")
 
 
 _LOST_STATE = Hazard(
     id="cmsis-lstm-state",
     name="lstm-state-reset-every-run",
     condition="The model has an int8 or int16 LSTM.",
-    effect="Every inference starts from fresh state, where TFLM's reference kernel carries on from the one before.",
+    effect="Every inference starts from fresh state, whereas TFLM's reference kernel keeps the previous state.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
     applies=lambda node: node.input().type != "float32",
     example=partial(recurrent_examples.lstm, "int8"),

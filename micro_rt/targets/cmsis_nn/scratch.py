@@ -14,7 +14,7 @@ HELIUM_CHANNELS = 124
 """Channels that the depthwise routine takes at a time."""
 
 
-def _columns(node: Node, patch: int) -> int:
+def _im2col_bytes(node: Node, patch: int) -> int:
     """The im2col buffer for int8 patches of this many values."""
     return 4 * round_up(patch, 16 if dispatch.has_helium(node) else 4)
 
@@ -28,7 +28,7 @@ def _convolution(node: Node) -> list[int]:
         return []
     if (row := dispatch.helium_row(node)) and row.splits:
         return [row.depth * max(row.taps + row.padding, row.taps - 1 + row.right_padding)]
-    return [_columns(node, patch)]
+    return [_im2col_bytes(node, patch)]
 
 
 def _depthwise(node: Node) -> list[int]:
@@ -68,7 +68,7 @@ def _transposed(node: Node) -> list[int]:
     window = Window((height, width), (node.options["stride_h"], node.options["stride_w"]))
     if dispatch.sums_in_ring(window.stride, depth):
         return [dispatch.ring_bytes(window, x.shape[2], y.shape[3], window.stride[0]), 0]
-    return [_columns(node, height * width * depth), weights.size]
+    return [_im2col_bytes(node, height * width * depth), weights.size]
 
 
 REQUESTS: Mapping[str, Requests] = {

@@ -16,7 +16,7 @@ from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.softmax import configure_softmax, softmax_stages
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.tflm.softmax import SOFTMAX, unguarded_long_row
+from micro_rt.targets.tflm.softmax import SOFTMAX, unchecked_softmax_shift
 
 _SHORTEST_WRAPPING_ROW = 9
 """Only a sum of 18 bits or more is rounded, and eight terms stay too far below 2**18."""
@@ -42,7 +42,7 @@ def _wrapping_sum_example() -> Model:
 _WRAPPING_SUM = Hazard(
     id="cmsis-softmax-wrap",
     name="int16-softmax-sum-wraps",
-    condition="An int16 SOFTMAX meets a row whose sum of exponentials rounds up to a power of two, or a row of one.",
+    condition="An int16 SOFTMAX receives a row whose sum of exponentials rounds up to a power of two, or of length 1.",
     effect="An int16 wraps around: every probability of that row is doubled, and a lone one becomes -1.",
     advice="Use the reference kernel for this SOFTMAX, or compare the logits.",
     applies=_can_wrap,
@@ -53,6 +53,7 @@ _WRAPPING_SUM = Hazard(
 
 LIBRARY = {
     "SOFTMAX": replace(
-        SOFTMAX, hazards=(unguarded_long_row("cmsis-softmax-shift", "cmsis-softmax-wrong-on-large-sum"), _WRAPPING_SUM)
+        SOFTMAX,
+        hazards=(unchecked_softmax_shift("cmsis-softmax-shift", "cmsis-softmax-wrong-on-large-sum"), _WRAPPING_SUM),
     ).tuned(long_shift=LongShift.MASK_IN_32_BITS, byte_rounding=DOUBLE_ROUNDING, saturates=False)
 }

@@ -1,4 +1,4 @@
-"""CMSIS-NN's SVDF, which knows no zero point for its memory and saturates every feature to 16 bits."""
+"""CMSIS-NN's SVDF, which ignores its state's zero point and saturates every feature to 16 bits."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,20 +13,20 @@ from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import constant_input, when
 from micro_rt.targets.cmsis_nn.dispatch import has_helium
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, MISSING_BIAS, SVDF, a_feature_wraps
+from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, MISSING_BIAS, SVDF, feature_wraps
 
 
 def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
     params = svdf_params(node, saturates_to=np.int16, symmetric=True, offsets_weights=has_helium(node))
-    return a_feature_wraps(node, inputs, params)
+    return feature_wraps(node, inputs, params)
 
 
 _WRAPPED_FEATURE = Hazard(
     id="cmsis-svdf-wrap",
     name="svdf-int8-state-wraps",
-    condition="A feature of an SVDF leaves the range of an int8 memory.",
+    condition="A feature of an SVDF overflows an int8 state tensor.",
     effect="It is clamped to 16 bits and stored in 8, so it wraps around.",
-    advice="Give the memory a larger scale, or make it int16.",
+    advice="Give the state a larger scale, or make it int16.",
     applies=lambda node: node.input(MEMORY).type == "int8",
     trigger=_wraps,
     example=partial(recurrent_examples.int8_svdf, gain=2),
@@ -36,10 +36,10 @@ _WRAPPED_FEATURE = Hazard(
 _IGNORED_ZERO_POINT = Hazard(
     id="cmsis-svdf-zero-point",
     name="svdf-state-zero-point-ignored",
-    condition="The memory of an int8 SVDF has a zero point other than 0.",
-    effect="The kernel ignores it, although an int8 memory starts out filled with it. With Helium, it also"
-    " shifts every feature that goes into an int8 memory.",
-    advice="Quantize the memory symmetrically.",
+    condition="The state of an int8 SVDF has a zero point other than 0.",
+    effect="The kernel ignores it, although an int8 state starts out filled with it. With Helium, it also"
+    " shifts every feature that goes into an int8 state.",
+    advice="Quantize the state symmetrically.",
     applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
     example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
 )

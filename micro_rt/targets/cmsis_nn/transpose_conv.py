@@ -1,7 +1,7 @@
 """CMSIS-NN's TRANSPOSE_CONV.
 
 An int8 layer of more than 16 input channels, with strides up to 2, runs as a convolution. Any other runs through
-``arm_transpose_conv_s8``, which sums in a ring of rows and emits ``stride`` of them for each row of the input.
+``arm_transpose_conv_s8``, which sums in a ring buffer of rows and emits ``stride`` of them per input row.
 """
 
 from dataclasses import replace
@@ -23,23 +23,25 @@ from micro_rt.targets.tflm.transpose_conv import OPERATORS
 _ARENA_ALIGNMENT = 16
 
 
-def _uses_ring(node: Node) -> bool:
+def _uses_ring_buffer(node: Node) -> bool:
     x = node.input(IMAGE)
     return x.type == "int8" and dispatch.sums_in_ring(transposed_window(node).stride, x.shape[3])
 
 
 def _ring_covers_output(node: Node) -> None:
-    if _uses_ring(node):
+    if _uses_ring_buffer(node):
         x, y, window = node.input(IMAGE), node.output, transposed_window(node)
         for extent, wanted, size, stride, padding in zip(
             x.shape[1:3], y.shape[1:3], window.size, window.stride, window.padding, strict=True
         ):
             modelled_only_if(padding + wanted <= (extent - 1) * stride + max(size, stride), f"{x} does not cover {y}")
-        modelled_only_if(window.padding[0] <= x.shape[1] * window.stride[0], f"its top padding is higher than {x}")
+        modelled_only_if(
+            window.padding[0] <= x.shape[1] * window.stride[0], f"the top padding exceeds the upscaled height of {x}"
+        )
 
 
 def _overruns_scratch(node: Node) -> bool:
-    if not _uses_ring(node):
+    if not _uses_ring_buffer(node):
         return False
     window = transposed_window(node)
     reserved, used = (
@@ -51,7 +53,10 @@ def _overruns_scratch(node: Node) -> bool:
 
 def _emits_extra_rows(node: Node) -> bool:
     window = transposed_window(node)
-    return _uses_ring(node) and node.input(IMAGE).shape[1] * window.stride[0] - window.padding[0] > node.output.shape[1]
+    return (
+        _uses_ring_buffer(node)
+        and node.input(IMAGE).shape[1] * window.stride[0] - window.padding[0] > node.output.shape[1]
+    )
 
 
 def _extra_rows_can_hit_data(node: Node) -> bool:
@@ -81,7 +86,7 @@ IGNORED_ACTIVATION = Hazard(
     name="transpose-conv-ignores-activation",
     condition="A quantized TRANSPOSE_CONV has a fused activation that is narrower than its output type.",
     effect="The activation is ignored.",
-    advice="Make the activation an operator of its own.",
+    advice="Make the activation a separate operator.",
     applies=lambda node: node.output.type != "float32" and output_clamp(node) != Clamp.spanning(node.output.dtype),
     example=partial(_example, "int8", (1, 1, 1, 1), (1, 1), "RELU"),
     example_inputs=[[[[[-1]]]]],

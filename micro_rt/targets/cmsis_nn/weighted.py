@@ -26,16 +26,18 @@ from micro_rt.targets.weighted import bias_size_matches
 
 def _batches_and_groups_fit(node: Node) -> None:
     x, weights, y = node.input(), node.input(1), node.output
-    refused_unless(x.shape[0] == y.shape[0], f"{x} and {y} must have equally many batches")
-    refused_unless(weights.shape[3] and x.shape[3] % weights.shape[3] == 0, f"{weights} does not split {x} in groups")
+    refused_unless(x.shape[0] == y.shape[0], f"{x} and {y} must have the same batch size")
+    refused_unless(
+        weights.shape[3] and x.shape[3] % weights.shape[3] == 0, f"the depth of {weights} does not divide that of {x}"
+    )
 
 
 def _int16_has_one_scale(node: Node) -> None:
-    refused_unless(node.input(1).scales.size <= 1, "with int16 input its weights must have a single scale")
+    refused_unless(node.input(1).scales.size <= 1, "with int16 input the weights must have a single scale")
 
 
 def _output_has_rank_2_to_4(node: Node) -> None:
-    refused_unless(2 <= node.output.rank <= 4, f"its output {node.output} must have rank 2 to 4")
+    refused_unless(2 <= node.output.rank <= 4, f"the output {node.output} must have rank 2 to 4")
 
 
 def _is_an_early_scratch_buffer(node: Node) -> bool:
@@ -44,14 +46,14 @@ def _is_an_early_scratch_buffer(node: Node) -> bool:
 
 @lru_cache(maxsize=8)
 def _early_operators(model: Model, cpu: Cpu) -> set[Operator]:
-    """Those that are prepared before four scratch buffers have been requested."""
+    """The operators that are prepared before four scratch buffers have been requested."""
     early, requests = set(), 0
     for node in (
         Node(model, index, each, cpu) for index, graph in enumerate(model.subgraphs) for each in graph.operators
     ):
         early.add(node.operator)
         if node.name in scratch.REQUESTS:
-            with suppress(MicroRtError), kernel_errors():  # such an operator has a verdict of its own
+            with suppress(MicroRtError), kernel_errors():  # that operator reports its own error
                 requests += len(scratch.REQUESTS[node.name](node))
         if requests >= 4:
             break
@@ -73,7 +75,7 @@ def _advances_absent_bias(node: Node) -> bool:
     return in_blocks and node.output.size >= 4 * x.shape[3]  # only the routine for four pixels at a time has the bug
 
 
-def _loses_track_of_nibbles(node: Node) -> bool:
+def _misreads_nibbles(node: Node) -> bool:
     x, weights = node.input(), node.input(1)
     if (
         weights.type != "int4"
@@ -156,7 +158,7 @@ IGNORED_GROUPS = Hazard(
     name="int16-or-int4-grouped-conv-overreads-filter",
     condition="A CONV_2D with int16 input or int4 weights has groups.",
     effect="The filter is indexed with the whole input depth, and read past its end.",
-    advice="Use int8 activations and weights, or write each group as a convolution of its own.",
+    advice="Use int8 activations and weights, or write each group as a separate convolution.",
     harm=Harm.UNDEFINED,
     applies=_has_unsupported_groups,
     example=lambda: _grouped_example("int16"),
@@ -182,7 +184,7 @@ ODD_INT4_DEPTHWISE = Hazard(
     effect="The routine loses track of which half of a byte holds the next weight.",
     advice="Use an even number of channels, or int8 weights.",
     harm=Harm.UNDEFINED,
-    applies=_loses_track_of_nibbles,
+    applies=_misreads_nibbles,
     example=lambda: _int4_depthwise_example(1, 2),
 )
 
@@ -201,9 +203,9 @@ UNSET_STRIDE = Hazard(
     id="cmsis-row-depthwise",
     name="helium-1xn-depthwise-overruns-scratch-buffer",
     condition="With Helium, an int8 DEPTHWISE_CONV_2D turns a single row of one channel into several channels, with a"
-    " stride that is no multiple of 4.",
+    " stride that is not a multiple of 4.",
     effect="Its scratch buffer is sized with a stride that is never initialised, and the kernel can write past it.",
-    advice="Write the layer as the CONV_2D that it equals.",
+    advice="Write the layer as the equivalent CONV_2D.",
     harm=Harm.UNDEFINED,
     applies=lambda node: dispatch.is_along_a_row(node) and dispatch.helium_row(node) is None,
     example=lambda: _example(

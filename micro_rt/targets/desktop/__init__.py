@@ -33,7 +33,7 @@ LITERT_REF = Runtime(
     verified=("litert-ref",),
     operators={name: common.inherit(entry) for name, entry in TFLM.operators.items()} | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
-    common_checks=(common.scales_lie_along_an_axis,),
+    common_checks=(common.quantized_axis_in_range,),
 )
 TFLITE_2_14_REF = replace(
     LITERT_REF,

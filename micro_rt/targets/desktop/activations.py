@@ -1,4 +1,4 @@
-"""The desktop's activations: also uint8, a RELU6 that requantizes, and 8-bit sigmoids from a table of floats."""
+"""Desktop TFLite's activations: also uint8, a RELU6 that requantizes, and 8-bit sigmoids from a table of floats."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.sigmoids import configure_sigmoid
 from micro_rt.operators.unary import configure_function
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.common import absent, shape_preserving
-from micro_rt.targets.tflm.activations import hard_swish_does_not_shift_left, writes_q0_15
+from micro_rt.targets.desktop.common import shape_preserving, unsupported
+from micro_rt.targets.tflm.activations import hard_swish_does_not_shift_left, output_is_q0_15
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
 def _output_scale_spans_0_to_1(node: Node) -> None:
-    y, steps = node.output, 32768 if node.output.type == "int16" else 256
-    refused_unless(y.scale == 1 / steps, f"its output needs scale 1/{steps}, not {y.scale!s}")
+    y, denominator = node.output, 32768 if node.output.type == "int16" else 256
+    refused_unless(y.scale == 1 / denominator, f"the output needs scale 1/{denominator}, not {y.scale!s}")
 
 
 _TYPES = "float32 int8 uint8 int16"
@@ -32,7 +32,7 @@ LITERT = {
     "LOGISTIC": shape_preserving(
         configure_sigmoid, _TYPES, when("int8 uint8 int16", _output_scale_spans_0_to_1), symmetric_int16
     ).tuned(tabulated="logistic_without_cutoffs"),
-    "TANH": shape_preserving(configure_sigmoid, _TYPES, when("int16", writes_q0_15)).tuned(
+    "TANH": shape_preserving(configure_sigmoid, _TYPES, when("int16", output_is_q0_15)).tuned(
         tabulated="tanh", clamps_first=True
     ),
 }
@@ -40,6 +40,6 @@ TFLITE_2_14 = {
     "RELU": _RELU.tuned(precision=np.float32),
     "RELU6": _RELU.tuned(precision=np.float32, float_function="relu6_of_positives"),
     "LEAKY_RELU": LITERT["LEAKY_RELU"].tuned(precision=np.float32, signed_mantissa=True),
-    "ELU": absent(LITERT["ELU"]),
+    "ELU": unsupported(LITERT["ELU"]),
     "TANH": LITERT["TANH"].tuned(clamps_first=False),
 }

@@ -8,14 +8,14 @@ from micro_kernels.status import Status
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, taking
+from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, with_types
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, OPERATORS
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
 def _keeps_shape(node: Node) -> None:
     x, alpha = node.input(0), node.input(1)
-    refused_unless(alpha.rank <= x.rank and x.size >= node.output.size, f"its slopes {alpha} must broadcast to {x}")
+    refused_unless(alpha.rank <= x.rank and x.size >= node.output.size, f"alpha {alpha} must broadcast to {x}")
 
 
 _ALL = "float32 int8 uint8 int16 int32 int64"
@@ -28,7 +28,7 @@ _TYPES = {
     "ADD_N": "float32 int32",
     "PRELU": "float32 int8 uint8 int16",
 }
-_INHERITED = {name: taking(OPERATORS[name], types) for name, types in _TYPES.items()}
+_INHERITED = {name: with_types(OPERATORS[name], types) for name, types in _TYPES.items()}
 _INT16_CHECKS = (when("int16", has_scales, symmetric_int16),)
 
 LITERT = {

@@ -16,42 +16,42 @@ T = TypeVar("T")
 
 
 def inherit(entry: Support) -> Support:
-    """TFLM's arithmetic without its hazards and verdicts.
+    """TFLM's arithmetic without its hazards and refusals.
 
-    Desktop TFLite takes more types than TFLM and works output shapes out for itself. So where TFLM refuses or leaves
-    its buffers, nothing is known of the desktop: that is not modelled, until an entry has checks of its own.
+    Desktop TFLite takes more types than TFLM and computes output shapes itself. So where TFLM refuses or goes out of
+    bounds, the desktop's behaviour is unknown: that is not modelled, unless an entry adds its own checks.
     """
     return Support(
-        unknown_on_failure(entry.configure),
+        not_modelled_on_failure(entry.configure),
         entry.types,
-        checks=tuple(map(unknown_on_failure, entry.checks)),
+        checks=tuple(map(not_modelled_on_failure, entry.checks)),
         main_input=entry.main_input,
         other_types=NotModelledError,
-        run_checks=tuple(map(unknown_on_failure, entry.run_checks)),
+        run_checks=tuple(map(not_modelled_on_failure, entry.run_checks)),
     )
 
 
-def scales_lie_along_an_axis(node: Node) -> None:
-    """Converters of 2019 gave a depthwise layer's bias the quantized axis of its weights. TFLM never looks at it."""
+def quantized_axis_in_range(node: Node) -> None:
+    """Converters of 2019 gave a depthwise layer's bias the quantized axis of its weights. TFLM ignores it."""
     for each in (*node.inputs, *node.outputs):
         if each and each.quantization and each.scales.size and each.rank:
             refused_unless(
                 0 <= each.quantization.axis < each.rank,
-                f"{each} is quantized along axis {each.quantization.axis}, which it lacks. "
+                f"{each} is quantized along axis {each.quantization.axis}, which is out of range. "
                 "Convert the model again with a newer converter, or use the target tflm",
             )
 
 
-def absent(entry: Support) -> Support:
+def unsupported(entry: Support) -> Support:
     """For an operator that a version's resolver of reference kernels leaves out."""
 
     def refuse(node: Node) -> None:
-        raise StatusError("the reference kernels of this version lack it", Status.UNSUPPORTED_OP)
+        raise StatusError("this version has no reference kernel for the operator", Status.UNSUPPORTED_OP)
 
     return Support(entry.configure, "", checks=(refuse,))
 
 
-def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:
+def not_modelled_on_failure(function: Callable[..., T]) -> Callable[..., T]:
     @wraps(function)
     def guarded(node: Node, **settings: object) -> T:
         try:
@@ -63,7 +63,9 @@ def unknown_on_failure(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def _keeps_shape(node: Node) -> None:
-    modelled_only_if(node.input().shape == node.output.shape, f"it gives {node.output} the shape of {node.input()}")
+    modelled_only_if(
+        node.input().shape == node.output.shape, f"input and output shapes differ: {node.input()}, {node.output}"
+    )
 
 
 def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check) -> Support:
@@ -71,6 +73,6 @@ def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check)
     return Support(
         configure,
         types,
-        checks=(arity(1), unknown_on_failure(same_type), _keeps_shape, *checks),
+        checks=(arity(1), not_modelled_on_failure(same_type), _keeps_shape, *checks),
         other_types=NotModelledError,
     )

@@ -6,7 +6,7 @@ from micro_rt.operators.comparisons import LOGICAL_OPERATORS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, taking
+from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, with_types
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.comparisons import OPERATORS
 
@@ -14,12 +14,14 @@ _NUMBERS = "float32 int8 uint8 int32 int64"
 
 
 def _scales_are_not_one(node: Node) -> None:
-    """One routine splits scales below 1, and another those above."""
-    undefined_unless(1 not in (node.input(0).scale, node.input(1).scale), "it aborts on an input scale of exactly 1")
+    """One routine quantizes multipliers below 1 and another those above, and neither accepts 1."""
+    undefined_unless(
+        1 not in (node.input(0).scale, node.input(1).scale), "the kernel aborts on an input scale of exactly 1"
+    )
 
 
 def _comparison(name: str, more_types: str = "") -> Support:
-    entry = taking(OPERATORS[name], f"{_NUMBERS} {more_types}".strip())
+    entry = with_types(OPERATORS[name], f"{_NUMBERS} {more_types}".strip())
     return replace(entry, run_checks=(*entry.run_checks, when("int8 uint8", _scales_are_not_one))).tuned(unchecked=True)
 
 
@@ -32,8 +34,8 @@ def _rescaling_int16(entry: Support) -> Support:
 LITERT = {
     **{name: _rescaling_int16(_comparison(name, "int16 bool")) for name in ("EQUAL", "NOT_EQUAL")},
     **{name: _comparison(name, "int16") for name in ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")},
-    **{name: taking(OPERATORS[name], "bool") for name in LOGICAL_OPERATORS},
-    "SELECT_V2": taking(OPERATORS["SELECT_V2"], f"{_NUMBERS} int16 bool"),
+    **{name: with_types(OPERATORS[name], "bool") for name in LOGICAL_OPERATORS},
+    "SELECT_V2": with_types(OPERATORS["SELECT_V2"], f"{_NUMBERS} int16 bool"),
 }
 
 _OLDER = {

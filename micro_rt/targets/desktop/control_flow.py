@@ -1,4 +1,4 @@
-"""Desktop TFLite passes shapes into subgraphs, and makes a variable when it is first assigned."""
+"""Desktop TFLite passes shapes into subgraphs, and creates a variable when it is first assigned."""
 
 from micro_rt.targets.desktop.common import inherit
 from micro_rt.targets.tflm.control_flow import OPERATORS

@@ -12,15 +12,15 @@ from micro_rt.targets.tflm import recurrent, svdf
 
 
 def _is_not_float(node: Node) -> None:
-    modelled_only_if(node.input().type != "float32", "its sums follow the vector unit of the processor that runs it")
+    modelled_only_if(node.input().type != "float32", "the order of summation depends on the host's vector unit")
 
 
-def _is_another_kernel(node: Node) -> None:
-    raise NotModelledError("its LSTM is another kernel than TFLM's. Use the target tflm")
+def _lstm_is_not_modelled(node: Node) -> None:
+    raise NotModelledError("this runtime's LSTM kernel differs from TFLM's. Use the target tflm")
 
 
 def _has_int16_memory_and_relu(node: Node) -> None:
-    modelled_only_if(node.input(MEMORY).type == "int16", "it takes its int8 memory for int16")
+    modelled_only_if(node.input(MEMORY).type == "int16", "the kernel reads the int8 state as int16")
     refused_unless(activation_of(node) == "RELU", f"an int8 SVDF must have the activation RELU: {activation_of(node)}")
 
 
@@ -33,5 +33,5 @@ _SVDF = replace(
 
 LITERT = {
     "SVDF": replace(_SVDF, hazards=(svdf.IGNORED_ACTIVATION,)).tuned(symmetric=True),
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": replace(inherit(recurrent.LSTM), types="", checks=(_is_another_kernel,)),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": replace(inherit(recurrent.LSTM), types="", checks=(_lstm_is_not_modelled,)),
 }

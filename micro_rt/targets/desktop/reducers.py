@@ -7,7 +7,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, reduced_axes
 from micro_rt.targets.checks import arity, input_type, same_quantization, when
-from micro_rt.targets.desktop.common import absent, unknown_on_failure
+from micro_rt.targets.desktop.common import not_modelled_on_failure, unsupported
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 
@@ -15,33 +15,33 @@ _NUMBERS = "float32 int8 uint8 int16 int32 int64"
 _INDEX_TYPES = {2: "int32", 4: "int64"}
 
 
-def _declares_its_shape(node: Node) -> None:
-    """The runtime works the shape out for itself, and later operators go by that."""
+def _output_shape_matches(node: Node) -> None:
+    """The runtime computes the output's shape itself, and later operators use that shape."""
     axes, keeps = reduced_axes(node), node.options.get("keep_dims", False)
     shape = [1 if axis in axes else size for axis, size in enumerate(node.input().shape) if keeps or axis not in axes]
-    modelled_only_if(list(node.output.shape) == shape, f"its output {node.output} is resized to {shape}")
+    modelled_only_if(list(node.output.shape) == shape, f"the output {node.output} is resized to {shape}")
 
 
-def _declares_its_index_type(node: Node) -> None:
+def _output_type_matches_option(node: Node) -> None:
     found = _INDEX_TYPES.get(node.options["output_type"])
-    modelled_only_if(found == node.output.type, f"its output {node.output} is not of the type that its options name")
+    modelled_only_if(found == node.output.type, f"the output {node.output} does not match the output_type option")
 
 
 _MEAN = Support(
-    unknown_on_failure(configure_reducer),
+    not_modelled_on_failure(configure_reducer),
     _NUMBERS,
     checks=(arity(2), input_type(1, "int32"), symmetric_int16),
     other_types=NotModelledError,
-    run_checks=(_declares_its_shape,),
+    run_checks=(_output_shape_matches,),
 )
-_GENERIC = replace(_MEAN, run_checks=(when("int8 uint8 int16", same_quantization), _declares_its_shape)).tuned(
+_GENERIC = replace(_MEAN, run_checks=(when("int8 uint8 int16", same_quantization), _output_shape_matches)).tuned(
     starts_from_first=True
 )
 _ARG = Support(
-    unknown_on_failure(configure_arg),
+    not_modelled_on_failure(configure_arg),
     "float32 int8 uint8 int32 bool",
     checks=(arity(2), input_type(1, "int32 int64")),
-    run_checks=(_declares_its_index_type, _declares_its_shape),
+    run_checks=(_output_type_matches_option, _output_shape_matches),
 )
 
 LITERT = {
@@ -53,12 +53,14 @@ LITERT = {
     "REDUCE_ALL": replace(_GENERIC, types="bool", other_types=_ARG.other_types),
     "ARG_MAX": _ARG.tuned(skips_first_nan=True, lanes=4),
     "ARG_MIN": _ARG.tuned(skips_first_nan=True, lanes=4),
-    "CUMSUM": Support(unknown_on_failure(configure_cumsum), "float32 int32 int64", checks=(input_type(1, "int32"),)),
+    "CUMSUM": Support(
+        not_modelled_on_failure(configure_cumsum), "float32 int32 int64", checks=(input_type(1, "int32"),)
+    ),
 }
 
 TFLITE_2_14 = {
-    "SUM": replace(LITERT["SUM"], types="float32 uint8 int32 int64"),  # it reads other codes as uint8 too
+    "SUM": replace(LITERT["SUM"], types="float32 uint8 int32 int64"),  # other quantized types are read as uint8
     "ARG_MAX": _ARG,
     "ARG_MIN": _ARG,
-    "CUMSUM": absent(LITERT["CUMSUM"]),
+    "CUMSUM": unsupported(LITERT["CUMSUM"]),
 }

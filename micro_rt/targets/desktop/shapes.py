@@ -1,4 +1,4 @@
-"""The desktop's operators that change or state a shape."""
+"""The desktop's operators that change or return a shape."""
 
 import math
 from collections.abc import Callable
@@ -10,17 +10,17 @@ from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type, require_same_quantization
-from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_CODES, has_one_axis, mover
+from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
 from micro_rt.targets.table import ANY_TYPE, Check
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
-def _gives(shape_of: Callable[[Node], tuple[int, ...]]) -> Check:
+def _output_shape_is(shape_of: Callable[[Node], tuple[int, ...]]) -> Check:
     return lambda node: require_shape(node.output, shape_of(node))
 
 
-def _stated_by(position: int) -> tuple[Check, ...]:
-    return input_rank(position, 1), _gives(lambda node: tuple(integers(node, position)))
+def _shape_given_by_input(position: int) -> tuple[Check, ...]:
+    return input_rank(position, 1), _output_shape_is(lambda node: tuple(integers(node, position)))
 
 
 def _new_shape(node: Node) -> tuple[int, ...]:
@@ -35,12 +35,12 @@ def _new_shape(node: Node) -> tuple[int, ...]:
     return tuple(node.input().size // -math.prod(shape) if extent == -1 else extent for extent in shape)
 
 
-def _states_output_type(node: Node) -> None:
+def _output_type_matches_option(node: Node) -> None:
     stated = {2: "int32", 4: "int64"}.get(node.options["out_type"])
-    modelled_only_if(stated == node.output.type, f"its option out_type is not the type of {node.output}")
+    modelled_only_if(stated == node.output.type, f"option out_type is not the type of {node.output}")
 
 
-def _fills_with_a_code(node: Node) -> None:
+def _fill_value_matches_output(node: Node) -> None:
     require_same_quantization(node.input(1), node.output)
 
 
@@ -49,32 +49,34 @@ def _is_registered(node: Node) -> None:
 
 
 LITERT = {
-    "RESHAPE": mover(shapes.configure_copy, ANY_TYPE, arity(1, 2), _gives(_new_shape), operands=(1,)),
-    "SQUEEZE": mover(shapes.configure_copy, ANY_TYPE, arity(1), _gives(shapes.squeezed_shape)),
-    "EXPAND_DIMS": mover(
+    "RESHAPE": movement_entry(
+        shapes.configure_copy, ANY_TYPE, arity(1, 2), _output_shape_is(_new_shape), operands=(1,)
+    ),
+    "SQUEEZE": movement_entry(shapes.configure_copy, ANY_TYPE, arity(1), _output_shape_is(shapes.squeezed_shape)),
+    "EXPAND_DIMS": movement_entry(
         shapes.configure_copy,
         ANY_TYPE,
         input_type(1, INDEX_TYPES),
         has_one_axis,
-        _gives(shapes.expanded_shape),
-        *KEEPS_CODES,
+        _output_shape_is(shapes.expanded_shape),
+        *KEEPS_QUANTIZATION,
         operands=(1,),
     ),
-    "SHAPE": mover(shapes.configure_shape, ANY_TYPE, _states_output_type).tuned(resizes=True),
-    "BROADCAST_TO": mover(
-        shapes.configure_broadcast_to, ALL_TYPES, *_stated_by(1), operands=(1,), refusal=_is_registered
+    "SHAPE": movement_entry(shapes.configure_shape, ANY_TYPE, _output_type_matches_option).tuned(resizes=True),
+    "BROADCAST_TO": movement_entry(
+        shapes.configure_broadcast_to, ALL_TYPES, *_shape_given_by_input(1), operands=(1,), refusal=_is_registered
     ),
-    "FILL": mover(
+    "FILL": movement_entry(
         shapes.configure_fill,
         ALL_TYPES,
-        *_stated_by(0),
+        *_shape_given_by_input(0),
         input_rank(1, 0),
-        _fills_with_a_code,
+        _fill_value_matches_output,
         symmetric_int16,
         operands=(0,),
         main_input=1,
     ),
-    "ZEROS_LIKE": mover(shapes.configure_zeros_like, "float32 int32 int64").tuned(resizes=True),
+    "ZEROS_LIKE": movement_entry(shapes.configure_zeros_like, "float32 int32 int64").tuned(resizes=True),
 }
 
 TFLITE_2_14 = {"FILL": replace(LITERT["FILL"], types="float32 int8 int16 int32 int64 bool")}

@@ -14,7 +14,7 @@ from micro_rt.operators.unary import (
     configure_unquantized,
 )
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.common import absent, shape_preserving
+from micro_rt.targets.desktop.common import shape_preserving, unsupported
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.unary import affine_if_quantized
@@ -33,16 +33,16 @@ LITERT = {
 }
 
 
-def _taking(name: str, types: str) -> Support:
+def _with_types(name: str, types: str) -> Support:
     return replace(LITERT[name], types=types, other_types=Status.UNSUPPORTED_TYPE)
 
 
 TFLITE_2_14 = {
-    "LOG": _taking("LOG", "float32"),
-    "NEG": _taking("NEG", "float32 int32 int64"),
-    "SQRT": _taking("SQRT", "float32"),
-    **dict.fromkeys(("CEIL", "ROUND"), absent(_FLOAT_ONLY)),
+    "LOG": _with_types("LOG", "float32"),
+    "NEG": _with_types("NEG", "float32 int32 int64"),
+    "SQRT": _with_types("SQRT", "float32"),
+    **dict.fromkeys(("CEIL", "ROUND"), unsupported(_FLOAT_ONLY)),
     "ABS": LITERT["ABS"].tuned(precision=np.float32),
     "EXP": LITERT["EXP"].tuned(clamps_first=False),
-    "RSQRT": _taking("RSQRT", "float32 int8").tuned(precision=np.float32),
+    "RSQRT": _with_types("RSQRT", "float32 int8").tuned(precision=np.float32),
 }

@@ -23,5 +23,5 @@ _LAST_VERSION = {name: version for version, names in _LAST_VERSIONS.items() for 
 def known_to_2_14(node: Node) -> None:
     version = node.operator.version
     last = _LAST_VERSION.get(node.name, version)
-    reason = f"the model asks for version {version} of it, and the last that it has is {last}"
+    reason = f"the model asks for operator version {version}, but the runtime supports up to {last}"
     refused_unless(version <= last, reason, Status.UNSUPPORTED_OP)

@@ -12,7 +12,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
 from micro_rt.targets.checks import activation_in, arity, when
-from micro_rt.targets.desktop.common import unknown_on_failure
+from micro_rt.targets.desktop.common import not_modelled_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import weighted as tflm
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -24,47 +24,49 @@ _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int32 int64", "u
 
 def _has_plain_types(node: Node) -> None:
     x, weights, bias = node.input(), node.input(1), node.optional(2)
-    modelled_only_if(weights.type in _WEIGHT_TYPES.get(x.type, "").split(), f"it applies {weights.type} weights to {x}")
-    modelled_only_if(bias is None or bias.type in _BIAS_TYPES[x.type].split(), f"it has the bias {bias} for {x}")
-    modelled_only_if(x.type == node.output.type, f"it turns {x.type} into {node.output.type}")
+    modelled_only_if(
+        weights.type in _WEIGHT_TYPES.get(x.type, "").split(), f"{weights.type} weights with the input {x}"
+    )
+    modelled_only_if(bias is None or bias.type in _BIAS_TYPES[x.type].split(), f"the bias {bias} with the input {x}")
+    modelled_only_if(x.type == node.output.type, f"input and output types differ: {x.type}, {node.output.type}")
 
 
 def _has_a_bias(node: Node) -> None:
-    refused_unless(node.optional(2), "it needs a bias")
+    refused_unless(node.optional(2), "the bias is missing")
 
 
-def _lists_no_absent_bias(node: Node) -> None:
-    refused_unless(None not in node.inputs, "a bias that is left out must not be listed")
+def _bias_index_is_not_minus_one(node: Node) -> None:
+    refused_unless(None not in node.inputs, "an omitted bias must not be listed as tensor index -1")
 
 
 def _weights_are_symmetric(node: Node) -> None:
-    refused_unless(not node.input(1).zero_points.any(), "its weights must have the zero point 0")
+    refused_unless(not node.input(1).zero_points.any(), "the weights must have the zero point 0")
 
 
 def _dense_output_fits(node: Node) -> None:
-    """The runtime works the shape out for itself."""
+    """The runtime computes the output's shape itself."""
     x, (outputs, depth), y = node.input(), node.input(1).shape, node.output
     rows = x.shape[:-1] if node.options.get("keep_num_dims") else (x.size // depth,)
-    modelled_only_if(y.shape == (*rows, outputs), f"it resizes its output {y} to {[*rows, outputs]}")
+    modelled_only_if(y.shape == (*rows, outputs), f"the output {y} is resized to {[*rows, outputs]}")
 
 
 def _configure_convolution(node: Node, **settings: object) -> Call:
     """uint8 is the older scheme: one scale, a product in float32, and weights with a zero point."""
     if node.input().type == "uint8":
         settings |= {"per_tensor_product": np.float32, "weights_offset": tflm.offset_of_per_tensor_weights}
-    return unknown_on_failure(configure_weighted)(node, **settings)
+    return not_modelled_on_failure(configure_weighted)(node, **settings)
 
 
-def _per_channel_writes_a_matrix(node: Node) -> None:
-    """The kernel takes the output's first two axes for its rows and channels."""
+def _per_channel_output_has_rank_2(node: Node) -> None:
+    """The kernel treats the output's first two axes as rows and channels."""
     weights, y = node.input(1), node.output
     undefined_unless(
         weights.scales.size <= 1 or y.rank == 2,
-        f"with a scale per channel it takes {y} for a matrix, and leaves most of it unwritten",
+        f"with a scale per channel the kernel treats {y} as a matrix, and leaves most of it unwritten",
     )
 
 
-_SCALES = when("int8 int16 uint8", unknown_on_failure(tflm.has_a_scale_per_channel_or_one))
+_SCALES = when("int8 int16 uint8", not_modelled_on_failure(tflm.per_tensor_or_per_channel))
 _TYPES = "float32 int8 int16 uint8"
 
 _CONVOLUTION = Support(
@@ -76,24 +78,24 @@ _CONVOLUTION = Support(
         symmetric_int16,
         bias_size_matches,
         _SCALES,
-        when("uint8", tflm.bias_scale_is_the_product),
+        when("uint8", tflm.bias_scale_matches),
     ),
     other_types=NotModelledError,
 )
 
-_DEPTHWISE = replace(_CONVOLUTION, checks=(_lists_no_absent_bias, *_CONVOLUTION.checks)).tuned(
+_DEPTHWISE = replace(_CONVOLUTION, checks=(_bias_index_is_not_minus_one, *_CONVOLUTION.checks)).tuned(
     accumulator_bits=accumulator_bits_by_input
 )
 
 _DENSE = Support(
-    unknown_on_failure(configure_weighted),
+    not_modelled_on_failure(configure_weighted),
     _TYPES,
     checks=(
         arity(2, 3),
         _has_plain_types,
         bias_size_matches,
         _SCALES,
-        when("int8 int16 uint8", tflm.bias_scale_is_the_product),
+        when("int8 int16 uint8", tflm.bias_scale_matches),
         symmetric_int16,
         activation_in(*BOUNDS),
         _dense_output_fits,
@@ -112,6 +114,6 @@ LITERT = {
 TFLITE_2_14 = {
     "DEPTHWISE_CONV_2D": _DEPTHWISE,
     "FULLY_CONNECTED": replace(
-        _DENSE, checks=(*_DENSE.checks, tflm.int4_has_one_scale), run_checks=(_per_channel_writes_a_matrix,)
+        _DENSE, checks=(*_DENSE.checks, tflm.int4_has_one_scale), run_checks=(_per_channel_output_has_rank_2,)
     ).tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_present_bias),
 }

@@ -17,8 +17,8 @@ from micro_rt.targets.onert_micro.operand_checks import siso
 from micro_rt.targets.table import Support
 
 
-def _codes_are_not_values(node: Node) -> bool:
-    """Whether the rectifier would give other codes if it honoured the quantization."""
+def _quantization_matters(node: Node) -> bool:
+    """Whether the result would differ if the kernel applied the quantization parameters."""
     x = node.input()
     if x.type != "int8":
         return False
@@ -29,7 +29,7 @@ def _codes_are_not_values(node: Node) -> bool:
     return not float(node.options.get("alpha", 0)).is_integer()
 
 
-def _sigmoid_can_pass_127(node: Node) -> bool:
+def _logistic_can_exceed_127(node: Node) -> bool:
     x = node.input()
     if x.type != "int8":
         return False
@@ -54,8 +54,8 @@ _KEEP_IN_FLOAT = "Keep this operator in float32, between a DEQUANTIZE and a QUAN
 _INPUT_QUANTIZATION = Hazard(
     id="Q5",
     name="logistic-uses-input-quantization",
-    condition="An int8 LOGISTIC has another scale or zero point at its output than at its input.",
-    effect="The result is quantized with those of the input.",
+    condition="An int8 LOGISTIC has different scales or zero points at its input and output.",
+    effect="The result is quantized with the input's scale and zero point.",
     advice=_KEEP_IN_FLOAT,
     applies=lambda node: node.input().type == "int8" and changes_quantization(node),
     example=partial(_logistic_example, 0.1),
@@ -67,26 +67,26 @@ _UNCLAMPED_SIGMOID = Hazard(
     condition="An int8 LOGISTIC has a result above 127 in its input's quantization.",
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
-    applies=_sigmoid_can_pass_127,
+    applies=_logistic_can_exceed_127,
     example=partial(_logistic_example, 0.002),
     harm=Harm.FATAL_INPUTS,
     example_inputs=[[0]],
 )
 
-_RAW_CODES = Hazard(
+_IGNORED_QUANTIZATION = Hazard(
     id="Q6",
     name="relu-ignores-quantization",
-    condition="An int8 RELU, RELU6 or LEAKY_RELU is an operator of its own.",
-    effect="It works on the codes as plain numbers: scales and zero points are ignored, and fractions are cut off.",
+    condition="An int8 RELU, RELU6 or LEAKY_RELU is a separate operator, not a fused activation.",
+    effect="It works on the raw int8 values: scales and zero points are ignored, and fractions are truncated.",
     advice="Fuse a RELU or RELU6 into the operator before it, or keep this one in float32.",
-    applies=_codes_are_not_values,
+    applies=_quantization_matters,
     example=partial(_relu_example, "RELU"),
 )
 
 _UNCLAMPED_SLOPE = Hazard(
     id="Q6-overflow",
     name="leaky-relu-overflows-int8",
-    condition="An int8 LEAKY_RELU has an alpha that takes a negative code out of int8.",
+    condition="An int8 LEAKY_RELU has an alpha that takes a negative input out of the int8 range.",
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
     applies=lambda node: node.input().type == "int8" and not -1 < node.options["alpha"] < 129 / 128,
@@ -98,7 +98,7 @@ _UNCLAMPED_SLOPE = Hazard(
 _INFINITY_TIMES_ZERO = Hazard(
     id="onert-relu-nan",
     name="relu-of-minus-infinity-is-nan",
-    condition="A float RELU or RELU6 meets -inf.",
+    condition="A float RELU or RELU6 receives -inf.",
     effect="It multiplies negative values by 0. That gives NaN here, and -0.0 for the others.",
     advice="Fuse the activation into the operator before it, or keep infinities out of its input.",
     applies=lambda node: node.input().type == "float32",
@@ -108,12 +108,12 @@ _INFINITY_TIMES_ZERO = Hazard(
 )
 
 _entry = partial(Support, types="float32 int8", checks=(siso,))
-_RELU = _entry(configure_sloped_relu, hazards=(_RAW_CODES, _INFINITY_TIMES_ZERO))
+_RELU = _entry(configure_sloped_relu, hazards=(_IGNORED_QUANTIZATION, _INFINITY_TIMES_ZERO))
 
 OPERATORS = {
     "RELU": _RELU,
     "RELU6": _RELU,
-    "LEAKY_RELU": _entry(configure_sloped_relu, hazards=(_RAW_CODES, _UNCLAMPED_SLOPE)),
+    "LEAKY_RELU": _entry(configure_sloped_relu, hazards=(_IGNORED_QUANTIZATION, _UNCLAMPED_SLOPE)),
     "ELU": _entry(configure_unquantized, types="float32").tuned(function="elu_by_exp"),
     "LOGISTIC": _entry(configure_dequantized_logistic, hazards=(_INPUT_QUANTIZATION, _UNCLAMPED_SIGMOID)),
 }

@@ -12,7 +12,7 @@ from micro_rt.targets.onert_micro.operand_checks import tiso
 from micro_rt.targets.table import Support
 
 
-def _is_a_product(node: Node) -> None:
+def _shapes_match(node: Node) -> None:
     lhs, rhs, y = node.input(0), node.input(1), node.output
     modelled_only_if(y.rank <= 5, f"{y} has more than three batch axes")
     modelled_only_if(product_shape(lhs, rhs, adjoints(node)) == y.shape, f"{lhs} times {rhs} does not give {y}")
@@ -34,7 +34,7 @@ IGNORED_ADJOINT = Hazard(
     name="batch-matmul-adjoint-ignored",
     condition="BATCH_MATMUL has an adjoint operand, whose matrices are square.",
     effect="The flag is ignored, so the operand is not transposed.",
-    advice="Transpose the operand with an operator of its own.",
+    advice="Transpose the operand with a separate TRANSPOSE.",
     applies=lambda node: any(adjoints(node)) and node.input().shape[-1] > 1 and not _misreads_shapes(node),
     example=partial(_example, (1, 2), adjoint_rhs=True),
 )
@@ -43,8 +43,8 @@ MISREAD_SHAPES = Hazard(
     id="Q10-shapes",
     name="batch-matmul-out-of-bounds",
     condition="BATCH_MATMUL broadcasts batches, or has an adjoint operand whose matrices are not square.",
-    effect="It neither broadcasts nor transposes, so it leaves its buffers or leaves output unwritten.",
-    advice="Give both operands the same batches, and transpose with an operator of its own.",
+    effect="It neither broadcasts nor transposes, so it goes out of bounds or leaves output unwritten.",
+    advice="Give both operands the same batches, and use a separate TRANSPOSE.",
     applies=_misreads_shapes,
     example=partial(_example, (2, 1, 2)),
     harm=Harm.UNDEFINED,
@@ -55,7 +55,7 @@ OPERATORS = {
         configure_batch_matmul,
         "float32",
         checks=(tiso,),
-        run_checks=(_is_a_product,),
+        run_checks=(_shapes_match,),
         hazards=(IGNORED_ADJOINT, MISREAD_SHAPES),
     ).tuned(ignores_adjoints=True)
 }

@@ -18,22 +18,22 @@ _ALLOCATABLE_TYPES = ("float32", "float16", "int64", "int32", "int16", "int8", "
 activation_is_a_clamp = activation_in(*BOUNDS, status=Status.UNSUPPORTED_ACTIVATION)
 
 
-def fits_fixed_arrays(node: Node) -> None:
+def ranks_within_limit(node: Node) -> None:
     """Shapes and operand lists are copied into arrays of fixed length."""
     for each in (*node.inputs, *node.outputs):
-        undefined_unless(each is None or each.rank <= MAX_RANK, f"{each} overruns a shape of {MAX_RANK} axes")
+        undefined_unless(each is None or each.rank <= MAX_RANK, f"{each} exceeds the maximum rank {MAX_RANK}")
 
 
-def fits_operand_lists(node: Node) -> None:
+def operand_counts_within_limit(node: Node) -> None:
     refused_unless(
         len(node.inputs) <= MAX_INPUTS and len(node.outputs) <= MAX_OUTPUTS,
-        f"it has {len(node.inputs)} inputs and {len(node.outputs)} outputs, above {MAX_INPUTS} or {MAX_OUTPUTS}",
+        f"the limit is {MAX_INPUTS} inputs and {MAX_OUTPUTS} outputs, got {len(node.inputs)} and {len(node.outputs)}",
         Status.UNKNOWN_ERROR,
     )
 
 
 def tensors_can_be_allocated(node: Node) -> None:
-    fits_operand_lists(node)
+    operand_counts_within_limit(node)
     for each in (*node.inputs, *node.outputs):
         if each is not None and not each.is_constant:
             undefined_unless(each.type in _ALLOCATABLE_TYPES, f"the size of {each.type} is unknown to the allocator")
@@ -43,8 +43,8 @@ def tensors_can_be_allocated(node: Node) -> None:
             )
 
 
-def reads_options(node: Node) -> None:
-    undefined_unless(node.operator.has_options, "it has no options table, and the kernel follows the null pointer")
+def needs_options(node: Node) -> None:
+    undefined_unless(node.operator.has_options, "no options table: the kernel dereferences a null pointer")
 
 
 def _ignored_check_example() -> Model:
@@ -72,7 +72,7 @@ IGNORED_CHECK = Hazard(
     id="Q1",
     name="failed-import-check-ignored",
     condition="An operator fails its check at import, and is not the last one.",
-    effect="A release build returns only the last operator's status, and runs on. A debug build aborts.",
+    effect="A release build returns only the last operator's status, and continues. A debug build aborts.",
     advice="Change the model so that the check passes.",
     applies=lambda node: not node.is_last,
     example=_ignored_check_example,
@@ -81,9 +81,9 @@ IGNORED_CHECK = Hazard(
 SKIPPED_ASSERT = Hazard(
     id="onert-assert",
     name="onert-assertion-fails-in-debug-build",
-    condition="An operator breaks an assumption that onert-micro only asserts.",
-    effect="A release build runs on. A debug build aborts.",
-    advice="Change the model so that the assumption holds.",
+    condition="An operator violates a condition that onert-micro checks only with an assertion.",
+    effect="A release build continues. A debug build aborts.",
+    advice="Change the model so that the condition holds.",
     applies=lambda node: True,
     example=_skipped_assert_example,
 )
@@ -91,9 +91,9 @@ SKIPPED_ASSERT = Hazard(
 UNKNOWN_ACTIVATION = Hazard(
     id="Q19",
     name="fused-activation-zeroes-output",
-    condition="An arithmetic or pooling operator has a fused activation that is no clamp, such as TANH.",
+    condition="An arithmetic or pooling operator has a fused activation that is not a clamp, such as TANH.",
     effect="The activation's range stays [0, 0], so every output is 0.",
-    advice="Make the activation an operator of its own.",
+    advice="Make the activation a separate operator.",
     applies=_has_unknown_activation,
     example=_unknown_activation_example,
 )

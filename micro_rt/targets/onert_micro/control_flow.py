@@ -11,15 +11,15 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import ANY_TYPE, Support
 
 
-def _fits_loop(node: Node) -> None:
+def _loop_signatures_match(node: Node) -> None:
     count = len(node.inputs)
     has_options()(node)
-    refused_unless(len(node.outputs) == count, f"it has {count} inputs, but {len(node.outputs)} outputs")
+    refused_unless(len(node.outputs) == count, f"expected {count} outputs, one per input, got {len(node.outputs)}")
     for index in called_subgraphs(node.operator):
-        refused_unless(0 <= index < len(node.model.subgraphs), f"there is no subgraph {index}", Status.UNKNOWN_ERROR)
+        refused_unless(0 <= index < len(node.model.subgraphs), f"subgraph {index} does not exist", Status.UNKNOWN_ERROR)
     condition, body = callees(node)
     fits = (len(condition.inputs), len(condition.outputs), len(body.inputs), len(body.outputs))
-    refused_unless(fits == (count, 1, count, count), f"its subgraphs do not fit its {count} loop variables")
+    refused_unless(fits == (count, 1, count, count), f"the subgraphs do not match the {count} loop variables")
 
 
 def _copies_within_buffers(node: Node) -> None:
@@ -28,7 +28,9 @@ def _copies_within_buffers(node: Node) -> None:
         undefined_unless(not each.is_constant, f"a subgraph returns the constant {each}, read through a null pointer")
     for tensors in (condition.inputs, body.inputs, body.outputs, node.outputs):
         for position, each in enumerate(tensors):
-            undefined_unless(each.size == node.input(position).size, f"it copies {node.input(position)} as {each}")
+            undefined_unless(
+                each.size == node.input(position).size, f"loop variable sizes differ: {node.input(position)}, {each}"
+            )
 
 
 def _four_bytes_example() -> Model:
@@ -55,7 +57,7 @@ OPERATORS = {
     "WHILE": Support(
         configure_while,
         ANY_TYPE,
-        checks=(_fits_loop,),
+        checks=(_loop_signatures_match,),
         run_checks=(_copies_within_buffers,),
         hazards=(FOUR_BYTES_PER_ELEMENT,),
     )

@@ -12,29 +12,29 @@ from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 
 
-def _codes(node: Node) -> Tensor:
+def _quantized_tensor(node: Node) -> Tensor:
     return node.output if node.name == "QUANTIZE" else node.input()
 
 
 def _has_scale(node: Node) -> None:
-    codes = _codes(node)
-    undefined_unless(codes.scales.size, f"{codes} has no quantization, and the kernel follows the null pointer")
+    quantized = _quantized_tensor(node)
+    undefined_unless(quantized.scales.size, f"{quantized} has no quantization: the kernel dereferences a null pointer")
 
 
 def _has_one_scale(node: Node) -> None:
-    codes = _codes(node)
-    refused_unless(codes.scales.size == 1, f"{codes} needs one scale, not {codes.scales.size}")
+    quantized = _quantized_tensor(node)
+    refused_unless(quantized.scales.size == 1, f"{quantized} needs one scale, not {quantized.scales.size}")
 
 
 def _float_output_has_one_scale(node: Node) -> None:
-    """Upstream has this test the wrong way round, so a quantized output is never looked at."""
+    """Upstream inverts this condition, so a quantized output is never checked."""
     if node.output.type == "float32":
         _has_one_scale(node)
 
 
 def _requantize_example() -> Model:
-    x, codes, y = tensor("int8", (4,), 1.0), tensor("int8", (4,), 2.0), tensor("float32", (4,))
-    return build(layer("QUANTIZE", [x], codes), layer("DEQUANTIZE", [codes], y))
+    x, quantized, y = tensor("int8", (4,), 1.0), tensor("int8", (4,), 2.0), tensor("float32", (4,))
+    return build(layer("QUANTIZE", [x], quantized), layer("DEQUANTIZE", [quantized], y))
 
 
 _REQUANTIZE = Hazard(

@@ -13,7 +13,7 @@ _CANDIDATES = frozenset((*_UNARY, "RESHAPE", "EXPAND_DIMS", "ADD", "SUB", "MUL")
 
 
 def runs_in_place(graph: Subgraph, operator: Operator) -> bool:
-    """Whether the output takes over the block of input 0 (``FindInplaceOpPass``).
+    """Whether the output reuses the buffer of input 0 (``FindInplaceOpPass``).
 
     No input of such an operator is freed: a second one stays until the interpreter is reset. Every condition is tested
     once per input that is not constant, so an operator on constants alone always runs in place.
@@ -31,28 +31,28 @@ def runs_in_place(graph: Subgraph, operator: Operator) -> bool:
     )
 
 
-def _takes_unfit_block(node: Node) -> bool:
+def _reuses_unsuitable_buffer(node: Node) -> bool:
     x = node.input()
     return (x.is_constant or x.nbytes < node.output.nbytes) and runs_in_place(node.subgraph, node.operator)
 
 
-def _unfit_block_example() -> Model:
+def _unsuitable_buffer_example() -> Model:
     x, difference, y = (tensor("float32", (2,)) for _ in range(3))
     return build(layer("SUB", [constant("float32", [1, 1]), x], difference), layer("ABS", [difference], y))
 
 
-_UNFIT_BLOCK = Hazard(
+_UNSUITABLE_BUFFER = Hazard(
     id="Q15",
     name="in-place-overwrites-constant-or-smaller-input",
     condition="An operator runs in place, and its first input is a constant or the smaller side of a broadcast.",
-    effect="The output overwrites the model or overruns the input's block, and the runtime crashes.",
-    advice="Make the computed, larger tensor the first input, and fold operators that read constants alone.",
-    applies=_takes_unfit_block,
-    example=_unfit_block_example,
+    effect="The output overwrites the model or overruns the input's buffer, and the runtime crashes.",
+    advice="Make the computed, larger tensor the first input, and fold operators whose inputs are all constant.",
+    applies=_reuses_unsuitable_buffer,
+    example=_unsuitable_buffer_example,
     harm=Harm.UNDEFINED,
 )
 
 
 def with_in_place_hazard(name: str, entry: Support) -> Support:
-    """Every operator that can run in place has the hazard of doing so."""
-    return replace(entry, hazards=(*entry.hazards, _UNFIT_BLOCK)) if name in _CANDIDATES else entry
+    """Add the in-place hazard to an operator that can run in place."""
+    return replace(entry, hazards=(*entry.hazards, _UNSUITABLE_BUFFER)) if name in _CANDIDATES else entry

@@ -20,8 +20,8 @@ from micro_rt.targets.checks import (
     when,
 )
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import fits_operand_lists, reads_options
-from micro_rt.targets.onert_micro.scalars import holds_one_element
+from micro_rt.targets.onert_micro.common import needs_options, operand_counts_within_limit
+from micro_rt.targets.onert_micro.scalars import has_one_element
 from micro_rt.targets.table import Support
 
 _JOINED = "float32 int8 int32 int64"
@@ -31,32 +31,34 @@ def _has_join_axis(node: Node) -> None:
     """The range is the same for CONCATENATION and PACK, and one too wide or too narrow for each."""
     x, axis = node.input(), node.options["axis"]
     rank = max(x.rank, 1)
-    refused_unless(-rank <= axis <= rank, f"its axis must lie between {-rank} and {rank}, not at {axis}")
+    refused_unless(-rank <= axis <= rank, f"the axis must lie between {-rank} and {rank}, not {axis}")
 
 
 def _keeps_quantization(node: Node) -> None:
     pieces = list(filter(None, node.inputs))
     for each in pieces:
         refused_unless(each.scales.size == each.zero_points.size == 1, f"{each} needs one scale and one zero point")
-    undefined_unless(node.output.scales.size, "its output has no scale, and the check follows the null pointer")
+    undefined_unless(node.output.scales.size, "the output has no scale: the check dereferences a null pointer")
     require_same_quantization(*pieces, node.output)
 
 
-def _outputs_of_one_type(node: Node) -> None:
-    refused_unless(len({each.type for each in node.outputs}) == 1, "its outputs differ in type")
+def _outputs_have_same_type(node: Node) -> None:
+    refused_unless(len({each.type for each in node.outputs}) == 1, "the outputs differ in type")
 
 
-def _unpacks_to_its_outputs(node: Node) -> None:
+def _unpack_shapes_match(node: Node) -> None:
     """A negative axis is not resolved. So axis i is compared with the output's axis i - 1, and axis 0 with its rank."""
     x, y, axis = node.input(), node.output, node.options["axis"]
     has_options()(node)
-    refused_unless(node.options["num"] == len(node.outputs), f"its option num is not {len(node.outputs)}")
+    refused_unless(
+        node.options["num"] == len(node.outputs), f"option num must be {len(node.outputs)}, the output count"
+    )
     shape, piece = x.shape or (1,), y.shape or (1,)
-    refused_unless(all((each.shape or (1,)) == piece for each in node.outputs), "its outputs differ in shape")
+    refused_unless(all((each.shape or (1,)) == piece for each in node.outputs), "the outputs differ in shape")
     if axis < 0:
         refused_unless(
             shape == (len(piece), *piece)[: len(shape)],
-            f"its check does not resolve the axis {axis}; count it from 0 [onert-unpack-axis]",
+            f"the check mishandles the negative axis {axis}; use a non-negative one [onert-unpack-axis]",
         )
     else:
         rest = (*shape[:axis], *shape[axis + 1 :])
@@ -71,14 +73,14 @@ def _has_split_axis(node: Node) -> None:
     position, axis_position = joining.split_operands(node)
     x = node.input(position)
     input_type(axis_position, "int32")(node)
-    holds_one_element(node, axis_position, "float32")
+    has_one_element(node, axis_position, "float32")
     constant_input(axis_position)(node)
     rank = max(x.rank, 1)
     refused_unless(-rank - 1 <= _split_axis(node) <= rank, f"{x} has no axis {_split_axis(node)}")
 
 
 def _misreads_split_axis(node: Node) -> bool:
-    """A SPLIT into one piece is the same along any axis that there is."""
+    """A SPLIT into one piece is the same along any valid axis."""
     axis = _split_axis(node)
     return axis == -1 if (node.name, len(node.outputs)) == ("SPLIT", 1) else axis < 0
 
@@ -101,8 +103,8 @@ _NEGATIVE_UNPACK_AXIS = Hazard(
     id="onert-unpack-axis",
     name="unpack-negative-axis-fails-check",
     condition="UNPACK has a negative axis.",
-    effect="Its check at import reads before a shape, and mostly fails. Where the model runs, the values are right.",
-    advice="Count the axis from 0.",
+    effect="The import check reads before the start of a shape, and usually fails. If it passes, the values are right.",
+    advice="Use a non-negative axis.",
     applies=lambda node: node.options["axis"] < 0,
     example=_negative_unpack_example,
 )
@@ -122,8 +124,8 @@ _NEGATIVE_SPLIT_AXIS = Hazard(
     id="Q14",
     name="split-negative-axis-out-of-bounds",
     condition="SPLIT or SPLIT_V has a negative axis.",
-    effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both leave their buffers.",
-    advice="Count the axis from 0.",
+    effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both go out of bounds.",
+    advice="Use a non-negative axis.",
     applies=_misreads_split_axis,
     example=_negative_split_example,
     harm=Harm.UNDEFINED,
@@ -134,8 +136,8 @@ OPERATORS = {
         joining.configure_join,
         _JOINED,
         checks=(
-            fits_operand_lists,
-            reads_options,
+            operand_counts_within_limit,
+            needs_options,
             activation_in("NONE", status=Status.UNKNOWN_ERROR),
             _has_join_axis,
             inputs_have_same_type,
@@ -145,19 +147,19 @@ OPERATORS = {
     "PACK": Support(
         joining.configure_join,
         _JOINED,
-        checks=(fits_operand_lists, same_type, reads_options, _has_join_axis, inputs_have_same_type),
+        checks=(operand_counts_within_limit, same_type, needs_options, _has_join_axis, inputs_have_same_type),
     ),
     "UNPACK": Support(
         joining.configure_unpack,
         "float32 int8",
-        checks=(fits_operand_lists, same_type, _outputs_of_one_type, _unpacks_to_its_outputs),
+        checks=(operand_counts_within_limit, same_type, _outputs_have_same_type, _unpack_shapes_match),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_UNPACK_AXIS,),
     ),
     "SPLIT": Support(
         joining.configure_split,
         "float32",
-        checks=(fits_operand_lists, partial(same_type, position=1), _has_split_axis),
+        checks=(operand_counts_within_limit, partial(same_type, position=1), _has_split_axis),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_SPLIT_AXIS,),
@@ -165,7 +167,13 @@ OPERATORS = {
     "SPLIT_V": Support(
         joining.configure_split,
         "float32",
-        checks=(fits_operand_lists, same_type, _outputs_of_one_type, input_type(1, "int32"), _has_split_axis),
+        checks=(
+            operand_counts_within_limit,
+            same_type,
+            _outputs_have_same_type,
+            input_type(1, "int32"),
+            _has_split_axis,
+        ),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_UNEVEN_SPLIT, _NEGATIVE_SPLIT_AXIS),
     ),

@@ -21,8 +21,8 @@ def _has_tiny_row(node: Node, inputs: Sequence[Array | None]) -> bool:
 _NO_EPSILON = Hazard(
     id="Q18",
     name="l2-normalization-epsilon-lost",
-    condition=f"An L2_NORMALIZATION meets a row whose norm is below {EPSILON:g}.",
-    effect="Epsilon is cut to the integer 0, so the row is scaled up to length 1, and a row of zeros gives NaN.",
+    condition=f"An L2_NORMALIZATION receives a row whose norm is below {EPSILON:g}.",
+    effect="Epsilon is truncated to the integer 0, so the row is scaled up to length 1, and a row of zeros gives NaN.",
     advice="Add a small constant to the input.",
     applies=lambda node: True,
     trigger=_has_tiny_row,

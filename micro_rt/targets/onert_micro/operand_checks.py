@@ -24,9 +24,9 @@ def siso(node: Node) -> None:
 
 
 def tiso(node: Node) -> None:
-    """Two inputs, single output (``configure_TISO_kernel``). Shapes are not looked at."""
+    """Two inputs, single output (``configure_TISO_kernel``). Shapes are not checked."""
     a, b, y = node.input(0), node.input(1), node.output
-    refused_unless(a.type == b.type == y.type, f"inputs and output must have one type, not {a}, {b} and {y}")
+    refused_unless(a.type == b.type == y.type, f"input and output types differ: {a}, {b}, {y}")
     if y.type in _QUANTIZED_TYPES:
         quantized_per_tensor(node)
 

@@ -1,4 +1,4 @@
-"""onert-micro's pools."""
+"""onert-micro's pooling operators."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.pooling import configure_pool
 from micro_rt.targets.checks import has_options, input_rank, same_rank, same_type, when
-from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, reads_options
+from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, needs_options
 from micro_rt.targets.table import Support
 
 
@@ -29,7 +29,7 @@ _POOL = Support(
         when("int8 int16", _has_one_scale),
         input_rank(0, 4),
     ),
-    run_checks=(reads_options,),
+    run_checks=(needs_options,),
     hazards=(UNKNOWN_ACTIVATION,),
 ).tuned(zero_if_unknown=True)
 

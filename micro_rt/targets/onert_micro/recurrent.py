@@ -1,4 +1,4 @@
-"""onert-micro's SVDF, LSTM and GRU. They are float only, and nothing survives a run."""
+"""onert-micro's SVDF, LSTM and GRU. They are float only, and keep no state between runs."""
 
 from functools import partial
 
@@ -12,39 +12,39 @@ from micro_rt.operators.svdf import configure_svdf, has_history, shape_error
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import has_options, same_type
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import reads_options
+from micro_rt.targets.onert_micro.common import needs_options
 from micro_rt.targets.table import Support
 
 
-def _svdf_fits(node: Node) -> None:
+def _svdf_operands_match(node: Node) -> None:
     has_options()(node)
     error = shape_error(node)
     refused_unless(error is None, str(error))
     if node.input().type == "float32":
         for each in (*node.inputs, node.output):
-            refused_unless(each is None or each.type == "float32", f"it cannot mix float32 input with {each}")
+            refused_unless(each is None or each.type == "float32", f"cannot mix float32 input with {each}")
 
 
-def _lstm_has_all_positions(node: Node) -> None:
-    undefined_unless(len(node.inputs) == 24, f"it reads 24 inputs from a list of {len(node.inputs)}")
+def _lstm_has_24_inputs(node: Node) -> None:
+    undefined_unless(len(node.inputs) == 24, f"the kernel reads 24 inputs, but there are {len(node.inputs)}")
 
 
 def _lstm_has_biases(node: Node) -> None:
-    refused_unless(all(map(node.optional, BIASES[1:])), "its forget, cell and output gates need a bias")
+    refused_unless(all(map(node.optional, BIASES[1:])), "the forget, cell and output gates need a bias")
 
 
-def _gru_fits(node: Node) -> None:
+def _gru_shapes_match(node: Node) -> None:
     rows = [node.input(position).shape[:1] for position in (1, 3)]
-    units, remembered = ((each.shape or (1,))[-1] for each in (node.output, node.input(5)))
-    refused_unless(rows == [(3 * units,)] * 2, f"its weights need three rows for each of its {units} units")
-    refused_unless(units == remembered, f"its state {node.input(5)} does not fit its output {node.output}")
+    units, state_units = ((each.shape or (1,))[-1] for each in (node.output, node.input(5)))
+    refused_unless(rows == [(3 * units,)] * 2, f"the weights must have 3 rows for each of the {units} units")
+    refused_unless(units == state_units, f"state and output widths differ: {node.input(5)}, {node.output}")
 
 
 _LOST_STATE = Hazard(
     id="Q11-state",
     name="recurrent-state-reset-every-run",
     condition="The model has an SVDF or an LSTM.",
-    effect="Their state is zeroed on every run, where TFLM carries on from the run before.",
+    effect="Their state is zeroed on every run, whereas TFLM keeps it from the previous run.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
     applies=lambda node: node.name != "SVDF" or has_history(node),
     example=recurrent_examples.float_svdf,
@@ -64,7 +64,7 @@ _ONE_BATCH = Hazard(
     id="onert-gru-batch",
     name="gru-assumes-batch-of-one",
     condition="The second axis of a GRU's input is longer than 1.",
-    effect="It takes the first axis for time, and so many rows from the input's start for one sequence.",
+    effect="It treats the first axis as time, and reads that many rows from the input's start as one sequence.",
     advice="Lay the input out as [time, 1, features].",
     applies=lambda node: node.input().shape[1:2] != (1,),
     example=partial(recurrent_examples.gru, (1, 2, 1), (1, 1, 1)),
@@ -74,7 +74,7 @@ _LAST_STATE_ONLY = Hazard(
     id="onert-gru-sequences",
     name="gru-returns-last-state-only",
     condition="A GRU's output is larger than its state, as it is with return_sequences.",
-    effect="Only the last state is computed. The rest is read from beyond the end of the first state.",
+    effect="Only the last state is computed. The rest is read from beyond the end of the initial state.",
     advice="Return only the last state, or unroll the GRU.",
     applies=lambda node: node.output.size > node.input(5).size,
     example=partial(recurrent_examples.gru, (2, 1, 1), (2, 1, 1)),
@@ -85,18 +85,20 @@ OPERATORS = {
     "SVDF": Support(
         configure_svdf,
         "float32",
-        checks=(_svdf_fits,),
+        checks=(_svdf_operands_match,),
         other_types=UndefinedResultError,
-        run_checks=(reads_options,),
+        run_checks=(needs_options,),
         hazards=(_LOST_STATE,),
     ).tuned(keeps_state=False, compares=True),
     "UNIDIRECTIONAL_SEQUENCE_LSTM": Support(
         configure_lstm,
         "float32",
         other_types=UndefinedResultError,
-        run_checks=(reads_options, _lstm_has_all_positions),
+        run_checks=(needs_options, _lstm_has_24_inputs),
         asserts=(_lstm_has_biases,),
         hazards=(_LOST_STATE, _PLAIN_LSTM),
     ).tuned(keeps_state="", float_fallback="TANH", clips_nan=True),
-    "GRU": Support(configure_gru, "float32", checks=(_gru_fits, same_type), hazards=(_ONE_BATCH, _LAST_STATE_ONLY)),
+    "GRU": Support(
+        configure_gru, "float32", checks=(_gru_shapes_match, same_type), hazards=(_ONE_BATCH, _LAST_STATE_ONLY)
+    ),
 }

@@ -1,4 +1,4 @@
-"""onert-micro's reducers. Each either gives the right result or leaves its output buffer."""
+"""onert-micro's reducers. Each either gives the right result or writes out of bounds."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,12 +20,12 @@ def _is_image_mean(node: Node) -> bool:
 
 
 def _reads_one_axis(node: Node) -> None:
-    """The generic kernel takes the rank of the list of axes for its length."""
+    """The generic kernel uses the rank of the axes tensor as its length."""
     x, axes = node.input(), node.input(1)
-    modelled_only_if(axes.type == "int32" and axes.rank <= 1, f"its axes {axes} are no int32 scalar or list")
-    undefined_unless(axes.size, "it reads an axis from an empty list")
-    undefined_unless(x.rank <= 5, f"{x} overruns an index of 5 axes")
-    modelled_only_if(x.rank or listed_axes(node)[0] in (0, -1), f"{x} lacks the axis {listed_axes(node)[0]}")
+    modelled_only_if(axes.type == "int32" and axes.rank <= 1, f"the axes must be an int32 scalar or vector, not {axes}")
+    undefined_unless(axes.size, "the axis list is empty, but the kernel reads its first entry")
+    undefined_unless(x.rank <= 5, f"the kernel supports at most rank 5, not {x}")
+    modelled_only_if(x.rank or listed_axes(node)[0] in (0, -1), f"{x} has no axis {listed_axes(node)[0]}")
 
 
 def _ignores_an_axis(node: Node) -> bool:
@@ -46,7 +46,7 @@ IGNORED_AXES = Hazard(
     name="reduce-negative-or-multiple-axes",
     condition="MEAN, SUM or REDUCE_PROD reduces a negative axis, or several axes (other than MEAN over 1 and 2 of 4).",
     effect="Only the first axis is reduced, and only if it is not negative, so the kernel writes past its output.",
-    advice="Use one operator per axis, and count the axis from the front.",
+    advice="Use one operator per axis, with a non-negative axis.",
     applies=_ignores_an_axis,
     example=partial(_mean_example, (1, 2), [-1], (1,)),
     harm=Harm.UNDEFINED,
@@ -65,14 +65,14 @@ IGNORED_BATCHES = Hazard(
 
 
 def _arg_operands(node: Node) -> None:
-    refused_unless(node.input(1).size == 1, f"it needs one axis, not {node.input(1)}")
-    refused_unless(node.output.type == "int32", f"it writes int32, not {node.output.type}")
+    refused_unless(node.input(1).size == 1, f"expected one axis, got {node.input(1)}")
+    refused_unless(node.output.type == "int32", f"the output must be int32, not {node.output.type}")
     input_type(1, "int32")(node)
-    refused_unless(node.input().type not in ("int8", "int16"), f"it does not take {node.input().type}")
+    refused_unless(node.input().type not in ("int8", "int16"), f"unsupported input type {node.input().type}")
 
 
-def _takes_int32_for_granted(node: Node) -> None:
-    undefined_unless(node.output.type == "int32", f"it writes int32 into {node.output}")
+def _assumes_int32_output(node: Node) -> None:
+    undefined_unless(node.output.type == "int32", f"the output must be int32, not {node.output}")
 
 
 _SUM = Support(
@@ -83,7 +83,7 @@ _SUM = Support(
     run_checks=(_reads_one_axis,),
     hazards=(IGNORED_AXES,),
 )
-_ARG = Support(configure_arg, "float32", checks=(_arg_operands,), run_checks=(_takes_int32_for_granted,))
+_ARG = Support(configure_arg, "float32", checks=(_arg_operands,), run_checks=(_assumes_int32_output,))
 
 OPERATORS = {
     "MEAN": replace(_SUM, hazards=(IGNORED_AXES, IGNORED_BATCHES)),

@@ -1,4 +1,4 @@
-"""The kernels in which an optimised Cortex-M build loses a scalar.
+"""The kernels in which an optimised Cortex-M build miscounts the elements of a scalar.
 
 ``flatSize`` reads ``int32_t`` through an ``int`` pointer. With newlib those are two types, so where GCC 12.2 inlines it
 next to the shape's constructor, it misses the 1 that stands for a scalar's shape.
@@ -17,18 +17,18 @@ _TYPES_WITH_KERNEL = {
 }
 
 
-def scalars_are_counted(node: Node) -> None:
+def no_miscounted_scalars(node: Node) -> None:
     if not node.cpu.int32_is_long:
         return
-    for tensor in _counted(node):
+    for tensor in _sized_by_flat_size(node):
         undefined_unless(
             tensor.rank,
-            f"an optimised Cortex-M build miscounts the elements of its scalar {tensor.name!r}. "
-            "Give that the shape [1], or compile with -fno-strict-aliasing",
+            f"an optimised Cortex-M build miscounts the elements of the scalar {tensor.name!r}. "
+            "Give it the shape [1], or compile with -fno-strict-aliasing",
         )
 
 
-def holds_one_element(node: Node, position: int, types: str) -> None:
+def has_one_element(node: Node, position: int, types: str) -> None:
     """An operator whose type has no kernel is refused either way, and keeps the status that says so."""
     operand = node.input(position)
     refused_unless(operand.size == 1, f"input {position} must hold one element, not {operand}")
@@ -39,8 +39,8 @@ def holds_one_element(node: Node, position: int, types: str) -> None:
     )
 
 
-def _counted(node: Node) -> list[Tensor]:
-    """The tensors whose size the kernel takes in that way. The other kernels, and the allocator, count correctly."""
+def _sized_by_flat_size(node: Node) -> list[Tensor]:
+    """The tensors whose size the kernel gets from ``flatSize``. Other kernels and the allocator count correctly."""
     if node.name == "WHILE":
         return [each for each in (*node.inputs, *node.outputs) if each]
     x = node.optional(0)

@@ -13,7 +13,7 @@ from micro_rt.targets.checks import constant_input, input_type, output_type, sam
 from micro_rt.targets.elementwise import zeros_ignore_zero_point
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.onert_micro.operand_checks import siso
-from micro_rt.targets.onert_micro.scalars import holds_one_element
+from micro_rt.targets.onert_micro.scalars import has_one_element
 from micro_rt.targets.table import ANY_TYPE, Support
 
 _FILLED = "float32 int32"
@@ -25,22 +25,22 @@ def _has_constant_shape(node: Node) -> bool:
     return bool(shape and (shape.is_constant or not shape.size))
 
 
-def _knows_new_shape(node: Node) -> None:
+def _new_shape_is_known(node: Node) -> None:
     if not _has_constant_shape(node):
         x, y = node.input(), node.output
-        refused_unless(y.size == 1 and x.size != 1, "it needs the new shape as a constant second input [Q20-reshape]")
-        raise NotModelledError(f"its output {y} stands for a dynamic shape; convert the model with fixed shapes")
+        refused_unless(y.size == 1 and x.size != 1, "the new shape must be a constant second input [Q20-reshape]")
+        raise NotModelledError(f"the output {y} denotes a dynamic shape; convert the model with fixed shapes")
     same_size(node)
 
 
-def _has_room_for_axis(node: Node) -> None:
+def _new_axis_in_range(node: Node) -> None:
     x, axis = node.input(), int(node.constant(1).flat[0])
     rank = max(x.rank, 1)
-    refused_unless(-rank - 1 <= axis <= rank, f"{x} cannot get a new axis {axis}")
+    refused_unless(-rank - 1 <= axis <= rank, f"new axis {axis} is out of range for {x}")
 
 
 def _has_one_value(node: Node) -> None:
-    holds_one_element(node, 1, _FILLED)
+    has_one_element(node, 1, _FILLED)
 
 
 def _reshape_by_option_example() -> Model:
@@ -60,12 +60,12 @@ _SHAPE_NOT_CONSTANT = Hazard(
 
 OPERATORS = {
     "RESHAPE": Support(
-        shapes.configure_copy, ANY_TYPE, checks=(same_type, _knows_new_shape), hazards=(_SHAPE_NOT_CONSTANT,)
+        shapes.configure_copy, ANY_TYPE, checks=(same_type, _new_shape_is_known), hazards=(_SHAPE_NOT_CONSTANT,)
     ),
     "EXPAND_DIMS": Support(
         shapes.configure_copy,
         ANY_TYPE,
-        checks=(same_type, input_type(1, "int32 int64"), constant_input(1), _has_room_for_axis),
+        checks=(same_type, input_type(1, "int32 int64"), constant_input(1), _new_axis_in_range),
     ),
     "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(output_type("int32"),)),
     "FILL": Support(

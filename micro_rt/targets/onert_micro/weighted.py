@@ -13,7 +13,7 @@ from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.weighted import configure_weighted
 from micro_rt.targets.checks import input_rank, same_rank, same_type
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import activation_is_a_clamp, reads_options
+from micro_rt.targets.onert_micro.common import activation_is_a_clamp, needs_options
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.weighted import bias_size_matches, depth_multiplier_matches
 
@@ -30,26 +30,26 @@ def _weights_have_the_input_type(status: Status, among: str | None = None) -> Ch
     def check(node: Node) -> None:
         x, weights = node.input(), node.input(1)
         exempt = among is not None and x.type not in among.split()
-        refused_unless(exempt or x.type == weights.type, f"it cannot apply {weights.type} weights to {x.type}", status)
+        refused_unless(exempt or x.type == weights.type, f"cannot apply {weights.type} weights to {x.type}", status)
 
     return check
 
 
 def _float_bias_fits(node: Node) -> None:
-    """For the other types the verdict is computed, and then overwritten."""
+    """For the other types the check's status is computed, and then overwritten."""
     if node.input().type == "float32":
         bias_size_matches(node)
 
 
 def _depthwise_bias_fits(node: Node) -> None:
     bias, channels = node.optional(2), node.output.shape[3]
-    refused_unless(bias is None or bias.shape == (channels,), f"its bias {bias} must have the shape [{channels}]")
+    refused_unless(bias is None or bias.shape == (channels,), f"the bias must have shape [{channels}], not {bias}")
 
 
 def _float_bias_is_float(node: Node) -> None:
     bias = node.optional(2)
     refused_unless(
-        node.input().type != "float32" or not bias or bias.type == "float32", f"its bias {bias} is no float32"
+        node.input().type != "float32" or not bias or bias.type == "float32", f"the bias must be float32, not {bias}"
     )
 
 
@@ -57,14 +57,14 @@ def _is_quantized_per_channel(node: Node) -> None:
     if node.input().type != "float32":
         for each in (node.input(), node.input(1), node.output):
             refused_unless(each.scales.size, f"{each} has no scale")
-        refused_unless(node.input(1).scales.size > 1, "its weights must have a scale per channel, and at least two")
+        refused_unless(node.input(1).scales.size > 1, "the weights must have a scale per channel, and at least two")
 
 
 def _activation_has_a_range(node: Node) -> None:
-    """A quantized kernel takes TANH for NONE. FULLY_CONNECTED does not look at the verdict."""
+    """A quantized kernel treats TANH as NONE. FULLY_CONNECTED ignores the check's status."""
     activation, is_quantized = activation_of(node), node.input().type != "float32"
     if is_quantized and node.name == "FULLY_CONNECTED":
-        undefined_unless(activation in (*BOUNDS, "TANH"), f"it cannot fuse {activation}, and leaves its range unset")
+        undefined_unless(activation in (*BOUNDS, "TANH"), f"fused {activation} leaves the activation range unset")
     elif not (is_quantized and activation == "TANH"):
         activation_is_a_clamp(node)
 
@@ -78,13 +78,13 @@ def _dense_types_fit(node: Node) -> None:
                 each is None or each.type in wanted,
                 f"with {weights.type} weights, {each} must be {' or '.join(wanted)}",
             )
-    refused_unless((x.type, weights.type) != ("float32", "int8") or weights.scales.size, "its weights have no scale")
+    refused_unless((x.type, weights.type) != ("float32", "int8") or weights.scales.size, "the weights have no scale")
 
 
 def _dense_input_is_static(node: Node) -> None:
     refused_unless(
         node.input().size != 1 or node.output.size == 1,
-        "an input of one element is taken for a dynamic shape",
+        "an input of one element is treated as a dynamic shape",
         Status.UNSUPPORTED_DYNAMIC_SHAPE_CASE,
     )
 
@@ -105,7 +105,7 @@ def _is_quantized_per_tensor(node: Node) -> None:
 
 
 def _needs_advice(node: Node) -> bool:
-    """Where the layer runs on with wrong scales, the hazard's own warning gives it."""
+    """False if the layer runs with wrong scales, since the hazard's warning then gives the advice."""
     return node.input(1).scales.size > 1 and (node.is_last or not _ignores_scales(node))
 
 
@@ -148,7 +148,7 @@ FIRST_SCALE_ONLY = Hazard(
     id="Q2",
     name="fully-connected-per-channel-scales-ignored",
     condition="A quantized FULLY_CONNECTED has a scale per channel, as today's converter emits by default.",
-    effect="The first channel's scale serves all channels, so the others are wrong.",
+    effect="The first channel's scale is used for all channels, so the others are wrong.",
     advice=_CONVERT_PER_TENSOR,
     applies=_ignores_scales,
     example=lambda: _dense(tensor("int8", (1, 2), 1.0), constant("int8", [[1, 0], [1, 0]], [1.0, 0.25]), None),
@@ -190,8 +190,8 @@ PACKED_WEIGHTS = Hazard(
 READS_PAST_WEIGHTS = Hazard(
     id="Q3",
     name="conv-per-tensor-or-hybrid-weights-overread",
-    condition="A convolution that is not the last operator has int8 weights with one scale, or weights of another type"
-    " than its input.",
+    condition="A convolution that is not the last operator has int8 weights with one scale, or weights whose type"
+    " differs from its input's.",
     effect="The multipliers or the weights are read past their end.",
     advice="Quantize the model fully to int8, with a scale per channel for its convolutions, or leave it in float32.",
     harm=Harm.UNDEFINED,
@@ -216,7 +216,7 @@ IGNORED_GROUPS = Hazard(
     name="float-grouped-conv-overreads-filter",
     condition="A float CONV_2D has groups.",
     effect="The filter is indexed with the whole input depth, and read past its end.",
-    advice="Quantize the model to int8, or write each group as a convolution of its own.",
+    advice="Quantize the model to int8, or write each group as a separate convolution.",
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input().type == "float32" and node.input().shape[3] > node.input(1).shape[3],
     example=lambda: _convolution(tensor("float32", (1, 1, 1, 2)), constant("float32", np.ones((2, 1, 1, 1)))),
@@ -236,7 +236,7 @@ OPERATORS = {
             _is_quantized_per_channel,
         ),
         other_types=Status.UNSUPPORTED_ACTIVATION,
-        run_checks=(reads_options, _activation_has_a_range),
+        run_checks=(needs_options, _activation_has_a_range),
         hazards=(READS_PAST_WEIGHTS, SQUARE_DILATION, IGNORED_GROUPS),
     ).tuned(square_dilation=True, **_FLOAT32_PRODUCT),
     "DEPTHWISE_CONV_2D": Support(
@@ -247,20 +247,20 @@ OPERATORS = {
             _weights_have_the_input_type(Status.FAILED_CHECK_CONDITION),
             *_IMAGES,
             _depthwise_bias_fits,
-            reads_options,
+            needs_options,
             activation_is_a_clamp,
             _float_bias_is_float,
             _is_quantized_per_channel,
         ),
         other_types=Status.UNSUPPORTED_ACTIVATION,
-        run_checks=(reads_options, _activation_has_a_range, depth_multiplier_matches),
+        run_checks=(needs_options, _activation_has_a_range, depth_multiplier_matches),
         hazards=(READS_PAST_WEIGHTS, SQUARE_DILATION),
     ).tuned(square_dilation=True, **_FLOAT32_PRODUCT),
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
         checks=(_dense_types_fit, input_rank(1, 2), _dense_input_is_static, _float_bias_fits, _is_quantized_per_tensor),
-        run_checks=(reads_options, _activation_has_a_range),
+        run_checks=(needs_options, _activation_has_a_range),
         hazards=(FIRST_SCALE_ONLY, WIDE_BIAS, WIDE_WEIGHTS, PACKED_WEIGHTS),
     ).tuned(
         first_scale_only=True,

@@ -26,14 +26,14 @@ def hard_swish_does_not_shift_left(node: Node) -> None:
     )
 
 
-def writes_q0_15(node: Node) -> None:
+def output_is_q0_15(node: Node) -> None:
     symmetric_int16(node)
     scale = node.output.scale
-    refused_unless(power_of_two_near(scale, node.cpu) == -15, f"its output needs scale 1/32768, not {scale!s}")
+    refused_unless(power_of_two_near(scale, node.cpu) == -15, f"the output needs scale 1/32768, not {scale!s}")
 
 
-def _output_starts_at_zero(node: Node) -> None:
-    refused_unless(node.output.zero_point == -128, f"its output needs zero point -128, not {node.output.zero_point}")
+def _output_zero_point_is_minus_128(node: Node) -> None:
+    refused_unless(node.output.zero_point == -128, f"the output needs zero point -128, not {node.output.zero_point}")
 
 
 def _multiplier_fits_int16(node: Node) -> None:
@@ -42,11 +42,11 @@ def _multiplier_fits_int16(node: Node) -> None:
     )
 
 
-_RELU6_KEEPS_CODES = Hazard(
+_RELU6_NOT_RESCALED = Hazard(
     id="tflm-relu6-not-rescaled",
     name="relu6-ignores-output-quantization",
-    condition="A quantized RELU6 has another scale or zero point at its output than at its input.",
-    effect="It clamps the input's codes and passes them on without requantizing.",
+    condition="A quantized RELU6 has different scales or zero points at its input and output.",
+    effect="It clamps the quantized input and copies it without requantizing.",
     advice="Fuse the RELU6 into the operator before it, or give its output the input's quantization.",
     applies=lambda node: node.input().type != "float32" and changes_quantization(node),
     example=lambda: build(layer("RELU6", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 6 / 255, -128))),
@@ -56,7 +56,7 @@ ASSUMED_OUTPUT = Hazard(
     id="tflm-assumed-output-scale",
     name="output-quantization-assumed-standard",
     condition="An int8 LOGISTIC, TANH or L2_NORMALIZATION has an output quantization other than the standard one.",
-    effect="The output is written in the standard one all the same.",
+    effect="The output is written in the standard quantization regardless.",
     advice="Give LOGISTIC scale 1/256 and zero point -128, and the other two scale 1/128 and zero point 0.",
     applies=lambda node: (
         node.output.type == "int8"
@@ -70,7 +70,7 @@ _entry = partial(Support, types="float32 int8 int16", asserts=_SAME_SHAPE)
 
 OPERATORS = {
     "RELU": _entry(configure_relu, checks=(when("int16", symmetric_int16),)),
-    "RELU6": _entry(configure_relu, hazards=(_RELU6_KEEPS_CODES,)).tuned(rescales=False),
+    "RELU6": _entry(configure_relu, hazards=(_RELU6_NOT_RESCALED,)).tuned(rescales=False),
     "LEAKY_RELU": _entry(configure_leaky_relu, checks=(arity(1), same_type)),
     "ELU": _entry(configure_function, types="float32 int8", checks=(arity(1), same_type)).tuned(tabulated="elu_by_exp"),
     "HARD_SWISH": _entry(
@@ -78,13 +78,13 @@ OPERATORS = {
     ),
     "LOGISTIC": _entry(
         configure_sigmoid,
-        checks=(same_type, when("int8", _output_starts_at_zero), when("int16", writes_q0_15)),
+        checks=(same_type, when("int8", _output_zero_point_is_minus_128), when("int16", output_is_q0_15)),
         asserts=(when("float32", *_SAME_SHAPE), when("int16", _multiplier_fits_int16)),
         hazards=(ASSUMED_OUTPUT,),
     ),
     "TANH": _entry(
         configure_sigmoid,
-        checks=(arity(1), same_type, when("int16", writes_q0_15)),
+        checks=(arity(1), same_type, when("int16", output_is_q0_15)),
         asserts=(*_SAME_SHAPE, when("int16", _multiplier_fits_int16)),
         hazards=(ASSUMED_OUTPUT,),
     ),

@@ -14,7 +14,7 @@ from micro_rt.operators.broadcasting import highest_rank
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.rescaling import is_fraction
+from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type, when
 from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
@@ -31,14 +31,16 @@ def _unquantized_output(node: Node) -> None:
     refused_unless(not node.output.scales.size, f"{node.output} must not be quantized")
 
 
-def _equal_terms(node: Node) -> None:
-    refused_unless(len(node.inputs) >= 2, f"it needs two inputs or more, and has {len(node.inputs)}")
+def _inputs_match(node: Node) -> None:
+    refused_unless(len(node.inputs) >= 2, f"expected at least 2 inputs, got {len(node.inputs)}")
     first = node.input()
     for each in node.all_inputs():
-        refused_unless((each.type, each.shape) == (first.type, first.shape), f"it cannot add {first} and {each}")
+        refused_unless(
+            (each.type, each.shape) == (first.type, first.shape), f"input types or shapes differ: {first}, {each}"
+        )
         refused_unless(
             first.type != "int8" or (each.scale, each.zero_point) == (first.scale, first.zero_point),
-            "all inputs need one scale and one zero point",
+            "all inputs must have the same scale and zero point",
         )
 
 
@@ -66,7 +68,9 @@ _LARGE_SUM_MULTIPLIER = Hazard(
     condition="The output scale of ADD, SUB or ADD_N is at most 2^-19 (int16: 2^-14) of the larger input scale.",
     effect="The output multiplier is not below 1, and every build aborts as it loads the model.",
     advice="Quantize the output with a range that can hold the inputs.",
-    applies=lambda node: node.output.type in ("int8", "int16") and not is_fraction(arithmetic.sum_multiplier(node)),
+    applies=lambda node: (
+        node.output.type in ("int8", "int16") and not is_between_0_and_1(arithmetic.sum_multiplier(node))
+    ),
     example=lambda: _int8_example("ADD", 2.0**-19),
     harm=Harm.UNDEFINED,
 )
@@ -95,8 +99,8 @@ _EXTRA_ZERO_POINT = Hazard(
 DIV_SHIFT = Hazard(
     id="tflm-div-shift",
     name="div-shift-out-of-range",
-    condition="A quantized DIV meets a quotient so near zero, or so large, that its final shift is not 0 to 31 bits.",
-    effect="A build with assertions halts. Without them, a PC takes the shift modulo 32 and gives a wrong value.",
+    condition="A quantized DIV has a quotient so near zero, or so large, that its final shift is not 0 to 31 bits.",
+    effect="A build with assertions halts. Without them, x86 takes the shift modulo 32 and gives a wrong value.",
     advice="Divide in float32, or multiply by a reciprocal.",
     applies=lambda node: node.output.type in QUANTIZED_TYPES,
     trigger=_needs_undefined_shift,
@@ -108,7 +112,7 @@ _PRELU_RANK = Hazard(
     id="tflm-prelu-rank",
     name="prelu-above-rank-4-out-of-bounds",
     condition="A float PRELU has a tensor of more than four axes.",
-    effect="Its loops are written for four axes, and it aborts or leaves its buffers.",
+    effect="Its loops are written for four axes, and it aborts or goes out of bounds.",
     advice="Reshape its tensors to four axes.",
     applies=lambda node: node.output.type == "float32" and highest_rank(node) > 4,
     example=lambda: broadcast_example("PRELU", ("float32", "float32"), (2, 1, 1, 1, 2), (2,)),
@@ -119,7 +123,7 @@ INTEGER_DIVISION = integer_division("tflm-integer-division", "tflm-division-by-z
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
 _SYMMETRIC_PAIR = (arity(2), first_inputs_have_same_type, symmetric_int16)
-_EXTREMUM = Support(arithmetic.configure_min_max, "float32 int8 int16 int32 int64")
+_MIN_MAX = Support(arithmetic.configure_min_max, "float32 int8 int16 int32 int64")
 _FLOOR = Support(arithmetic.configure_floor, "float32", checks=(arity(2), first_inputs_have_same_type, same_type))
 
 OPERATORS = {
@@ -137,14 +141,14 @@ OPERATORS = {
     "SQUARED_DIFFERENCE": Support(
         arithmetic.configure_squared_difference, "float32 int8 int16 int32", checks=_SYMMETRIC_PAIR
     ),
-    "MAXIMUM": _EXTREMUM,
-    "MINIMUM": _EXTREMUM,
+    "MAXIMUM": _MIN_MAX,
+    "MINIMUM": _MIN_MAX,
     "FLOOR_DIV": _FLOOR,
     "FLOOR_MOD": _FLOOR.tuned(refuses_float_zero=False),
     "ADD_N": Support(
         arithmetic.configure_add_n,
         "float32 int8",
-        checks=(_equal_terms, same_type),
+        checks=(_inputs_match, same_type),
         hazards=(_LARGE_SUM_MULTIPLIER, _EXTRA_ZERO_POINT),
     ),
     "PRELU": Support(

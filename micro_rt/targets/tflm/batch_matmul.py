@@ -12,9 +12,11 @@ from micro_rt.targets.tflm.common import symmetric_int16
 
 def _operands_fit(node: Node) -> None:
     lhs, rhs, y = node.input(0), node.input(1), node.output
-    refused_unless(lhs.type == rhs.type == y.type, f"inputs and output must have one type, not {lhs}, {rhs} and {y}")
+    refused_unless(lhs.type == rhs.type == y.type, f"input and output types differ: {lhs}, {rhs}, {y}")
     shape = product_shape(lhs, rhs, adjoints(node))
-    refused_unless(shape and len(shape) <= y.rank and math.prod(shape) == y.size, f"{lhs} times {rhs} is not {y}")
+    refused_unless(
+        shape and len(shape) <= y.rank and math.prod(shape) == y.size, f"{lhs} times {rhs} does not give {y}"
+    )
 
 
 _TYPES = "float32 int8 int16"

@@ -22,9 +22,9 @@ def _skipped_assert_example() -> Model:
 SKIPPED_ASSERT = Hazard(
     id="tflm-assert",
     name="tflm-assertion-halts-firmware",
-    condition="An operator breaks an assumption that TFLM only asserts.",
-    effect="The Python wheel and release builds run on. A default firmware build logs HALTED and stops.",
-    advice="Change the model so that the assumption holds.",
+    condition="An operator violates a condition that TFLM checks only with an assertion.",
+    effect="The Python wheel and release builds continue. A default firmware build logs HALTED and stops.",
+    advice="Change the model so that the condition holds.",
     applies=lambda node: True,
     example=_skipped_assert_example,
 )

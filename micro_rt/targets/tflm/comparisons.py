@@ -9,17 +9,17 @@ from micro_rt.operators import comparisons
 from micro_rt.operators.broadcasting import padded_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.rescaling import is_fraction
+from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type
 from micro_rt.targets.elementwise import broadcast_example
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 
 
-def _selectable(node: Node) -> None:
-    """Unless all inputs have one shape or one element, the output has just the shape that they broadcast to."""
+def _select_operands_match(node: Node) -> None:
+    """Unless all inputs have one shape or one element, the output has exactly the shape that they broadcast to."""
     inputs, y = [node.input(position) for position in range(3)], node.output
-    refused_unless(inputs[1].type == inputs[2].type, f"it cannot select between {inputs[1]} and {inputs[2]}")
+    refused_unless(inputs[1].type == inputs[2].type, f"value types differ: {inputs[1]}, {inputs[2]}")
     if len({each.shape for each in inputs}) == 1 or all(each.size == 1 for each in (*inputs, y)):
         return
     reason = f"{', '.join(map(str, inputs))} do not broadcast to {y}"
@@ -29,7 +29,7 @@ def _selectable(node: Node) -> None:
 
 
 def _has_large_scale(node: Node) -> bool:
-    return any(x.type == "int8" and not is_fraction(float(x.scale)) for x in (node.input(0), node.input(1)))
+    return any(x.type == "int8" and not is_between_0_and_1(float(x.scale)) for x in (node.input(0), node.input(1)))
 
 
 def _large_scale_example() -> Model:
@@ -60,18 +60,18 @@ _UNPREPARED_INT16 = Hazard(
 
 _ORDER = Support(comparisons.configure_comparison, "float32 int8 int32 int64", hazards=(_LARGE_SCALE,))
 _EQUALITY = replace(_ORDER, types=f"{_ORDER.types} bool")
-_CONNECTIVE = Support(comparisons.configure_comparison, "bool", other_types=NotModelledError)
+_LOGICAL = Support(comparisons.configure_comparison, "bool", other_types=NotModelledError)
 
 OPERATORS = {
     **dict.fromkeys(("EQUAL", "NOT_EQUAL"), _EQUALITY),
     **dict.fromkeys(("GREATER_EQUAL", "LESS", "LESS_EQUAL"), _ORDER),
     "GREATER": replace(_ORDER, types="float32 int8 int16 int32 int64", hazards=(_LARGE_SCALE, _UNPREPARED_INT16)),
-    **dict.fromkeys(comparisons.LOGICAL_OPERATORS, _CONNECTIVE),
+    **dict.fromkeys(comparisons.LOGICAL_OPERATORS, _LOGICAL),
     "LOGICAL_NOT": Support(comparisons.configure_logical_not, "bool", checks=(arity(1), same_type)),
     "SELECT_V2": Support(
         comparisons.configure_select,
         "float32 int8 int16",
-        checks=(arity(3), input_type(0, "bool"), _selectable),
+        checks=(arity(3), input_type(0, "bool"), _select_operands_match),
         main_input=1,
     ),
 }

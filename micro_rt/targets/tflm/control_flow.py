@@ -23,25 +23,25 @@ def _first_input_is_one_element(node: Node) -> None:
     refused_unless(node.input().size == 1, f"input 0 must be one element, not {node.input()}")
 
 
-def _fits_then_branch(node: Node) -> None:
+def _matches_then_branch(node: Node) -> None:
     branch, _ = callees(node)
     given, wanted = (len(node.inputs) - 1, len(node.outputs)), (len(branch.inputs), len(branch.outputs))
-    refused_unless(given == wanted, f"its numbers of arguments and outputs are {given}, but its branch's are {wanted}")
+    refused_unless(given == wanted, f"the branch has {wanted} arguments and outputs, but the operator has {given}")
 
 
-def _fits_loop(node: Node) -> None:
+def _loop_signatures_match(node: Node) -> None:
     condition, body = callees(node)
     counts = [len(each) for each in (node.inputs, condition.inputs, body.inputs, body.outputs, node.outputs)]
-    refused_unless(len(set(counts)) == 1, f"it and its subgraphs disagree on the number of loop variables: {counts}")
+    refused_unless(len(set(counts)) == 1, f"the operator and its subgraphs differ in loop variable count: {counts}")
 
 
 OPERATORS = {
     "IF": Support(
         configure_if,
         ANY_TYPE,
-        checks=(input_type(0, "bool"), _first_input_is_one_element, _subgraphs_exist, _fits_then_branch),
+        checks=(input_type(0, "bool"), _first_input_is_one_element, _subgraphs_exist, _matches_then_branch),
     ),
-    "WHILE": Support(configure_while, ANY_TYPE, checks=(_subgraphs_exist, _fits_loop)),
+    "WHILE": Support(configure_while, ANY_TYPE, checks=(_subgraphs_exist, _loop_signatures_match)),
     "CALL_ONCE": Support(configure_call_once, ANY_TYPE, checks=(arity(0, outputs=0), _subgraphs_exist)),
     "VAR_HANDLE": Support(configure_var_handle, ANY_TYPE),
     "READ_VARIABLE": Support(configure_variable_access, ANY_TYPE, asserts=(arity(1),)),

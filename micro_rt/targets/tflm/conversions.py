@@ -23,7 +23,7 @@ CAST_TYPES = "float32 int8 int16 int32 uint32 bool"
 
 def _output_has_one_scale(node: Node) -> None:
     y = node.output
-    refused_unless(y.scales.size == 1, f"its output {y} needs one scale, not {y.scales.size}")
+    refused_unless(y.scales.size == 1, f"the output {y} needs one scale, not {y.scales.size}")
 
 
 def _per_channel_example() -> Model:
@@ -34,7 +34,7 @@ _FIRST_SCALE_ONLY = Hazard(
     id="tflm-dequantize-per-channel",
     name="dequantize-per-channel-scales-ignored",
     condition="DEQUANTIZE reads a tensor that has a scale for each channel.",
-    effect="The first scale and zero point serve all channels.",
+    effect="The first scale and zero point are used for all channels.",
     advice="Quantize that tensor with one scale, or store it as float32.",
     applies=lambda node: len({*node.input().scales}) > 1 or len({*node.input().zero_points}) > 1,
     example=_per_channel_example,

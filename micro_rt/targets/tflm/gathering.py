@@ -21,11 +21,13 @@ def _dequantizes(node: Node) -> bool:
     return (node.input(1).type, node.output.type) == ("int8", "float32")
 
 
-def table_fits_output(node: Node) -> None:
+def table_matches_output(node: Node) -> None:
     table, y = node.input(1), node.output
-    refused_unless(table.rank >= 2, f"its table {table} needs two axes or more")
-    refused_unless(table.type == y.type or _dequantizes(node), f"it cannot look {y.type} up in {table}")
-    refused_unless(not (_dequantizes(node) and table.zero_point), f"its table has the zero point {table.zero_point}")
+    refused_unless(table.rank >= 2, f"the table must have rank 2 or more, not {table}")
+    refused_unless(table.type == y.type or _dequantizes(node), f"table and output types differ: {table}, {y}")
+    refused_unless(
+        not (_dequantizes(node) and table.zero_point), f"the table needs zero point 0, not {table.zero_point}"
+    )
 
 
 def _scale_per_row_example() -> Model:
@@ -59,7 +61,7 @@ OPERATORS = {
     "EMBEDDING_LOOKUP": Support(
         gathering.configure_embedding_lookup,
         _TYPES,
-        checks=(arity(2), input_rank(0, 1), input_type(0, "int32"), input_type(1, _TYPES), table_fits_output),
+        checks=(arity(2), input_rank(0, 1), input_type(0, "int32"), input_type(1, _TYPES), table_matches_output),
         main_input=1,
         hazards=(_SCALE_PER_ROW,),
     ),

@@ -22,11 +22,11 @@ from micro_rt.targets.tflm.common import symmetric_int16
 
 _CONCATENATED = "float32 int8 int16 int32 int64 bool"
 _SPLIT = "float32 int8 int16 int32"
-_MAX_PIECES = 10
+_MAX_INPUTS = 10
 
 
-def _has_few_pieces(node: Node) -> None:
-    refused_unless(len(node.inputs) <= _MAX_PIECES, f"it takes {_MAX_PIECES} inputs at most, not {len(node.inputs)}")
+def _input_count_within_limit(node: Node) -> None:
+    refused_unless(len(node.inputs) <= _MAX_INPUTS, f"expected at most {_MAX_INPUTS} inputs, got {len(node.inputs)}")
 
 
 def keeps_quantization(node: Node) -> None:
@@ -47,8 +47,8 @@ def _mixed_scales_example() -> Model:
 _MIXED_SCALES = Hazard(
     id="tflm-join-scales",
     name="pack-or-concatenation-not-rescaled",
-    condition="An input of PACK, or of an int16 CONCATENATION, is quantized otherwise than the output.",
-    effect="Its codes are copied without rescaling, and so stand for other values.",
+    condition="An input of PACK, or of an int16 CONCATENATION, is quantized differently from the output.",
+    effect="Its values are copied without rescaling, and so represent different real numbers.",
     advice="Give all inputs the output's scale and zero point.",
     applies=lambda node: (
         node.output.type in ("int8", "int16")
@@ -63,7 +63,7 @@ OPERATORS = {
         _CONCATENATED,
         checks=(
             activation_in("NONE"),
-            _has_few_pieces,
+            _input_count_within_limit,
             input_type(0, _CONCATENATED),
             same_type,
             inputs_have_same_type,

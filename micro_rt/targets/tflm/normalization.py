@@ -6,18 +6,18 @@ from micro_rt.operators.normalization import configure_l2_normalization, configu
 from micro_rt.targets.checks import activation_in, arity, input_rank, same_rank, same_shape, same_type, when
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.activations import ASSUMED_OUTPUT
-from micro_rt.targets.tflm.softmax import output_is
+from micro_rt.targets.tflm.softmax import require_output_quantization
 
 
-def ends_at_zero_in_sixteenths(node: Node) -> None:
-    output_is(node, 16, 255 if node.output.type == "uint8" else 127)
+def log_softmax_output_quantization(node: Node) -> None:
+    require_output_quantization(node, 16, 255 if node.output.type == "uint8" else 127)
 
 
 OPERATORS = {
     "LOG_SOFTMAX": Support(
         configure_log_softmax,
         "float32 int8",
-        checks=(arity(1), same_type, same_rank, same_shape, when("int8", ends_at_zero_in_sixteenths)),
+        checks=(arity(1), same_type, same_rank, same_shape, when("int8", log_softmax_output_quantization)),
     ),
     "L2_NORMALIZATION": Support(
         configure_l2_normalization,

@@ -1,4 +1,4 @@
-"""TFLM's pools."""
+"""TFLM's pooling operators."""
 
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -9,10 +9,8 @@ from micro_rt.targets.table import Support
 
 def _keeps_quantization(node: Node) -> None:
     x, y = node.input(), node.output
-    refused_unless(float(abs(x.scale - y.scale)) <= 1e-6, f"it cannot change the scale from {x.scale} to {y.scale}")
-    refused_unless(
-        x.zero_point == y.zero_point, f"it cannot change the zero point from {x.zero_point} to {y.zero_point}"
-    )
+    refused_unless(float(abs(x.scale - y.scale)) <= 1e-6, f"input and output scales differ: {x.scale}, {y.scale}")
+    refused_unless(x.zero_point == y.zero_point, f"input and output zero points differ: {x.zero_point}, {y.zero_point}")
 
 
 _POOL = Support(configure_pool, "float32 int8 int16", checks=(when("int8 int16", _keeps_quantization),))

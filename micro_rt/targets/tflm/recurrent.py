@@ -18,25 +18,25 @@ from micro_rt.targets.table import Support
 
 def _is_plain_lstm(node: Node) -> None:
     for position in (WEIGHTS[1], BIASES[1]):
-        undefined_unless(node.optional(position), f"it reads the type of its missing input {position}")
+        undefined_unless(node.optional(position), f"input {position} is missing, but the kernel reads its type")
     for position in (0, *WEIGHTS, *BIASES, HIDDEN, CELL):
-        refused_unless(node.optional(position), f"it needs all four gates and both states, but lacks input {position}")
-    refused_unless(not extensions_of(node), f"it cannot have {' or '.join(extensions_of(node))}")
-    refused_unless(node.input(HIDDEN).is_variable and node.input(CELL).is_variable, "its states must be variables")
+        refused_unless(node.optional(position), f"input {position} is missing; four gates and two states are needed")
+    refused_unless(not extensions_of(node), f"unsupported: {' and '.join(extensions_of(node))}")
+    refused_unless(node.input(HIDDEN).is_variable and node.input(CELL).is_variable, "the states must be variables")
     for group, positions in {"input and hidden state": (0, HIDDEN), "weights": WEIGHTS, "biases": BIASES}.items():
         types = sorted({node.input(position).type for position in positions})
-        refused_unless(len(types) == 1, f"its {group} must have one type, not {' and '.join(types)}")
+        refused_unless(len(types) == 1, f"the {group} must have the same type, not {' and '.join(types)}")
 
 
 def _tensors_fit(node: Node) -> None:
     error = lstm_shape_error(node)
     refused_unless(error is None, str(error))
     for each in (node.subgraph.tensors[index] for index in node.operator.intermediates):
-        refused_unless(not each.size, f"its intermediate tensor {each} must be empty")
+        refused_unless(not each.size, f"the intermediate tensor {each} must be empty")
 
 
 def has_tanh(node: Node) -> None:
-    refused_unless(activation_of(node) == "TANH", f"its activation must be TANH, not {activation_of(node)}")
+    refused_unless(activation_of(node) == "TANH", f"the activation must be TANH, not {activation_of(node)}")
 
 
 LSTM = Support(

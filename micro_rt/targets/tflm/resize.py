@@ -25,9 +25,9 @@ def _overshoot_example() -> Model:
 OVERSHOOT = Hazard(
     id="tflm-resize-overshoot",
     name="resize-bilinear-overreads-input",
-    condition="An int8 RESIZE_BILINEAR enlarges so much that its step, rounded up to 1/1024, leads out of the image.",
+    condition="An int8 RESIZE_BILINEAR enlarges so much that its sampling interval, rounded up to 1/1024, overshoots.",
     effect="The last rows or columns are interpolated from memory beyond the input.",
-    advice="Enlarge by a power of two, or in two steps.",
+    advice="Enlarge by a power of two, or in two stages.",
     applies=overshoots,
     example=_overshoot_example,
     harm=Harm.UNDEFINED,

@@ -20,53 +20,62 @@ from micro_rt.targets.elementwise import zeros_ignore_zero_point
 from micro_rt.targets.table import ANY_TYPE, Check, Support
 
 
-def _squeezes(node: Node) -> None:
+def _squeezed_shape_fits(node: Node) -> None:
     shape, y = shapes.squeezed_shape(node), node.output
     undefined_unless(
         len(shape) <= y.rank and all(declared >= extent for declared, extent in zip(y.shape, shape, strict=False)),
-        f"it aborts, because {y} is narrower than {list(shape)}",
+        f"the kernel aborts: the output {y} is smaller than {list(shape)}",
     )
 
 
 def _same_bytes(node: Node) -> None:
     x, y = node.input(), node.output
-    refused_unless(x.nbytes == y.nbytes, f"input and output must have equally many bytes, not {x} and {y}")
+    refused_unless(x.nbytes == y.nbytes, f"input and output byte counts differ: {x}, {y}")
 
 
-def _fits_six_axes(node: Node) -> None:
-    undefined_unless(node.output.rank <= 6, f"{node.output} overruns a shape of 6 axes")
+def _rank_at_most_6(node: Node) -> None:
+    undefined_unless(node.output.rank <= 6, f"{node.output} exceeds the maximum rank 6")
 
 
-def _expands(node: Node) -> None:
+def _expanded_shape_matches(node: Node) -> None:
     shape = shapes.expanded_shape(node)
-    refused_unless(node.output.shape == shape, f"its output must have the shape {list(shape)}, not {node.output}")
+    refused_unless(node.output.shape == shape, f"the output must have shape {list(shape)}, not {node.output}")
 
 
-def _states_output_shape(position: int, types: str) -> tuple[Check, ...]:
+def _shape_input_matches_output(position: int, types: str) -> tuple[Check, ...]:
     def check(node: Node) -> None:
         shape = node.constant(position).tolist()
-        refused_unless(list(node.output.shape) == shape, f"its output must have the shape {shape}, not {node.output}")
+        refused_unless(list(node.output.shape) == shape, f"the output must have shape {shape}, not {node.output}")
 
     return constant_input(position), input_type(position, types), check
 
 
 def _broadcasts(node: Node) -> None:
     x, y = node.input(), node.output
-    refused_unless(y.rank <= 5, f"its output {y} has more than 5 axes")
+    refused_unless(y.rank <= 5, f"the output {y} has more than 5 axes")
     refused_unless(shapes.is_broadcastable(node), f"{x} cannot be broadcast to {y}")
 
 
-def _writes_a_shape(node: Node) -> None:
-    refused_unless(node.output.rank == 1, f"its output needs rank 1: {node.output}")
+def _output_has_rank_1(node: Node) -> None:
+    refused_unless(node.output.rank == 1, f"the output must have rank 1, not {node.output}")
 
 
 OPERATORS = {
     "RESHAPE": Support(shapes.configure_copy, ANY_TYPE, checks=(arity(1, 2), same_type, same_size)),
-    "SQUEEZE": Support(shapes.configure_copy, ANY_TYPE, checks=(arity(1), _squeezes), run_checks=(_same_bytes,)),
+    "SQUEEZE": Support(
+        shapes.configure_copy, ANY_TYPE, checks=(arity(1), _squeezed_shape_fits), run_checks=(_same_bytes,)
+    ),
     "EXPAND_DIMS": Support(
         shapes.configure_copy,
         "float32 int8 int16",
-        checks=(arity(2), constant_input(1), input_rank(1, 0, 1), input_type(1, "int32"), _fits_six_axes, _expands),
+        checks=(
+            arity(2),
+            constant_input(1),
+            input_rank(1, 0, 1),
+            input_type(1, "int32"),
+            _rank_at_most_6,
+            _expanded_shape_matches,
+        ),
     ),
     "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(output_type("int32"),)),
     "BROADCAST_ARGS": Support(
@@ -79,25 +88,29 @@ OPERATORS = {
             same_type,
             input_rank(0, 1),
             input_rank(1, 1),
-            _writes_a_shape,
+            _output_has_rank_1,
         ),
     ),
     "BROADCAST_TO": Support(
         shapes.configure_broadcast_to,
         ANY_TYPE,
-        checks=(arity(2), same_type, *_states_output_shape(1, "int32 int64"), _broadcasts),
+        checks=(arity(2), same_type, *_shape_input_matches_output(1, "int32 int64"), _broadcasts),
     ),
     "FILL": Support(
         shapes.configure_fill,
         "float32 int8 int32",
-        checks=(input_rank(1, 0), partial(same_type, position=1), *_states_output_shape(0, "int8 int16 int32 int64")),
+        checks=(
+            input_rank(1, 0),
+            partial(same_type, position=1),
+            *_shape_input_matches_output(0, "int8 int16 int32 int64"),
+        ),
         main_input=1,
     ),
     "ZEROS_LIKE": Support(
         shapes.configure_zeros_like,
         "float32 int8 int32 int64",
         checks=(arity(1),),
-        run_checks=(_fits_six_axes,),
+        run_checks=(_rank_at_most_6,),
         asserts=(same_shape,),
         hazards=(zeros_ignore_zero_point("tflm-zeros-like", "tflm-zeros-like-ignores-zero-point"),),
     ),

@@ -2,7 +2,7 @@
 
 from micro_rt.operators import slicing
 from micro_rt.operators.call import Call
-from micro_rt.operators.computed_operands import settled
+from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -14,17 +14,17 @@ _SLICED = "float32 int8 int16 int32 bool"
 _REVERSED = "float32 int8 uint8 int16 int32 int64 bool"
 
 
-def corners_are_vectors(node: Node) -> None:
+def begin_and_size_are_vectors(node: Node) -> None:
     begin, size = node.input(1), node.input(2)
     refused_unless(begin.rank == 1 and begin.shape == size.shape, f"{begin} and {size} must be vectors of one length")
 
 
-def _selects_its_output(node: Node) -> None:
+def _slice_shape_matches(node: Node) -> None:
     refused_unless(all(integers(node, 3, node.input().rank)), "a stride is 0")
     shape = slicing.strided_selection(node, full_syntax=False).shape
     refused_unless(
         list(node.output.shape) == shape,
-        f"with one entry per axis (it ignores ellipses, new axes and offset) it selects {shape}, not {node.output}",
+        f"the slice has shape {shape} (ellipses, new axes and offset are ignored), but the output is {node.output}",
     )
 
 
@@ -44,16 +44,16 @@ def _configure_reverse(node: Node) -> Call:
 
 OPERATORS = {
     "SLICE": Support(
-        settled(slicing.configure_slice, 1, 2),
+        with_dynamic_operands(slicing.configure_slice, 1, 2),
         _SLICED,
         checks=(arity(3),),
         run_checks=(input_type(1, "int32 int64"), rank_at_most_5),
-        asserts=(corners_are_vectors,),
+        asserts=(begin_and_size_are_vectors,),
     ),
     "STRIDED_SLICE": Support(
         slicing.configure_strided_slice,
         _SLICED,
-        checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _selects_its_output),
+        checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _slice_shape_matches),
         hazards=(ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),),
     ),
     "DYNAMIC_UPDATE_SLICE": Support(
@@ -62,7 +62,7 @@ OPERATORS = {
         checks=(arity(3), input_type(2, "int32 int64"), update_fits),
     ),
     "REVERSE_V2": Support(
-        settled(_configure_reverse, 1),
+        with_dynamic_operands(_configure_reverse, 1),
         _REVERSED,
         checks=(
             arity(2),

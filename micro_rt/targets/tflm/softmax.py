@@ -20,48 +20,48 @@ from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
-def output_is(node: Node, steps: int, zero_point: int, tolerance: float = 0) -> None:
-    """The output has this zero point, and the scale ``1 / steps`` within a relative tolerance."""
-    y, scale = node.output, np.float32(1 / steps)
+def require_output_quantization(node: Node, denominator: int, zero_point: int, tolerance: float = 0) -> None:
+    """The output has this zero point, and the scale ``1 / denominator`` within a relative tolerance."""
+    y, scale = node.output, np.float32(1 / denominator)
     refused_unless(
         y.zero_point == zero_point and abs(y.scale - scale) <= np.float32(tolerance) * scale,
-        f"its output needs scale 1/{steps} and zero point {zero_point}, not {y.scale!s} and {y.zero_point}",
+        f"the output needs scale 1/{denominator} and zero point {zero_point}, not {y.scale!s} and {y.zero_point}",
     )
 
 
-def has_an_axis(node: Node) -> None:
-    refused_unless(node.input().rank, "its input must not be a scalar")
+def input_is_not_scalar(node: Node) -> None:
+    refused_unless(node.input().rank, "the input must not be a scalar")
 
 
 def _output_spans_probabilities(node: Node) -> None:
     if node.input().type == "int16":
-        output_is(node, 32768, 0, tolerance=0.001)
+        require_output_quantization(node, 32768, 0, tolerance=0.001)
     elif node.output.type == "int16":
-        output_is(node, 65536, -32768, tolerance=0.001)
+        require_output_quantization(node, 65536, -32768, tolerance=0.001)
     else:
         same_type(node)
-        output_is(node, 256, -128)
+        require_output_quantization(node, 256, -128)
 
 
 def _can_need_long_shift(node: Node) -> bool:
-    """No exponential exceeds 1, so the row must be that long. Equal codes then suffice, whatever the scale."""
+    """No exponential exceeds 1, so the row must be that long. Equal inputs then suffice, whatever the scale."""
     return node.output.type in ("int8", "uint8") and node.input().shape[-1] >= LONG_SHIFT_SUM
 
 
-def _long_row_example() -> Model:
+def _large_sum_example() -> Model:
     shape = (1, LONG_SHIFT_SUM)
     return build(layer("SOFTMAX", [tensor("int8", shape, 0.1)], tensor("int8", shape, 1 / 256, -128), beta=1.0))
 
 
-LONG_ROW = Hazard(
+LARGE_SOFTMAX_SUM = Hazard(
     id="tflm-softmax-abort",
     name="softmax-aborts-on-large-sum",
-    condition=f"An 8-bit SOFTMAX meets a row whose exponentials sum to {LONG_SHIFT_SUM} or more, "
+    condition=f"An 8-bit SOFTMAX receives a row whose exponentials sum to {LONG_SHIFT_SUM} or more, "
     f"as those of {LONG_SHIFT_SUM} equal logits do.",
     effect="The last shift is by more than 31 bits, and the program aborts.",
     advice="Give the SOFTMAX an int16 output, or drop it and compare the logits.",
     applies=_can_need_long_shift,
-    example=_long_row_example,
+    example=_large_sum_example,
     harm=Harm.FATAL_INPUTS,
     example_inputs=[np.zeros((1, LONG_SHIFT_SUM), np.int8)],
 )
@@ -75,11 +75,11 @@ def _long_shift_goes_wrong(node: Node, inputs: Sequence[Array | None]) -> bool:
     return bool(np.any((stages["right_shift"] > 31) & (stages["output"] != intended)))
 
 
-def unguarded_long_row(hazard_id: str, name: str) -> Hazard:
-    """`LONG_ROW` in a runtime that does not check the shift."""
-    effect = "The last shift is by more than 31 bits. The row comes out far too large on x86, and all alike on Arm."
+def unchecked_softmax_shift(hazard_id: str, name: str) -> Hazard:
+    """`LARGE_SOFTMAX_SUM` in a runtime that does not check the shift."""
+    effect = "The last shift is by more than 31 bits. The outputs are far too large on x86, and all equal on Arm."
     return replace(
-        LONG_ROW, id=hazard_id, name=name, effect=effect, harm=Harm.REPEATABLE, trigger=_long_shift_goes_wrong
+        LARGE_SOFTMAX_SUM, id=hazard_id, name=name, effect=effect, harm=Harm.REPEATABLE, trigger=_long_shift_goes_wrong
     )
 
 
@@ -88,12 +88,12 @@ SOFTMAX = Support(
     "float32 int8 int16",
     checks=(
         arity(1),
-        has_an_axis,
+        input_is_not_scalar,
         input_type(0, "float32 int8 int16", Status.UNSUPPORTED_TYPE),
         when("float32 int16", same_type, symmetric_int16),
         when("int8 int16", _output_spans_probabilities),
     ),
-    hazards=(LONG_ROW,),
+    hazards=(LARGE_SOFTMAX_SUM,),
 )
 
 OPERATORS = {"SOFTMAX": SOFTMAX}

@@ -21,20 +21,20 @@ from micro_rt.targets.table import Support
 def _tensors_fit(node: Node) -> None:
     error = shape_error(node)
     refused_unless(error is None, str(error))
-    refused_unless(node.input(MEMORY).is_variable, "its memory must be a variable tensor")
+    refused_unless(node.input(MEMORY).is_variable, "the state must be a variable tensor")
 
 
 def _is_all_float(node: Node) -> None:
     for each in node.inputs:
-        refused_unless(each is None or each.type == "float32", f"it cannot mix float32 input with {each}")
+        refused_unless(each is None or each.type == "float32", f"cannot mix float32 input with {each}")
 
 
 def _bias_fits(node: Node) -> None:
     if (bias := node.optional(3)) is None:
         return
     product = node.input(MEMORY).scale * node.input(2).scale
-    refused_unless(bias.type == "int32", f"its bias must be int32, not {bias.type}")
-    refused_unless(abs(float(bias.scale) - float(product)) < 1e-5, f"its bias needs the scale {product!s}")
+    refused_unless(bias.type == "int32", f"the bias must be int32, not {bias.type}")
+    refused_unless(abs(float(bias.scale) - float(product)) < 1e-5, f"the bias needs the scale {product!s}")
 
 
 def _activation_matters(node: Node) -> bool:
@@ -43,7 +43,7 @@ def _activation_matters(node: Node) -> bool:
     return activation_of(node) not in BOUNDS or output_clamp(node) != Clamp.spanning(node.output.dtype)
 
 
-def a_feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfParams | None = None) -> bool:
+def feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfParams | None = None) -> bool:
     x, weights = inputs[:2]
     assert x is not None
     assert weights is not None
@@ -55,7 +55,7 @@ MISSING_BIAS = Hazard(
     id="tflm-svdf-bias",
     name="svdf-crashes-without-bias",
     condition="An SVDF has no bias.",
-    effect="Its preparation follows a null pointer, or halts on an assertion.",
+    effect="Its Prepare function dereferences a null pointer, or halts on an assertion.",
     advice="Give it a bias of zeros.",
     applies=lambda node: node.optional(3) is None,
     example=partial(recurrent_examples.float_svdf, has_bias=False),
@@ -67,7 +67,7 @@ IGNORED_ACTIVATION = Hazard(
     name="int8-svdf-ignores-activation",
     condition="An int8 SVDF has a fused activation that the range of its output does not imply.",
     effect="The activation is ignored.",
-    advice="Make the activation an operator of its own.",
+    advice="Make the activation a separate operator.",
     applies=_activation_matters,
     example=partial(recurrent_examples.int8_svdf, activation="RELU"),
     example_inputs=[[[-5]]],
@@ -76,11 +76,11 @@ IGNORED_ACTIVATION = Hazard(
 _WRAPPED_FEATURE = Hazard(
     id="tflm-svdf-wrap",
     name="svdf-state-wraps-after-zero-point",
-    condition="A feature of an SVDF leaves the range of a memory whose zero point is not 0.",
+    condition="A feature of an SVDF overflows a state tensor whose zero point is not 0.",
     effect="The zero point is added after the clamp, so the feature wraps around.",
-    advice="Quantize the memory symmetrically.",
+    advice="Quantize the state symmetrically.",
     applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
-    trigger=a_feature_wraps,
+    trigger=feature_wraps,
     example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
     example_inputs=[[[100]]],
 )

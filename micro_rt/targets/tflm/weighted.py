@@ -19,40 +19,40 @@ def is_not_hybrid(node: Node) -> None:
     x, weights = node.input(), node.input(1)
     refused_unless(
         weights.type in _WEIGHT_TYPES.get(x.type, ()),
-        f"it cannot apply {weights.type} weights to {x.type} input. Quantize the model fully, or not at all",
+        f"cannot apply {weights.type} weights to {x.type} input. Quantize the model fully, or not at all",
     )
 
 
-def has_a_scale_per_channel_or_one(node: Node) -> None:
+def per_tensor_or_per_channel(node: Node) -> None:
     x, weights, channels = node.input(), node.input(1), channel_count(node)
-    refused_unless(x.quantization and weights.quantization, "its input and its weights must be quantized")
+    refused_unless(x.quantization and weights.quantization, "the input and the weights must be quantized")
     assert weights.quantization is not None
     scales, axis = weights.scales.size, weights.quantization.axis
     refused_unless(
         scales == 1 or scales == channels == weights.shape[axis],
-        f"its weights {weights} have {scales} scales along axis {axis}, for {channels} channels",
+        f"the weights {weights} have {scales} scales along axis {axis}, for {channels} channels",
     )
 
 
-def bias_scale_is_the_product(node: Node) -> None:
-    """Within 0.02 output steps. Only weights with one scale are checked."""
+def bias_scale_matches(node: Node) -> None:
+    """The bias scale may differ from the product by 0.02 output scales. Only weights with one scale are checked."""
     weights, bias = node.input(1), node.optional(2)
     if bias is not None and weights.scales.size <= 1:
         product = float(node.input().scale) * float(weights.scale)
         refused_unless(
             abs(product - float(bias.scale)) / float(node.output.scale) <= 0.02,
-            f"its bias has the scale {bias.scale!s}, but the input's and the weights' multiply to {product:.8g}",
+            f"the bias scale must be input scale * weight scale = {product:.8g}, not {bias.scale!s}",
         )
 
 
 def _has_integer_bias(node: Node) -> None:
     bias = node.optional(2)
-    refused_unless(bias is None or bias.type in ("int32", "int64"), f"its bias must be int32 or int64, not {bias}")
+    refused_unless(bias is None or bias.type in ("int32", "int64"), f"the bias must be int32 or int64, not {bias}")
 
 
 def _has_a_zero_point_per_scale(node: Node) -> None:
     weights = node.input(1)
-    refused_unless(weights.scales.size == weights.zero_points.size, "its weights need a zero point for each scale")
+    refused_unless(weights.scales.size == weights.zero_points.size, "the weights need a zero point for each scale")
 
 
 def int4_has_one_scale(node: Node) -> None:
@@ -62,15 +62,15 @@ def int4_has_one_scale(node: Node) -> None:
 
 def has_a_bias(node: Node) -> None:
     """A missing bias has the size 1."""
-    refused_unless(node.optional(2) or channel_count(node) == 1, "it has no bias")
+    refused_unless(node.optional(2) or channel_count(node) == 1, "the bias is missing")
 
 
-def _lists_no_absent_bias(node: Node) -> None:
-    undefined_unless(None not in node.inputs, "it lists its bias as absent (-1), and frees that null tensor")
+def _bias_index_is_not_minus_one(node: Node) -> None:
+    undefined_unless(None not in node.inputs, "the bias has tensor index -1, and the kernel frees that null tensor")
 
 
 def weights_are_symmetric(node: Node) -> None:
-    refused_unless(node.input(1).zero_point == 0, f"its weights have the zero point {node.input(1).zero_point}, not 0")
+    refused_unless(node.input(1).zero_point == 0, f"the weights have the zero point {node.input(1).zero_point}, not 0")
 
 
 def wide_multipliers_fit(node: Node) -> None:
@@ -78,7 +78,7 @@ def wide_multipliers_fit(node: Node) -> None:
     x, bias = _input_and_bias(node)
     if x and x.type == "int16" and (bias is None or bias.type != "int32"):
         largest = real_multipliers(x, node.input(1).scales, node.output).max()
-        refused_unless(split_multiplier(largest)[1] < 8, f"its multiplier {largest:g} must be below 128")
+        refused_unless(split_multiplier(largest)[1] < 8, f"the multiplier {largest:g} must be below 128")
 
 
 def offset_of_per_tensor_weights(node: Node) -> int:
@@ -112,7 +112,7 @@ BIAS_READ_AS_INT64 = Hazard(
     example=_narrow_bias_example,
 )
 
-_QUANTIZED = when("int8 int16", has_a_scale_per_channel_or_one)
+_QUANTIZED = when("int8 int16", per_tensor_or_per_channel)
 
 OPERATORS = {
     "CONV_2D": Support(
@@ -126,7 +126,7 @@ OPERATORS = {
         configure_weighted,
         "float32 int8 int16",
         checks=(
-            _lists_no_absent_bias,
+            _bias_index_is_not_minus_one,
             is_not_hybrid,
             arity(2, 3),
             _QUANTIZED,
@@ -143,7 +143,7 @@ OPERATORS = {
             same_type,
             is_not_hybrid,
             _QUANTIZED,
-            when("int8 int16", int4_has_one_scale, bias_scale_is_the_product),
+            when("int8 int16", int4_has_one_scale, bias_scale_matches),
         ),
         asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
