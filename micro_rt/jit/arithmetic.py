@@ -13,38 +13,38 @@ from micro_kernels.primitives.rescale import InputStage
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code, Value
-from micro_rt.jit.layer import Layer, Routine, View, per_vector, require
-from micro_rt.jit.scaling import FACTOR, Ending, Scaling, factors_of, scale, stage_arguments
+from micro_rt.jit.lowered import LoweredCall, Routine, View, per_vector, require
+from micro_rt.jit.scaling import FACTOR, EmitOutputStage, Scaling, factors_of, scale, stage_arguments
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 
 Operation: TypeAlias = Callable[[Value, Value], Value]
 
 
-def lower_float(operation: Operation, params: ArithmeticParams, call: Call) -> Layer:
+def lower_float(operation: Operation, params: ArithmeticParams, call: Call) -> LoweredCall:
     inputs, (y,) = _views(call, Word.FLOAT), call.outputs
-    return Layer(
+    return LoweredCall(
         Routine(combine_floats, (operation,)), inputs, {"words": y.size, "bounds": floats.bounds(params.clamp)}
     )
 
 
-def lower_add(operation: Operation, params: AddParams, call: Call) -> Layer:
+def lower_add(operation: Operation, params: AddParams, call: Call) -> LoweredCall:
     inputs, (y,) = _views(call, Word.PAIR), call.outputs
     first, first_arguments = _input_arguments("a", params.input1, inputs["a"].tensor)
     second, second_arguments = _input_arguments("b", params.input2, inputs["b"].tensor)
     scaling, stage = stage_arguments(params.output_stage, y)
     arguments = {"words": Word.PAIR.count(y.size), **first_arguments, **second_arguments, **stage}
-    return Layer(Routine(combine_codes, (operation, first, second, scaling)), inputs, arguments)
+    return LoweredCall(Routine(combine_codes, (operation, first, second, scaling)), inputs, arguments)
 
 
-def lower_multiply(operation: Operation, params: MulParams, call: Call) -> Layer:
+def lower_multiply(operation: Operation, params: MulParams, call: Call) -> LoweredCall:
     inputs, (y,) = _views(call, Word.PAIR), call.outputs
     scaling, arguments = stage_arguments(params.output_stage, y)
     for name, offset in (("a", params.input1_offset), ("b", params.input2_offset)):
         require(abs(offset) <= 2**16)
         arguments |= {f"{name}_offset": offset + centre(inputs[name].tensor), f"{name}_shift": 0}
     arguments["words"] = Word.PAIR.count(y.size)
-    return Layer(Routine(combine_codes, (operation, None, None, scaling)), inputs, arguments)
+    return LoweredCall(Routine(combine_codes, (operation, None, None, scaling)), inputs, arguments)
 
 
 def _views(call: Call, word: Word) -> dict[str, View]:
@@ -85,18 +85,14 @@ def combine_floats(code: Code, operation: Operation) -> None:
 def combine_codes(
     code: Code, operation: Operation, first: Scaling | None, second: Scaling | None, scaling: Scaling
 ) -> None:
-    a, b, y, ending = (
-        _Input(code, "a", first),
-        _Input(code, "b", second),
-        code.buffer("y", np.int32),
-        Ending(code, scaling),
-    )
+    a, b = _EmitInputStage(code, "a", first), _EmitInputStage(code, "b", second)
+    y, output_stage = code.buffer("y", np.int32), EmitOutputStage(code, scaling)
     for i in code.loop(code.number("words")):
-        y[i] = ending.word(list(map(operation, a.values(i), b.values(i))))
+        y[i] = output_stage.word(list(map(operation, a.values(i), b.values(i))))
 
 
-class _Input:
-    """Writes an `InputStage`, or one without a multiplier."""
+class _EmitInputStage:
+    """The code of an `InputStage`, or of one without a multiplier."""
 
     def __init__(self, code: Code, name: str, scaling: Scaling | None) -> None:
         self._words = code.buffer(name, np.int32)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from micro_rt.jit.language import Code
-from micro_rt.jit.layer import Routine
+from micro_rt.jit.lowered import Routine
 
 _lock = threading.Lock()
 _compiled: dict[Routine, "Compiled"] = {}
@@ -32,7 +32,7 @@ class Processor(NamedTuple):
 
 
 class Compiler:
-    """The code that it has loaded lives as long as it does."""
+    """An LLVM compiler for one processor. The code that it has loaded lives as long as it does."""
 
     def __init__(self, processor: Processor) -> None:
         from llvmlite import binding

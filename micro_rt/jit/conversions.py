@@ -8,13 +8,13 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_rt.jit.floats import round_to_int32
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code
-from micro_rt.jit.layer import Layer, Routine, View, per_vector, require
-from micro_rt.jit.scaling import Clamping, Ending, Scaling, clamp_arguments, stage_arguments
+from micro_rt.jit.lowered import LoweredCall, Routine, View, per_vector, require
+from micro_rt.jit.scaling import EmitClamp, EmitOutputStage, Scaling, clamp_arguments, stage_arguments
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 
 
-def lower_quantize(params: QuantizationParams, call: Call) -> Layer:
+def lower_quantize(params: QuantizationParams, call: Call) -> LoweredCall:
     x, y = _tensors(call, Word.FLOAT, Word.PAIR)
     arguments = {
         "words": Word.PAIR.count(y.size),
@@ -23,25 +23,25 @@ def lower_quantize(params: QuantizationParams, call: Call) -> Layer:
         "casts": call.cpu.to_int([-np.inf, np.inf, np.nan], np.int32),
         **clamp_arguments(Clamp.spanning(y.dtype), y),
     }
-    return Layer(Routine(quantize), {"x": View(x)}, arguments)
+    return LoweredCall(Routine(quantize), {"x": View(x)}, arguments)
 
 
-def lower_dequantize(params: QuantizationParams, call: Call) -> Layer:
+def lower_dequantize(params: QuantizationParams, call: Call) -> LoweredCall:
     x, _ = _tensors(call, Word.PAIR, Word.FLOAT)
     arguments: dict[str, int | Array] = {
         "words": Word.PAIR.count(x.size),
         "scale": np.array(params.scale, np.float32).reshape(1),
         "offset": centre(x) - _zero_point(params),
     }
-    return Layer(Routine(dequantize), {"x": View(x)}, arguments)
+    return LoweredCall(Routine(dequantize), {"x": View(x)}, arguments)
 
 
-def lower_requantize(params: RequantizeParams, call: Call) -> Layer:
+def lower_requantize(params: RequantizeParams, call: Call) -> LoweredCall:
     x, y = _tensors(call, Word.PAIR, Word.PAIR)
     require(abs(params.input_offset) <= 2**16)
     scaling, arguments = stage_arguments(params.output_stage, y)
     arguments |= {"words": Word.PAIR.count(y.size), "input_offset": centre(x) + params.input_offset}
-    return Layer(Routine(requantize, (scaling,)), {"x": View(x)}, arguments)
+    return LoweredCall(Routine(requantize, (scaling,)), {"x": View(x)}, arguments)
 
 
 def _tensors(call: Call, source: Word, result: Word) -> tuple[Tensor, Tensor]:
@@ -59,16 +59,16 @@ def _zero_point(params: QuantizationParams) -> int:
 
 def quantize(code: Code) -> None:
     """``casts`` holds what the target's CPU makes of a quotient below int32, one above it, and NaN."""
-    x, y, clamping = code.buffer("x", np.float32), code.buffer("y", np.int32), Clamping(code)
+    x, y, clamp = code.buffer("x", np.float32), code.buffer("y", np.int32), EmitClamp(code)
     scale, offset = code.table("scale", np.float32)[0], code.number("offset").to(np.int32)
-    below, above, unordered = (code.table("casts", np.int32)[i].spread() for i in range(3))
+    below, above, unordered = (code.table("casts", np.int32)[i].splat() for i in range(3))
     for i in code.loop(code.number("words")):
         codes = []
         for quotient in (x[i * 2] / scale, x[i * 2 + 1] / scale):
             fits = abs(quotient) < 2**31
             outside = (quotient < 0).where(below, (quotient > 0).where(above, unordered))
             codes.append(fits.where(round_to_int32(fits.where(quotient, 0)), outside) + offset)
-        y[i] = clamping.word(codes)
+        y[i] = clamp.word(codes)
 
 
 def dequantize(code: Code) -> None:
@@ -80,7 +80,7 @@ def dequantize(code: Code) -> None:
 
 
 def requantize(code: Code, scaling: Scaling) -> None:
-    x, y, ending = code.buffer("x", np.int32), code.buffer("y", np.int32), Ending(code, scaling)
+    x, y, output_stage = code.buffer("x", np.int32), code.buffer("y", np.int32), EmitOutputStage(code, scaling)
     offset = code.number("input_offset").to(np.int32)
     for i in code.loop(code.number("words")):
-        y[i] = ending.word([value + offset for value in Word.PAIR.split(x[i])])
+        y[i] = output_stage.word([value + offset for value in Word.PAIR.split(x[i])])

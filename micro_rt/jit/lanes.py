@@ -15,7 +15,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.jit.language import LANES, Code, Value
-from micro_rt.jit.layer import require
+from micro_rt.jit.lowered import require
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import round_up
 
@@ -29,7 +29,7 @@ _SOURCE = np.dtype([("word", np.int32), ("shift", np.int32)])
 
 
 class Word(Enum):
-    """The value is the number of elements in a word."""
+    """What a 32-bit word of the arena holds. The value is its number of elements."""
 
     FLOAT = 1
     PAIR = 2
@@ -75,31 +75,31 @@ def port_arguments(tensor: Tensor, port: int) -> dict[str, int | Array]:
     return {"port": port, "blocks": port_bytes(tensor) // BLOCK, "centre": centre(tensor)}
 
 
-def enter(code: Code, dtype: np.dtype[Any]) -> None:
+def copy_in(code: Code, dtype: np.dtype[Any]) -> None:
     """From a port, which has a row for each vector, to the buffer ``y``."""
-    y, blocks, middle = code.buffer("y", np.int32), code.number("blocks"), code.number("centre").to(np.int16)
+    y, blocks, centre_code = code.buffer("y", np.int32), code.number("blocks"), code.number("centre").to(np.int16)
     unit, words = _unit(dtype)
     rows = code.port("port").view(unit, words) + code.group * blocks * LANES
     for block in code.loop(blocks):
         pieces = [rows[blocks * lane + block] for lane in range(LANES)]
         for i, word in enumerate(_transposed([_concatenated(pieces[first::words]) for first in range(words)])):
             y[block * words + i] = (
-                word if dtype.itemsize > 1 else (word.view(dtype).to(np.int16) - middle).view(np.int32)
+                word if dtype.itemsize > 1 else (word.view(dtype).to(np.int16) - centre_code).view(np.int32)
             )
 
 
-def leave(code: Code, dtype: np.dtype[Any]) -> None:
+def copy_out(code: Code, dtype: np.dtype[Any]) -> None:
     """From the buffer ``x`` to a port."""
-    x, blocks, middle = code.buffer("x", np.int32), code.number("blocks"), code.number("centre").to(np.int16)
+    x, blocks, centre_code = code.buffer("x", np.int32), code.number("blocks"), code.number("centre").to(np.int16)
     unit, words = _unit(dtype)
     rows = code.port("port").view(unit, words) + code.group * blocks * LANES
     for block in code.loop(blocks):
         units = [x[block * words + i] for i in range(words)]
         if dtype.itemsize == 1:
-            units = [(word.view(np.int16) + middle).to(dtype).view(unit) for word in units]
+            units = [(word.view(np.int16) + centre_code).to(dtype).view(unit) for word in units]
         for first, pieces in enumerate(_transposed(units)):
             for start in range(0, LANES, words):
-                rows[blocks * (first + start) + block] = pieces.pick(range(start, start + words))
+                rows[blocks * (first + start) + block] = pieces.shuffle(range(start, start + words))
 
 
 def _unit(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], int]:
@@ -110,7 +110,7 @@ def _unit(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], int]:
 
 def _concatenated(pieces: list[Value]) -> Value:
     while len(pieces) > 1:
-        pieces = [a.pick(range(2 * a.lanes), b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
+        pieces = [a.shuffle(range(2 * a.lanes), b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
     return pieces[0]
 
 
@@ -120,7 +120,7 @@ def _transposed(rows: list[Value]) -> list[Value]:
     low = [start + i // 2 + LANES * (i % 2) for start in range(0, LANES, size) for i in range(size)]
     high = [lane + half for lane in low]
     for _ in range(half.bit_length()):
-        rows = [rows[i].pick(lanes, rows[i + half]) for i in range(half) for lanes in (low, high)]
+        rows = [rows[i].shuffle(lanes, rows[i + half]) for i in range(half) for lanes in (low, high)]
     return rows
 
 

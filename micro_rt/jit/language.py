@@ -20,14 +20,14 @@ LANES = 16
 Term: TypeAlias = "Value | int | float"
 
 
-def _spell(dtype: np.dtype[Any], lanes: int) -> str:
+def _llvm_type(dtype: np.dtype[Any], lanes: int) -> str:
     element = {"b1": "i1", "f4": "float", "f8": "double"}.get(dtype.str[1:], f"i{8 * dtype.itemsize}")
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
 def _operator(signed: str, unsigned: str = "", floating: str = "") -> Callable[[Value, Term], Value]:
     def apply(left: Value, right: Term) -> Value:
-        a, b = left.code.alike(left, right)
+        a, b = left.code.broadcast(left, right)
         instruction = {"u": unsigned or signed, "f": floating}.get(a.dtype.kind, signed)
         return a.code.value(f"{instruction} {a}, {b.name}", bool if "cmp" in signed else a.dtype, a.lanes)
 
@@ -59,7 +59,7 @@ class Value:
         return self.code.intrinsic("fabs", self)
 
     def __str__(self) -> str:
-        return f"{_spell(self.dtype, self.lanes)} {self.name}"
+        return f"{_llvm_type(self.dtype, self.lanes)} {self.name}"
 
     def to(self, dtype: DTypeLike) -> Value:
         """C's cast. A float that becomes an integer must fit."""
@@ -71,31 +71,31 @@ class Value:
             cast = "sitofp" if new.kind == "f" else "fptosi"
         else:
             cast = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
-        if _spell(old, 1) == _spell(new, 1):
+        if _llvm_type(old, 1) == _llvm_type(new, 1):
             return Value(self.code, self.name, new, self.lanes)
-        return self.code.value(f"{cast} {self} to {_spell(new, self.lanes)}", new, self.lanes)
+        return self.code.value(f"{cast} {self} to {_llvm_type(new, self.lanes)}", new, self.lanes)
 
     def view(self, dtype: DTypeLike) -> Value:
         """The same bits as lanes of another type, little-endian."""
         lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize
-        return self.code.value(f"bitcast {self} to {_spell(np.dtype(dtype), lanes)}", dtype, lanes)
+        return self.code.value(f"bitcast {self} to {_llvm_type(np.dtype(dtype), lanes)}", dtype, lanes)
 
-    def pick(self, lanes: Iterable[int], following: Value | None = None) -> Value:
+    def shuffle(self, lanes: Iterable[int], following: Value | None = None) -> Value:
         """These lanes, of which those past the last one come from ``following``."""
         mask = [f"i32 {lane}" for lane in lanes]
-        shuffle = f"shufflevector {self}, {following or self}, <{len(mask)} x i32> <{', '.join(mask)}>"
-        return self.code.value(shuffle, self.dtype, len(mask))
+        instruction = f"shufflevector {self}, {following or self}, <{len(mask)} x i32> <{', '.join(mask)}>"
+        return self.code.value(instruction, self.dtype, len(mask))
 
-    def spread(self, lanes: int = LANES) -> Value:
+    def splat(self, lanes: int = LANES) -> Value:
         """A scalar in every lane."""
         if self.lanes == lanes:
             return self
-        first = f"insertelement {_spell(self.dtype, lanes)} poison, {self}, i32 0"
-        return self.code.value(first, self.dtype, lanes).pick([0] * lanes)
+        first = f"insertelement {_llvm_type(self.dtype, lanes)} poison, {self}, i32 0"
+        return self.code.value(first, self.dtype, lanes).shuffle([0] * lanes)
 
     def where(self, chosen: Term, otherwise: Term) -> Value:
         """Choose by this condition."""
-        a, b = self.code.alike(chosen, otherwise, lanes=self.lanes)
+        a, b = self.code.broadcast(chosen, otherwise, lanes=self.lanes)
         return self.code.value(f"select {self}, {a}, {b}", a.dtype, a.lanes)
 
     def clamp(self, low: Term, high: Term) -> Value:
@@ -108,7 +108,7 @@ class Value:
 
 @dataclass(eq=False)
 class Pointer:
-    """To items of ``lanes`` times ``dtype``, or to records of a structured one. Nothing checks bounds."""
+    """An unchecked pointer to items of ``lanes`` times ``dtype``, or to records of a structured one."""
 
     code: Code
     name: str
@@ -117,15 +117,15 @@ class Pointer:
 
     def __add__(self, items: Value | int) -> Pointer:
         index = items.to(np.int64) if isinstance(items, Value) else f"i64 {items}"
-        step = f"getelementptr [{self.dtype.itemsize * self.lanes} x i8], ptr {self.name}, {index}"
-        return Pointer(self.code, self.code.assign(step), self.dtype, self.lanes)
+        address = f"getelementptr [{self.dtype.itemsize * self.lanes} x i8], ptr {self.name}, {index}"
+        return Pointer(self.code, self.code.assign(address), self.dtype, self.lanes)
 
     def __getitem__(self, key: Value | int | str) -> Value:
         """Load an item, or a field of the first record."""
         if isinstance(key, str):
             assert self.dtype.fields is not None
             return (self.view(np.uint8) + self.dtype.fields[key][1]).view(self.dtype[key])[0]
-        load = f"load {_spell(self.dtype, self.lanes)}, ptr {(self + key).name}, align 1"
+        load = f"load {_llvm_type(self.dtype, self.lanes)}, ptr {(self + key).name}, align 1"
         return self.code.value(load, self.dtype, self.lanes)
 
     def __setitem__(self, index: Value | int, value: Value) -> None:
@@ -153,7 +153,7 @@ class Variable:
 
 
 class Code:
-    """One function in the making: ``void f(int64 *arguments, char *arena, char **ports, int64 group)``.
+    """The IR of one function: ``void f(int64 *arguments, char *arena, char **ports, int64 group)``.
 
     A routine asks for its arguments by name. ``parameters`` lists the names in the order in which they must be passed.
     """
@@ -198,21 +198,21 @@ class Code:
     def constant(self, number: float, dtype: DTypeLike, lanes: int = LANES) -> Value:
         dtype = np.dtype(dtype)
         text = "0x" + struct.pack(">d", np.array(number, dtype).item()).hex() if dtype.kind == "f" else str(number)
-        return Value(self, text if lanes == 1 else f"splat ({_spell(dtype, 1)} {text})", dtype, lanes)
+        return Value(self, text if lanes == 1 else f"splat ({_llvm_type(dtype, 1)} {text})", dtype, lanes)
 
-    def alike(self, *terms: Term, lanes: int = 1) -> list[Value]:
+    def broadcast(self, *terms: Term, lanes: int = 1) -> list[Value]:
         """The terms with one type and equally many lanes."""
         values = [term for term in terms if isinstance(term, Value)]
         (dtype,), lanes = {value.dtype for value in values}, max(lanes, *(value.lanes for value in values))
-        return [term.spread(lanes) if isinstance(term, Value) else self.constant(term, dtype, lanes) for term in terms]
+        return [term.splat(lanes) if isinstance(term, Value) else self.constant(term, dtype, lanes) for term in terms]
 
     def intrinsic(self, name: str, *terms: Term) -> Value:
         """One of LLVM's functions whose arguments and result all have one type."""
-        values = self.alike(*terms)
+        values = self.broadcast(*terms)
         dtype, lanes = values[0].dtype, values[0].lanes
-        spelled, prefix = _spell(dtype, lanes), f"v{lanes}" if lanes > 1 else ""
-        function = f"{spelled} @llvm.{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}"
-        self.declarations.add(f"declare {function}({', '.join([spelled] * len(values))})")
+        type_name, prefix = _llvm_type(dtype, lanes), f"v{lanes}" if lanes > 1 else ""
+        function = f"{type_name} @llvm.{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}"
+        self.declarations.add(f"declare {function}({', '.join([type_name] * len(values))})")
         return self.value(f"call {function}({', '.join(map(str, values))})", dtype, lanes)
 
     def loop(self, count: Value) -> Iterator[Value]:
@@ -228,7 +228,7 @@ class Code:
 
     def slot(self, dtype: np.dtype[Any], lanes: int) -> Pointer:
         name = f"%slot{len(self._slots)}"
-        self._slots.append(f"{name} = alloca {_spell(dtype, lanes)}")
+        self._slots.append(f"{name} = alloca {_llvm_type(dtype, lanes)}")
         return Pointer(self, name, dtype, lanes)
 
     def value(self, instruction: str, dtype: DTypeLike, lanes: int) -> Value:

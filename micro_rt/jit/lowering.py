@@ -18,7 +18,7 @@ from micro_kernels.primitives.window import Window
 from micro_rt.jit.arithmetic import lower_add, lower_float, lower_multiply
 from micro_rt.jit.conversions import lower_dequantize, lower_quantize, lower_requantize
 from micro_rt.jit.lanes import TYPES, centre
-from micro_rt.jit.layer import Alias, Layer, NotCoveredError, per_vector, require
+from micro_rt.jit.lowered import Alias, LoweredCall, NotCoveredError, per_vector, require
 from micro_rt.jit.pooling import Pool, lower_pool
 from micro_rt.jit.weighted import lower_float_weighted, lower_weighted
 from micro_rt.operators.call import Call, Kernel, Role
@@ -30,7 +30,7 @@ def _lower_copy(params: None, call: Call) -> Alias:
     return Alias(x)
 
 
-_LOWERINGS: dict[Kernel, tuple[type, int, Callable[[Any, Call], Layer | Alias]]] = {
+_LOWERINGS: dict[Kernel, tuple[type, int, Callable[[Any, Call], LoweredCall | Alias]]] = {
     weighted.weighted: (weighted.WeightedParams, 3, lower_weighted),
     weighted.float_weighted: (weighted.FloatWeightedParams, 3, lower_float_weighted),
     pooling.average_pool: (pooling.PoolParams, 1, partial(lower_pool, Pool.AVERAGE)),
@@ -47,7 +47,7 @@ _LOWERINGS: dict[Kernel, tuple[type, int, Callable[[Any, Call], Layer | Alias]]]
     conversions.requantize: (conversions.RequantizeParams, 1, lower_requantize),
     shapes.copy: (type(None), 1, _lower_copy),
 }
-"""For each kernel: the type of its KernelData, the number of its operands, and what turns its call into a layer."""
+"""For each kernel: the type of its KernelData, the number of its operands, and what lowers its call."""
 
 _FIELDS_READ: dict[type, str] = {
     weighted.WeightedParams: "layout window input_offset weights_offset accumulator_bits output_stage",
@@ -66,36 +66,36 @@ _FIELDS_READ: dict[type, str] = {
 }
 """Any other field must have its default. So a switch that a kernel gains is never ignored by the generated one."""
 
-_layers: WeakKeyDictionary[Call, Layer | Alias | None] = WeakKeyDictionary()
+_lowered_calls: WeakKeyDictionary[Call, LoweredCall | Alias | None] = WeakKeyDictionary()
 
 
-def lower(call: Call) -> Layer | Alias | None:
-    """The call as a layer, if it is covered. That is worked out once, and kept as long as the call is."""
-    if call not in _layers:
+def lower(call: Call) -> LoweredCall | Alias | None:
+    """None if the call is not covered. The result is kept as long as the call is."""
+    if call not in _lowered_calls:
         try:
             with np.errstate(all="ignore"):
-                _layers[call] = _lower(call)
+                _lowered_calls[call] = _lower(call)
         except (NotCoveredError, ArithmeticError, LookupError, TypeError, ValueError):
-            _layers[call] = None  # If shapes do not fit each other, the NumPy kernel says so.
-    return _layers[call]
+            _lowered_calls[call] = None  # If shapes do not fit each other, the NumPy kernel says so.
+    return _lowered_calls[call]
 
 
-def _lower(call: Call) -> Layer | Alias:
+def _lower(call: Call) -> LoweredCall | Alias:
     require(call.kernel in _LOWERINGS)
     params_type, operands, lowering = _LOWERINGS[call.kernel]
     require(type(call) is Call and type(call.cpu) is Cpu and (len(call.operands), len(call.outputs)) == (operands, 1))
-    require(type(call.params) is params_type and _is_understood(call.params))
+    require(type(call.params) is params_type and _is_covered(call.params))
     inputs = (each.tensor for each in call.operands if each.role is Role.PER_VECTOR and each.tensor)
     require(all(tensor.type in TYPES and tensor.size for tensor in (*inputs, *call.outputs)))
     return lowering(call.params, call)
 
 
-def _is_understood(data: Any) -> bool:
+def _is_covered(data: Any) -> bool:
     """Whether this is plain data. A subclass may compute anything, so it is not."""
     if (names := _FIELDS_READ.get(type(data))) is None:
         return isinstance(data, int | float | tuple | np.number | np.ndarray | weighted.Layout | Rounding | None)
     return all(
-        _is_understood(getattr(data, field.name))
+        _is_covered(getattr(data, field.name))
         if field.name in names.split()
         else getattr(data, field.name) is field.default
         for field in fields(data)

@@ -9,7 +9,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.jit import lanes
 from micro_rt.jit.lanes import SLACK, Word
-from micro_rt.jit.layer import Alias, Layer, Routine, View
+from micro_rt.jit.lowered import Alias, LoweredCall, Routine, View
 from micro_rt.jit.lowering import lower
 from micro_rt.jit.segment import Launch, Segment
 from micro_rt.model.graph import Tensor
@@ -25,16 +25,16 @@ def plan(steps: Sequence[Step], keep: Collection[int]) -> tuple[Step | Segment, 
     last_reader = {tensor.index: position for position, step in enumerate(steps) for tensor in _tensors_read(step)}
     tasks: list[Step | Segment] = []
     done = 0
-    for is_covered, pairs in groupby(((step, _layer(step)) for step in steps), lambda pair: pair[1] is not None):
-        some, layers = zip(*pairs, strict=True)
+    for is_covered, pairs in groupby(((step, _lowered(step)) for step in steps), lambda pair: pair[1] is not None):
+        some, calls = zip(*pairs, strict=True)
         done += len(some)
-        if not is_covered or all(isinstance(layer, Alias) for layer in layers):
+        if not is_covered or all(isinstance(lowered, Alias) for lowered in calls):
             tasks += some
             continue
-        builder = _Builder()
-        for step, layer in zip(some, layers, strict=True):
+        builder = _SegmentBuilder()
+        for step, lowered in zip(some, calls, strict=True):
             (y,) = step.call.outputs
-            builder.add(layer, y, is_wanted=y.index in keep or last_reader.get(y.index, -1) >= done)
+            builder.add(lowered, y, is_output=y.index in keep or last_reader.get(y.index, -1) >= done)
         tasks.append(builder.segment(some))
     return tuple(tasks)
 
@@ -45,7 +45,7 @@ def _tensors_read(step: Step) -> Iterator[Tensor]:
     return filter(None, (*operands, *step.node.inputs))
 
 
-def _layer(step: Step) -> Layer | Alias | None:
+def _lowered(step: Step) -> LoweredCall | Alias | None:
     """A hazard that depends on values needs to see them. A computed operand must be the model's own tensor."""
     if step.call is None or any(finding.hazard.depends_on_values for finding in step.findings):
         return None
@@ -58,7 +58,7 @@ def _layer(step: Step) -> Layer | Alias | None:
 
 @dataclass(eq=False)
 class _Buffer:
-    """``row`` is the length of its rows if they are padded. ``last_use`` counts launches."""
+    """A tensor's place in the arena. ``row`` is the length of padded rows, and ``last_use`` a launch's number."""
 
     words: int
     row: int = 0
@@ -70,7 +70,9 @@ class _Buffer:
         return self.start + self.words + SLACK
 
 
-class _Builder:
+class _SegmentBuilder:
+    """A segment under construction."""
+
     def __init__(self) -> None:
         self._launches: list[tuple[Routine, Mapping[str, int | Array], dict[str, _Buffer]]] = []
         self._buffers: dict[Tensor, dict[int, _Buffer]] = {}
@@ -78,16 +80,16 @@ class _Builder:
         self._inputs: dict[int, Tensor] = {}
         self._outputs: dict[int, Tensor] = {}
 
-    def add(self, layer: Layer | Alias, y: Tensor, *, is_wanted: bool) -> None:
-        if isinstance(layer, Alias):
-            self._buffers[y] = self._copies(layer.tensor)
+    def add(self, lowered: LoweredCall | Alias, y: Tensor, *, is_output: bool) -> None:
+        if isinstance(lowered, Alias):
+            self._buffers[y] = self._copies(lowered.tensor)
         else:
-            inputs = {name: self._arranged(view) for name, view in layer.inputs.items()}
-            output = _buffer(Word.of(y), y.size, layer.row)
-            self._launch(layer.routine, layer.arguments, y=output, **inputs)
+            inputs = {name: self._arranged(view) for name, view in lowered.inputs.items()}
+            output = _buffer(Word.of(y), y.size, lowered.row)
+            self._launch(lowered.routine, lowered.arguments, y=output, **inputs)
             self._buffers[y] = {output.row: output}
-        if is_wanted:
-            self._launch(Routine(lanes.leave, (y.dtype,)), self._port(y, self._outputs), x=self._arranged(View(y)))
+        if is_output:
+            self._launch(Routine(lanes.copy_out, (y.dtype,)), self._port(y, self._outputs), x=self._arranged(View(y)))
 
     def segment(self, steps: tuple[Step, ...]) -> Segment:
         """Each buffer takes the lowest place that is free from the launch that writes it to the last that reads it."""
@@ -117,7 +119,7 @@ class _Builder:
         """A tensor that is not in the arena yet becomes an input of the segment."""
         if tensor not in self._buffers:
             buffer = _buffer(Word.of(tensor), tensor.size)
-            self._launch(Routine(lanes.enter, (tensor.dtype,)), self._port(tensor, self._inputs), y=buffer)
+            self._launch(Routine(lanes.copy_in, (tensor.dtype,)), self._port(tensor, self._inputs), y=buffer)
             self._buffers[tensor] = {0: buffer}
         return self._buffers[tensor]
 

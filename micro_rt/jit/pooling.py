@@ -10,9 +10,9 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import Code, Value, Variable
-from micro_rt.jit.layer import Layer, Routine, View, per_vector, require
-from micro_rt.jit.scaling import Clamping, clamp_arguments
-from micro_rt.jit.windows import Walk, pixels
+from micro_rt.jit.lowered import LoweredCall, Routine, View, per_vector, require
+from micro_rt.jit.scaling import EmitClamp, clamp_arguments
+from micro_rt.jit.windows import WindowTables, pixels
 from micro_rt.operators.call import Call
 
 
@@ -23,7 +23,7 @@ class Pool(Enum):
     FUSED_L2 = auto()
 
 
-def lower_pool(kind: Pool, params: PoolParams, call: Call) -> Layer:
+def lower_pool(kind: Pool, params: PoolParams, call: Call) -> LoweredCall:
     x, (y,) = per_vector(call, 0), call.outputs
     require(x.rank == y.rank == 4 and x.shape[::3] == y.shape[::3] and x.type == y.type)
     word, channels = Word.of(x), x.shape[3]
@@ -33,10 +33,10 @@ def lower_pool(kind: Pool, params: PoolParams, call: Call) -> Layer:
     arguments = {
         "words": word.count(channels),
         "input_centre": centre(x),
-        **Walk(params.window, word.count(channels)).arguments(x.shape, y.shape),
+        **WindowTables(params.window, word.count(channels)).arguments(x.shape, y.shape),
         **({"bounds": floats.bounds(params.clamp)} if word is Word.FLOAT else clamp_arguments(params.clamp, y)),
     }
-    return Layer(Routine(pool, (kind, word)), {"x": View(x, channels)}, arguments, channels)
+    return LoweredCall(Routine(pool, (kind, word)), {"x": View(x, channels)}, arguments, channels)
 
 
 def pool(code: Code, kind: Pool, word: Word) -> None:
@@ -47,16 +47,16 @@ def pool(code: Code, kind: Pool, word: Word) -> None:
             totals, window = [Variable(start) for _ in range(word.value)], x + pixel.origin + i
             for run in pixel.runs():
                 for total, value in zip(totals, word.split(window[run["word"]]), strict=True):
-                    total.value = _gathered(kind, total.value, value)
+                    total.value = _pooled(kind, total.value, value)
             values = [total.value for total in totals]
             if word is Word.FLOAT:
                 result = _float_result(kind, values[0], pixel.run_count)
             else:
-                result = Clamping(code).word(list(_codes(kind, values, pixel.run_count)))
+                result = EmitClamp(code).word(list(_codes(kind, values, pixel.run_count)))
             y[pixel.number * words + i] = result
 
 
-def _gathered(kind: Pool, total: Value, value: Value) -> Value:
+def _pooled(kind: Pool, total: Value, value: Value) -> Value:
     if kind is Pool.MAX:
         return (value > total).where(value, total)
     return total + value if kind is Pool.AVERAGE else floats.multiply_add(value, value, total, kind is Pool.FUSED_L2)
@@ -72,9 +72,9 @@ def _float_result(kind: Pool, total: Value, taps: Value) -> Value:
 
 def _codes(kind: Pool, totals: list[Value], taps: Value) -> Iterator[Value]:
     """A quotient of two int32 values is a tie in doubles only if it is one exactly, so doubles round it correctly."""
-    middle = taps.code.number("input_centre").to(np.int32)
+    input_centre = taps.code.number("input_centre").to(np.int32)
     for total in totals:
         if kind is Pool.MAX:
-            yield total + middle
+            yield total + input_centre
         else:
-            yield floats.round_to_int32((total + middle * taps).to(np.float64) / taps.to(np.float64))
+            yield floats.round_to_int32((total + input_centre * taps).to(np.float64) / taps.to(np.float64))

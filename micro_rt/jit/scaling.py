@@ -19,7 +19,7 @@ from micro_kernels.primitives.requantize import (
 from micro_rt.jit.floats import round_to_int32
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value
-from micro_rt.jit.layer import require
+from micro_rt.jit.lowered import require
 from micro_rt.model.graph import Tensor
 
 FACTOR = np.dtype(
@@ -50,12 +50,17 @@ class Scaling(Enum):
 
 
 def factors_of(
-    multiplier: Multiplier, channels: int = 1, bits: int = 32, *, hides_sign: bool = False, may_be_short: bool = True
+    multiplier: Multiplier,
+    channels: int = 1,
+    bits: int = 32,
+    *,
+    clamps_negatives: bool = False,
+    allow_high_word: bool = True,
 ) -> tuple[Scaling, Array]:
     """How to `scale` values of so many bits, and a `FACTOR` for each channel.
 
-    ``hides_sign`` says that all results up to 0 come to the same. Without ``may_be_short`` neither form of the high
-    word is chosen.
+    ``clamps_negatives`` says that all results up to 0 clamp to one code. Without ``allow_high_word`` neither
+    form of the high word is chosen.
     """
     rounding, factors = multiplier.rounding, np.zeros(channels, FACTOR)
     if rounding is FLOAT64_ROUNDING:
@@ -67,14 +72,14 @@ def factors_of(
     assert multiplier.merged is not None
     for name, values in multiplier.merged._asdict().items():
         factors[name] = values
-    is_live = factors["factor"] > 0
-    live = factors[is_live]
-    drops = set() if hides_sign else set(live["negative_drop"].tolist())
-    is_short = np.all((live["right_shift"] >= 32) & (live["left_shift"] == 0)) and drops in (set(), {0}, {2**31})
-    if not (is_short and may_be_short and bits == 32):
+    is_nonzero = factors["factor"] > 0
+    nonzero = factors[is_nonzero]
+    drops = set() if clamps_negatives else set(nonzero["negative_drop"].tolist())
+    fits_high_word = np.all((nonzero["right_shift"] >= 32) & (nonzero["left_shift"] == 0))
+    if not (fits_high_word and drops in (set(), {0}, {2**31}) and allow_high_word and bits == 32):
         return Scaling.MERGED, factors
-    factors["nudge"][~is_live] = 2**31
-    factors["right_shift"] = np.where(is_live, factors["right_shift"] - 32, 0)
+    factors["nudge"][~is_nonzero] = 2**31
+    factors["right_shift"] = np.where(is_nonzero, factors["right_shift"] - 32, 0)
     return Scaling.HIGH_WORD_BY_SIGN if any(drops) else Scaling.HIGH_WORD, factors
 
 
@@ -87,16 +92,16 @@ def scale(x: Value, scaling: Scaling, factor: Pointer) -> Value:
         x = (x << factor["left_shift"].to(x.dtype)).to(np.int64)
         total = x * factor["factor"] + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
         return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
-    return _scale_by_high_word(x, scaling, factor).pick(_SWAPPED)
+    return _scale_by_high_word(x, scaling, factor).shuffle(_SWAPPED)
 
 
 def _scale_by_high_word(x: Value, scaling: Scaling, factor: Pointer) -> Value:
     """Multiplies even and odd lanes where they lie, which is much faster than widening. The result is `_SWAPPED`."""
-    multiplier, nudge, halves = factor["factor"].spread(LANES // 2) << 32 >> 32, factor["nudge"], []
-    for half in (x.view(np.int64), x.pick(lane | 1 for lane in range(LANES)).view(np.int64)):
+    multiplier, nudge, halves = factor["factor"].splat(LANES // 2) << 32 >> 32, factor["nudge"], []
+    for half in (x.view(np.int64), x.shuffle(lane | 1 for lane in range(LANES)).view(np.int64)):
         total = (half << 32 >> 32) * multiplier + nudge
         halves.append((total - (half & 2**31) if scaling is Scaling.HIGH_WORD_BY_SIGN else total).view(np.int32))
-    high_words = halves[0].pick(((lane | 1) + LANES * (lane % 2) for lane in _SWAPPED), halves[1])
+    high_words = halves[0].shuffle(((lane | 1) + LANES * (lane % 2) for lane in _SWAPPED), halves[1])
     return high_words >> factor["right_shift"]
 
 
@@ -107,8 +112,8 @@ def clamp_arguments(clamp: Clamp, y: Tensor) -> dict[str, int | Array]:
     return {"low": int(clamp.low), "high": int(clamp.high), "centre": centre(y)}
 
 
-class Clamping:
-    """Writes the end of a routine that was given `clamp_arguments`."""
+class EmitClamp:
+    """The code of the clamp in a routine that was given `clamp_arguments`."""
 
     def __init__(self, code: Code) -> None:
         self.low, self.high, self.centre = (code.number(name).to(np.int32) for name in ("low", "high", "centre"))
@@ -120,42 +125,41 @@ class Clamping:
 def stage_arguments(
     stage: OutputStage, y: Tensor, channels: int = 1, bits: int = 32
 ) -> tuple[Scaling, dict[str, int | Array]]:
-    """The option and the arguments of an `Ending`."""
+    """The option and the arguments of an `EmitOutputStage`."""
     require(Word.of(y) is Word.PAIR and INT32_MIN <= stage.offset <= INT32_MAX)
     scaling, factors = factors_of(
         stage.multiplier,
         channels,
         bits,
-        hides_sign=stage.clamp.low >= stage.offset,
-        may_be_short=stage.offset == centre(y),
+        clamps_negatives=stage.clamp.low >= stage.offset,
+        allow_high_word=stage.offset == centre(y),
     )
     return scaling, {"factors": factors, "offset": stage.offset, **clamp_arguments(stage.clamp, y)}
 
 
-class Ending:
-    """Writes an `OutputStage`."""
+class EmitOutputStage:
+    """The code of an `OutputStage`."""
 
     def __init__(self, code: Code, scaling: Scaling) -> None:
-        self._scaling, self._clamping = scaling, Clamping(code)
+        self._scaling, self._clamp = scaling, EmitClamp(code)
         self._factors, self._offset = code.table("factors", FACTOR), code.number("offset").to(np.int32)
         self._low, self._high = (
-            (bound - self._clamping.centre).to(np.int16).spread(2 * LANES)
-            for bound in (self._clamping.low, self._clamping.high)
+            (bound - self._clamp.centre).to(np.int16).splat(2 * LANES) for bound in (self._clamp.low, self._clamp.high)
         )
 
     def word(self, accumulators: Sequence[Value], channel: Value | None = None) -> Value:
         """Two accumulators as a word: those of a channel and the next, or two that share the first multiplier."""
-        is_short = self._scaling in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN)
+        uses_high_word = self._scaling in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN)
         first, second = (
-            (_scale_by_high_word if is_short else scale)(each, self._scaling, self._factor(channel, i))
+            (_scale_by_high_word if uses_high_word else scale)(each, self._scaling, self._factor(channel, i))
             for i, each in enumerate(accumulators)
         )
-        if not is_short:
-            return self._clamping.word([first + self._offset, second + self._offset])
+        if not uses_high_word:
+            return self._clamp.word([first + self._offset, second + self._offset])
         # The offset is the centre, so it cancels. Saturating to int16 first (x86's PACKSSDW) halves the clamp's work.
         order = [start + LANES * part + i for start in range(0, LANES, 4) for part in (0, 1) for i in range(4)]
-        packed = first.pick(order, second).clamp(-(2**15), 2**15 - 1).to(np.int16)
-        pairs = packed.pick(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
+        packed = first.shuffle(order, second).clamp(-(2**15), 2**15 - 1).to(np.int16)
+        pairs = packed.shuffle(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
         return pairs.clamp(self._low, self._high).view(np.int32)
 
     def _factor(self, channel: Value | None, further: int) -> Pointer:

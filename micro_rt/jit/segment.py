@@ -12,7 +12,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.jit import compiler
 from micro_rt.jit.lanes import port_bytes
 from micro_rt.jit.language import LANES, Code
-from micro_rt.jit.layer import Routine
+from micro_rt.jit.lowered import Routine
 from micro_rt.model.graph import Tensor
 from micro_rt.targets.verdict import Step
 
@@ -29,7 +29,7 @@ class Launch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """``inputs`` and ``outputs`` are by the number of their port. Threads can share a segment."""
+    """Generated steps that threads can share. Its ports, the arrays ``inputs`` and ``outputs``, go by number."""
 
     steps: tuple[Step, ...]
     inputs: Mapping[int, Tensor]
@@ -39,7 +39,7 @@ class Segment:
 
     @cached_property
     def routines(self) -> tuple[Routine, ...]:
-        return (Routine(drive), *(launch.routine for launch in self.launches))
+        return (Routine(run_launches), *(launch.routine for launch in self.launches))
 
     @cached_property
     def port_bytes(self) -> int:
@@ -53,7 +53,7 @@ class Segment:
         """
         groups = -(-count // LANES)
         arrays = {port: _as_port(x, read(x), count) for port, x in self.inputs.items()}
-        arrays |= {port: _room_for(y, into.get(y.index), count) for port, y in self.outputs.items()}
+        arrays |= {port: _output_port(y, into.get(y.index), count) for port, y in self.outputs.items()}
         ports = np.array([arrays[port].ctypes.data for port in range(len(arrays))], np.int64)
         arena = np.empty((self.arena_words + 1) * _WORD_BYTES, np.uint8)
         aligned = arena[-arena.ctypes.data % _WORD_BYTES :]
@@ -66,7 +66,7 @@ class Segment:
 
     @cached_property
     def _linked(self) -> tuple[int, Array]:
-        """The address of `drive`, and its table."""
+        """The address of `run_launches`, and its table."""
         compiled = compiler.compiled(self.routines)
         width = 1 + max(len(each.parameters) for each in compiled.values())
         table = np.zeros((1 + len(self.launches), width), np.int64)
@@ -74,10 +74,10 @@ class Segment:
         for row, (routine, arguments) in zip(table[1:], self.launches, strict=True):
             address, parameters = compiled[routine]
             row[: 1 + len(parameters)] = address, *(_as_number(arguments[name]) for name in parameters)
-        return compiled[Routine(drive)].address, table
+        return compiled[Routine(run_launches)].address, table
 
 
-def drive(code: Code) -> None:
+def run_launches(code: Code) -> None:
     """Takes one group after the other through all launches, so that the arena stays in the cache.
 
     Its ``group`` is the number of groups. The table's first row holds the number of further rows and their width, and
@@ -110,7 +110,7 @@ def _as_port(tensor: Tensor, array: Array, count: int) -> Array:
     return padded
 
 
-def _room_for(tensor: Tensor, array: Array | None, count: int) -> Array:
+def _output_port(tensor: Tensor, array: Array | None, count: int) -> Array:
     if array is not None and array.flags.writeable and (count, tensor.nbytes) == _port_shape(tensor, count):
         return _as_port(tensor, array, count)
     return np.empty(_port_shape(tensor, count), np.uint8)

@@ -15,9 +15,9 @@ from micro_kernels.primitives.window import Window
 from micro_rt.jit import floats
 from micro_rt.jit.lanes import SLACK, Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable
-from micro_rt.jit.layer import Layer, NotCoveredError, Routine, View, per_vector, require, shared_constant
-from micro_rt.jit.scaling import Ending, Scaling, stage_arguments
-from micro_rt.jit.windows import Pixel, Walk, pixels
+from micro_rt.jit.lowered import LoweredCall, NotCoveredError, Routine, View, per_vector, require, shared_constant
+from micro_rt.jit.scaling import EmitOutputStage, Scaling, stage_arguments
+from micro_rt.jit.windows import Pixel, WindowTables, pixels
 from micro_rt.operators.call import Call
 
 _TILE = 4
@@ -27,10 +27,12 @@ _WORDS_THAT_FIT_INT32 = 128
 
 
 class Sums(Enum):
+    """The arithmetic in which a layer sums its products."""
+
     FLOAT = auto()
     FUSED = auto()
     INT32 = auto()
-    """They wrap, so their order is free."""
+    """The sums wrap, so their order is free."""
     INT64_BIAS = auto()
     """The products of a whole window cannot leave int32."""
     INT64 = auto()
@@ -46,14 +48,14 @@ class Sums(Enum):
 
 
 class Reads(Enum):
-    """Which channels of a pixel an output channel reads."""
+    """The channels of a pixel that an output channel reads."""
 
     ALL = auto()
     ITS_OWN = auto()
     ITS_GROUP = auto()
 
 
-def lower_weighted(params: WeightedParams, call: Call) -> Layer:
+def lower_weighted(params: WeightedParams, call: Call) -> LoweredCall:
     x, (y,), weights = per_vector(call, 0), call.outputs, _weights(call)
     require(Word.of(x, y) is Word.PAIR and params.input_offset == -centre(x) and params.accumulator_bits in (32, 64))
     require(weights.dtype.name in ("int4", "int8", "uint8") and abs(params.weights_offset) < 256)
@@ -66,14 +68,14 @@ def lower_weighted(params: WeightedParams, call: Call) -> Layer:
         sums = Sums.INT64_BIAS if magnitudes.sum(axis=(1, 2, 3), dtype=np.int64).max() < 2**16 else Sums.INT64
     scaling, stage = stage_arguments(params.output_stage, y, len(filters), params.accumulator_bits)
     stage["factors"] = _whole_tiles(np.asarray(stage["factors"]))
-    return _layer(params, call, weights, sums, scaling, stage)
+    return _lowered(params, call, weights, sums, scaling, stage)
 
 
-def lower_float_weighted(params: FloatWeightedParams, call: Call) -> Layer:
+def lower_float_weighted(params: FloatWeightedParams, call: Call) -> LoweredCall:
     weights = _weights(call)
     require(Word.of(per_vector(call, 0), *call.outputs) is Word.FLOAT and weights.dtype == np.float32)
     sums = Sums.FUSED if call.cpu.contracts else Sums.FLOAT
-    return _layer(params, call, weights, sums, None, {"bounds": floats.bounds(params.clamp)})
+    return _lowered(params, call, weights, sums, None, {"bounds": floats.bounds(params.clamp)})
 
 
 def _weights(call: Call) -> Array:
@@ -82,14 +84,14 @@ def _weights(call: Call) -> Array:
     return weights
 
 
-def _layer(
+def _lowered(
     params: WeightedParams | FloatWeightedParams,
     call: Call,
     weights: Array,
     sums: Sums,
     scaling: Scaling | None,
-    ending: dict[str, int | Array],
-) -> Layer:
+    output_arguments: dict[str, int | Array],
+) -> LoweredCall:
     x, (y,), word = per_vector(call, 0), call.outputs, sums.word
     images, filters, shape = params.layout.arrange(np.empty((1, *x.shape), np.int8), weights, (1, *y.shape))
     require(images.ndim == filters.ndim == len(shape) == 4 and filters.shape[1:3] == params.window.size)
@@ -108,9 +110,11 @@ def _layer(
     first_words, halves = np.divmod(np.arange(outputs) // (outputs // groups) * depth, word.value)
     packed = _packed(filters, halves, word)
     longest_run = _WORDS_THAT_FIT_INT32 if sums is Sums.INT64 else 2**30
-    walk = Walk(window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run)
-    require(packed.shape[1] == math.prod(window.size) * walk.tap_words)
-    require(first_words.max() + walk.tap_words + _TILE <= walk.pixel_words + SLACK)
+    tables = WindowTables(
+        window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run
+    )
+    require(packed.shape[1] == math.prod(window.size) * tables.tap_words)
+    require(first_words.max() + tables.tap_words + _TILE <= tables.pixel_words + SLACK)
     arguments = {
         "weights": packed,
         "tiles": len(packed),
@@ -118,10 +122,10 @@ def _layer(
         "pixel_words": word.count(outputs),
         "first_words": _whole_tiles(first_words),
         "biases": _whole_tiles(bias.reshape(-1)),
-        **walk.arguments(images.shape, shape),
-        **ending,
+        **tables.arguments(images.shape, shape),
+        **output_arguments,
     }
-    return Layer(Routine(convolve, (sums, reads, scaling)), {"x": View(x, channels)}, arguments, outputs)
+    return LoweredCall(Routine(convolve, (sums, reads, scaling)), {"x": View(x, channels)}, arguments, outputs)
 
 
 def _by_column_pairs(images: Array, filters: Array, window: Window) -> tuple[Array, Array, Window]:
@@ -168,7 +172,7 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> N
     weights, biases = code.table("weights", word.dtype), code.table("biases", sums.bias_type)
     tiles, filter_words, pixel_words = map(code.number, ("tiles", "filter_words", "pixel_words"))
     first_words = code.table("first_words", np.int64)
-    ending = Ending(code, scaling) if scaling else code.table("bounds", np.float32)
+    output = EmitOutputStage(code, scaling) if scaling else code.table("bounds", np.float32)
     for pixel in pixels(code):
         window, outputs = x + pixel.origin, y + pixel.number * pixel_words
         for tile in code.loop(tiles):
@@ -182,10 +186,10 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> N
                 sources = [window + first_words[channel + i] for i in range(_TILE)]
             totals = _accumulate(sums, reads, pixel, sources, weights + channel * filter_words, biases + channel)
             for i in range(tile_words):
-                if isinstance(ending, Ending):
-                    result = ending.word(totals[2 * i : 2 * i + 2], channel + 2 * i)
+                if isinstance(output, EmitOutputStage):
+                    result = output.word(totals[2 * i : 2 * i + 2], channel + 2 * i)
                 else:
-                    result = totals[i].clamp(ending[0], ending[1])
+                    result = totals[i].clamp(output[0], output[1])
                 outputs[tile * tile_words + i] = result
 
 
@@ -195,13 +199,13 @@ def _accumulate(
     """The sums of one tile at one pixel, with their biases."""
     code = weights.code
     zero = code.constant(0, sums.word.dtype)
-    partial = [Variable(biases[i].spread() if sums is Sums.INT32 else zero) for i in range(_TILE)]
-    wide = [Variable(biases[i].spread()) for i in range(_TILE) if sums is Sums.INT64]
+    partial = [Variable(biases[i].splat() if sums is Sums.INT32 else zero) for i in range(_TILE)]
+    wide = [Variable(biases[i].splat()) for i in range(_TILE) if sums is Sums.INT64]
     for run in pixel.runs():
         start, filters = run["word"].to(np.int64), weights + run["weight"].to(np.int64) * _TILE
-        for step in [code.constant(0, np.int64, 1)] if reads is Reads.ITS_OWN else code.loop(run["length"]):
+        for at in [code.constant(0, np.int64, 1)] if reads is Reads.ITS_OWN else code.loop(run["length"]):
             for i, (total, source) in enumerate(zip(partial, sources, strict=True)):
-                total.value = _multiply_add(sums, (source + start)[step], (filters + step * _TILE)[i], total.value)
+                total.value = _multiply_add(sums, (source + start)[at], (filters + at * _TILE)[i], total.value)
         for total, part in zip(wide, partial, strict=False):
             total.value, part.value = total.value + part.value.to(np.int64), zero
     if sums in (Sums.INT32, Sums.INT64):
@@ -213,5 +217,5 @@ def _multiply_add(sums: Sums, x: Value, weight: Value, total: Value) -> Value:
     if sums.word is Word.FLOAT:
         return floats.multiply_add(x, weight, total, fused=sums is Sums.FUSED)
     # LLVM recognises this spelling as x86's PMADDWD.
-    products = x.view(np.int16).to(np.int32) * weight.spread().view(np.int16).to(np.int32)
-    return total + (products.pick(range(0, 2 * LANES, 2)) + products.pick(range(1, 2 * LANES, 2)))
+    products = x.view(np.int16).to(np.int32) * weight.splat().view(np.int16).to(np.int32)
+    return total + (products.shuffle(range(0, 2 * LANES, 2)) + products.shuffle(range(1, 2 * LANES, 2)))

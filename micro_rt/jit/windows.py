@@ -1,4 +1,4 @@
-"""A window's way over an image as two tables. Routines only follow them, so their reach is checked here, in NumPy."""
+"""Where a window reads an image, as two tables. Routines only follow them, so their reach is checked here, in NumPy."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,7 +9,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.window import Window
 from micro_rt.jit.language import Code, Pointer, Value
-from micro_rt.jit.layer import require
+from micro_rt.jit.lowered import require
 
 _PIXEL = np.dtype([("origin", np.int32), ("first_run", np.int32), ("runs", np.int32)])
 """An output pixel: the word at which its window starts, perhaps outside the image, and its runs."""
@@ -18,9 +18,10 @@ _RUN = np.dtype([("word", np.int32), ("weight", np.int32), ("length", np.int32)]
 _MOST_RUNS = 2**16
 
 
-class Walk(NamedTuple):
-    """A pixel has ``pixel_words``, of which each tap reads ``tap_words``. No run is longer than ``longest_run``.
+class WindowTables(NamedTuple):
+    """A sliding window, as the tables that a routine follows.
 
+    A pixel has ``pixel_words``, of which each tap reads ``tap_words``. No run is longer than ``longest_run``.
     With ``joins_taps``, neighbouring taps whose words follow each other share a run.
     """
 
@@ -90,7 +91,7 @@ class Pixel(NamedTuple):
 
 
 def pixels(code: Code) -> Iterator[Pixel]:
-    """The loop over the output pixels of a routine that was given `Walk.arguments`."""
+    """The loop over the output pixels of a routine that was given `WindowTables.arguments`."""
     table, runs = code.table("pixels", _PIXEL), code.table("runs", _RUN)
     for number in code.loop(code.number("pixel_count")):
         pixel = table + number

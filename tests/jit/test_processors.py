@@ -12,7 +12,7 @@ from micro_kernels.primitives.floats import fused_multiply_add
 from micro_rt.jit import arithmetic, compiler, conversions, lanes, pooling, segment, weighted
 from micro_rt.jit.compiler import Compiler, Processor
 from micro_rt.jit.lanes import Word
-from micro_rt.jit.layer import Routine
+from micro_rt.jit.lowered import Routine
 from micro_rt.jit.scaling import Scaling
 from micro_rt.jit.weighted import Reads, Sums
 from micro_rt.model.builder import build, constant, layer, tensor
@@ -30,8 +30,8 @@ ROUTINES = [
     Routine(pooling.pool, (pooling.Pool.L2, Word.FLOAT)),
     Routine(arithmetic.combine_codes, (operator.add, None, Scaling.HIGH_WORD_BY_SIGN, Scaling.FLOAT64)),
     Routine(conversions.quantize),
-    Routine(lanes.enter, (np.dtype(np.int8),)),
-    Routine(lanes.leave, (np.dtype(np.float32),)),
+    Routine(lanes.copy_in, (np.dtype(np.int8),)),
+    Routine(lanes.copy_out, (np.dtype(np.float32),)),
     Routine(lanes.gather, (Word.PAIR,)),
 ]
 
@@ -71,6 +71,6 @@ def test_fusing_is_exact_without_the_instruction(monkeypatch):
     dense = layer("FULLY_CONNECTED", [tensor("float32", (1, 2)), weights, None], tensor("float32", (1, len(b))))
     program = program_for(build(dense), "tflm@cortex-m4")
     (got,), (expected,) = (execute(program, [rows], engine=engine).outputs for engine in ("jit", "reference"))
-    assert {FUSED, Routine(segment.drive)} <= set(compiler._compiled)
+    assert {FUSED, Routine(segment.run_launches)} <= set(compiler._compiled)
     assert_same_bits(got, expected)
     assert np.float32(np.float64(a[0]) * b[1] + c[1]) != fused_multiply_add(a[:1], b[1], c[1])[0]

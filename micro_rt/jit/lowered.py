@@ -9,7 +9,7 @@ from micro_rt.operators.call import Call, Role
 
 
 class NotCoveredError(Exception):
-    """The call is left to its NumPy kernel."""
+    """A sign that the call is left to its NumPy kernel."""
 
 
 def require(condition: object) -> None:
@@ -18,22 +18,22 @@ def require(condition: object) -> None:
 
 
 class Routine(NamedTuple):
-    """``write(code, *options)`` writes it. Options choose among a few variants, and never hold a shape or a number."""
+    """A generated function, which ``write(code, *options)`` emits. Options choose a variant, and hold no shape."""
 
     write: Callable[..., None]
     options: tuple[Hashable, ...] = ()
 
 
 class View(NamedTuple):
-    """How a routine wants a tensor: these ``elements`` by flat index, or all in order, in rows of length ``row``."""
+    """A tensor as a routine reads it: these ``elements`` by flat index, or all in order, in rows of length ``row``."""
 
     tensor: Tensor
     row: int = 0
     elements: Ints | None = None
 
 
-class Layer(NamedTuple):
-    """The routine finds ``inputs`` and ``arguments`` by name, and writes the buffer ``y`` in rows of length ``row``."""
+class LoweredCall(NamedTuple):
+    """A routine with the ``inputs`` and ``arguments`` that it finds by name. It writes ``y`` in rows of ``row``."""
 
     routine: Routine
     inputs: Mapping[str, View]
@@ -42,7 +42,7 @@ class Layer(NamedTuple):
 
 
 class Alias(NamedTuple):
-    """The output is this tensor under another shape, so nothing runs."""
+    """An output that is this tensor under another shape, so that nothing runs."""
 
     tensor: Tensor
 
