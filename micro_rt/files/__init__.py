@@ -1,1 +1,1 @@
-"""Whole files, text and C source, with no notion of models."""
+"""Whole files, their signatures, text, numbers and C source, with no notion of graphs or tensors."""

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
+from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_array, number_value
 from micro_rt.files.text import excerpt
 
 _LEXEME = re.compile(
@@ -21,7 +22,7 @@ _LEXEME = re.compile(
       | (?<!\w)'(?P<char>[^'\\\n]|\\.[0-9a-fA-F]{0,2})'""",
     re.VERBOSE | re.DOTALL,
 )
-_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))", re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL)
 _NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 _DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*+)((?:\\\n|.)*+)", re.MULTILINE)
 _CONSTANT = re.compile(r"\b(\w++)\s*+=\s*+(\d\w{0,20})\s*+;")
@@ -31,14 +32,12 @@ _ARRAY_HEAD = re.compile(r"\b(?P<name>\w++)\s*+(?P<axes>(?:\[[^\[\]]*+\]\s*+)++)
 _CONTAINER_HEAD = re.compile(r"\b(?:array|vector)\s*<[^<>,]*+(?:,(?P<axes>[^<>]*+))?>\s*(?P<name>\w++)\s*+=?\s*+\Z")
 _CAST = re.compile(r"\(\s*+[A-Za-z_][\w\s:]*+\)|\w++<[\w\s:]*+>|\bU?INT\d+_C\b")
 _LITERAL = re.compile(
-    r"""(?P<sign>[-+]?)(?:
-        (?P<integer>0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})[ul]{0,3}
-      | (?P<real>(?:[0-9]++\.[0-9]*+|\.[0-9]++|[0-9]++(?=e))(?:e[-+]?[0-9]{1,3})?
-               | 0x[0-9a-f]{1,16}(?:\.[0-9a-f]{0,16})?p[-+]?[01]?[0-9]{1,2})[fl]?
-      | (?P<word>nan|inf(?:inity)?|true|false))""",
+    rf"""(?P<sign>[-+]?)(?:
+        (?P<integer>{HEX}|0b[01]{{1,64}}|0[0-7]{{0,22}}|[1-9][0-9]{{0,19}})[ul]{{0,3}}
+      | (?P<real>(?=[0-9]*+[.e]){decimal()}|{HEX_FLOAT})[fl]?
+      | (?P<word>{NON_FINITE}|true|false))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_WORDS = {"true": "1", "false": "0", "infinity": "inf"}
 _ELEMENT_TYPES = {
     r"float|float32_t": "<f4",
     r"double|float64_t": "<f8",
@@ -81,13 +80,11 @@ class CArray:
         plain = {item: self._plain(item) for item in dict.fromkeys(items)}
         return [plain[item] for item in items]
 
-    def values(self, first: int | None = None) -> NDArray[np.int64] | NDArray[np.float64]:
-        """The elements as written, flat: int64 if all are integers, otherwise float64."""
+    def values(self, first: int | None = None) -> Array:
+        """The elements as written, flat: 64-bit integers if all are integers, otherwise float64."""
         literals = self.literals(first)
-        numbers = {literal: literal_value(literal) for literal in set(literals)}
-        whole = all(isinstance(number, int) and -(2**63) <= number < 2**63 for number in numbers.values())
-        values = [numbers[literal] for literal in literals]
-        return np.array(values, np.int64) if whole else np.array(values, np.float64)
+        numbers = {literal: number_value(literal) for literal in set(literals)}
+        return number_array([numbers[literal] for literal in literals])
 
     def tobytes(self, first: int | None = None) -> bytes:
         """The memory of an array of integers on a little-endian core. An unknown element type counts as a byte."""
@@ -158,23 +155,18 @@ def find_arrays(source: str) -> list[CArray]:
     return arrays
 
 
-def literal_value(literal: str) -> int | float:
-    """The value of one of ``CArray.literals``."""
-    if "p" in literal:
-        return float.fromhex(literal)
-    return int(literal, 0) if "x" in literal or literal.lstrip("-").isdigit() else float(literal)
-
-
 def unescape(string: str) -> bytes:
-    """The bytes of a string literal, given without its quotes."""
+    """The bytes of a string literal, given without its quotes. They are the file's own bytes, or UTF-8 for UTF-16."""
 
     def byte(escape: re.Match[bytes]) -> bytes:
-        octal, hexadecimal, other = escape.groups()
+        octal, hexadecimal, universal, other = escape.groups()
+        if universal:
+            return chr(int(universal[1:], 16)).encode(errors="surrogatepass")
         if other is not None:
             return b"" if other == b"\n" else bytes([_NAMED_ESCAPES.get(other[0], other[0])])
         return bytes([int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)])
 
-    return _ESCAPE.sub(byte, string.encode(errors="replace"))
+    return _ESCAPE.sub(byte, string.encode(errors="surrogateescape"))
 
 
 def _simplify_lexeme(lexeme: re.Match[str]) -> str:
@@ -249,12 +241,12 @@ def _plain_literal(item: str) -> str | None:
     digits = (match["integer"] or match["real"] or match["word"]).lower()
     if match["integer"] and digits.startswith("0") and not digits.startswith("0x"):
         digits = str(int(digits, 2 if digits.startswith("0b") else 8))
-    return match["sign"].lstrip("+") + _WORDS.get(digits, digits)
+    return match["sign"].lstrip("+") + BOOLEANS.get(digits, digits)
 
 
 def _integer(expression: str, constants: Mapping[str, str]) -> int | None:
     """The value of a literal, a constant's name or a product of those; None for anything else."""
     factors = [_plain_literal(constants.get(factor.strip(), factor)) for factor in expression.split("*")]
-    values = [literal_value(factor) for factor in factors if factor is not None]
+    values = [number_value(factor) for factor in factors if factor is not None]
     whole = [value for value in values if isinstance(value, int)]
     return math.prod(whole) if len(whole) == len(factors) else None

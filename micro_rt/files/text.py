@@ -1,15 +1,32 @@
-"""Text that people and their tools write, and text for them to read."""
+"""Bytes to text, and the wording of messages."""
 
 import codecs
 import io
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+import webencodings
+
+BAD_BYTES = r"\udc80-\udcff\ufffd"
+"""The characters that stand for undecodable bytes, for use in a character class."""
+
+
+def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Python's ``surrogateescape``, except that it does not give up on UTF-16 that is cut short or damaged."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC80 | byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(__name__, _escape_bytes)
+
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, or UTF-16 after a byte-order mark, with ``\\n`` for every line end. Bad bytes become U+FFFD."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    return io.StringIO(data.decode(encoding, errors="replace"), newline=None).read()
+    """UTF-8, or what a byte-order mark says, with ``\\n`` for every line end.
+
+    A byte that is not UTF-8 is kept as a surrogate escape, since in a C string it is data.
+    """
+    text, _ = webencodings.decode(data, "utf-8", errors=__name__)
+    return io.StringIO(text, newline=None).read()
 
 
 def excerpt(text: str, length: int = 40) -> str:

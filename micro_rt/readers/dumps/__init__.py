@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
+from micro_rt.files.signatures import FileType, refusal
 from micro_rt.files.text import decode_text, excerpt
 from micro_rt.readers.dumps.choice import choose
 from micro_rt.readers.dumps.expressions import expression_records
@@ -28,6 +29,10 @@ from micro_rt.readers.dumps.values import Dump
 __all__ = ["NOTATIONS", "Dump", "parse_dump", "read_dump"]
 
 _BINARY_SUFFIXES = (".bin", ".raw")
+_ADVICE = {
+    FileType.NPY: ", not a dump; save its bytes with array.tofile()",
+    FileType.GIT_LFS: ", not a dump; fetch the file with 'git lfs pull'",
+}
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f\u0800-\u1fff\u2800-\uffff]")
 _PROMPT = re.compile(r"^\s*(?:\(gdb\) |J-Link>).*")
 _LIST = re.compile(r"[\w :=\[{]{0,20}?[-\d\s.,\]}]++")
@@ -120,8 +125,8 @@ def _is_raw(data: bytes, name: str, request: Request) -> bool:
     """Memory can happen to be printable and a log can hold line noise, so the size and the name have a say."""
     if not data:
         raise InputError("it is empty")
-    if data.startswith(b"\x93NUMPY"):
-        raise InputError("it is a .npy file, not a dump; save its bytes with array.tofile()")
+    if other := refusal(data, _ADVICE):
+        raise InputError(f"it is {other}")
     if request.notation is not None:
         return False
     text = decode_text(data)

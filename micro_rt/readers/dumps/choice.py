@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from micro_rt.errors import InputError
-from micro_rt.files.text import excerpt
+from micro_rt.files.text import excerpt, listed
 from micro_rt.readers.dumps.logs import template
 from micro_rt.readers.dumps.records import NOTATIONS, Reading, Record, Request, Role
 from micro_rt.readers.dumps.values import Dump, decode
@@ -174,5 +174,4 @@ def _misfit(record: Record, request: Request) -> str:
 
 
 def _listed(records: list[Record], request: Request) -> str:
-    shown = (f"{record} with {int(_size(record, request))} values" for record in records[:_LISTED])
-    return ", ".join(shown) + (", ..." if records[_LISTED:] else "")
+    return listed([f"{record} with {int(_size(record, request))} values" for record in records], _LISTED)

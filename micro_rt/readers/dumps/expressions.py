@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.files.c_source import unescape
+from micro_rt.files.numbers import BOOLEANS, HEX, REAL
 from micro_rt.files.text import excerpt
-from micro_rt.readers.dumps.records import BYTES_PER_LITERAL, REAL, Reading, Record, Request, number_readings, packed
+from micro_rt.readers.dumps.records import BYTES_PER_LITERAL, Reading, Record, Request, number_readings, packed
 from micro_rt.readers.dumps.terminal import heading_above
 
 _START = re.compile(
@@ -23,7 +24,7 @@ _TOKEN = re.compile(
         (?P<open>\{{) | (?P<close>\}})
       | "(?P<string>(?:[^"\\]|\\.)*+)" | <incomplete\ sequence\ (?P<tail>(?:\\[0-7]{{3}})+)>
       | '(?P<chars>(?:[^'\\]|\\.)*+)'
-      | (?P<number>0x[0-9a-f]{{1,16}}|{REAL}|true|false)(?<!\.)(?!\w)(?:\(0x[0-9a-f]+\)|\ '(?:[^'\\]|\\.\d*)')?
+      | (?P<number>{HEX}|{REAL}|true|false)(?<!\.)(?!\w)(?:\(0x[0-9a-f]+\)|\ '(?:[^'\\]|\\.\d*)')?
       | <repeats\ (?P<repeats>\d{{1,12}})\ times> | (?P<cut>\.\.\.)
     )""",
     re.VERBOSE,
@@ -60,9 +61,7 @@ class _Value:
             self.is_text |= kind != "number"
             self.has_tail |= kind == "tail"
             self.nested_text |= kind != "number" and bool(self.opened)
-            self.items += (
-                [{"true": "1", "false": "0"}.get(text, text)] if kind == "number" else map(str, unescape(text))
-            )
+            self.items += [BOOLEANS.get(text, text)] if kind == "number" else map(str, unescape(text))
 
 
 def expression_records(lines: list[str], request: Request) -> list[Record]:

@@ -3,7 +3,8 @@
 import re
 
 from micro_rt.errors import InputError
-from micro_rt.files.c_source import CArray, find_arrays, literal_value
+from micro_rt.files.c_source import CArray, find_arrays
+from micro_rt.files.numbers import number_value
 from micro_rt.readers.dumps.records import Reading, Record, Request, number_readings
 
 _HEX_FILES = {
@@ -57,4 +58,4 @@ def _array_readings(array: CArray, request: Request) -> list[Reading]:
         memory = Reading("bytes" if array.dtype.itemsize == 1 else "words", array.tobytes())
         elements = Reading("hex", [hex(value) for value in array.values().tolist()], likely=array.dtype.itemsize > 1)
         return [memory] if array.dtype.itemsize == request.dtype.itemsize else [memory, elements]
-    return number_readings([str(literal_value(literal)) for literal in literals] if in_hex else literals)
+    return number_readings([str(number_value(literal)) for literal in literals] if in_hex else literals)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from micro_rt.readers.dumps.records import REAL, shows
+from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
+from micro_rt.readers.dumps.records import shows
 
 _TOKEN = re.compile(
     rf"""(?P<label>(?:\([^()]{{0,120}}\)|(?:\[[^\[\]]{{0,40}}\]){{1,8}})\ *[:=]
@@ -12,8 +13,7 @@ _TOKEN = re.compile(
                  | (?<![\w.])(?:0x)?[0-9a-f]{{1,10}}(?:(?:\.\.|-)\d{{1,10}})?(?:\ *[:=]|\ ->))
       | (?:(?<![\w.#/])|(?<=\d)(?=-\d{{3}}))
         (?P<number>-?\d\.\d{{1,9}}\*2\^-?\d{{1,3}}
-                 | -?0x[0-9a-f]\.?[0-9a-f]{{0,16}}p[-+][01]?\d{{1,2}}
-                 | -?0x[0-9a-f]{{1,16}}
+                 | -?{HEX_FLOAT} | -?{HEX}
                  | {REAL}(?!\w)
                  | [-+]?\d{{1,48}}\.\d{{1,60}}(?:e[-+]?\d{{1,2}})?(?=f\b)
                  | [0-9a-f]++)

@@ -4,18 +4,10 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from micro_rt.files.numbers import REAL
 from micro_rt.readers.dumps.log_runs import Run, bracket_balance, line_runs
 from micro_rt.readers.dumps.memory_rows import hex_memory
-from micro_rt.readers.dumps.records import (
-    HEX_DIGITS,
-    REAL,
-    Reading,
-    Record,
-    Request,
-    Role,
-    number_readings,
-    role_of,
-)
+from micro_rt.readers.dumps.records import HEX_DIGITS, Reading, Record, Request, Role, number_readings, role_of
 
 _INDEX = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,18}")
 _NUMBER_MARK = "\0"

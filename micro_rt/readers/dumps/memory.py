@@ -10,19 +10,10 @@ from dataclasses import dataclass
 
 from micro_rt import limits
 from micro_rt.errors import InputError
+from micro_rt.files.numbers import INTEGER, REAL
 from micro_rt.files.text import excerpt
-from micro_rt.readers.dumps.memory_rows import Block, MemoryLine, address_readings, hex_memory, memory_blocks
-from micro_rt.readers.dumps.records import (
-    BYTES_PER_LITERAL,
-    INTEGER,
-    REAL,
-    Reading,
-    Record,
-    Request,
-    number_readings,
-    packed,
-    shows,
-)
+from micro_rt.readers.dumps.memory_rows import Block, MemoryRow, address_readings, hex_memory, memory_blocks
+from micro_rt.readers.dumps.records import BYTES_PER_LITERAL, Reading, Record, Request, number_readings, packed, shows
 
 _OCTAL_WIDTHS = {3: 1, 6: 2, 11: 4, 22: 8}
 _GDB_UNITS = {"b": 1, "c": 1, "h": 2, "w": 4, "g": 8}
@@ -70,7 +61,7 @@ def _from_gdb(block: Block) -> bool:
     return first.mark == ":" and first.address.startswith("0x") and ("\t" in first.rest or first.gap > 1)
 
 
-def _fault(rows: list[MemoryLine]) -> str:
+def _fault(rows: list[MemoryRow]) -> str:
     if rows[-1].folded:
         return "it ends at a '*', so the number of repeated lines is unknown"
     last = rows[-1]
@@ -89,7 +80,7 @@ def _readings(block: Block, request: Request) -> Iterator[Reading]:
                 yield from _contents(*unfolded, kind, block, request)
 
 
-def _kinds(block: Block, rows: list[MemoryLine], cells: list[str], request: Request) -> Iterator[_Cells]:
+def _kinds(block: Block, rows: list[MemoryRow], cells: list[str], request: Request) -> Iterator[_Cells]:
     """The kinds of cell that digits and spacing allow. Padding with zeros and single spaces speak against decimal."""
     gdb, gap = _from_gdb(block), rows[0].gap
     digits = len(cells[0].removeprefix("0x"))
@@ -126,7 +117,7 @@ def _stated_width(block: Block) -> int | None:
     return _GDB_UNITS[command[1]] if command else None
 
 
-def _byte_orders(block: Block, rows: list[MemoryLine], width: int, request: Request) -> list[_Cells]:
+def _byte_orders(block: Block, rows: list[MemoryRow], width: int, request: Request) -> list[_Cells]:
     """Groups of digits are little-endian words everywhere but in xxd, where the text column or the command tells."""
     if width == 1:
         return [_Cells("bytes", 1)]
@@ -148,7 +139,7 @@ def _byte_orders(block: Block, rows: list[MemoryLine], width: int, request: Requ
     return [_Cells("bytes", width, as_bytes), _Cells("words", width, as_words)]
 
 
-def _unfolded(rows: list[MemoryLine], addresses: list[int], width: int) -> tuple[list[str], int | None] | None:
+def _unfolded(rows: list[MemoryRow], addresses: list[int], width: int) -> tuple[list[str], int | None] | None:
     """All cells with the folded rows restored, and the size that a closing offset states; None if rows do not abut."""
     cells: list[str] = []
     for row, address, following in zip(rows, addresses, addresses[1:], strict=False):

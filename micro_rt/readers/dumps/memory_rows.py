@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from micro_rt.files.c_source import unescape
-from micro_rt.readers.dumps.records import HEX_DIGITS, REAL, role_of, shows
+from micro_rt.files.numbers import REAL
+from micro_rt.readers.dumps.records import HEX_DIGITS, role_of, shows
 from micro_rt.readers.dumps.terminal import heading_above
 
 _ROW = re.compile(
@@ -20,11 +21,8 @@ _CHARACTER_CELLS = re.compile(r"(?:   .|  \\[0abfnrtv]| [0-3][0-7]{2})++ *")
 
 
 @dataclass
-class MemoryLine:
-    """One line of a debugger's memory view: an address and its cells.
-
-    ``gap`` is the narrowest space before a cell other than the first. ``folded`` lines are followed by ``*``.
-    """
+class MemoryRow:
+    """A line of a memory view. ``gap`` is the narrowest space between cells. A ``folded`` row is followed by ``*``."""
 
     line: int
     address: str
@@ -42,7 +40,7 @@ class Block:
     """The rows of one memory view, under the line that may hold the command."""
 
     heading: str
-    rows: list[MemoryLine]
+    rows: list[MemoryRow]
 
 
 def hex_memory(cells: list[str], swapped: bool) -> bytes | None:
@@ -56,7 +54,7 @@ def hex_memory(cells: list[str], swapped: bool) -> bytes | None:
 def memory_blocks(lines: list[str]) -> list[Block]:
     """Every memory view among ``lines``. The lines that they take are blanked."""
     blocks: list[Block] = []
-    rows: list[MemoryLine] = []
+    rows: list[MemoryRow] = []
     for index, line in enumerate(lines):
         if not line.strip():
             continue
@@ -80,12 +78,12 @@ def memory_blocks(lines: list[str]) -> list[Block]:
     return blocks
 
 
-def _row(number: int, line: str) -> MemoryLine | None:
+def _row(number: int, line: str) -> MemoryRow | None:
     match = _ROW.match(line)
     if not match:
         return None
     rest = match["rest"]
-    row = MemoryLine(number, match["address"].lower(), match["mark"] or "", match["symbol"] or match["tag"] or "", rest)
+    row = MemoryRow(number, match["address"].lower(), match["mark"] or "", match["symbol"] or match["tag"] or "", rest)
     cells, position = [], 0
     while cell := _CELL.match(rest, position):
         cells.append(cell)
@@ -109,7 +107,7 @@ def _cells_before_text(rest: str, cells: list[re.Match[str]], texts: list[str]) 
     return len(cells)
 
 
-def _opens_view(row: MemoryLine) -> bool:
+def _opens_view(row: MemoryRow) -> bool:
     """Whether the first number of a line is an address, and not a value or an index."""
     digits = row.address.removeprefix("0x")
     if len(digits) in (6, 7) and digits.startswith("000") and _CHARACTER_CELLS.fullmatch(row.rest):
@@ -126,14 +124,14 @@ def _opens_view(row: MemoryLine) -> bool:
     return set_apart and (padded or (bool(aligned) and row.gap == 1) or (len(digits) >= 8 and "|" in row.text))
 
 
-def _follows(rows: list[MemoryLine], row: MemoryLine) -> bool:
+def _follows(rows: list[MemoryRow], row: MemoryRow) -> bool:
     first = rows[0]
     if row.mark != first.mark or not rows[-1].rest.strip() or row.address == first.address:
         return False
     return len(row.address) == len(first.address) or (bool(row.mark) and bool(row.cells))
 
 
-def _resumes(block: Block, row: MemoryLine, heading: str) -> bool:
+def _resumes(block: Block, row: MemoryRow, heading: str) -> bool:
     """Whether ``row`` carries on where ``block`` stopped, after a prompt or another task's message."""
     last = block.rows[-1]
     step = int(row.address, 16) - int(last.address, 16)
@@ -142,7 +140,7 @@ def _resumes(block: Block, row: MemoryLine, heading: str) -> bool:
     return same and step > 0 and step in ([len(memory)] if memory else [len(last.cells) * width for width in (1, 2, 4)])
 
 
-def _read_character_cells(rows: list[MemoryLine]) -> None:
+def _read_character_cells(rows: list[MemoryRow]) -> None:
     """``od -c`` and ``hexdump -c`` give each byte four columns: a character, an escape or three octal digits."""
     filled = [row for row in rows if row.rest]
     if not all(not row.mark and _CHARACTER_CELLS.fullmatch(row.rest) for row in filled):
@@ -163,11 +161,11 @@ def _read_character_cells(rows: list[MemoryLine]) -> None:
         last.cells = last.cells[: fitting[-1]] if fitting else last.cells
 
 
-def _in_radix(rows: list[MemoryLine], radix: int) -> bool:
+def _in_radix(rows: list[MemoryRow], radix: int) -> bool:
     return all(set(row.address) <= set("0123456789abcdef"[:radix]) for row in rows)
 
 
-def address_readings(rows: list[MemoryLine]) -> list[list[int]]:
+def address_readings(rows: list[MemoryRow]) -> list[list[int]]:
     """The addresses in each radix that they may have: od counts in octal, and it and xxd can count in decimal."""
     radixes = [16, *(radix for radix in (8, 10) if _in_radix(rows, radix))]
     return [[int(row.address, radix) for row in rows] for radix in radixes]

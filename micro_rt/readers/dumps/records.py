@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from micro_rt.files.numbers import INTEGER
 from micro_rt.files.text import excerpt
 
 NOTATIONS = {
@@ -20,11 +21,9 @@ NOTATIONS = {
     "words": "little-endian words",
     "raw": "the file's own bytes",
 }
-INTEGER = re.compile(r"[-+]?[0-9]+")
 BYTES_PER_LITERAL = 32
 """What a repeated value counts towards the limit: it is held as text, and parsed by itself."""
 HEX_DIGITS = re.compile(r"(?:0x)?([0-9a-f]+)")
-REAL = r"[-+]?(?:(?:[0-9]{1,48}\.[0-9]{0,60}|\.[0-9]{1,60}|[0-9]{1,48})(?:e[-+]?[0-9]{1,3})?|nan|inf(?:inity)?)"
 
 
 @dataclass(frozen=True)

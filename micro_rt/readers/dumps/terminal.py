@@ -2,7 +2,7 @@
 
 import re
 
-from micro_rt.files.text import decode_text
+from micro_rt.files.text import BAD_BYTES, decode_text
 
 _NOISE = re.compile(
     r"""(?:\x1b|\u241b|\^\[|\\033|\\x1b)\[[0-9;?]{0,20}[A-Za-z]
@@ -11,7 +11,8 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _PREFIX = re.compile(
-    r"""(?:[ \t\ufffd]*+(?:
+    rf"(?:[ \t{BAD_BYTES}]*+"
+    r"""(?:
         [\[(]?\ ?(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ T_]|[A-Z][a-z]{2}\ (?:[A-Z][a-z]{2}\ )?[ \d]?\d\ )?
           \d{1,2}:\d\d:\d\d(?![:-][0-9a-fA-F]{2}\b)(?:[.:]\d{1,9}(?:,\d{3}(?=\]))?|,\d{3}(?=[\] ]))?
           (?:Z|[-+]\d\d:\d\d|\ [AP]M)?(?:\ \d{4}(?=\]))?[\])]?(?:\ ?-?>|\ -\ |\ \|\ |:)?     # clock time

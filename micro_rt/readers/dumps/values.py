@@ -8,9 +8,10 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Doubles
 from micro_rt.bits import differing
 from micro_rt.errors import InputError
+from micro_rt.files.numbers import number_value
 from micro_rt.files.text import excerpt
 from micro_rt.readers.dumps.precision import parse_reals
-from micro_rt.readers.dumps.records import INTEGER, Reading, Request
+from micro_rt.readers.dumps.records import Reading, Request
 
 _FLOAT32_ERROR = 2.0**-22
 """Relative room for a dequantization in float32: the rounding of the scale and of the product."""
@@ -67,11 +68,9 @@ def decode(reading: Reading, request: Request) -> Dump:
 
 
 def _whole_number(literal: str) -> int:
-    if INTEGER.fullmatch(literal):
-        return int(literal)
-    if "*" in literal or "p" in literal or not float(literal).is_integer():
+    if "*" in literal or "p" in literal or (value := number_value(literal)) % 1 != 0:
         raise InputError(f"{excerpt(literal)} is not a whole number")
-    return int(float(literal))
+    return int(value)
 
 
 def _integers(numbers: list[int], dtype: np.dtype[np.generic]) -> Dump:

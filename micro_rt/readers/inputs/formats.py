@@ -14,7 +14,9 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.files.c_source import CArray, find_arrays
-from micro_rt.files.text import decode_text, excerpt
+from micro_rt.files.numbers import number_array
+from micro_rt.files.signatures import FileType, refusal
+from micro_rt.files.text import BAD_BYTES, decode_text, excerpt
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import unpack
 from micro_rt.readers.inputs.media import read_image, read_wav
@@ -22,19 +24,17 @@ from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.sources import Kind, Member, Source, decoding
 from micro_rt.readers.inputs.tables import read_table
 
-_IMAGE = re.compile(
-    rb"\x89PNG\r\n|BM....\0\0\0\0..\0\0|\xff\xd8\xff.{3}(?:JFIF|Exif)|GIF8[79]a|P[2356]\s+(?:#|\d+\s+\d)", re.DOTALL
-)
 _IMAGE_SUFFIXES = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".pgm", ".ppm")
 _RAW_SUFFIXES = (".bin", ".raw", ".pcm")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".c", ".cc", ".cpp", ".h", ".hpp", ".inc")
-_REFUSED = {
-    rb"version https://git-lfs": "a Git LFS pointer; fetch the file with 'git lfs pull'",
-    rb"\x89HDF\r\n": "an HDF5 file; save its arrays as .npz",
-    rb"....(?:TFL3|CIR0)": "a model, not an input",
-    rb"\x80[\x04\x05]\x95....\0{4}": "a Python pickle, which is never loaded; save the array with numpy.save",
-    rb"\xd0\xcf\x11\xe0\xa1\xb1": "an Excel workbook; save the sheet as CSV",
+_ADVICE = {
+    FileType.GIT_LFS: "; fetch the file with 'git lfs pull'",
+    FileType.HDF5: "; save its arrays as .npz",
+    FileType.MODEL: ", not an input",
+    FileType.PICKLE: ", which is never loaded; save the array with numpy.save",
+    FileType.EXCEL: "; save the sheet as CSV",
 }
+_C_INITIALISER = re.compile(r'\{|\][\w ]*+=\s*+"')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -43,42 +43,43 @@ def members_of(data: bytes, file: str) -> list[Member]:
     suffix = PurePath(file).suffix.lower()
     if not data:
         raise InputError("it is empty")
-    for signature, description in _REFUSED.items():
-        if re.match(signature, data, re.DOTALL):
-            raise InputError(f"it is {description}")
+    if other := refusal(data, _ADVICE):
+        raise InputError(f"it is {other}")
     if suffix in (".pkl", ".pickle", ".pt", ".pth"):
-        raise InputError("it is a Python pickle, which is never loaded; save the array with numpy.save")
-    if data.startswith(b"PK\x03\x04") or suffix == ".npz":
+        raise InputError(f"it is {FileType.PICKLE}{_ADVICE[FileType.PICKLE]}")
+    if FileType.ZIP.matches(data) or suffix == ".npz":
         return _npz_members(data, file)
-    if data.startswith(b"\x93NUMPY") or suffix == ".npy":
+    if FileType.NPY.matches(data) or suffix == ".npy":
         return [Member(file, None, partial(_npy, data))]
-    if data[:4] + data[8:12] == b"RIFFWAVE" or suffix == ".wav":
+    if FileType.WAV.matches(data) or suffix == ".wav":
         return [Member(file, None, partial(read_wav, data))]
-    if suffix in _IMAGE_SUFFIXES or (suffix not in _TEXT_SUFFIXES and _IMAGE.match(data)):
+    if suffix in _IMAGE_SUFFIXES or (suffix not in _TEXT_SUFFIXES and FileType.IMAGE.matches(data)):
         return [Member(file, None, partial(read_image, data))]
     if suffix in _TEXT_SUFFIXES or (suffix not in _RAW_SUFFIXES and _is_text(data)):
-        return _text_members(decode_text(data), file, suffix)
+        return _text_members(data, file, suffix)
     return [Member(file, None, partial(_memory, data))]
 
 
 def _is_text(data: bytes) -> bool:
     text = decode_text(data[:4096])
-    return not _CONTROL.search(text) and bool(re.search("[0-9]", text)) and 10 * text.count("\ufffd") < len(text)
+    bad = len(re.findall(f"[{BAD_BYTES}]", text))
+    return not _CONTROL.search(text) and bool(re.search("[0-9]", text)) and 10 * bad < len(text)
 
 
-def _text_members(text: str, file: str, suffix: str) -> list[Member]:
-    if suffix in (".json", ".jsonl") or re.match(r'\s*\{\s*"', text):
+def _text_members(data: bytes, file: str, suffix: str) -> list[Member]:
+    text = decode_text(data)
+    if suffix in (".json", ".jsonl") or FileType.JSON.matches(data):
         return _json_members(text, file)
     if re.match(r"\s*\[", text):
         with contextlib.suppress(InputError):  # what NumPy prints is a table in brackets
             return _json_members(text, file)
-    if "{" in text and (arrays := find_arrays(text)):
+    if _C_INITIALISER.search(text) and (arrays := find_arrays(text)):
         return [Member(file, array.name, partial(_c_array, array)) for array in arrays]
     return [Member(file, None, partial(read_table, text))]
 
 
 def _npy(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
-    if not data.startswith(b"\x93NUMPY"):
+    if not FileType.NPY.matches(data):
         raise InputError("it does not start as a .npy file does; name a file of raw bytes .bin")
     if b"'|O'" in data[:256]:
         raise InputError("it holds pickled Python objects, which are never loaded; save an array of numbers")
@@ -146,7 +147,7 @@ def _c_array(array: CArray, tensor: Tensor, options: InputOptions) -> Source:
         return Source(Kind.TEXT, values)
     if array.dtype.kind == "f":
         return Source(Kind.ARRAY, values.astype(np.float64))
-    if values.dtype.kind == "i" and (array.dtype.kind == "u" or "0x" in array.initialiser):
+    if values.dtype.kind != "f" and (array.dtype.kind == "u" or "0x" in array.initialiser):
         values = np.frombuffer(array.tobytes(), array.dtype).reshape(values.shape)
     return Source(Kind.ARRAY, values)
 
@@ -178,7 +179,6 @@ def _nested_lists(lists: object, _tensor: Tensor, _options: InputOptions) -> Sou
     for index, cell in enumerate(flat):
         if isinstance(cell, list):
             raise InputError("its lists are not all of one length")
-        if not isinstance(cell, int | float) or (isinstance(cell, int) and abs(cell) >= 2**63):
+        if not isinstance(cell, int | float) or (isinstance(cell, int) and abs(cell) >= 2**64):
             raise InputError(f"{Source(Kind.TEXT, cells).place(index)} is {excerpt(json.dumps(cell))}, not a number")
-    whole = all(isinstance(cell, int) for cell in flat)
-    return Source(Kind.TEXT, cells.astype(np.int64 if whole else np.float64))
+    return Source(Kind.TEXT, number_array(flat).reshape(cells.shape))

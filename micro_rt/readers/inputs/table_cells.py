@@ -6,24 +6,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from micro_rt.errors import InputError
+from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_value
 from micro_rt.files.text import excerpt
 from micro_rt.readers.inputs.sources import decoding
 
-_NUMBER = re.compile(
-    r"""[-+]?(?: (?:[0-9]{1,40}(?:[.,][0-9]{0,80})?|[.,][0-9]{1,80})(?:e[-+]?[0-9]{1,3})?
-               | [1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,80})?|(?:\.[0-9]{3}){1,5}(?:,[0-9]{1,80})?)
-               | 0x[0-9a-f]{1,15} | nan | inf(?:inity)? )""",
-    re.VERBOSE,
-)
+_THOUSANDS = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,80})?|(?:\.[0-9]{3}){1,5}(?:,[0-9]{1,80})?)"
+_NUMBER = re.compile(rf"[-+]?(?:{decimal('[.,]')}|{_THOUSANDS}|{HEX}|{HEX_FLOAT}|{NON_FINITE})")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[ '\u2019\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
-_WORDS = {"true": "1", "false": "0"}
 _BRACKETS = str.maketrans("[]{}", "    ")
 
 
 @dataclass(frozen=True)
-class TableLine:
-    """The cells of a line without the empty ones at its end, and which of them are numbers."""
+class TableRow:
+    """A row of a table: its cells without the empty ones at its end, and which of them are numbers."""
 
     line: int
     cells: list[str]
@@ -55,7 +51,7 @@ def _is_comment(line: str) -> bool:
     return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)', line))
 
 
-def split_rows(lines: list[str], delimiter: str) -> list[TableLine]:
+def split_rows(lines: list[str], delimiter: str) -> list[TableRow]:
     """Every row that is neither empty nor a comment."""
     lines = ["" if _is_comment(line) else line.translate(_BRACKETS) for line in lines]
     if delimiter == " ":
@@ -71,7 +67,7 @@ def split_rows(lines: list[str], delimiter: str) -> list[TableLine]:
                 pairs.pop()
             if pairs:
                 rows.append(
-                    TableLine(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs))
+                    TableRow(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs))
                 )
     return rows
 
@@ -80,7 +76,7 @@ def _plain(cell: str) -> tuple[str, bool]:
     """A cell in its plainest spelling, and whether it is a number."""
     cell = cell.strip().strip("\u200b\ufeff\x1a")
     text = cell.lower().removeprefix("=").strip("\"'").replace("\u2212", "-").replace("\u2013", "-")
-    text = _WORDS.get(text, text)
+    text = BOOLEANS.get(text, text)
     if _SPACED.fullmatch(text):
         text = re.sub("[^-+.,0-9]", "", text)
     return (text, True) if _NUMBER.fullmatch(text) else (cell, False)
@@ -120,8 +116,5 @@ def _other(mark: str) -> str:
 
 
 def cell_value(cell: str, mark: str) -> int | float:
-    """The number in a numeric cell: an int if it is written as one and fits 64 bits."""
-    text = cell.replace(_other(mark), "").replace(mark, ".")
-    if "x" in text:
-        return int(text, 16)
-    return int(text) if text.lstrip("+-").isdigit() and abs(int(text)) < 2**63 else float(text)
+    """The number in a numeric cell: an int if it is written as one."""
+    return number_value(cell.replace(_other(mark), "").replace(mark, "."))

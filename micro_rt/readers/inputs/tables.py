@@ -4,21 +4,21 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-import numpy as np
-
 from micro_rt.errors import InputError
-from micro_rt.files.text import excerpt
+from micro_rt.files.numbers import number_array
+from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vectors_held
 from micro_rt.readers.inputs.sources import Kind, Source
-from micro_rt.readers.inputs.table_cells import TableLine, cell_value, decimal_mark, delimiter_of, split_rows
+from micro_rt.readers.inputs.table_cells import TableRow, cell_value, decimal_mark, delimiter_of, split_rows
 
 _NOT_DATA = re.compile(
     r"|#|(?:unnamed: ?0|index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)(?:[ _(].*)?",
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(r"(?:grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
+_LISTED = 6
 
 
 def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
@@ -37,11 +37,10 @@ def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
     distinct = dict.fromkeys(cells)
     mark = decimal_mark(distinct, delimiter, options.values)
     numbers = {cell: cell_value(cell, mark) for cell in distinct}
-    whole = all(isinstance(number, int) for number in numbers.values())
-    values = np.array([numbers[cell] for cell in cells], np.int64 if whole else np.float64)
+    values = number_array([numbers[cell] for cell in cells])
     if left_out := sorted(set(range(width)) - set(columns)):
-        notes.append(f"column{'s' * (len(left_out) > 1)} {_listed([column + 1 for column in left_out])} left out")
-    notes += ["decimal commas"] * (mark == "," and not whole)
+        notes.append(f"column{'s' * (len(left_out) > 1)} {listed([each + 1 for each in left_out], _LISTED)} left out")
+    notes += ["decimal commas"] * (mark == "," and values.dtype.kind == "f")
 
     def locate(index: int) -> str:
         row, column = divmod(index, len(columns))
@@ -50,7 +49,7 @@ def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
     return Source(Kind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
 
 
-def _body(rows: list[TableLine]) -> tuple[list[str], list[TableLine], list[str]]:
+def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
     """The header's cells, the rows of data, and a note on the rest. A row with a typing error stays data."""
     counts = Counter(sum(row.numeric) for row in rows if any(row.numeric))
     if not counts:
@@ -66,7 +65,9 @@ def _body(rows: list[TableLine]) -> tuple[list[str], list[TableLine], list[str]]
     body = [row for row in rows[start:end] if row.cells != header]
     kept = {row.line for row in body}
     skipped = [row.line for row in rows if row.line not in kept]
-    notes = [f"row{'s' * (len(skipped) > 1)} {_listed(skipped)} skipped as title, header or footer"] if skipped else []
+    notes = []
+    if skipped:
+        notes.append(f"row{'s' * (len(skipped) > 1)} {listed(skipped, _LISTED)} skipped as title, header or footer")
     if len(body) > 1 and len(body[0].cells) > 2 and body[0].cells == list(map(str, range(len(body[0].cells)))):
         notes.append(f"row {body[0].line} counts from 0 and was read as data, so remove it if it is a header")
     if not body:
@@ -74,20 +75,20 @@ def _body(rows: list[TableLine]) -> tuple[list[str], list[TableLine], list[str]]
     return header, body, notes
 
 
-def _below_header(rows: list[TableLine]) -> int | None:
+def _below_header(rows: list[TableRow]) -> int | None:
     """The row after a header, even if a title above that holds numbers, as "Run,7" does."""
     usual = Counter(row.numeric for row in reversed(rows) if any(row.numeric)).most_common(1)[0][0]
     first = next(index for index, row in enumerate(rows) if row.numeric == usual)
     return first if first and rows[first - 1].numeric == (False,) * len(usual) else None
 
 
-def _is_footer(row: TableLine, data: TableLine) -> bool:
+def _is_footer(row: TableRow, data: TableRow) -> bool:
     """Text as wide as the data is a row of bad cells, unless it is a sentence."""
     remark = not any(row.numeric) and (len(row.cells) != len(data.cells) or " " in row.cells[0])
     return remark or bool(_SUMMARY.fullmatch(row.cells[0]))
 
 
-def _numbers_the_columns(rows: list[TableLine]) -> bool:
+def _numbers_the_columns(rows: list[TableRow]) -> bool:
     """Whether the first row is pandas' header 0, 1, 2: beside an index, or above numbers that are written otherwise."""
     cells = rows[0].cells
     indexed = not cells[0]
@@ -97,7 +98,7 @@ def _numbers_the_columns(rows: list[TableLine]) -> bool:
 
 
 def _is_one_column(
-    header: list[str], rows: list[TableLine], lines: list[str], tensor: Tensor, options: InputOptions
+    header: list[str], rows: list[TableRow], lines: list[str], tensor: Tensor, options: InputOptions
 ) -> bool:
     """Whether lines such as ``0,25`` are one number each, with a decimal comma."""
     single = all(
@@ -113,7 +114,7 @@ def _is_one_column(
     return len(rows) == tensor.size > 2 and not counts_up
 
 
-def _data_columns(header: list[str], rows: list[TableLine], tensor: Tensor) -> list[int]:
+def _data_columns(header: list[str], rows: list[TableRow], tensor: Tensor) -> list[int]:
     """All columns, less those of text, and less those that the header calls an index or a label if the rest fits."""
     width = max(len(row.cells) for row in rows)
     numeric = {column for mask in {row.numeric for row in rows} for column, number in enumerate(mask) if number}
@@ -126,7 +127,7 @@ def _data_columns(header: list[str], rows: list[TableLine], tensor: Tensor) -> l
     return columns if len(rows) > 1 else list(range(width))
 
 
-def _numbers(row: TableLine, columns: list[int]) -> list[str]:
+def _numbers(row: TableRow, columns: list[int]) -> list[str]:
     for column in columns:
         if column >= len(row.cells) or not row.numeric[column]:
             cell = row.cells[column] if column < len(row.cells) else ""
@@ -134,7 +135,3 @@ def _numbers(row: TableLine, columns: list[int]) -> list[str]:
                 f"row {row.line}, column {column + 1} is " + (f"{excerpt(cell)}, not a number" if cell else "empty")
             )
     return [row.cells[column] for column in columns]
-
-
-def _listed(numbers: list[int]) -> str:
-    return ", ".join(map(str, numbers[:6])) + (", ..." if numbers[6:] else "")
