@@ -1,31 +1,24 @@
-"""Any KernelData struct as named C constants.
+"""Numbers and arrays as C constants."""
 
-Offsets are added to codes, and a shift is to the left where it is positive: the kernels and CMSIS-NN agree on that.
-"""
-
-import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import INT32_MIN, wrap
-from micro_kernels.primitives.requantize import Multiplier, OutputStage
-from micro_kernels.primitives.window import Window
 from micro_rt.bundles.c_export import in_lines
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import pack
-
-_UNNAMED = ("output_stage", "window", "clamp", "exponential")
-"""Fields whose members are named as if they stood in their place."""
+from micro_rt.operators.description import Constant
 
 
 @dataclass(frozen=True)
 class Macro:
+    """A ``#define``."""
+
     name: str
     text: str
     remark: str = ""
@@ -33,6 +26,8 @@ class Macro:
 
 @dataclass(frozen=True)
 class ConstantArray:
+    """A ``static const`` array."""
+
     name: str
     values: Array
     remark: str = ""
@@ -70,60 +65,19 @@ def tensor_array(name: str, tensor: Tensor) -> ConstantArray:
     return ConstantArray(name, np.frombuffer(pack(tensor.type, tensor.data), np.int8), f"{tensor}, as bytes")
 
 
-def constants_of(value: object, name: str = "") -> Iterator[Macro | ConstantArray]:
-    """The numbers, arrays and choices in a struct, each named by the fields that lead to it."""
-    if isinstance(value, Multiplier):
-        yield from _multiplier(value, name.removesuffix("multiplier").rstrip("_"))
-    elif isinstance(value, OutputStage):
-        yield scalar(_joined(name, "output_offset"), value.offset)
-        yield from _multiplier(value.multiplier, _joined(name, "output"))
-        yield from constants_of(value.clamp, name)
-    elif isinstance(value, Clamp):
-        yield from constants_of(value.low, _joined(name, "activation_min"))
-        yield from constants_of(value.high, _joined(name, "activation_max"))
-    elif isinstance(value, Window):
-        for field, (height, width) in vars(value).items():
-            stem = _joined(name, "filter" if field == "size" else field)
-            yield from (scalar(f"{stem}_h", height), scalar(f"{stem}_w", width))
-    elif isinstance(value, Enum):
-        yield Macro(name, f'"{value.name.lower()}"')
-    elif isinstance(value, np.ndarray | np.generic | int | float):
-        yield from _numbers(value, name or "value")
-    else:
-        for field, member in _members(value):
-            yield from constants_of(member, name if field in _UNNAMED else _joined(name, field))
+def c_constants(constants: Iterable[Constant]) -> Iterator[Macro | ConstantArray]:
+    for name, value, remark in constants:
+        if isinstance(value, Enum):
+            yield Macro(name, f'"{value.name.lower()}"')
+        elif (array := _narrowed(np.asarray(value))).size:
+            yield ConstantArray(name, array, remark) if array.ndim else scalar(name, array[()], remark)
 
 
-def _multiplier(multiplier: Multiplier, name: str) -> Iterator[Macro | ConstantArray]:
-    real = "" if multiplier.real.ndim else f"for {float(multiplier.real):.9g}, "
-    remark = f"{real}{multiplier.rounding.name} rounding"
-    for constant in _numbers(multiplier.mantissa, _joined(name, "multiplier")):
-        yield dataclasses.replace(constant, remark=remark)
-    yield from _numbers(multiplier.exponent, _joined(name, "shift"))
-
-
-def _numbers(value: Array | np.generic | float, name: str) -> Iterator[Macro | ConstantArray]:
+def _narrowed(array: Array) -> Array:
     """The kernels hold C's floats in Python's, and its int32 in int64."""
-    array = np.asarray(value)
     with np.errstate(over="ignore"):
         if array.dtype.kind == "f" and np.array_equal(array.astype(np.float32), array, equal_nan=True):
-            array = array.astype(np.float32)
+            return array.astype(np.float32)
     if array.dtype == np.bool_ or (array.dtype == np.int64 and np.array_equal(wrap(array), array)):
-        array = array.astype(np.int32)
-    if array.size:
-        yield ConstantArray(name, array) if array.ndim else scalar(name, array[()])
-
-
-def _members(value: object) -> list[tuple[str, object]]:
-    """A function, a tensor or a name is no constant, and has none."""
-    if isinstance(value, range | slice):
-        return [(field, getattr(value, field)) for field in ("start", "stop", "step")]
-    if isinstance(value, tuple | list):
-        return list(zip(getattr(value, "_fields", map(str, range(len(value)))), value, strict=True))
-    if dataclasses.is_dataclass(value) and not isinstance(value, Tensor):
-        return [(each.name, getattr(value, each.name)) for each in dataclasses.fields(value) if each.repr]
-    return []
-
-
-def _joined(stem: str, name: str) -> str:
-    return f"{stem}_{name}" if stem else name
+        return array.astype(np.int32)
+    return array

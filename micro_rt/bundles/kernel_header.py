@@ -1,18 +1,17 @@
 """The KernelData of a model's first layer as a C header, with the further arguments that CMSIS-NN takes."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from micro_kernels.operators.pooling import PoolParams
-from micro_kernels.operators.table_softmax import TableSoftmaxParams
 from micro_kernels.operators.weighted import FloatWeightedParams, Layout, WeightedParams
-from micro_rt.bundles.c_constants import ConstantArray, Macro, constants_of, scalar, tensor_array
+from micro_rt.bundles.c_constants import ConstantArray, Macro, c_constants, scalar, tensor_array
 from micro_rt.bundles.c_export import render
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.broadcasting import broadcasts
 from micro_rt.operators.call import Call
+from micro_rt.operators.description import LayerDescription, named_constants
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import row_size
 from micro_rt.runtime.program import Program
@@ -20,15 +19,15 @@ from micro_rt.runtime.program import Program
 HEADER = "golden_kernel.h"
 
 _OFFSETS = "@INPUT_OFFSET, @OUTPUT_OFFSET"
-_STEPS = "{@STRIDE_W, @STRIDE_H}", "{@PADDING_W, @PADDING_H}"
+_GEOMETRY = "{@STRIDE_W, @STRIDE_H}", "{@PADDING_W, @PADDING_H}"
 _DILATION = "{@DILATION_W, @DILATION_H}"
 _ACTIVATION = "{@ACTIVATION_MIN, @ACTIVATION_MAX}"
 _STRUCTS = {
-    "CONV_2D": ("cmsis_nn_conv_params", _OFFSETS, *_STEPS, _DILATION, _ACTIVATION),
-    "DEPTHWISE_CONV_2D": ("cmsis_nn_dw_conv_params", f"{_OFFSETS}, @CH_MULT", *_STEPS, _DILATION, _ACTIVATION),
+    "CONV_2D": ("cmsis_nn_conv_params", _OFFSETS, *_GEOMETRY, _DILATION, _ACTIVATION),
+    "DEPTHWISE_CONV_2D": ("cmsis_nn_dw_conv_params", f"{_OFFSETS}, @CH_MULT", *_GEOMETRY, _DILATION, _ACTIVATION),
     "FULLY_CONNECTED": ("cmsis_nn_fc_params", "@INPUT_OFFSET, @WEIGHTS_OFFSET, @OUTPUT_OFFSET", _ACTIVATION),
-    "AVERAGE_POOL_2D": ("cmsis_nn_pool_params", *_STEPS, _ACTIVATION),
-    "MAX_POOL_2D": ("cmsis_nn_pool_params", *_STEPS, _ACTIVATION),
+    "AVERAGE_POOL_2D": ("cmsis_nn_pool_params", *_GEOMETRY, _ACTIVATION),
+    "MAX_POOL_2D": ("cmsis_nn_pool_params", *_GEOMETRY, _ACTIVATION),
 }
 """CMSIS-NN's struct for a quantized layer, and its initialiser, in which ``@`` stands for the prefix of the macros."""
 
@@ -38,7 +37,7 @@ def export_kernel_header(program: Program, origin: str, prefix: str) -> dict[str
     node, call = program.steps[0].node, program.steps[0].call
     assert call is not None
     names = _operand_names(node, call)
-    constants = {each.name: each for each in (*constants_of(call.params), *_arguments(node, call))}
+    constants = {each.name: each for each in (*c_constants(named_constants(call.params)), *_arguments(node, call))}
     macros = [each for each in constants.values() if isinstance(each, Macro)]
     arrays = [each for each in constants.values() if isinstance(each, ConstantArray)]
     arrays += [tensor_array(name, tensor) for name, tensor in names.items() if tensor.is_constant and tensor.size]
@@ -78,7 +77,7 @@ def _arguments(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
     """What CMSIS-NN takes beside the KernelData, or in another form."""
     params = call.params
     if isinstance(params, WeightedParams | FloatWeightedParams):
-        yield from _weighted(node, call)
+        yield from _weighted(node, call, params)
     elif isinstance(params, PoolParams):
         yield from _dims(input=node.input().shape, filter=(1, *params.window.size, 1), output=node.output.shape)
     elif node.name in ("ADD", "SUB", "MUL") and not broadcasts(node):
@@ -86,13 +85,11 @@ def _arguments(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
     elif node.name == "SOFTMAX":
         yield scalar("num_rows", node.output.size // row_size(node))
         yield scalar("row_size", row_size(node))
-    if isinstance(params, TableSoftmaxParams):
-        for name in ("exp_lut", "one_over_one_plus_x_lut"):
-            yield ConstantArray(name, getattr(params, name).astype(np.int16))
+    for name, table in LayerDescription(call).softmax_tables.items():
+        yield ConstantArray(name, table.astype(np.int16))
 
 
-def _weighted(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
-    params: Any = call.params
+def _weighted(node: Node, call: Call, params: WeightedParams | FloatWeightedParams) -> Iterator[Macro | ConstantArray]:
     x, weights, y = node.input().shape, node.input(1).shape, node.output.shape
     channels = y[-1]
     if params.layout is Layout.DENSE:
@@ -107,7 +104,7 @@ def _weighted(node: Node, call: Call) -> Iterator[Macro | ConstantArray]:
         yield ConstantArray("bias", np.zeros(channels, f"int{params.accumulator_bits}"), "the layer has no bias")
     if params.layout is not Layout.DENSE:  # the convolutions take a multiplier for each channel, even if all are equal
         spread = params.output_stage.multiplier.rearranged(lambda each: np.broadcast_to(each, channels))
-        yield from constants_of(spread, "output")
+        yield from c_constants(named_constants(spread, "output"))
 
 
 def _dims(**shapes: tuple[int, ...]) -> Iterator[Macro]:

@@ -97,7 +97,7 @@ def float_stages(params: SoftmaxParams, rows: Floats, cpu: Cpu = HOST) -> FloatS
 @np.errstate(all="ignore")
 def dequantized_stages(params: SoftmaxParams, rows: Array, dtype: np.dtype[Any], cpu: Cpu = HOST) -> DequantizedStages:
     """Dequantize, normalize, requantize with ties away from zero. All is float32 but the exponential, a double."""
-    beta, input_scale, output_scale = map(np.float32, (params.beta, params.input_scale, params.output_scale))
+    beta, input_scale = np.float32(params.beta), np.float32(params.input_scale)
     steps = (rows - np.int32(params.input_zp)).astype(np.float32)
     dequantized = steps * input_scale
     maximum = row_max(dequantized)
@@ -107,12 +107,20 @@ def dequantized_stages(params: SoftmaxParams, rows: Array, dtype: np.dtype[Any],
     exponentials = cpu.libm.narrowed_exp(exponents)
     total = float_row_sum(exponentials)
     probabilities = exponentials / total
-    unrounded = probabilities / output_scale
+    unrounded, output = quantize_probabilities(params, probabilities, dtype, cpu)
+    return DequantizedStages(dequantized, maximum, exponents, exponentials, total, probabilities, unrounded, output)
+
+
+@np.errstate(all="ignore")
+def quantize_probabilities(
+    params: SoftmaxParams, probabilities: Floats, dtype: np.dtype[Any], cpu: Cpu
+) -> tuple[Floats, Array]:
+    """The last two of the `DequantizedStages`."""
+    unrounded = probabilities / np.float32(params.output_scale)
 
     # The cast comes before the clamp, so the CPU decides what becomes of NaN and of a quotient beyond int32.
     unclamped = cpu.to_int(round_half_away(unrounded) + np.float32(params.output_zp), np.int32)
-    output = Clamp.spanning(dtype)(unclamped)
-    return DequantizedStages(dequantized, maximum, exponents, exponentials, total, probabilities, unrounded, output)
+    return unrounded, Clamp.spanning(dtype)(unclamped)
 
 
 def _write_until_zero_sum(stages: FloatStages, output: Floats) -> Status:

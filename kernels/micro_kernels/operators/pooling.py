@@ -1,5 +1,6 @@
 """Pools. Padding is skipped, not counted, and scales and zero points play no part."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,14 +27,16 @@ def tap_counts(window: Window, input_shape: tuple[int, ...], output_shape: tuple
     return counts
 
 
-def average_pool(params: PoolParams, x: Array, output: Array) -> Status:
-    """Floats are summed tap by tap, then divided; nothing is fused. Integers divide with ties away from zero."""
+def average_pool(
+    params: PoolParams, x: Array, output: Array, *, divide: Callable[[Ints, Ints], Ints] = divide_half_away
+) -> Status:
+    """Floats are summed tap by tap, then divided; nothing is fused. Integers ``divide`` with ties away from zero."""
     is_float = x.dtype.kind == "f"
     total = np.zeros(output.shape, np.float32 if is_float else np.int64)
     for tap in params.window.taps(x.shape, output.shape):
         tap.of_output(total)[...] += tap.of_input(x)
     counts = tap_counts(params.window, x.shape, output.shape)
-    output[...] = params.clamp(total / counts.astype(np.float32) if is_float else divide_half_away(wrap(total), counts))
+    output[...] = params.clamp(total / counts.astype(np.float32) if is_float else divide(wrap(total), counts))
     return Status.OK
 
 

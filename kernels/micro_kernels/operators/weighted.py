@@ -118,6 +118,11 @@ def float_weighted(
             each.reshape(*each.shape[:3], convolution.groups, 1, -1) for each in (tap.of_input(images), so_far)
         )
         so_far[...] = sequential_matmul(values, by_group[tap.row, tap.column], cpu, start).reshape(so_far.shape)
+    return write_float_sums(params, sums, bias, output)
+
+
+def write_float_sums(params: FloatWeightedParams, sums: Floats, bias: Floats | None, output: Floats) -> Status:
+    """Add the bias, or +0 if there is none, and clamp."""
     output[...] = params.clamp(sums + (np.float32(0) if bias is None else bias.reshape(-1))).reshape(output.shape)
     return Status.OK
 

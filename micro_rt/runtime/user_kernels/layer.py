@@ -7,25 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams
-from micro_kernels.operators.quantized_arithmetic import AddParams
-from micro_kernels.operators.table_softmax import TableSoftmaxParams
 from micro_kernels.primitives.arrays import Array, Floats
-from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.errors import KernelError
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.description import LayerDescription
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import LAYOUTS
 from micro_rt.targets.verdict import Step
 
 _ARITY = {**dict.fromkeys(LAYOUTS, 3), "TRANSPOSE_CONV": 4, "RESHAPE": 2}
 """A file may leave out the last input of these operators. A kernel is given it all the same, as absent."""
-_OFFSET_FIELDS = (("input_offset", "input1_offset"), ("weights_offset", "input2_offset"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LayerTensor:
-    """``real = scale * (code - zero_point)``. There is no scale, one, or one per index along ``axis``."""
+    """A layer's tensor: ``real = scale * (code - zero_point)``, with no scale, one, or one per index of ``axis``."""
 
     name: str
     dtype: np.dtype[Any]
@@ -82,22 +79,15 @@ def operands_of(node: Node) -> tuple[Tensor | None, ...]:
 
 
 def layer_of(step: Step) -> Layer:
-    """KernelData structs give one name to one meaning, so each field is taken from whichever struct has it."""
-    node, params = step.node, step.call.params if step.call else None
-    inputs = operands_of(node)
+    node, inputs = step.node, operands_of(step.node)
     offsets = [-tensor.zero_point if tensor else 0 for tensor in inputs]
-    for position, names in enumerate(_OFFSET_FIELDS if node.name != "TRANSPOSE_CONV" else ()):
-        for name in (name for name in names if hasattr(params, name)):
-            offsets[position] = int(getattr(params, name))
-    fields: dict[str, Any] = {"output_offset": node.output.zero_point, **_input_scaling(params)}
-    if window := getattr(params, "window", None):
-        fields |= {"window": window.size, "stride": window.stride, "dilation": window.dilation}
-        fields["padding"] = window.padding
-    if stage := getattr(params, "output_stage", None):
-        fields |= _output_scaling(node, stage)
-    if clamp := getattr(stage or params, "clamp", None):
-        number = float if node.output.dtype.kind == "f" else int
-        fields["clamp"] = number(clamp.low), number(clamp.high)
+    fields: dict[str, Any] = {"output_offset": node.output.zero_point}
+    if step.call:
+        described = LayerDescription(step.call)
+        fields |= _configured_fields(node, described)
+        for position, offset in enumerate(described.offsets):
+            if offset is not None and node.name != "TRANSPOSE_CONV":  # whose kernel has its operands in another order
+                offsets[position] = offset
     return Layer(
         operator=node.name,
         index=node.operator.index,
@@ -109,23 +99,20 @@ def layer_of(step: Step) -> Layer:
     )
 
 
-def _input_scaling(params: object) -> dict[str, Any]:
-    match params:
-        case AddParams(input1=first, input2=second):
-            return {**_input_multipliers(first.multiplier, second.multiplier), "left_shift": first.left_shift}
-        case FixedPointSoftmaxParams(exponential=exponential):
-            return {**_input_multipliers(exponential.input_multiplier), "diff_min": exponential.diff_min}
-        case TableSoftmaxParams(input_multiplier=multiplier):
-            return _input_multipliers(multiplier)
-    return {}
-
-
-def _input_multipliers(*multipliers: Multiplier) -> dict[str, Any]:
-    return {
-        "input_multipliers": tuple(int(each.mantissa) for each in multipliers),
-        "input_shifts": tuple(int(each.exponent) for each in multipliers),
-        "rounding": multipliers[0].rounding.name,
-    }
+def _configured_fields(node: Node, described: LayerDescription) -> dict[str, Any]:
+    fields: dict[str, Any] = {"left_shift": described.left_shift, "diff_min": described.diff_min}
+    if window := described.window:
+        fields.update(window=window.size, stride=window.stride, dilation=window.dilation, padding=window.padding)
+    if multipliers := described.input_multipliers:
+        fields["input_multipliers"] = tuple(int(each.mantissa) for each in multipliers)
+        fields["input_shifts"] = tuple(int(each.exponent) for each in multipliers)
+        fields["rounding"] = multipliers[0].rounding.name
+    if stage := described.output_stage:
+        fields |= _output_scaling(node, stage)
+    if clamp := described.clamp:
+        number = float if node.output.dtype.kind == "f" else int
+        fields["clamp"] = number(clamp.low), number(clamp.high)
+    return fields
 
 
 def _output_scaling(node: Node, stage: OutputStage) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from micro_kernels.operators.quantized_arithmetic import AddParams, MulParams
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.operators.call import Call
+from micro_rt.operators.description import LayerDescription
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.ties import Spans, Ties
 from micro_rt.stimuli.faults import Fault, faults_of
-from micro_rt.stimuli.faults.params import output_stage_of
 from micro_rt.targets.verdict import Step
 
 _PER_PROOF = 2_000_000
@@ -35,7 +35,7 @@ class Mutant:
     @cached_property
     def stage(self) -> OutputStage | None:
         """The output stage, if the layer has `Ties` and nothing else is wrong with it."""
-        stage = output_stage_of(self.call)
+        stage = LayerDescription(self.call).output_stage
         return stage if self.ties and stage is not self.ties.stage else None
 
     @cached_property

@@ -9,17 +9,21 @@ import numpy as np
 from micro_kernels.operators import normalization, pooling, recurrent, reducers, svdf, transpose_conv
 from micro_kernels.operators.batch_matmul import batch_matmul
 from micro_kernels.operators.fixed_point_softmax import EXPONENT_INTEGER_BITS, FixedPointSoftmaxParams
-from micro_kernels.operators.float_softmax import SoftmaxParams, dequantized_stages, float_stages
+from micro_kernels.operators.float_softmax import (
+    SoftmaxParams,
+    dequantized_stages,
+    float_stages,
+    quantize_probabilities,
+)
 from micro_kernels.operators.table_softmax import EXPONENT_STEP, TableSoftmaxParams
-from micro_kernels.operators.weighted import FloatWeightedParams, float_weighted
+from micro_kernels.operators.weighted import FloatWeightedParams, float_weighted, write_float_sums
 from micro_kernels.primitives.arrays import Array, Floats
-from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.cpu import Cpu
-from micro_kernels.primitives.fixed_point import round_half_away
 from micro_kernels.primitives.libm import GLIBC, NEWLIB_DOUBLE_FPU, NEWLIB_SOFT_FLOAT, Libm
-from micro_kernels.primitives.rows import float_row_sum, row_max
+from micro_kernels.primitives.rows import float_row_sum
 from micro_kernels.status import Status
 from micro_rt.operators.call import Call
+from micro_rt.operators.description import LayerDescription
 
 _FUSING = (
     float_weighted,
@@ -55,15 +59,14 @@ def other_fusion(call: Call) -> Call | None:
 def another_exp(call: Call) -> Call | None:
     """An integer softmax becomes the textbook one in float32."""
     params, other = call.params, NEWLIB_SOFT_FLOAT if call.cpu.libm in (GLIBC, NEWLIB_DOUBLE_FPU) else GLIBC
-    if isinstance(params, FixedPointSoftmaxParams):
-        step = float(params.exponential.input_multiplier.real) / 2 ** (31 - EXPONENT_INTEGER_BITS)
-        return replace(call, kernel=partial(_textbook_softmax, step, other), params=None)
-    if isinstance(params, TableSoftmaxParams):
-        step = float(params.input_multiplier.real) * EXPONENT_STEP
-        return replace(call, kernel=partial(_textbook_softmax, step, other), params=None)
+    cpu = replace(call.cpu, libm=other)
+    if isinstance(params, FixedPointSoftmaxParams | TableSoftmaxParams):
+        unit = EXPONENT_STEP if isinstance(params, TableSoftmaxParams) else 2.0 ** (EXPONENT_INTEGER_BITS - 31)
+        beta = float(LayerDescription(call).input_multipliers[0].real) * unit
+        return replace(call, kernel=partial(_textbook_softmax, beta, cpu), params=None)
     if isinstance(params, SoftmaxParams):
         return replace(call, kernel=partial(_softmax, libm=other))
-    return replace(call, cpu=replace(call.cpu, libm=other)) if call.kernel in _EXPONENTIAL else None
+    return replace(call, cpu=cpu) if call.kernel in _EXPONENTIAL else None
 
 
 def reciprocal(call: Call) -> Call | None:
@@ -108,8 +111,7 @@ def _pairwise_weighted(
         return sums
 
     sums = _tree_sum(at_position, 0, len(taps)) if taps else np.zeros(shape, np.float32)
-    output[...] = params.clamp(sums + (np.float32(0) if bias is None else bias.reshape(-1))).reshape(output.shape)
-    return Status.OK
+    return write_float_sums(params, sums, bias, output)
 
 
 def _softmax(
@@ -129,17 +131,16 @@ def _softmax(
     sums = total(exponentials)
     result = exponentials / sums if divides else exponentials * (np.float32(1) / sums)
     if not is_float:
-        steps = round_half_away(result / np.float32(params.output_scale)) + np.float32(params.output_zp)
-        result = Clamp.spanning(output.dtype)(cpu.to_int(steps, np.int32))
+        _, result = quantize_probabilities(params, result, output.dtype, cpu)
     output[...] = result.reshape(output.shape)
     return Status.OK
 
 
-def _textbook_softmax(step: float, libm: Libm, x: Array, output: Array) -> Status:
+def _textbook_softmax(beta: float, cpu: Cpu, x: Array, output: Array) -> Status:
     """The codes of an int16 input give Q0.15, and the others divide [0, 1) among all of the output's codes."""
     limits = np.iinfo(output.dtype)
     lowest = 0 if x.itemsize == 2 else limits.min
-    exponentials = libm.expf((x.astype(np.float32) - row_max(x)) * np.float32(step))
-    steps = round_half_away(exponentials / float_row_sum(exponentials) * np.float32(limits.max + 1 - lowest))
-    output[...] = np.minimum(steps + lowest, limits.max)
+    params = SoftmaxParams(beta, 1, x.shape[-1], output_scale=1 / (limits.max + 1 - lowest), output_zp=lowest)
+    probabilities = float_stages(params, x.astype(np.float32), cpu).output
+    _, output[...] = quantize_probabilities(params, probabilities, output.dtype, cpu)
     return Status.OK

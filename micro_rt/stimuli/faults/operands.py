@@ -12,26 +12,22 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
-from micro_kernels.primitives.rescale import InputStage
 from micro_kernels.status import Status
 from micro_rt.operators.call import Call, Kernel
-from micro_rt.stimuli.faults.params import output_stage_of, with_each, with_fields
+from micro_rt.operators.description import LayerDescription
+from micro_rt.stimuli.faults.roundings import with_multipliers
 
-_INPUT_OFFSETS = ("input_offset", "input1_offset", "input2_offset", "lhs_offset", "input_zero_point")
 _LARGEST_WINDOW = 2**12
 """Kernels skip the padding, so a model may ask for any window. A fault has to fill it."""
 
 
 def no_input_offset(call: Call) -> Call | None:
-    if not output_stage_of(call):
-        return None
-    if names := [name for name in _INPUT_OFFSETS if getattr(call.params, name, 0)]:
-        return with_fields(call, **dict.fromkeys(names, 0))
-    return with_each(call, InputStage, lambda stage: replace(stage, offset=0) if stage.offset else stage)
+    described = LayerDescription(call)
+    return described.without_input_offsets() if described.output_stage else None
 
 
 def no_output_offset(call: Call) -> Call | None:
-    return with_each(call, OutputStage, lambda stage: replace(stage, offset=0) if stage.offset else stage)
+    return LayerDescription(call).with_each(OutputStage, lambda old: replace(old, offset=0) if old.offset else old)
 
 
 def first_scale_only(call: Call) -> Call | None:
@@ -40,19 +36,22 @@ def first_scale_only(call: Call) -> Call | None:
             return multiplier
         return multiplier.rearranged(lambda channels: channels.flat[0])
 
-    return with_each(call, Multiplier, first) if output_stage_of(call) else None
+    return with_multipliers(call, first)
 
 
 def no_saturation(call: Call) -> Call | None:
-    stage = output_stage_of(call)
-    return with_fields(call, output_stage=replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX))) if stage else None
+    described = LayerDescription(call)
+    stage = described.output_stage
+    return described.with_output_stage(replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX))) if stage else None
 
 
 def no_activation(call: Call) -> Call | None:
     if not call.outputs or call.outputs[0].dtype.kind not in "iuf":
         return None
     whole = Clamp.spanning(call.outputs[0].dtype)
-    return with_each(call, Clamp, lambda clamp: whole if clamp.low > whole.low or clamp.high < whole.high else clamp)
+    return LayerDescription(call).with_each(
+        Clamp, lambda old: whole if old.low > whole.low or old.high < whole.high else old
+    )
 
 
 def last_tap_dropped(call: Call) -> Call | None:
@@ -69,7 +68,7 @@ def last_tap_dropped(call: Call) -> Call | None:
             return None
     fewer = weights.copy()
     taps = {Layout.CONV: np.s_[:, -1, -1, -1], Layout.DEPTHWISE: np.s_[0, -1, -1], Layout.DENSE: np.s_[..., -1]}
-    fewer[taps[params.layout]] = np.asarray(-getattr(params, "weights_offset", 0)).astype(weights.dtype)
+    fewer[taps[params.layout]] = np.asarray(-(LayerDescription(call).offsets[1] or 0)).astype(weights.dtype)
     if np.array_equal(fewer, weights):
         return None
     return replace(call, operands=(x, replace(operand, tensor=replace(operand.tensor, data=fewer)), bias))

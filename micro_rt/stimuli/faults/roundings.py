@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from micro_kernels.operators import pooling
-from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Ints
 from micro_kernels.primitives.fixed_point import (
     divide_toward_zero,
     round_half_away,
@@ -25,9 +25,8 @@ from micro_kernels.primitives.requantize import (
     shift_left,
     split_multiplier,
 )
-from micro_kernels.status import Status
 from micro_rt.operators.call import Call
-from micro_rt.stimuli.faults.params import output_stage_of, with_each
+from micro_rt.operators.description import LayerDescription
 
 _Division: TypeAlias = Callable[[Ints, Ints], Ints]
 
@@ -41,9 +40,9 @@ def double_rounding(call: Call) -> Call | None:
 
 
 def ties_upward(call: Call) -> Call | None:
-    stage = output_stage_of(call)
+    stage = LayerDescription(call).output_stage
     if stage and stage.multiplier.rounding is DOUBLE_ROUNDING and stage.clamp.low >= stage.offset:
-        return None  # the two part only below zero, which this clamp hides
+        return None  # the two differ only below zero, which this clamp hides
     return _rounded(call, _TIES_UPWARD) or _averaged(call, _divide_half_up)
 
 
@@ -68,7 +67,13 @@ def float32_multiplier(call: Call) -> Call | None:
             return multiplier
         return Multiplier(mantissa, exponent, real, multiplier.rounding)
 
-    return with_each(call, Multiplier, narrowed) if output_stage_of(call) else None
+    return with_multipliers(call, narrowed)
+
+
+def with_multipliers(call: Call, change: Callable[[Multiplier], Multiplier]) -> Call | None:
+    """Only a layer that requantizes its output is changed."""
+    described = LayerDescription(call)
+    return described.with_each(Multiplier, change) if described.output_stage else None
 
 
 def _rounded(call: Call, rounding: Rounding) -> Call | None:
@@ -78,21 +83,13 @@ def _rounded(call: Call, rounding: Rounding) -> Call | None:
         fits = multiplier.rounding.accumulator_bits == 32 and multiplier.exponent.max() <= rounding.largest_exponent
         return replace(multiplier, rounding=rounding) if fits and multiplier.rounding is not rounding else multiplier
 
-    return with_each(call, Multiplier, changed) if output_stage_of(call) else None
+    return with_multipliers(call, changed)
 
 
 def _averaged(call: Call, divide: _Division) -> Call | None:
     if call.kernel is not pooling.average_pool or call.outputs[0].dtype.kind == "f":
         return None
-    return replace(call, kernel=partial(_average_pool, divide))
-
-
-def _average_pool(divide: _Division, params: pooling.PoolParams, x: Array, output: Array) -> Status:
-    total = np.zeros(output.shape, np.int64)
-    for tap in params.window.taps(x.shape, output.shape):
-        tap.of_output(total)[...] += tap.of_input(x)
-    output[...] = params.clamp(divide(total, pooling.tap_counts(params.window, x.shape, output.shape)))
-    return Status.OK
+    return replace(call, kernel=partial(pooling.average_pool, divide=divide))
 
 
 def _divide_half_up(x: Ints, divisor: Ints) -> Ints:

@@ -1,9 +1,9 @@
 """The steps of a multiplier, of the stages that hold one, and of a clamp."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import widen, wrap
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_rt.operators.description import LayerDescription
 from micro_rt.workbench.explanation.sheet import Explanation, Number, number
 
 Meaning: TypeAlias = tuple[str, Fraction, str]
@@ -64,11 +65,11 @@ class _RecordingStage(OutputStage):
 
 def note_output_stage(sheet: Explanation, how: str, expected: int) -> None:
     """From the accumulator on. That is the one which the kernel hands to its output stage, and must be ``expected``."""
-    params: Any = sheet.call.params
-    stage = params.output_stage
+    described = LayerDescription(sheet.call)
+    stage = described.output_stage
+    assert stage is not None
     recorder = _RecordingStage(stage.multiplier, stage.offset, stage.clamp)
-    recording = replace(sheet.call, params=replace(params, output_stage=recorder))
-    recording.execute(sheet.inputs, [np.zeros_like(sheet.output)])
+    described.with_output_stage(recorder).execute(sheet.inputs, [np.zeros_like(sheet.output)])
     accumulator = int(recorder.given[0].flat[sheet.flat_index])
     if (accumulator - expected) % 2**32:
         raise RuntimeError(f"the terms shown give {expected}, but the kernel's accumulator is {accumulator}")

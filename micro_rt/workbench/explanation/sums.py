@@ -11,6 +11,7 @@ from micro_kernels.operators.weighted import FloatWeightedParams
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import divide_half_away, wrap
 from micro_rt.files.text import counted
+from micro_rt.operators.description import LayerDescription
 from micro_rt.workbench.explanation.scaling import note_clamp, note_output_stage, signed
 from micro_rt.workbench.explanation.sheet import Explanation, Index, fractions, index_in, number, positions_of
 from micro_rt.workbench.explanation.taps import Pairs, window_pixels
@@ -27,9 +28,7 @@ def weighted_sum(pairs: Callable[[Explanation], Pairs], sheet: Explanation) -> N
 
 
 def _integer_products(sheet: Explanation, factors: list[tuple[Any, ...]], bias: int | None) -> None:
-    fields = vars(sheet.call.params)
-    x_offset = fields.get("input_offset", fields.get("lhs_offset"))
-    w_offset = fields.get("weights_offset", fields.get("rhs_offset", 0))
+    x_offset, w_offset = (offset or 0 for offset in LayerDescription(sheet.call).offsets)
     sheet.columns, total = (*_PRODUCT_COLUMNS, "product", "sum"), 0
     for x_at, x, w_at, w in factors:
         total += (product := (x + x_offset) * (w + w_offset))
@@ -56,7 +55,7 @@ def _float_products(sheet: Explanation, factors: list[tuple[Any, ...]], bias: np
         total = sheet.note("with bias", total + bias, "sum + bias", values[0] + values[1] if values else None)
     elif isinstance(sheet.call.params, FloatWeightedParams) and total == 0 and np.signbit(total):
         total = sheet.note("with bias", total + np.float32(0), "a missing bias is added as +0")
-    if clamp := vars(sheet.call.params).get("clamp"):
+    if clamp := LayerDescription(sheet.call).clamp:
         note_clamp(sheet, clamp, total)
 
 

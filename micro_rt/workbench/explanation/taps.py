@@ -7,6 +7,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.window import Tap, Window
+from micro_rt.operators.description import LayerDescription
 from micro_rt.workbench.explanation.sheet import Explanation, Index, index_in, positions_of
 
 Pairs: TypeAlias = Iterator[tuple[int, int]]
@@ -23,7 +24,7 @@ def window_pixels(window: Window, images: Array, shape: Index, index: Index) -> 
 def convolution_pairs(sheet: Explanation) -> Pairs:
     params: Any = sheet.call.params
     x = positions_of(sheet.operand(0))
-    if (columns := getattr(params, "columns_read", None)) is not None:
+    if (columns := LayerDescription(sheet.call).columns_read) is not None:
         x = x[..., :columns, :]
     convolution = params.layout.arrange(x, positions_of(sheet.operand(1)), sheet.output.shape)
     images, filters, shape = convolution
