@@ -38,7 +38,7 @@ def is_pointwise(node: Node) -> bool:
 
 
 @dataclass(frozen=True)
-class Row:
+class RowConvolution:
     """A convolution along one row, as ``arm_convolve_1_x_n`` sees it. All but ``depth`` count columns."""
 
     width: int
@@ -86,14 +86,14 @@ def is_along_a_row(node: Node) -> bool:
     return node.input().shape[1] == window.size[0] == window.dilation[1] == 1
 
 
-def helium_row(node: Node) -> Row | None:
+def helium_row(node: Node) -> RowConvolution | None:
     """None unless the layer runs Helium's routine for a single row."""
     if not is_along_a_row(node):
         return None
     window, (_, _, width, depth) = convolution_window(node), node.input().shape
     if window.stride[1] * depth % 4:
         return None
-    return Row(width, window.size[1], window.stride[1], window.padding[1], node.output.shape[2], depth)
+    return RowConvolution(width, window.size[1], window.stride[1], window.padding[1], node.output.shape[2], depth)
 
 
 def sums_in_ring(stride: tuple[int, int], depth: int) -> bool:

@@ -94,7 +94,7 @@ def _row_is_rejected(node: Node) -> bool:
     return row is not None and (row.overhang < -1 or (node.input(1).type == "int4" and not row.splits))
 
 
-def _right_edge(node: Node) -> tuple[dispatch.Row, int] | None:
+def _right_edge(node: Node) -> tuple[dispatch.RowConvolution, int] | None:
     """The row, and the input column at which the buffer for its right edge ends and padding begins."""
     row = dispatch.helium_row(node)
     if row is None or node.input(1).type != "int8" or row.overhang < -1 or not (row.splits and row.right_outputs):
