@@ -11,8 +11,9 @@ from collections.abc import Sequence
 import click
 
 from micro_rt.cli import terminal
-from micro_rt.cli.exit_codes import ExitCode, error_record, exit_code_of
+from micro_rt.cli.exit_codes import ExitCode, exit_code_of
 from micro_rt.errors import InputError, MicroRtError
+from micro_rt.runtime.records import error_record
 from micro_rt.version import VERSION
 
 COMMANDS = (
@@ -37,7 +38,7 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            ctx.fail(f"{cmd_name!r} is no command. Choose from: {', '.join(COMMANDS)}.")
+            ctx.fail(f"unknown command {cmd_name!r}. Choose from: {', '.join(COMMANDS)}.")
         command: click.Command = importlib.import_module(f"micro_rt.cli.commands.{cmd_name}").command
         return command
 

@@ -22,9 +22,3 @@ def exit_code_of(error: BaseException) -> ExitCode:
     if isinstance(error, StatusError | UndefinedResultError):
         return ExitCode.REFUSED
     return ExitCode.NOT_MODELLED if isinstance(error, NotModelledError) else ExitCode.UNUSABLE
-
-
-def error_record(error: BaseException) -> dict[str, object]:
-    """An error as ``--json`` shows it."""
-    status = {"status": error.status.name} if isinstance(error, StatusError) else {}
-    return {"kind": type(error).__name__, "message": str(error), **status}

@@ -16,15 +16,18 @@ PATH = click.Path(path_type=Path, readable=False)
 model = click.argument("model_path", metavar="MODEL", type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for errors too.")
 seed = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Chooses the seeded vectors. Default: 0."
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seed for the generated vectors. Default: 0."
 )
 layer = click.option(
-    "--layer", type=click.IntRange(min=0), metavar="N", help="As inspect numbers it. A model of one layer needs none."
+    "--layer",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Layer number, as in inspect. Optional for a one-layer model.",
 )
 engine = click.option(
     "--engine", type=click.Choice(ENGINES), default="auto", help="NumPy kernels or generated code; the bits are equal."
 )
-threads = click.option("--threads", type=click.IntRange(min=1), metavar="N", help="The most threads to use.")
+threads = click.option("--threads", type=click.IntRange(min=1), metavar="N", help="Maximum number of threads.")
 
 
 bundle_folder = click.option(
@@ -37,13 +40,13 @@ def target(default: str = "tflm for a .tflite, onert-micro for a .circle") -> De
 
 
 def prefix(default: str) -> Decorator:
-    explanation = f"Begins every name in the C. Default: {default}."
+    explanation = f"Prefix for C identifiers. Default: {default}."
     return click.option("--prefix", default=default, metavar="NAME", help=explanation)
 
 
 def count(default: int | str) -> Decorator:
-    default = default if isinstance(default, str) else f"{default}, or all of yours if they are more"
-    explanation = f"Exactly this many vectors, yours first. Default: {default}."
+    default = default if isinstance(default, str) else f"{default}, or all of --input if that has more"
+    explanation = f"Number of vectors, with those of --input first. Default: {default}."
     return click.option("--count", type=click.IntRange(min=1), metavar="N", help=explanation)
 
 

@@ -10,28 +10,49 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 import click
 import numpy as np
 
-from micro_rt.files.text import printable as printable
+from micro_rt.errors import HazardWarning
+from micro_rt.files.text import printable
+from micro_rt.reports.report import Block, Chart, Fact, Heading, Report, Table, TargetLine, Text, Tone, Verdict
 from micro_rt.runtime.records import to_json
 
+_COLOURS: dict[Tone | None, str] = {"good": "green", "warn": "yellow", "bad": "red"}
 _PIPE_WIDTH = 10_000
-_PATIENCE = 0.5
+_PROGRESS_DELAY = 0.5
 """Seconds of work before a progress bar appears."""
 
 
-def say(text: str = "", *, indent: int = 0, hang: int = 0, colour: str | None = None) -> None:
-    """A line of the result. If it wraps, the rest is indented by ``hang`` more."""
-    _echo(click.style(_fitted(text, sys.stdout, indent, hang), fg=colour))
+def show(report: Report, as_json: bool) -> None:
+    for warning in report.warnings():
+        warn(warning)
+    if as_json:
+        print_json(report.record())
+    else:
+        for block in report.blocks():
+            draw(block)
 
 
-def heading(text: str) -> None:
-    _echo("\n" + click.style(_fitted(text, sys.stdout, 0, 2), bold=True))
+def draw(block: Block) -> None:
+    match block:
+        case Text(text, indent, hang, tone):
+            _echo(click.style(_fitted(text, sys.stdout, indent, hang), fg=_COLOURS.get(tone)))
+        case Verdict(tone, _, text, indent):
+            draw(Text(text, indent, 2, tone))
+        case Fact(label, value):
+            draw(Text(f"{label}: {value}", hang=2))
+        case TargetLine(target):
+            draw(Text(f"Target: {target} ({block.basis})"))
+        case Heading(text):
+            _echo("\n" + click.style(_fitted(text, sys.stdout, 0, 2), bold=True))
+        case Table(columns, rows) | Chart(table=Table(columns, rows)):
+            _draw_table(columns, rows)
 
 
 def note(text: str) -> None:
@@ -46,39 +67,19 @@ def complain(text: str) -> None:
     _aside("error", text, "red")
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 2) -> None:
-    """Numbers are set flush right. Cells are folded where they must be, never cut."""
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.table import Table
-    from rich.text import Text
-
-    rows = list(rows)
-    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
-    for position, column in enumerate(columns):
-        is_numeric = all(isinstance(row[position], int | np.integer) or row[position] == "" for row in rows)
-        grid.add_column(column, justify="right" if is_numeric else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(printable(str(cell))) for cell in row))
-    console = Console(width=_width(sys.stdout), force_terminal=sys.stdout.isatty(), legacy_windows=False)
-    with console.capture() as capture:
-        console.print(Padding.indent(grid, indent))
-    _echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
-
-
 def print_json(record: Mapping[str, object]) -> None:
     click.echo(to_json(record))
 
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields the function to tell of finished vectors. A bar appears only on a terminal, once the work proves long."""
+    """Yields a function to call with each number of finished vectors. Only long work on a terminal gets a bar."""
     start, done, bar = time.monotonic(), 0, None
 
     def advance(amount: int) -> None:
         nonlocal done, bar
         done += amount
-        if bar is None and done < total and time.monotonic() - start > _PATIENCE and sys.stderr.isatty():
+        if bar is None and done < total and time.monotonic() - start > _PROGRESS_DELAY and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import Progress
 
@@ -89,6 +90,34 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
 
     with ExitStack() as stack:
         yield advance
+
+
+@contextmanager
+def hazards_as_warnings() -> Iterator[None]:
+    """For a command that calls a public function: print each warning that it issues, once."""
+    with warnings.catch_warnings(record=True, action="always", category=HazardWarning) as issued:
+        yield
+    for message in dict.fromkeys(str(each.message) for each in issued):
+        warn(message)
+
+
+def _draw_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Numbers are set flush right. Cells are folded where they must be, never cut."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.table import Table as Grid
+    from rich.text import Text as Cell
+
+    grid = Grid(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
+    for position, column in enumerate(columns):
+        is_numeric = all(isinstance(row[position], int | np.integer) or row[position] == "" for row in rows)
+        grid.add_column(column, justify="right" if is_numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Cell(printable(str(cell))) for cell in row))
+    console = Console(width=_width(sys.stdout), force_terminal=sys.stdout.isatty(), legacy_windows=False)
+    with console.capture() as capture:
+        console.print(Padding.indent(grid, 2))
+    _echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 def _echo(text: str, *, err: bool = False) -> None:

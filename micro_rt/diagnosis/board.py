@@ -1,6 +1,6 @@
-"""What a board has shown beside what a bundle predicts: whether they agree, where they part, and why."""
+"""What a board has shown beside what a bundle predicts: whether they agree, where they first differ, and why."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,13 +10,13 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place, places_of, stored_layers
 from micro_rt.diagnosis.causes import Case, Search, find_causes
-from micro_rt.diagnosis.evidence import Evidence
+from micro_rt.diagnosis.dump_files import DumpFiles
+from micro_rt.diagnosis.evidence import Evidence, require_outputs
 from micro_rt.diagnosis.runner import Runner
-from micro_rt.errors import InputError, MicroRtError
+from micro_rt.errors import InputError
 from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
-from micro_rt.runtime.comparison import Difference, compare_tensor
-from micro_rt.runtime.machine import run_layer
+from micro_rt.runtime.comparison import Difference, compare_tensor, rerun_layer
 from micro_rt.runtime.program import Program
 
 
@@ -42,7 +42,7 @@ class TensorCheck:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """``tensors`` are those of ``vector``, in the order of execution. ``checked`` are all vectors that were shown.
+    """The findings on one ``vector``, with ``tensors`` in the order of execution. ``checked`` are all dumped vectors.
 
     ``is_located`` says that all inputs of the first layer that differs were seen to be right, so the fault is its own.
     """
@@ -66,12 +66,13 @@ class Diagnosis:
 def diagnose(
     bundle: Bundle,
     program: Program,
-    observed: Mapping[int, Sequence[Evidence]],
+    dumps: DumpFiles,
     *,
     engine: str = "auto",
     threads: int | None = None,
 ) -> Diagnosis:
-    """Compares the observations of each vector, and looks into the first vector that differs."""
+    """Compares what the dumps show of each vector, and looks into the first vector that differs."""
+    observed = dumps.read(bundle.model)
     vectors = sorted(observed)
     if vectors[-1] >= len(bundle.vectors):
         raise InputError(f"there is no vector {vectors[-1]}: the bundle's are 0 to {len(bundle.vectors) - 1}")
@@ -86,6 +87,8 @@ def diagnose(
 
     diagnosis = next((each for each in map(at, vectors) if not each.match), None)
     if diagnosis is None:
+        if not dumps.names_tensors:
+            require_outputs(bundle.model, observed)
         return at(vectors[0])
     vector, runner = diagnosis.vector, Runner()
     inputs = [array[: vector + 1] for array in bundle.vectors.inputs]
@@ -114,9 +117,8 @@ def _check(observation: Evidence, expected: Array, vector: int) -> TensorCheck:
     if not isinstance(dump := observation.seen, Dump):
         return TensorCheck(observation, observation.agrees_with(expected), expected)
     actual, differs = dump.values.reshape(expected.shape), dump.differs_from(expected).reshape(expected.shape)
-    difference = compare_tensor(observation.place.tensor, np.where(differs, actual, expected)[None], expected[None])
-    if difference:
-        difference = replace(difference, vectors=(vector,), first=replace(difference.first, vector=vector))
+    settled = np.where(differs, actual, expected)  # a float that was printed with few digits is not an error
+    difference = compare_tensor(observation.place.tensor, settled[None], expected[None], [vector])
     return TensorCheck(observation, difference is None, expected, actual, differs, difference)
 
 
@@ -124,16 +126,10 @@ def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
     """Runs the layer on the board's own inputs, if all of them are known."""
     if check.match or not check.place.operator:
         return False
-    step = diagnosis.program.steps[check.place.number]
-    if step.call is None or step.call.keeps_state:
-        return False
     shown = ((each.place.tensor, each.expected if each.match else each.actual) for each in diagnosis.tensors)
-    values = {tensor.index: array[None] for tensor, array in shown if array is not None and tensor in step.node.inputs}
-    try:
-        outputs = run_layer(diagnosis.program, step, values)
-    except MicroRtError:  # an input is unknown, or the layer has no result for these
-        return False
-    return check.observation.agrees_with(outputs[check.place.tensor.index][0, ...])
+    trace = {tensor.index: array[None] for tensor, array in shown if array is not None}
+    outputs = rerun_layer(diagnosis.program, diagnosis.program.steps[check.place.number], trace)
+    return bool(outputs) and check.observation.agrees_with(outputs[check.place.tensor.index][0, ...])
 
 
 def _is_located(diagnosis: Diagnosis) -> bool:

@@ -1,4 +1,4 @@
-"""Where two targets part on one model, and an input that shows it."""
+"""Where two targets differ on one model, and an input that shows it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,10 +10,8 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.bits import differing
 from micro_rt.bundles.layers import places_of
 from micro_rt.errors import InputError, MicroRtError, ModelError
-from micro_rt.model.graph import Tensor
-from micro_rt.operators.node import Node
 from micro_rt.runtime.batch import computed_tensors, execute
-from micro_rt.runtime.comparison import Comparison, Difference, compare_outputs, compare_tensor
+from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
 from micro_rt.runtime.machine import Machine, State, Values, run_layer
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
@@ -32,23 +30,8 @@ _ROUND_BYTES = 2**25
 
 
 @dataclass(frozen=True)
-class LayerDivergence:
-    """One output of one layer. Each difference is None where there is none.
-
-    ``own`` is between the two targets' kernels on the same input, the first target's. ``inherited`` is what the
-    second target's kernel makes of the difference in its input. ``total`` is between the two whole runs.
-    """
-
-    node: Node
-    tensor: Tensor
-    own: Difference | None
-    inherited: Difference | None
-    total: Difference | None
-
-
-@dataclass(frozen=True)
 class Divergence:
-    """The first target's values are the expected ones, and the second's the actual.
+    """A comparison of two targets, in which the first one's values are the expected ones.
 
     The search goes in rounds, and ends with the first in which outputs differ. ``inputs`` are that round's vectors, or
     else those of the round in which a difference got furthest; ``outputs`` and ``layers`` compare the targets on them.
@@ -60,13 +43,13 @@ class Divergence:
     budget: int
     inputs: Sequence[Array]
     outputs: Comparison
-    layers: tuple[LayerDivergence, ...]
+    layers: tuple[LayerError, ...]
     findings: tuple[tuple[Finding, ...], ...]
     skipped: int = 0
     first_failure: MicroRtError | None = None
 
     @property
-    def first_layer(self) -> LayerDivergence | None:
+    def first_layer(self) -> LayerError | None:
         return next((layer for layer in self.layers if layer.own), None)
 
     @property
@@ -129,19 +112,32 @@ def find_divergence(
     if best is None:
         assert failure is not None
         raise failure
-    layers = tuple(_layer_divergences(programs, best.inputs))
+    layers = _layer_errors(programs, best.inputs)
     return Divergence(programs, tried, budget, best.inputs, best.outputs, layers, best.findings, skipped, failure)
 
 
-def _layer_divergences(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Iterator[LayerDivergence]:
+def require_both_run(programs: tuple[Program, Program]) -> None:
+    """Raises the first target's error that prevents a run, with a line about each target."""
+    errors, verdicts = [], []
+    for program in programs:
+        try:
+            program.require_runnable()
+        except MicroRtError as error:
+            errors.append(error)
+            verdicts.append(str(error))
+        else:
+            verdicts.append(f"{program.target} runs the model.")
+    if errors:
+        errors[0].args = ("\n".join(["there are no two results to compare.", *verdicts]),)
+        raise errors[0]
+
+
+def _layer_errors(programs: tuple[Program, Program], inputs: Sequence[Array]) -> tuple[LayerError, ...]:
     first, second = (execute(each, inputs, keep=computed_tensors(each)).tensors for each in programs)
-    alone = _on_the_same_inputs(programs, inputs)
-    for step in programs[0].steps:
-        for tensor in step.node.outputs:
-            if tensor.type != "resource" and all(tensor.index in each for each in (first, second, alone)):
-                a, b, b_on_a = first[tensor.index], second[tensor.index], alone[tensor.index]
-                pairs = ((b_on_a, a), (b, b_on_a), (b, a))
-                yield LayerDivergence(step.node, tensor, *(compare_tensor(tensor, *pair) for pair in pairs))
+    errors = compare_layers(
+        programs[1], second, first, computed="actual", crossed=_on_the_same_inputs(programs, inputs)
+    )
+    return tuple(each for each in errors if each.is_split and each.tensor.type != "resource")
 
 
 def _keep_state(programs: Sequence[Program]) -> bool:

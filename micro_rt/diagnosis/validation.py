@@ -10,7 +10,7 @@ from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
 from micro_rt.oracles import Oracle
 from micro_rt.runtime.batch import computed_tensors, execute
-from micro_rt.runtime.comparison import Comparison, LayerDifference, compare_layers, compare_outputs
+from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import VectorSet
 
@@ -20,18 +20,18 @@ _CHUNK = 32
 
 @dataclass(frozen=True)
 class Validation:
-    """The oracle's values are the actual ones, and the target's the expected.
+    """A comparison in which the oracle's values are the actual ones, and the target's the expected.
 
-    If the outputs differ, ``layers`` compares what the oracle shows of each layer. Its vectors count along ``traced``.
+    If the outputs differ, ``layers`` compares what the oracle shows of each layer, on the vectors ``traced``.
     """
 
     outputs: Comparison
     traced: tuple[int, ...] = ()
-    layers: tuple[LayerDifference, ...] = ()
+    layers: tuple[LayerError, ...] = ()
 
     @property
-    def first_layer(self) -> LayerDifference | None:
-        return next((layer for layer in self.layers if layer.difference), None)
+    def first_layer(self) -> LayerError | None:
+        return next((layer for layer in self.layers if layer.total), None)
 
 
 def validate(
@@ -56,7 +56,9 @@ def validate(
     inputs = [array[traced] for array in vectors.inputs]
     theirs = _fitting(program, oracle.run(model.source, inputs, intermediates=True).tensors)
     ours = execute(program, inputs, keep=computed_tensors(program)).tensors
-    return Validation(outputs, tuple(traced), tuple(compare_layers(program, theirs, ours)))
+    given = dict(zip(model.main.inputs, inputs, strict=True))
+    layers = compare_layers(program, theirs | given, ours, computed="expected", numbers=traced)
+    return Validation(outputs, tuple(traced), tuple(layers))
 
 
 def _fitting(program: Program, tensors: Mapping[int, Array]) -> dict[int, Array]:

@@ -1,1 +1,1 @@
-"""The HTML pages of ``--report``. Python decides what is drawn and where; the templates only spell it."""
+"""One `Report` per result of a command: its text, its charts and its JSON."""

@@ -1,105 +1,126 @@
-"""The pages that compare a model's outputs with what they should be: ``validate``, and ``check`` as a replay."""
+"""The sections that ``check``, ``diff`` and ``validate`` share: how the outputs differ, and how each layer does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from micro_rt.bundles.bundle import Bundle
-from micro_rt.diagnosis.validation import Validation
-from micro_rt.files.text import counted
-from micro_rt.reports.bars import Bars, Row, error_bar, error_chart
-from micro_rt.reports.heat_map import HeatMap, heat_map
-from micro_rt.reports.memory_chart import memory_chart
-from micro_rt.reports.page import Figure, Notice, Page, Tone, hazard_notices
-from micro_rt.reports.saturation import saturation_on
-from micro_rt.runtime.comparison import Comparison, LayerDifference
-from micro_rt.runtime.memory import plan_memory
-from micro_rt.runtime.program import Program
-from micro_rt.stimuli.vector_set import VectorSet
-from micro_rt.targets.verdict import Finding
+import numpy as np
+
+from micro_rt.bits import number_text
+from micro_rt.bundles.layers import places_of
+from micro_rt.files.text import counted, listed
+from micro_rt.reports.charts.bars import Bar, LayerBars, error_bar, error_chart
+from micro_rt.reports.charts.heat_map import heat_map
+from micro_rt.reports.report import Block, Chart, Fact, Heading, Table, Text, Verdict
+from micro_rt.runtime.comparison import Comparison, Difference, LayerError
+from micro_rt.runtime.records import layer_record
 
 MOST_MAPS = 3
+_UNKNOWN = "?"
 
 
-def validation_page(subject: str, program: Program, vectors: VectorSet, oracle: str, validation: Validation) -> Page:
-    """``oracle`` names the real runtime and its version."""
-    sides = (program.target.name, "the oracle")
-    tone, verdict, summary = _verdict(validation.outputs, program.target.name, f"The oracle {oracle}")
-    facts, notices = comparison_facts(validation.outputs), hazard_notices(vectors.findings, program.target)
-    figures: list[Figure | None] = []
-    if (first := validation.first_layer) and first.difference:
-        facts["first to differ"] = str(first.node)
-        shown = {layer.node for layer in validation.layers}
-        if hidden := sum(step.node not in shown for step in program.steps[: first.node.operator.index]):
-            text = f"The oracle does not show {counted(hidden, 'layer')} before {first.node}."
-            notices.append(Notice("warn", "The difference may begin earlier", [text]))
-        figures.append(_layer_errors(validation.layers, len(validation.traced)))
-        if first.tensor not in program.model.outputs:
-            figures.append(heat_map(f"Where {first.node} differs", first.difference, sides, validation.traced))
-    figures += output_maps(validation.outputs, sides)
-    figures.append(saturation_on(program, vectors))
-    return Page("validate", subject, tone, verdict, summary, [program.target], facts, notices, figures)
-
-
-def replay_page(
-    bundle: Bundle,
-    program: Program,
-    comparison: Comparison,
-    layers: Sequence[LayerDifference],
-    findings: Iterable[Finding],
-) -> Page:
-    """``layers`` are those that the bundle stores."""
-    layers_differ = any(layer.difference for layer in layers)
-    figures = [
-        _layer_errors(layers, comparison.count) if layers_differ else None,
-        *output_maps(comparison, ("the bundle", program.target.name)),
-        saturation_on(program, bundle.vectors),
-        memory_chart(program, plan_memory(program)),
-    ]
-    verdict = _verdict(comparison, f"the bundle written for {bundle.target}", program.target.name)
-    if comparison.match and layers_differ:
-        verdict = "bad", "Mismatch", f"{program.target} gives the bundle's outputs, but not its layers."
-    notices = hazard_notices(findings, program.target)
-    facts = comparison_facts(comparison)
-    return Page("check", bundle_name(bundle), *verdict, [program.target], facts, notices, figures)
-
-
-def bundle_name(bundle: Bundle) -> str:
-    """Without the folders above it, which a page that is passed on should not give away."""
-    return bundle.manifest.folder.resolve().name
-
-
-def comparison_facts(comparison: Comparison) -> dict[str, str]:
-    if comparison.match:
-        return {"vectors compared": f"{comparison.count:,}", "differing elements": "0"}
+def comparison_record(comparison: Comparison) -> dict[str, object]:
+    outputs = {at: {"output": at, **_difference_record(each)} for at, each in comparison.differences.items()}
+    first = comparison.first_output
     return {
-        "differing vectors": f"{len(comparison.vectors):,} of {comparison.count:,}",
-        "differing elements": f"{sum(each.elements for each in comparison.differences.values()):,}",
-        "largest step": f"{comparison.largest_step:,}",
+        "match": comparison.match,
+        "count": comparison.count,
+        "differing_vectors": comparison.vectors,
+        "largest_step": comparison.largest_step,
+        "first_difference": None if first is None else outputs[first],
+        "differences": list(outputs.values()),
     }
 
 
-def output_maps(comparison: Comparison, sides: tuple[str, str]) -> list[HeatMap]:
-    differences = list(comparison.differences.items())
-    among = f" (one of {len(differences):,} that do)" if len(differences) > MOST_MAPS else ""
-    return [
-        heat_map(f"Where output {position} differs{among}", difference, sides)
-        for position, difference in differences[:MOST_MAPS]
-    ]
+def layers_record(layers: Sequence[LayerError], first: LayerError | None) -> dict[str, object]:
+    return {"first_layer": first and _layer_record(first), "layers": [_layer_record(layer) for layer in layers]}
 
 
-def _verdict(comparison: Comparison, expected: str, actual: str) -> tuple[Tone, str, str]:
-    if comparison.match:
-        return "good", "Match", f"{actual} equals {expected}, bit for bit, on {counted(comparison.count, 'vector')}."
-    return "bad", "Mismatch", f"{actual} differs from {expected}."
+def comparison_blocks(comparison: Comparison, expected: str, actual: str) -> Iterator[Block]:
+    """The verdict on a model's outputs. ``expected`` and ``actual`` name the two sides."""
+    vectors = counted(comparison.count, "vector")
+    if (position := comparison.first_output) is None:
+        yield Verdict.titled("good", "Match", f"{actual} equals {expected}, bit for bit, on {vectors}.")
+        return
+    share = f"{len(comparison.vectors):,} of {vectors}"
+    yield Verdict.titled("bad", "Mismatch", f"{actual} differs from {expected} on {share}.")
+    yield Fact("Vectors", _spans(comparison.vectors))
+    yield Fact("Largest step", f"{comparison.largest_step:,}")
+    difference = comparison.differences[position]
+    first = difference.first
+    place = f"vector {first.vector}, output {position} ({difference.tensor.name!r}), index {list(first.index)}"
+    yield Text(f"First difference: {place}", hang=2)
+    yield Table(["", ""], [(expected, number_text(first.expected)), (actual, number_text(first.actual))])
 
 
-def _layer_errors(layers: Sequence[LayerDifference], vectors: int) -> Bars:
-    first = next(layer for layer in layers if layer.difference)
-    rows = [
-        Row(layer.node, layer.tensor, [error_bar(layer.difference, "above")], "first" if layer is first else "")
-        for layer in layers
-    ]
+def output_maps(comparison: Comparison, sides: tuple[str, str]) -> Iterator[Chart]:
+    count = len(comparison.differences)
+    among = f" (one of {count:,} that do)" if count > MOST_MAPS else ""
+    for position, difference in list(comparison.differences.items())[:MOST_MAPS]:
+        yield Chart(partial(heat_map, f"Where output {position} differs{among}", difference, sides))
+
+
+def layer_blocks(
+    title: str, layers: Sequence[LayerError], first: LayerError, vectors: int, sides: tuple[str, str]
+) -> Iterator[Block]:
+    """Each layer's errors on that many ``vectors``. ``title`` says what the layer ``first`` is the first to do."""
+    yield Heading(f"{title}: {first.node}", "bad")
+    earlier = {
+        each.number for each in places_of(first.node.model) if each.operator and each.number < first.node.operator.index
+    }
+    if unseen := earlier - {each.node.operator.index for each in layers}:
+        yield Text(f"It may begin earlier: {counted(len(unseen), 'layer')} before it cannot be compared.", hang=2)
+    yield Text(f"Elements that differ in {counted(vectors, 'vector')} (largest step):")
+    rows = [LayerBars(each.node, each.tensor, _error_bars(each), "first" if each is first else "") for each in layers]
     caption = (
-        f"The share of each layer's elements that differ, and the largest step, on {counted(vectors, 'vector')}. "
-        "Past the first, a layer's error includes what it inherits."
+        "The share of each layer's elements that differ, and the largest step. Own: between the two kernels, on the"
+        " same input. Inherited: what comes of the difference in the layer's input."
     )
-    return error_chart(caption, ["elements that differ"], rows)
+    columns = ["own", "inherited", "total"]
+    cells = [
+        (layer.node.operator.index, layer.node.name, layer.tensor, *(bar.cell if bar else "-" for bar in row.bars))
+        for layer, row in zip(layers, rows, strict=True)
+    ]
+    yield Chart(partial(error_chart, caption, columns, rows), Table(["layer", "operator", "output", *columns], cells))
+    if any(layer.total and not layer.is_split for layer in layers):
+        yield Text(f"{_UNKNOWN} marks a layer that cannot run alone: it has state, or an input is unknown.", hang=2)
+    if (difference := first.own or first.total) and first.tensor not in first.node.model.outputs:
+        yield Chart(partial(heat_map, f"Where {first.node} differs", difference, sides))
+
+
+def _error_bars(layer: LayerError) -> list[Bar | None]:
+    total = error_bar(layer.total, "quiet")
+    if total and not layer.is_split:
+        unknown = Bar(0, "quiet", _UNKNOWN, "the layer cannot run alone", cell=_UNKNOWN)
+        return [unknown, unknown, total]
+    return [error_bar(layer.own, "above"), error_bar(layer.inherited, "below"), total]
+
+
+def _difference_record(difference: Difference) -> dict[str, object]:
+    return {
+        "tensor": difference.tensor.index,
+        "name": difference.tensor.name,
+        "differing_elements": difference.elements,
+        "compared_elements": difference.compared,
+        "largest_step": difference.largest_step,
+        **{key: getattr(difference.first, key) for key in ("vector", "index", "offset", "expected", "actual")},
+    }
+
+
+def _layer_record(layer: LayerError) -> dict[str, object]:
+    """An error is None if there is none, and has no key if it is unknown."""
+    total = layer.total
+    errors = {"own": layer.own, "inherited": layer.inherited} if layer.is_split else {}
+    return {
+        **layer_record(layer.node),
+        "tensor": layer.tensor.index,
+        "name": layer.tensor.name,
+        "differing_elements": total.elements if total else 0,
+        "largest_step": total.largest_step if total else 0,
+        **{name: each and _difference_record(each) for name, each in (errors | {"total": total}).items()},
+    }
+
+
+def _spans(numbers: Sequence[int], most: int = 12) -> str:
+    """Sorted numbers, as in ``0-3, 7``."""
+    runs = np.split(np.asarray(numbers), np.flatnonzero(np.diff(numbers) > 1)[:most] + 1)
+    return listed([f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs], most)

@@ -1,82 +1,87 @@
-"""A report as data, and as one self-contained file."""
+"""A report as one self-contained HTML page."""
 
 import base64
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
-from typing import ClassVar, Literal, TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from micro_rt.files.atomic import replace_file
+from micro_rt.errors import MicroRtError
 from micro_rt.files.text import printable
-from micro_rt.runtime.hazard_messages import by_hazard, places_named
-from micro_rt.targets.names import Target
-from micro_rt.targets.verdict import Finding
+from micro_rt.reports.charts.figure import Figure
+from micro_rt.reports.report import Chart, Fact, Heading, Report, Table, TargetLine, Text, Verdict
 from micro_rt.version import VERSION
 
-Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
-
 _LONGEST_TEXT = 1000
-_PLACES_NAMED = 6
+_MOST_LINES = 150
+"""Of one section or table. The page says how many more the command prints."""
 
 
-@dataclass(frozen=True)
-class Figure:
-    """A section of a page. ``kind`` names the template that draws it."""
+@dataclass
+class _Section:
+    """A heading, and what stands under it."""
 
-    kind: ClassVar[str]
-    title: str
-    caption: str
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A cause, a refusal or a hazard, in a box under the verdict."""
-
-    tone: Tone
-    title: str
-    paragraphs: Sequence[str]
+    heading: Heading
+    lines: list[Text | Table] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Page:
-    """``facts`` are the few numbers under the verdict, by their labels. A figure that is None is left out."""
+@dataclass
+class _Page:
+    """A report's blocks, sorted by where they stand on the page."""
 
-    command: str
-    subject: str
-    tone: Tone
-    verdict: str
-    summary: str
-    targets: Sequence[Target]
-    facts: Mapping[str, str]
-    notices: Sequence[Notice]
-    figures: Sequence[Figure | None]
-    remark: str = ""
+    verdict: Verdict | None = None
+    targets: list[TargetLine] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    header: _Section = field(default_factory=lambda: _Section(Heading("")))
+    sections: list[_Section] = field(default_factory=list)
+    charts: list[tuple[Figure, Table | None]] = field(default_factory=list)
 
-    def html(self) -> str:
-        environment = _templates()
-        style = environment.get_template("style.css").render()
-        digest = base64.b64encode(hashlib.sha256(style.encode("utf-8")).digest()).decode("ascii")
-        return environment.get_template("page.html.j2").render(page=self, style_digest=digest, version=VERSION)
-
-    def write(self, path: Path) -> None:
-        replace_file(path, self.html().encode("utf-8"))
+    def add_warning(self, title: str, text: str) -> None:
+        self.sections.append(_Section(Heading(title, "warn"), [Text(text)]))
 
 
-def hazard_notices(findings: Iterable[Finding], target: Target, *, met: bool = True) -> list[Notice]:
-    """``met`` says that the findings come from a run, and not from the model alone."""
-    notices = []
-    for hazard, group in by_hazard(findings).items():
-        places = places_named(group, _PLACES_NAMED)
-        when = ", on some inputs" if hazard.depends_on_values and not met else ""
-        detail = f" At {group[0].node}, {group[0].detail}." if group[0].detail else ""
-        title = f"Hazard {hazard.id} of {target}: {places}{when}"
-        advice = f"{hazard.advice} ({hazard.name})"
-        notices.append(Notice("warn", title, [f"{hazard.condition}{detail} {hazard.effect}", advice]))
-    return notices
+def render_page(report: Report, command: str, subject: str) -> str:
+    """``subject`` names the model or the bundle, without the folders that a page should not give away."""
+    environment = _templates()
+    style = environment.get_template("style.css").render()
+    digest = base64.b64encode(hashlib.sha256(style.encode("utf-8")).digest()).decode("ascii")
+    return environment.get_template("page.html.j2").render(
+        page=_laid_out(report), command=command, subject=subject, most=_MOST_LINES, style_digest=digest, version=VERSION
+    )
+
+
+def _laid_out(report: Report) -> _Page:
+    page = _Page()
+    section = page.header
+    for block in report.blocks():
+        match block:
+            case Verdict():
+                page.sections = [each for each in page.sections if each is not section]
+                page.verdict, section = block, page.header
+            case TargetLine():
+                page.targets.append(block)
+            case Fact():
+                page.facts.append(block)
+            case Heading():
+                page.sections.append(section := _Section(block))
+            case Chart(build, table):
+                figure = None
+                try:
+                    figure = build()
+                except MicroRtError as error:  # it may need a run that the verdict did not
+                    page.add_warning("A chart is left out", str(error))
+                if figure:
+                    page.charts.append((figure, table))
+                elif table:
+                    section.lines.append(table)
+            case Text(has_path=True) | Text(text=""):
+                pass
+            case _:
+                section.lines.append(block)
+    for warning in report.warnings():
+        page.add_warning("Warning", warning)
+    return page
 
 
 @cache
@@ -95,7 +100,7 @@ def _templates() -> Environment:
 
 
 def _shown(value: object) -> object:
-    """Text of bounded length, with escapes for what has no glyph or would turn the line around."""
+    """Text of bounded length, with escapes for unprintable and bidirectional control characters."""
     if type(value) is not str:
         return value
     return printable(value[:_LONGEST_TEXT]) + ("…" if len(value) > _LONGEST_TEXT else "")

@@ -1,4 +1,4 @@
-"""Targets, tensors and hazards as plain data, the same in a manifest and in a command's JSON."""
+"""Targets, tensors, hazards and errors as plain data, the same in a manifest and in a command's JSON."""
 
 import json
 import math
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from micro_rt.errors import StatusError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.runtime.hazard_messages import by_hazard
@@ -43,6 +44,11 @@ def hazard_records(findings: Iterable[Finding]) -> list[dict[str, Any]]:
         }
         for hazard, group in by_hazard(findings).items()
     ]
+
+
+def error_record(error: BaseException) -> dict[str, Any]:
+    status = {"status": error.status.name} if isinstance(error, StatusError) else {}
+    return {"kind": type(error).__name__, "message": str(error), **status}
 
 
 def to_json(record: Mapping[str, object], indent: int | None = None) -> str:

@@ -5,16 +5,15 @@ from pathlib import Path
 import click
 
 from micro_rt.bundles.assembly import draft_bundle
-from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix, flash_bytes
+from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix
 from micro_rt.bundles.cutting import cut_out, require_separable
 from micro_rt.bundles.folder import require_writable
-from micro_rt.bundles.kernel_header import HEADER
 from micro_rt.bundles.manifest import checksum
-from micro_rt.cli import describe, options, terminal
+from micro_rt.cli import options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
-from micro_rt.files.text import counted
 from micro_rt.model.reader import load
+from micro_rt.reports.bundles import CutReport
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.observation import step_at
 from micro_rt.runtime.records import layer_record
@@ -51,21 +50,12 @@ def command(
     node = step_at(program, layer).node
     require_separable(node)
     cut = cut_out(program, node, inputs.filled_up(program, count, DEFAULT_COUNT, seed, "auto", None))
-    describe.warn_of_hazards(cut.vectors.findings, program.target)
     for text in cut.notes:
         terminal.note(text)
     cut_from = {"model_sha256": checksum(program.model.source), **layer_record(node)}
     draft = draft_bundle(cut.program, cut.vectors, seed, prefix, cut_from=cut_from)
-    files, size = draft.write(folder), flash_bytes(cut.program.model, len(cut.vectors))
-    if as_json:
-        written = {"files": sorted(files), "flash_bytes": size, "notes": cut.notes}
-        terminal.print_json({"folder": str(folder), **draft.entries, **written})
-        return
-    describe.say_target(program.target)
-    vectors = counted(len(cut.vectors), "vector") + " as one sequence" * cut.program.keeps_state
-    terminal.say(f"Wrote {node} and {vectors} to {folder} ({size:,} bytes of flash):", hang=2)
-    terminal.say(", ".join(sorted(files)), indent=2)
-    terminal.say(f"Alone it gives the same outputs as inside the model. Its KernelData is in {HEADER}.", hang=2)
+    files = draft.write(folder)
+    terminal.show(CutReport(folder, cut.program, cut.vectors, draft.entries, files, node, cut.notes), as_json)
 
 
 def _require_room(folder: Path, sources: list[Path]) -> None:

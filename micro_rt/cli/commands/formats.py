@@ -1,18 +1,16 @@
 """``micro-rt formats``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from micro_rt.cli import describe, options, terminal
+from micro_rt.cli import options, terminal
 from micro_rt.cli.input_files import InputFiles, input_files
-from micro_rt.files.text import counted
 from micro_rt.model.reader import load
+from micro_rt.reports.formats import FormatsReport
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.records import target_record
 from micro_rt.workbench.arguments import DEFAULT_COUNT
-from micro_rt.workbench.format_comparison import TENSORS, FormatReport, compare_format
+from micro_rt.workbench.format_comparison import TENSORS, compare_format
 from micro_rt.workbench.formats import FORMATS, format_named
 
 _USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
@@ -58,44 +56,13 @@ def command(
         format_named(name)
     program = program_for(model := load(model_path), target)
     given = inputs.read(program) if inputs.arguments else None
-    with describe.hazards_as_warnings():
-        reports = [
+    with terminal.hazards_as_warnings():
+        results = [
             compare_format(
                 model, name, given, tensors=tensors, operator=operator, target=target, count=count, seed=seed
             )
             for name in names
         ]
-    if as_json:
-        terminal.print_json(
-            {**target_record(program.target), "tensors": tensors, "formats": list(map(asdict, reports))}
-        )
-        return
-    if given is None:
+    if given is None and not as_json:
         terminal.note("errors on seeded vectors can be far from those on real data; give some with --input")
-    describe.say_target(program.target)
-    terminal.say(
-        f"Stored: {tensors}. Errors are relative to the target's values, on {counted(reports[0].count, 'vector')}."
-    )
-    for report in reports:
-        _show(report)
-
-
-def _show(report: FormatReport) -> None:
-    sizes = f": {report.weights_bytes:,} bytes of weights become {report.stored_bytes:,}"
-    terminal.heading(report.format + sizes * bool(report.weights_bytes))
-    rows = [
-        (
-            layer.index,
-            layer.operator,
-            "-" if layer.own_error is None else _percent(layer.own_error),
-            _percent(layer.error),
-            f"{layer.largest_error:.3g}",
-            f"{layer.differing:,} of {layer.compared:,}",
-        )
-        for layer in report.layers
-    ]
-    terminal.table(["layer", "operator", "own error", "error", "largest error", "values that differ"], rows)
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    terminal.show(FormatsReport(program.target, tensors, results), as_json)

@@ -2,33 +2,32 @@
 
 import contextlib
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.folder import require_writable
-from micro_rt.cli import describe, options, terminal
+from micro_rt.cli import options, terminal
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
+from micro_rt.reports.kernel import KernelComparisonReport
+from micro_rt.reports.report import Text
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.records import target_record
 from micro_rt.runtime.user_kernels.c_kernel import HEADER
 from micro_rt.runtime.validation import vector_count
 from micro_rt.stimuli.vector_set import make_vectors
-from micro_rt.targets.names import parse_target
 from micro_rt.workbench.arguments import DEFAULT_COUNT
 from micro_rt.workbench.generation import TYPES
 from micro_rt.workbench.kernel_comparison import compare_kernel
-from micro_rt.workbench.kernel_report import Counterexample, KernelReport
+from micro_rt.workbench.kernel_report import Counterexample
 
 
 def _print_header(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:
     if is_set:
         for line in HEADER.read_text(encoding="ascii").splitlines():
-            terminal.say(line)
+            terminal.draw(Text(line))
         context.exit()
 
 
@@ -73,32 +72,15 @@ def command(
         raise click.UsageError("--input needs --model.", click.get_current_context())
     model = load(model_path) if model_path else None
     given = inputs.read(program_for(model, target)) if model and inputs.arguments else None
-    with describe.hazards_as_warnings(), contextlib.redirect_stdout(sys.stderr):  # the kernel may print
-        report = compare_kernel(source, operator, model, given, target=target, dtype=type_name, count=count, seed=seed)
-    if folder and report.counterexample:
-        _save(report.counterexample, report.target, seed, folder)
-    if as_json:
-        terminal.print_json(_record(report))
-    else:
-        describe.say_target(parse_target(report.target))
-        verdict, *rest = str(report).splitlines()
-        terminal.say(verdict, colour="green" if report else "red")
-        for line in rest:
-            terminal.say(line, hang=4)
-    return ExitCode.OK if report else ExitCode.MISMATCH
+    with terminal.hazards_as_warnings(), contextlib.redirect_stdout(sys.stderr):  # the kernel may print
+        result = compare_kernel(source, operator, model, given, target=target, dtype=type_name, count=count, seed=seed)
+    if folder and result.counterexample:
+        _save(result.counterexample, result.target, seed, folder)
+    terminal.show(KernelComparisonReport(result), as_json)
+    return ExitCode.OK if result else ExitCode.MISMATCH
 
 
 def _save(case: Counterexample, target: str, seed: int, folder: Path) -> None:
     program = program_for(case.model, target)
     draft_bundle(program, make_vectors(program, vector_count(case.inputs), seed, case.inputs), seed).write(folder)
     terminal.note(f"the case is now a bundle in {folder}")
-
-
-def _record(report: KernelReport) -> dict[str, object]:
-    case = report.counterexample
-    return {
-        **{key: getattr(report, key) for key in ("match", "kernel", "compared", "differing", "largest_step")},
-        **target_record(parse_target(report.target)),
-        "layers": [asdict(layer) for layer in report.layers],
-        "counterexample": case and {key: value for key, value in vars(case).items() if key != "model"},
-    }

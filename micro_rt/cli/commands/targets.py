@@ -2,76 +2,12 @@
 
 import click
 
-from micro_kernels.primitives.cpu import CPUS
 from micro_rt.cli import options, terminal
-from micro_rt.targets.declaration import Option, Runtime
-from micro_rt.targets.names import all_runtimes, parse_target, target_names
-
-_CAVEAT = (
-    "Cortex-M results were recorded under QEMU with GCC 12.2 and newlib 3.3, not on silicon. On cortex-m55, float "
-    "operators that CMSIS-NN's glue does not hold are derived."
-)
+from micro_rt.reports.targets import TargetsReport
 
 
 @click.command("targets", cls=options.Command)
 @options.as_json
 def command(as_json: bool) -> None:
     """List the runtimes, CPUs and options, and what is verified."""
-    if as_json:
-        terminal.print_json(_record(all_runtimes()))
-    else:
-        _show(all_runtimes())
-
-
-def _record(runtimes: list[Runtime]) -> dict[str, object]:
-    return {
-        "runtimes": [{"name": each.name, "upstream": each.upstream, "cpus": list(each.cpus)} for each in runtimes],
-        "cpus": [
-            {"name": name, "fused_multiply_add": cpu.contracts, "libm": cpu.libm.name, "casts": cpu.casts.value}
-            for name, cpu in CPUS.items()
-        ],
-        "options": [
-            {"name": option.name, "meaning": option.meaning, "runtimes": names} for option, names in _offers(runtimes)
-        ],
-        "targets": [{"name": name, "verified": parse_target(name).verified} for name in target_names()],
-        "caveat": _CAVEAT,
-    }
-
-
-def _show(runtimes: list[Runtime]) -> None:
-    terminal.say("A target is RUNTIME[@CPU][+OPTION...], such as cmsis-nn@cortex-m4.")
-    terminal.heading("Runtimes")
-    terminal.table(["", ""], [(each.name, each.upstream) for each in runtimes])
-    terminal.heading("CPUs")
-    terminal.table(
-        ["", "multiply-add", "libm", "casts"],
-        [(name, "fused" if cpu.contracts else "apart", cpu.libm.name, cpu.casts.value) for name, cpu in CPUS.items()],
-    )
-    terminal.heading("Options")
-    terminal.table(["", ""], [(option.name, _describe(option, names)) for option, names in _offers(runtimes)])
-    terminal.heading("Verified against recordings, or derived from source")
-    terminal.table(["", *CPUS], [(each.name, *(_standing(each, cpu) for cpu in CPUS)) for each in runtimes])
-    with_options = ", ".join(name for each in runtimes for name in each.verified if "+" in name)
-    terminal.say(f"With options, these are verified and the rest derived: {with_options}", indent=2)
-    terminal.say(_CAVEAT, indent=2)
-
-
-def _standing(runtime: Runtime, cpu: str) -> str:
-    if cpu not in runtime.cpus:
-        return "-"
-    return "verified" if parse_target(f"{runtime.name}@{cpu}").verified else "derived"
-
-
-def _offers(runtimes: list[Runtime]) -> list[tuple[Option, list[str]]]:
-    """Each option once, with the runtimes that offer it."""
-    offers: dict[str, tuple[Option, list[str]]] = {}
-    for runtime in runtimes:
-        for option in runtime.options:
-            offers.setdefault(option.name, (option, []))[1].append(runtime.name)
-    return list(offers.values())
-
-
-def _describe(option: Option, runtimes: list[str]) -> str:
-    cpus = [name for name, cpu in CPUS.items() if option.fits(cpu)]
-    where = "" if len(cpus) == len(CPUS) else f" on {', '.join(cpus)}"
-    return f"{option.meaning}. For {', '.join(runtimes)}{where}."
+    terminal.show(TargetsReport(), as_json)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar
 
-from micro_rt.reports.bars import named
-from micro_rt.reports.page import Figure
+from micro_rt.reports.charts.figure import Figure, named
 from micro_rt.runtime.memory import Buffer, MemoryPlan
 from micro_rt.runtime.memory.plan import bytes_in_use
 from micro_rt.runtime.program import Program
@@ -24,8 +23,8 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Block:
-    """Bytes from ``offset`` that are held from time ``first`` to ``last``. ``colour`` is a key of the legend."""
+class Rectangle:
+    """The bytes from ``offset`` that are held from time ``first`` to ``last``. ``colour`` is a key of the legend."""
 
     first: int
     last: int
@@ -38,13 +37,13 @@ class Block:
 
 @dataclass(frozen=True)
 class MemoryChart(Figure):
-    """``busiest`` is the first of the ``times`` at which the most bytes are alive."""
+    """A chart of buffers over time. ``busiest`` is the first of the ``times`` at which the most bytes are alive."""
 
     kind: ClassVar[str] = "memory_chart"
     size: int
     times: int
     busiest: int
-    blocks: Sequence[Block]
+    blocks: Sequence[Rectangle]
     time_labels: dict[int, str]
     byte_labels: Sequence[int]
     legend: dict[str, str]
@@ -88,7 +87,7 @@ def _layers_by_time(program: Program, buffers: Sequence[Buffer], times: int) -> 
     return {0: "in"} | {time: str(node.operator.index) for time, node in writers if node and not node.subgraph_index}
 
 
-def _blocks(program: Program, plan: MemoryPlan, buffers: Sequence[Buffer], times: int) -> list[Block] | None:
+def _blocks(program: Program, plan: MemoryPlan, buffers: Sequence[Buffer], times: int) -> list[Rectangle] | None:
     """None if they are too many."""
     if len(buffers) > _MOST_BLOCKS:
         return None
@@ -110,22 +109,22 @@ def _stacked(buffers: Sequence[Buffer], times: int) -> Iterator[tuple[Buffer, in
             tops[time] += buffer.size
 
 
-def _block(program: Program, buffer: Buffer, first: int, last: int, offset: int) -> Block:
+def _block(program: Program, buffer: Buffer, first: int, last: int, offset: int) -> Rectangle:
     tensor, model = buffer.tensor, program.model
     place = "" if buffer.offset is None else f" at offset {buffer.offset:,}"
     if tensor is None:
-        return Block(first, last, offset, buffer.size, "scratch", f"{buffer}: {buffer.size:,} bytes{place}")
+        return Rectangle(first, last, offset, buffer.size, "scratch", f"{buffer}: {buffer.size:,} bytes{place}")
     colour = "input" if tensor in model.inputs else "output" if tensor in model.outputs else "inner"
     tooltip = f"{buffer}, {named(tensor)}: {buffer.size:,} bytes{place}"
     if buffer.writer:
         tooltip += f", written by {buffer.writer}"
     if buffer.overwrites:
         tooltip += f", over {', '.join(map(str, buffer.overwrites[:4]))}{', ...' * (len(buffer.overwrites) > 4)}"
-    return Block(first, last, offset, buffer.size, colour, tooltip, tensor.index)
+    return Rectangle(first, last, offset, buffer.size, colour, tooltip, tensor.index)
 
 
-def _profile(in_use: Sequence[int]) -> Iterator[Block]:
+def _profile(in_use: Sequence[int]) -> Iterator[Rectangle]:
     width = -(-len(in_use) // _PROFILE_COLUMNS)
     for first in range(0, len(in_use), width):
         stretch = in_use[first : first + width]
-        yield Block(first, first + len(stretch) - 1, 0, max(stretch), "profile", f"up to {max(stretch):,} bytes")
+        yield Rectangle(first, first + len(stretch) - 1, 0, max(stretch), "profile", f"up to {max(stretch):,} bytes")

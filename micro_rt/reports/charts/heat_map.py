@@ -10,8 +10,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.bits import differing, is_above, steps_between
 from micro_rt.files.text import counted
-from micro_rt.reports.bars import named
-from micro_rt.reports.page import Figure
+from micro_rt.reports.charts.figure import Figure, named
 from micro_rt.runtime.comparison import Difference
 
 _ROW_LENGTH = 64
@@ -42,7 +41,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Panel:
-    """``strokes`` has an SVG path for each shade, through its cells. ``cells`` are those that get a tooltip."""
+    """One grid. ``strokes`` has an SVG path through the cells of each shade. ``cells`` are those with a tooltip."""
 
     label: str
     differing: int
@@ -68,21 +67,22 @@ class HeatMap(Figure):
 
 @dataclass(frozen=True)
 class _Layout:
-    """``places`` is (panels, rows, columns) of positions in the shown vectors laid end to end; -1 pads."""
+    """A grid of elements: ``places`` is (panels, rows, columns) of offsets into the shown vectors, or -1 to pad."""
 
     places: Ints
     description: str
     row_numbers: Sequence[int]
 
 
-def heat_map(title: str, difference: Difference, sides: tuple[str, str], numbers: Sequence[int] = ()) -> HeatMap:
-    """``sides`` name the expected and the actual values. ``numbers`` are those of the vectors, if not 0, 1, ..."""
+def heat_map(title: str, difference: Difference, sides: tuple[str, str]) -> HeatMap:
+    """``sides`` name the expected and the actual values."""
     tensor = difference.tensor
-    numbers = numbers or range(len(difference.actual))
-    is_small = tensor.size <= _ROW_LENGTH and (len(numbers) > 1 or sum(extent > 1 for extent in tensor.shape) < 2)
+    is_small = tensor.size <= _ROW_LENGTH and (
+        len(difference.actual) > 1 or sum(extent > 1 for extent in tensor.shape) < 2
+    )
     differ = differing(difference.actual, difference.expected).any(axis=1)
     vectors = np.flatnonzero(differ)[: _MOST_VECTORS if is_small else 1].tolist()
-    shown = [numbers[vector] for vector in vectors]
+    shown = difference.vectors[: len(vectors)]
     actual, expected = difference.actual[vectors].ravel(), difference.expected[vectors].ravel()
     steps = steps_between(actual, expected)
     levels = _levels(steps) * np.where(is_above(actual, expected), 1, -1)

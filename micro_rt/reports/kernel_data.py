@@ -6,6 +6,8 @@ from enum import Enum
 
 import numpy as np
 
+from micro_rt.reports.report import Text
+
 _LONGEST_RECORDED = 4096
 _LONGEST_SHOWN = 4
 
@@ -28,7 +30,11 @@ def as_record(value: object) -> object:
     return getattr(getattr(value, "func", value), "__name__", type(value).__name__)
 
 
-def as_lines(record: object, path: str = "") -> Iterator[str]:
+def as_text(params: object, indent: int) -> Iterator[Text]:
+    return (Text(line, indent=indent, hang=2) for line in _lines(as_record(params)))
+
+
+def _lines(record: object, path: str = "") -> Iterator[str]:
     """One line of ``field=value`` for each struct in a record, after the name of the field that holds it."""
     if isinstance(record, list):
         record = {f"{path}[{position}]": each for position, each in enumerate(record)}
@@ -38,7 +44,7 @@ def as_lines(record: object, path: str = "") -> Iterator[str]:
     if plain := [f"{name}={_text(value)}" for name, value in record.items() if not (name in nested or value is None)]:
         yield f"{path}: {' '.join(plain)}" if path else " ".join(plain)
     for name, value in nested.items():
-        yield from as_lines(value, f"{path}.{name}" if path and not name.startswith(f"{path}[") else name)
+        yield from _lines(value, f"{path}.{name}" if path and not name.startswith(f"{path}[") else name)
 
 
 def _holds_struct(value: object) -> bool:

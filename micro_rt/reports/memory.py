@@ -1,7 +1,11 @@
 """A memory plan, for people and as JSON."""
 
-from micro_rt.cli import terminal
+from collections.abc import Iterator
+
+from micro_rt.reports.charts.memory_chart import memory_chart
+from micro_rt.reports.report import Block, Chart, Heading, Table, Text
 from micro_rt.runtime.memory import Buffer, MemoryPlan
+from micro_rt.runtime.program import Program
 
 
 def memory_record(plan: MemoryPlan) -> dict[str, object]:
@@ -28,17 +32,18 @@ def memory_record(plan: MemoryPlan) -> dict[str, object]:
     }
 
 
-def show_memory(plan: MemoryPlan) -> None:
-    terminal.heading("Memory")
+def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
+    yield Heading("Memory")
     what = "of arena for" if plan.allocator == "arena" else "of heap at the peak of"
     certainty = "exact" if plan.exact else f"estimated: {'; '.join(plan.doubts)}"
-    terminal.say(f"{plan.activations_bytes:,} bytes {what} activations and scratch ({certainty}).", indent=2, hang=2)
-    terminal.say(f"Left out: {'; '.join(plan.left_out)}.", indent=2, hang=2)
+    yield Text(f"{plan.activations_bytes:,} bytes {what} activations and scratch ({certainty}).", indent=2, hang=2)
+    yield Text(f"Left out: {'; '.join(plan.left_out)}.", indent=2, hang=2)
     used = [buffer for buffer in plan.buffers if buffer.first >= 0]
     if plan.allocator == "arena":
-        terminal.table(["offset", *_COLUMNS], ([buffer.offset, *_row(buffer)] for buffer in used))
+        table = Table(["offset", *_COLUMNS], [[buffer.offset, *_row(buffer)] for buffer in used])
     else:
-        terminal.table(_COLUMNS, map(_row, used))
+        table = Table(_COLUMNS, [_row(buffer) for buffer in used])
+    yield Chart(lambda: memory_chart(program, plan), table)
 
 
 _COLUMNS = ["bytes", "buffer", "written by", "overwrites"]

@@ -1,47 +1,27 @@
-"""``--effort``, and the strength of a bundle's vectors as text."""
+"""The strength of a bundle's vectors: the faults that they catch and miss."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import click
-
-from micro_rt.cli import terminal
 from micro_rt.files.text import counted
+from micro_rt.reports.report import Block, Table, Text
 from micro_rt.stimuli.strength import Strength
 
-_MOST_EFFORT = 10_000
 _LAYERS_IN_FULL = 4
 
 
-def _checked(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if math.isnan(value):
-        raise click.BadParameter("nan is not a number.")
-    return value
-
-
-effort = click.option(
-    "--effort",
-    type=click.FloatRange(0, _MOST_EFFORT),
-    default=1,
-    callback=_checked,
-    metavar="X",
-    help="Aim at faults with X times the default work; 0 gives seeded vectors only.",
-)
-
-
-def show_strength(strength: Strength) -> None:
+def strength_blocks(strength: Strength) -> Iterator[Block]:
     """A row per layer for a few layers, and otherwise a row per fault."""
     if not strength.faults:
-        terminal.say("Strength: no known fault applies to this model's layers.")
+        yield Text("Strength: no known fault applies to this model's layers.")
         return
     bound = "" if strength.is_exact else "at least "
-    terminal.say(f"Strength: the outputs show {bound}{strength.caught} of {counted(strength.faults, 'fault')}.")
+    yield Text(f"Strength: the outputs show {bound}{strength.caught} of {counted(strength.faults, 'fault')}.")
     if len(strength.layers) <= _LAYERS_IN_FULL:
         for layer in strength.layers:
-            terminal.say(str(layer.node), indent=2)
+            yield Text(str(layer.node), indent=2)
             for verdict, names in (("caught", layer.caught), ("missed", layer.missed)):
                 if names:
-                    terminal.say(f"{verdict}: {', '.join(names)}", indent=4, hang=8)
+                    yield Text(f"{verdict}: {', '.join(names)}", indent=4, hang=8)
     else:
         layers: dict[str, tuple[list[tuple[int, int]], list[tuple[int, int]]]] = {}
         for layer in strength.layers:
@@ -49,9 +29,9 @@ def show_strength(strength: Strength) -> None:
                 place = layer.node.subgraph_index, layer.node.operator.index
                 layers.setdefault(name, ([], []))[name in layer.missed].append(place)
         rows = [(name, _ranges(caught), _ranges(missed)) for name, (caught, missed) in sorted(layers.items())]
-        terminal.table(("fault", "caught in layers", "missed in layers"), rows)
+        yield Table(("fault", "caught in layers", "missed in layers"), rows)
     if not strength.is_exact:
-        terminal.say("The budget ended before every vector had met every fault. --effort raises it.", indent=2)
+        yield Text("The budget ended before every vector was tried against every fault. --effort raises it.", indent=2)
 
 
 def _ranges(places: Sequence[tuple[int, int]]) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from micro_rt.files.text import excerpt
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.reports.page import Figure, Tone
+from micro_rt.reports.charts.figure import Figure, named
+from micro_rt.reports.report import Tone
 from micro_rt.runtime.comparison import Difference
 
 _MOST_ROWS = 150
@@ -15,24 +15,25 @@ _MOST_ROWS = 150
 
 @dataclass(frozen=True)
 class Bar:
-    """``colour`` is a class of the style sheet."""
+    """One bar. ``colour`` is a class of the style sheet, and ``cell`` stands for the bar in a table."""
 
     value: float
     colour: str
     text: str
     tooltip: str
     aside: str = ""
+    cell: str = ""
 
 
 @dataclass(frozen=True)
-class Row:
-    """A bar that is None is drawn as nothing. ``tag`` singles the layer out. A model's input has no ``node``."""
+class LayerBars:
+    """One layer's row, where None is no bar. ``tag`` singles the layer out. A model's input has no ``node``."""
 
     node: Node | None
     tensor: Tensor | None
     bars: Sequence[Bar | None]
     tag: str = ""
-    tone: Tone = "bad"
+    tone: Tone | None = "bad"
 
     @property
     def tooltip(self) -> str:
@@ -40,12 +41,12 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Bars(Figure):
-    """``scales`` has, for each column, the value of a bar that fills it."""
+class BarChart(Figure):
+    """A chart with a row per layer. ``scales`` has, for each column, the value of a bar that fills it."""
 
     kind: ClassVar[str] = "bars"
     columns: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[LayerBars]
     scales: Sequence[float]
 
     @property
@@ -54,21 +55,23 @@ class Bars(Figure):
         return max(1, -(-len(self.rows) // _MOST_ROWS))
 
     @property
-    def drawn(self) -> list[Row]:
+    def drawn(self) -> list[LayerBars]:
         groups = (self.rows[start : start + self.stride] for start in range(0, len(self.rows), self.stride))
         return [max(group, key=_prominence) for group in groups]
 
 
-def longest(rows: Sequence[Row], column: int | None = None) -> float:
+def longest(rows: Sequence[LayerBars], column: int | None = None) -> float:
     """The largest value in one column, or in all."""
     bars = (bar for row in rows for at, bar in enumerate(row.bars) if bar and column in (None, at))
     return max((bar.value for bar in bars), default=0)
 
 
-def error_chart(caption: str, columns: Sequence[str], rows: Sequence[Row]) -> Bars:
+def error_chart(caption: str, columns: Sequence[str], rows: Sequence[LayerBars]) -> BarChart:
     """Shares on one round scale, which the caption states: rounding errors would vanish on that of 100%."""
     scale = next(percent for percent in (1, 2, 5, 10, 20, 50, 100) if percent / 100 >= longest(rows))
-    return Bars("Error per layer", f"{caption} A full bar is {scale}%.", columns, rows, [scale / 100] * len(columns))
+    return BarChart(
+        "Error per layer", f"{caption} A full bar is {scale}%.", columns, rows, [scale / 100] * len(columns)
+    )
 
 
 def error_bar(difference: Difference | None, colour: str) -> Bar | None:
@@ -76,11 +79,7 @@ def error_bar(difference: Difference | None, colour: str) -> Bar | None:
         return None
     part, whole, step = difference.elements, difference.compared, difference.largest_step
     tooltip = f"{part:,} of {whole:,} elements differ; the largest step is {step:,}"
-    return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{_abridged(step)}")
-
-
-def named(tensor: Tensor) -> str:
-    return f"{excerpt(tensor.name, 80)}, {tensor}"
+    return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{_abridged(step)}", f"{part:,} ({step:,})")
 
 
 def percentage(part: int, whole: int) -> str:
@@ -95,5 +94,5 @@ def _abridged(number: int) -> str:
     return f"{number:,}" if number < 10**4 else f"{number:.1e}".replace("e+0", "e").replace("e+", "e")
 
 
-def _prominence(row: Row) -> tuple[bool, bool, float]:
+def _prominence(row: LayerBars) -> tuple[bool, bool, float]:
     return bool(row.tag) and row.tone == "bad", bool(row.tag), longest([row])

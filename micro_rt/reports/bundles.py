@@ -1,0 +1,88 @@
+"""The reports of ``golden`` and ``cut``, which write a bundle."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from micro_rt.bundles.c_export import flash_bytes
+from micro_rt.bundles.firmware import GLUE
+from micro_rt.bundles.kernel_header import HEADER
+from micro_rt.bundles.layers import LAYERS_HEADER
+from micro_rt.files.text import counted
+from micro_rt.operators.node import Node
+from micro_rt.reports.report import Block, Report, TargetLine, Text
+from micro_rt.reports.strength import strength_blocks
+from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.runtime.program import Program
+from micro_rt.stimuli.strength import Strength
+from micro_rt.stimuli.vector_set import VectorSet
+
+
+@dataclass(frozen=True)
+class _BundleReport(Report):
+    """A bundle that was written. ``entries`` are its manifest's."""
+
+    folder: Path
+    program: Program
+    vectors: VectorSet
+    entries: Mapping[str, object]
+    files: Collection[str]
+
+    def record(self) -> dict[str, object]:
+        return {"folder": str(self.folder), **self.entries, "files": sorted(self.files), "flash_bytes": self._flash}
+
+    def warnings(self) -> Iterator[str]:
+        yield from hazard_messages(self.vectors.findings, self.program.target)
+
+    @property
+    def _flash(self) -> int:
+        return flash_bytes(self.program.model, len(self.vectors))
+
+    def _wrote(self, also: str = "") -> Text:
+        vectors = counted(len(self.vectors), "vector") + " as one sequence" * self.program.keeps_state
+        return Text(f"Wrote {also}{vectors} to {self.folder} ({self._flash:,} bytes of flash):", hang=2, has_path=True)
+
+
+@dataclass(frozen=True)
+class GoldenReport(_BundleReport):
+    """The bundle of a whole model, and the faults that its vectors catch."""
+
+    strength: Strength | None
+
+    def blocks(self) -> Iterator[Block]:
+        prefix, origins = self.entries["prefix"], Counter(self.vectors.origins)
+        yield TargetLine(self.program.target)
+        yield self._wrote()
+        yield Text(", ".join(f"{count} {origin}" for origin, count in origins.items()), indent=2)
+        yield Text(", ".join(sorted(self.files)), indent=2)
+        supplied = f"{prefix}_invoke()" + f" and {prefix}_reset()" * self.program.keeps_state
+        to_do = f"golden_selftest.c and {GLUE}" if GLUE in self.files else f"golden_selftest.c, supply {supplied}"
+        yield Text(f"In the firmware: compile {to_do}, and call {prefix}_selftest().", hang=2)
+        if LAYERS_HEADER in self.files and GLUE not in self.files:
+            to_do = f"include {LAYERS_HEADER}, supply {prefix}_print(), and call {prefix}_print_layers()"
+            yield Text(f"For a checksum per layer: {to_do}.", hang=2)
+        if self.strength:
+            yield from strength_blocks(self.strength)
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        if conversion := self.program.target.runtime.conversion_needed(self.program.model):
+            yield conversion + f" {GLUE} holds a converted copy." * (GLUE in self.files)
+
+
+@dataclass(frozen=True)
+class CutReport(_BundleReport):
+    """The bundle of one ``layer`` of a larger model."""
+
+    layer: Node
+    notes: Collection[str]
+
+    def blocks(self) -> Iterator[Block]:
+        yield TargetLine(self.program.target)
+        yield self._wrote(f"{self.layer} and ")
+        yield Text(", ".join(sorted(self.files)), indent=2)
+        yield Text(f"Alone it gives the same outputs as inside the model. Its KernelData is in {HEADER}.", hang=2)
+
+    def record(self) -> dict[str, object]:
+        return {**super().record(), "notes": self.notes}

@@ -1,0 +1,1 @@
+"""The figures of an HTML page, as data for the templates."""

@@ -1,0 +1,71 @@
+"""The report of ``diff``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from micro_rt.diagnosis.divergence import Divergence
+from micro_rt.files.text import counted
+from micro_rt.reports import comparisons
+from micro_rt.reports.charts.saturation import saturation_chart
+from micro_rt.reports.report import Block, Chart, Report, TargetLine, Text, Verdict
+from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.runtime.records import hazard_records, target_record
+
+
+@dataclass(frozen=True)
+class DiffReport(Report):
+    """Where two targets differ. ``saved`` is the file with the input that shows it."""
+
+    divergence: Divergence
+    saved: Path | None
+
+    def blocks(self) -> Iterator[Block]:
+        found = self.divergence
+        sides = found.programs[0].target.name, found.programs[1].target.name
+        yield from (TargetLine(program.target) for program in found.programs)
+        tried = counted(found.tried - found.skipped, "vector")
+        if found.outputs.match:
+            equal = f"the outputs are equal on {tried}."
+            if found.first_layer:
+                yield Verdict.titled("warn", "Only inner layers differ", equal)
+            else:
+                yield Verdict.titled("good", "No difference found", equal)
+            yield Text("This is no proof that they always are. --count, --seed and --input try others.", hang=2)
+        else:
+            yield Text(f"Tried {tried} of a budget of {found.budget:,}, in rounds. In the last round:")
+            yield from comparisons.comparison_blocks(found.outputs, *sides)
+        if first := found.first_layer:
+            title = "First layer with an error of its own"
+            yield from comparisons.layer_blocks(title, found.layers, first, found.outputs.count, sides)
+        yield from comparisons.output_maps(found.outputs, sides)
+        origin = "The inputs are from the search: seeded, unless you gave inputs."
+        yield Chart(lambda: saturation_chart(found.programs[0], found.inputs, origin))
+        if witness := found.witness:
+            what = f"sequence of {len(witness[0]):,} vectors" if len(witness[0]) > 1 else "input"
+            yield Text()
+            if self.saved:
+                yield Text(f"Saved the {what} that shows it to {self.saved}.", has_path=True)
+            else:
+                yield Text(f"-o FILE saves the {what} that shows it.")
+
+    def record(self) -> dict[str, object]:
+        found = self.divergence
+        targets = zip(found.programs, found.findings, strict=True)
+        return {
+            **comparisons.comparison_record(found.outputs),
+            "targets": [{**target_record(each.target), "hazards": hazard_records(met)} for each, met in targets],
+            "tried": found.tried,
+            "budget": found.budget,
+            "skipped": found.skipped,
+            **comparisons.layers_record(found.layers, found.first_layer),
+            "input": found.witness,
+            "saved": self.saved and str(self.saved),
+        }
+
+    def warnings(self) -> Iterator[str]:
+        found = self.divergence
+        for program, findings in zip(found.programs, found.findings, strict=True):
+            yield from hazard_messages(findings, program.target)
+        if found.skipped:
+            yield f"{counted(found.skipped, 'vector')} gave no result: {found.first_failure}"

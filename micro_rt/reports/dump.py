@@ -1,0 +1,158 @@
+"""The report of ``check --dump``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from micro_rt.bits import number_text
+from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.layers import Place, crc32
+from micro_rt.diagnosis.board import Diagnosis, TensorCheck
+from micro_rt.files.text import counted
+from micro_rt.readers.dumps import Dump
+from micro_rt.reports.causes import cause_blocks, place_record, search_record
+from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, error_bar
+from micro_rt.reports.charts.heat_map import heat_map
+from micro_rt.reports.charts.memory_chart import memory_chart
+from micro_rt.reports.charts.saturation import saturation_on
+from micro_rt.reports.comparisons import MOST_MAPS
+from micro_rt.reports.report import Block, Chart, Heading, Report, Table, TargetLine, Text, Verdict
+from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.runtime.memory import plan_memory
+from micro_rt.runtime.records import hazard_records, target_record
+from micro_rt.targets.verdict import Finding
+
+_ELEMENTS_SHOWN = 10
+_ELEMENTS_RECORDED = 1024
+
+
+@dataclass(frozen=True)
+class DumpReport(Report):
+    """A board's dump beside a bundle's prediction."""
+
+    bundle: Bundle
+    diagnosis: Diagnosis
+
+    def blocks(self) -> Iterator[Block]:
+        diagnosis, program = self.diagnosis, self.diagnosis.program
+        yield TargetLine(program.target)
+        dumps = [(each.place, seen) for each in diagnosis.tensors if isinstance(seen := each.observation.seen, Dump)]
+        for place, dump in dumps:
+            yield Text(f"Dump of {self._title(place)}: {'; '.join(dump.notes)}", hang=2)
+        if checksums := len(diagnosis.tensors) - len(dumps):
+            yield Text(f"Dump: CRC-32 lines of {counted(checksums, 'tensor')}")
+        if first := diagnosis.first_difference:
+            sentence = f"the dump differs from the prediction for vector {diagnosis.vector}."
+            yield Verdict.titled("bad", "Mismatch", sentence)
+            if checksums or len(dumps) > 1:
+                rows = [(at.place, at.place.tensor.index, at.place.tensor, _verdict(at)) for at in diagnosis.tensors]
+                yield Chart(self._tensor_chart, Table(["", "tensor", "type", ""], rows))
+            yield from self._location(first.place)
+            yield from self._differing_elements()
+            yield from cause_blocks(diagnosis, first)
+        else:
+            count = len(diagnosis.checked)
+            vectors = f"{count:,} vectors" if count > 1 else f"vector {diagnosis.vector}"
+            yield Verdict.titled("good", "Match", f"the dump equals the prediction for {vectors}.")
+            yield Chart(self._tensor_chart)
+        yield Chart(lambda: saturation_on(program, self.bundle.vectors))
+        yield Chart(lambda: memory_chart(program, plan_memory(program)))
+
+    def record(self) -> dict[str, object]:
+        diagnosis, first = self.diagnosis, self.diagnosis.first_difference
+        return {
+            "match": diagnosis.match,
+            "causes": diagnosis.search.causes,
+            "vector": diagnosis.vector,
+            "checked_vectors": diagnosis.checked,
+            "tensors": [_tensor_record(each) for each in diagnosis.tensors],
+            "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
+            **search_record(diagnosis.search),
+            **target_record(diagnosis.program.target),
+            "bundle_target": self.bundle.target,
+            "hazards": hazard_records(self._findings),
+        }
+
+    def warnings(self) -> list[str]:
+        return hazard_messages(self._findings, self.diagnosis.program.target)
+
+    @property
+    def _findings(self) -> list[Finding]:
+        return [each for each in self.diagnosis.program.findings if not each.hazard.depends_on_values]
+
+    def _title(self, place: Place) -> str:
+        outputs = self.diagnosis.program.model.outputs
+        return f"{f'output {outputs.index(place.tensor)}' if place.tensor in outputs else place}, {place.tensor}"
+
+    def _location(self, place: Place) -> Iterator[Text]:
+        if not place.operator:
+            yield Text(f"The model's {place} differs already: the board did not run this vector.", hang=2)
+        elif self.diagnosis.is_located:
+            yield Text(f"First layer that differs: {place}. Its inputs are right, so the fault is its own.", hang=2)
+        elif len(self.diagnosis.tensors) > 1 or place.tensor not in self.diagnosis.program.model.outputs:
+            yield Text(f"First layer that differs: {place}. The fault is there, or in what it reads.", hang=2)
+
+    def _differing_elements(self) -> Iterator[Block]:
+        differing = ((check, check.difference) for check in self.diagnosis.tensors if check.difference)
+        for number, (check, difference) in enumerate(differing):
+            extent = f"{difference.elements:,} of {difference.compared:,} elements differ"
+            yield Heading(f"In {self._title(check.place)}, {extent}. Largest step: {difference.largest_step:,}")
+            rows = [(index, *map(number_text, pair)) for index, *pair in _elements(check, _ELEMENTS_SHOWN)]
+            yield Table(["index", "predicted", "dump"], rows)
+            if difference.elements > _ELEMENTS_SHOWN:
+                yield Text(f"and {difference.elements - _ELEMENTS_SHOWN:,} more", indent=2)
+            if number < MOST_MAPS:
+                yield Chart(
+                    partial(heat_map, f"Where {check.place} differs", difference, ("the prediction", "the dump"))
+                )
+
+    def _tensor_chart(self) -> BarChart | None:
+        checks, steps = self.diagnosis.tensors, self.diagnosis.program.steps
+        if len(checks) < 2:
+            return None
+        first = self.diagnosis.first_difference
+        columns = ["as a whole", "elements that differ"][: 1 + any(check.difference for check in checks)]
+        rows = [
+            LayerBars(
+                steps[check.place.number].node if check.place.operator else None,
+                check.place.tensor,
+                [_verdict_bar(check), error_bar(check.difference, "above")][: len(columns)],
+                "first" if check is first else "",
+            )
+            for check in checks
+        ]
+        caption = f"What the board has shown of vector {self.diagnosis.vector}. A checksum tells whether, not how much."
+        return BarChart("Error per layer", caption, columns, rows, [1, 1])
+
+
+def _verdict(check: TensorCheck) -> str:
+    return "equal" if check.match else "differs, but only as its inputs do" if check.is_inherited else "DIFFERS"
+
+
+def _verdict_bar(check: TensorCheck) -> Bar:
+    seen = check.observation.seen
+    tooltip = "; ".join(seen.notes) if isinstance(seen, Dump) else f"the board's CRC-32 is {seen:08x}"
+    return Bar(not check.match, "below" if check.is_inherited else "above", _verdict(check), tooltip)
+
+
+def _tensor_record(check: TensorCheck) -> dict[str, object]:
+    record = {**place_record(check.place), "match": check.match, "inherited": check.is_inherited}
+    seen = check.observation.seen
+    if not isinstance(seen, Dump):
+        return record | {"form": "CRC-32", "crc32": seen, "expected_crc32": crc32(check.place.tensor, check.expected)}
+    elements = _elements(check, _ELEMENTS_RECORDED)
+    return record | {
+        "form": seen.form,
+        "notes": seen.notes,
+        "differing_elements": check.difference.elements if check.difference else 0,
+        "largest_step": check.difference.largest_step if check.difference else 0,
+        "elements": [dict(zip(("index", "expected", "actual"), each, strict=True)) for each in elements],
+    }
+
+
+def _elements(check: TensorCheck, most: int) -> Iterator[tuple[list[int], np.generic, np.generic]]:
+    if check.differs is not None and check.actual is not None:
+        for index in np.argwhere(check.differs)[:most].tolist():
+            yield index, check.expected[*index], check.actual[*index]

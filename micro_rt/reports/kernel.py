@@ -1,0 +1,31 @@
+"""The report of ``kernel``."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from micro_rt.reports.report import Block, Report, TargetLine, Text, Verdict
+from micro_rt.runtime.records import target_record
+from micro_rt.targets.names import parse_target
+from micro_rt.workbench.kernel_report import KernelReport
+
+
+@dataclass(frozen=True)
+class KernelComparisonReport(Report):
+    """A user's kernel beside a target's, in the words with which `compare_kernel`'s result prints itself."""
+
+    result: KernelReport
+
+    def blocks(self) -> Iterator[Block]:
+        verdict, *rest = str(self.result).splitlines()
+        yield TargetLine(parse_target(self.result.target))
+        yield Verdict("good", "Match", verdict) if self.result else Verdict("bad", "Mismatch", verdict)
+        yield from (Text(line, hang=4) for line in rest)
+
+    def record(self) -> dict[str, object]:
+        result, case = self.result, self.result.counterexample
+        return {
+            **{key: getattr(result, key) for key in ("match", "kernel", "compared", "differing", "largest_step")},
+            **target_record(parse_target(result.target)),
+            "layers": [asdict(layer) for layer in result.layers],
+            "counterexample": case and {key: value for key, value in vars(case).items() if key != "model"},
+        }

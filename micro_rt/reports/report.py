@@ -1,0 +1,104 @@
+"""What a report is made of. The terminal and the HTML page draw the same blocks, so they cannot disagree."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from micro_rt.model.graph import Tensor
+from micro_rt.targets.names import Target
+
+if TYPE_CHECKING:
+    from micro_rt.reports.charts.figure import Figure
+
+Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
+
+
+class Text(NamedTuple):
+    """A line. If it wraps, the rest is indented by ``hang`` more. One that ``has_path`` is left off the page."""
+
+    text: str = ""
+    indent: int = 0
+    hang: int = 0
+    tone: Tone | None = None
+    has_path: bool = False
+
+
+class Verdict(NamedTuple):
+    """The line that states the result. A page begins with ``title`` and with the section that holds this line."""
+
+    tone: Tone
+    title: str
+    text: str
+    indent: int = 0
+
+    @classmethod
+    def titled(cls, tone: Tone, title: str, sentence: str) -> "Verdict":
+        """As in ``MATCH: sentence``."""
+        return cls(tone, title, f"{title.upper()}: {sentence}")
+
+    @property
+    def sentence(self) -> str:
+        return self.text.removeprefix(f"{self.title.upper()}: ")
+
+
+class Fact(NamedTuple):
+    """A number or a name with its label, which a page sets in large type under the verdict."""
+
+    label: str
+    value: str
+
+
+class TargetLine(NamedTuple):
+    """The line that names a target, and says what its predictions rest on."""
+
+    target: Target
+
+    @property
+    def basis(self) -> str:
+        return "verified against recordings" if self.target.verified else "derived from source"
+
+
+class Heading(NamedTuple):
+    """The start of a section. A page puts the sections that have a ``tone`` above its charts."""
+
+    text: str
+    tone: Tone | None = None
+
+
+class Table(NamedTuple):
+    """Rows of cells, under the names of the columns unless all are empty."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+class Chart(NamedTuple):
+    """A figure that is built only for a page. The terminal prints the ``table`` of the same values, if there is one."""
+
+    build: "Callable[[], Figure | None]"
+    table: Table | None = None
+
+
+Block: TypeAlias = Text | Verdict | Fact | TargetLine | Heading | Table | Chart
+
+
+class Report(ABC):
+    """The result of one command. A further section is a few more ``yield`` statements in `blocks`."""
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """What people read, from top to bottom."""
+
+    @abstractmethod
+    def record(self) -> dict[str, object]:
+        """What ``--json`` prints."""
+
+    def warnings(self) -> Iterable[str]:
+        """For standard error, with ``--json`` too, and for the page."""
+        return ()
+
+
+def tensor_summary(tensor: Tensor) -> str:
+    if tensor.scales.size > 1:
+        return f"{tensor}, {tensor.scales.size} scales"
+    return f"{tensor}, scale {tensor.scale!s}, zero point {tensor.zero_point}" if tensor.scales.size else str(tensor)
