@@ -12,6 +12,7 @@ import pytest
 from micro_rt.cli import app, terminal
 from micro_rt.cli.app import COMMANDS
 from micro_rt.model.builder import build, layer, tensor
+from micro_rt.reports.report import Table
 from tests.support.commands import cli, saved
 from tests.support.paths import MODELS, ROOT
 
@@ -40,7 +41,7 @@ def test_version_and_help():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["frobnicate"], "'frobnicate' is no command"),
+        (["frobnicate"], "unknown command 'frobnicate'"),
         (["run"], "Missing argument 'MODEL'"),
         (["run", ONE_WEIGHT], "give --input FILE for 'x' int8[6,1]"),
         (["run", ONE_WEIGHT, "--input", "absent.npy"], "absent.npy"),
@@ -119,7 +120,7 @@ def test_names_stay_text(tmp_path):
 
 
 def test_table_cells_stay_text_and_whole(capsys):
-    terminal.table(["name"], [("[red]:smile:\x07" + "x" * 200,)])
+    terminal.draw(Table(["name"], [("[red]:smile:\x07" + "x" * 200,)]))
     assert r"[red]:smile:\x07" + "x" * 200 in capsys.readouterr().out
 
 
@@ -142,7 +143,7 @@ def test_a_closed_pipe_ends_quietly():
 
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_progress_shows_on_a_terminal_alone(is_terminal, monkeypatch, capsys):
-    monkeypatch.setattr(terminal, "_PATIENCE", -1)
+    monkeypatch.setattr(terminal, "_PROGRESS_DELAY", -1)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     monkeypatch.setenv("TERM", "xterm")
     with terminal.progress("Predicting", 4) as advance:

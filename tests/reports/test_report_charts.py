@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.reports.bars import percentage
-from micro_rt.reports.heat_map import heat_map
-from micro_rt.reports.inspection import inspection_page
-from micro_rt.reports.memory_chart import memory_chart
-from micro_rt.reports.page import Page
-from micro_rt.reports.saturation import saturation_chart
+from micro_rt.reports.charts.bars import percentage
+from micro_rt.reports.charts.heat_map import heat_map
+from micro_rt.reports.charts.memory_chart import memory_chart
+from micro_rt.reports.charts.saturation import saturation_chart
+from micro_rt.reports.inspect import InspectReport
+from micro_rt.reports.page import render_page
+from micro_rt.reports.report import Chart, Report
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.comparison import compare_tensor
 from micro_rt.runtime.memory import plan_memory
@@ -22,12 +23,18 @@ from tests.support.pages import having, parsed, section, text_of, tooltips
 
 def mapped(actual, expected=None, numbers=()):
     expected = np.zeros_like(actual) if expected is None else expected
-    difference = compare_tensor(tensor(actual.dtype.name, actual.shape[1:]), actual, expected)
-    return heat_map("Map", difference, ("ours", "theirs"), numbers)
+    difference = compare_tensor(tensor(actual.dtype.name, actual.shape[1:]), actual, expected, numbers)
+    return heat_map("Map", difference, ("ours", "theirs"))
 
 
 def html_of(figure):
-    return Page("check", "model", "bad", "Mismatch", "", [], {}, [], [figure]).html()
+    class OneChart(Report):
+        record = dict
+
+        def blocks(self):
+            yield Chart(lambda: figure)
+
+    return render_page(OneChart(), "check", "model")
 
 
 def painted(figure):
@@ -147,9 +154,9 @@ def test_a_very_long_model_makes_a_small_page_that_keeps_its_refused_layer():
     layers = [layer("ADD", [x, one], y) for x, y in itertools.pairwise(chain)]
     layers[777] = layer("RANK", [chain[777]], chain[778])
     program = program_for(build(*layers), "tflm")
-    html = inspection_page("long", program, [each.error(program.target) for each in program.failures]).html()
+    html = render_page(InspectReport("long", program), "inspect", "long")
     page = parsed(html)
     assert len(html) < 200_000
-    rows = having(section(page, "Layers"), "layer")
+    rows = having(section(page, "Work per layer"), "layer")
     assert [text_of(row) for row in rows if having(row, "tag")] == ["777 RANK refused float32[4]"]
     assert Counter(tooltips(section(page, "Memory over time"))).keys() == {"up to 32 bytes"}

@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,9 @@ import numpy as np
 import pytest
 
 from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.reports.charts.bars import BarChart
+from micro_rt.reports.charts.heat_map import HeatMap
+from micro_rt.reports.charts.memory_chart import MemoryChart
 from tests.support.commands import cli, contents, saved
 from tests.support.pages import having, read_page, section, text_of, tooltips
 from tests.support.paths import MODELS
@@ -44,7 +48,12 @@ def folder(tmp_path_factory):
     seen = {"input 0": INPUT, "layer 0": np.int8(ON_LITERT), "layer 1": np.int8(ON_LITERT)}
     lines = (f"{place} crc32 0x{zlib.crc32(values.tobytes()):08x}\n" for place, values in seen.items())
     (folder / "checksums.log").write_text("".join(lines), encoding="utf-8")
+    (folder / "layer.log").write_text(f"{ON_LITERT}\n", encoding="utf-8")
     commands = {
+        "layers": (
+            1,
+            ["check", bundle, "--dump", folder / "layer.log", folder / "layer.log", "--layer", 0, "--layer", 1],
+        ),
         "inspect": (0, ["inspect", model]),
         "diff": (1, ["diff", model, "--target", "tflm", "--target", "litert-ref", *given]),
         "replay": (1, ["check", bundle, "--target", "litert-ref"]),
@@ -54,7 +63,8 @@ def folder(tmp_path_factory):
         },
     }
     for name, (code, words) in commands.items():
-        cli(*words, "--report", folder / f"{name}.html", expect=code)
+        outcome = cli(*words, "--report", folder / f"{name}.html", expect=code)
+        (folder / f"{name}.txt").write_text(outcome.out, encoding="utf-8")
     return folder
 
 
@@ -63,11 +73,38 @@ def verdict(page):
 
 
 def notices(page):
-    return [text_of(each.find("h2")) for each in page.iter("article")]
+    return [text_of(each.find("h2")) for each in page.iter("article") if each.get("class") != "listing"]
 
 
 def rows(page, title):
     return [text_of(row).replace("\N{EN DASH}", "-") for row in having(section(page, title), "row")[1:]]
+
+
+@pytest.mark.parametrize("name", ["inspect", "diff", "replay", "right", "wrong", "noise", "checksums", "layers"])
+def test_the_page_says_all_that_the_terminal_does_but_for_paths(folder, name):
+    page = text_of(read_page(folder / f"{name}.html")).lower()
+    lines = [line for line in (folder / f"{name}.txt").read_text("utf-8").splitlines() if str(folder) not in line]
+    assert len(lines) > 2
+    for line in lines:
+        labels_aside = re.sub(r"^(target|match|mismatch|vectors|largest step): ", "", " ".join(line.lower().split()))
+        assert re.sub(r"[`()]", "", labels_aside) in re.sub(r"[`()]", "", page)
+    assert str(folder).lower() not in page
+
+
+def test_the_chart_and_the_terminal_agree_on_a_layer_that_only_inherits(folder):
+    inherits = "differs, but only as its inputs do"
+    printed = [line for line in (folder / "layers.txt").read_text("utf-8").splitlines() if line.startswith("  layer")]
+    for first, second in (printed, rows(read_page(folder / "layers.html"), "Error per layer")):
+        assert "DIFFERS" in first
+        assert inherits in second
+
+
+def test_no_chart_is_built_without_a_page(folder, monkeypatch):
+    for chart in (BarChart, HeatMap, MemoryChart):
+        monkeypatch.setattr(chart, "__init__", None)
+    cli("inspect", folder / FILE_NAME)
+    cli("check", folder / "bundle", "--target", "litert-ref", expect=1)
+    cli("check", folder / "bundle", "--dump", folder / "checksums.log", expect=1)
 
 
 def test_inspect_gives_the_verdict_the_target_and_says_that_its_vectors_are_seeded(tmp_path):
@@ -76,7 +113,7 @@ def test_inspect_gives_the_verdict_the_target_and_says_that_its_vectors_are_seed
     page = read_page(path)
     assert verdict(page) == "Runs, with 2 hazards"
     assert "onert-micro@cortex-m55 derived from source" in text_of(page.find(".//header"))
-    assert "Hazard Q2 of onert-micro@cortex-m55: layer 4 (FULLY_CONNECTED)" in notices(page)
+    assert "[Q2] layer 4 (FULLY_CONNECTED)" in text_of(page.find(".//article[@class='warn']"))
     assert "seeded" in text_of(section(page, "Saturation per layer"))
     assert f"{record['memory']['activations_bytes']:,}" in map(text_of, having(page, "peak"))
 
@@ -94,16 +131,16 @@ def test_a_refused_model_has_a_page_too(tmp_path):
     cli("inspect", MODELS / "streaming_int8.tflite", "--target", "onert-micro", "--report", path, expect=3)
     page = read_page(path)
     assert verdict(page) == "Refused"
-    assert "refuses layer 0 (CALL_ONCE) with UNSUPPORTED_OP" in text_of(page.find(".//article"))
-    assert [text_of(each.find("h2")) for each in page.iter("section")] == ["Memory over time", "Layers"]
+    assert "refuses layer 0 (CALL_ONCE) with UNSUPPORTED_OP" in text_of(page.find(".//header"))
+    assert [text_of(each.find("h2")) for each in page.iter("section")] == ["Memory over time", "Work per layer"]
 
 
 def test_diff_sets_a_layers_own_error_beside_what_it_inherits(folder):
     page = read_page(folder / "diff.html")
     error = "2 of 8 elements differ; the largest step is 1 25.0% ±1"
     assert rows(page, "Error per layer") == [
-        f"0 FULLY_CONNECTED first int8[8,1] {error} -",
-        f"1 RESHAPE int8[8] - {error}",
+        f"0 FULLY_CONNECTED first int8[8,1] {error} - {error}",
+        f"1 RESHAPE int8[8] - {error} {error}",
     ]
     assert [each.get("width") for each in having(page, "above")[0]][-1] == "50%"
     assert "A full bar is 50%." in text_of(section(page, "Error per layer"))
@@ -128,14 +165,14 @@ def test_the_elements_that_differ_are_mapped(folder, name):
 def test_check_names_a_cause_only_if_there_is_one(folder):
     right, wrong, noise = (read_page(folder / f"{name}.html") for name in ("right", "wrong", "noise"))
     assert (verdict(right), notices(right), having(right, "cells")) == ("Match", [], [])
-    assert "litert-ref" in notices(wrong)[0]
-    assert notices(noise) == ["No cause found", "Next"]
+    assert "litert-ref" in text_of(having(wrong, "cause")[0])
+    assert [title.partition(":")[0] for title in notices(noise)] == ["No cause found", "Next"]
 
 
 def test_checksums_show_the_first_layer_that_differs(folder):
     shown = [row.split() for row in rows(read_page(folder / "checksums.html"), "Error per layer")]
     assert [(row[0], "first" in row, row[-1]) for row in shown] == [
-        ("input", False, "equal"), ("0", True, "differs"), ("1", False, "differs"),
+        ("input", False, "equal"), ("0", True, "DIFFERS"), ("1", False, "DIFFERS"),
     ]  # fmt: skip
 
 
@@ -151,7 +188,7 @@ def test_validate_shows_the_real_runtimes_error_per_layer(folder, tmp_path):
 def test_another_process_writes_the_same_bytes_and_imports_the_pages_only_for_the_flag(folder, tmp_path):
     script = (
         "import sys; from micro_rt.cli import main; from micro_rt.cli.commands import check, diff, validate;"
-        "main(sys.argv[1:-2]); assert not {'jinja2', 'micro_rt.reports'} & set(sys.modules); sys.exit(main())"
+        "main(sys.argv[1:-2]); assert not {'jinja2', 'micro_rt.reports.page'} & set(sys.modules); sys.exit(main())"
     )
     words = ["inspect", folder / FILE_NAME, "--report", tmp_path / "again.html"]
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
