@@ -80,3 +80,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in list(PAGES)[1:] if f"docs/{page.name}" not in PAGES[ROOT / "README.md"]] == []
+
+
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`([\w.]+/[\w./]*)`", PAGES[ROOT / "docs" / "architecture.md"])
+    assert [
+        path for path in paths if not any((ROOT / top / path).exists() for top in ("", "micro_rt", "kernels"))
+    ] == []
