@@ -21,7 +21,7 @@ def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:
 
 
 def steps_between(actual: Array, expected: Array) -> NDArray[np.uint64]:
-    """How many values of the type one must step through to get from one element to the other."""
+    """The distance between elements in steps: codes for integers, units in the last place for floats."""
     if expected.dtype.kind == "c":
         return np.maximum(steps_between(actual.real, expected.real), steps_between(actual.imag, expected.imag))
     ours, theirs = _ranks(actual), _ranks(expected)
@@ -29,26 +29,26 @@ def steps_between(actual: Array, expected: Array) -> NDArray[np.uint64]:
 
 
 def is_above(actual: Array, expected: Array) -> NDArray[np.bool_]:
-    """Whether those steps lead up from the expected element. Complex numbers go by their real parts."""
+    """Which actual elements are greater than the expected ones. Complex numbers compare by their real parts."""
     if expected.dtype.kind == "c":
         return is_above(actual.real, expected.real)
     return _ranks(actual) > _ranks(expected)
 
 
 def number_text(value: np.generic) -> str:
-    """A float comes with its bits."""
+    """The value as text, followed by its bits if it is a float."""
     if value.dtype.kind == "f":
         return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
     return str(value)
 
 
 def with_plain_nans(array: Array) -> Array:
-    """The sign and payload of a NaN depend on the machine that computed it, and mean nothing."""
+    """The array with one bit pattern for all NaNs, whose sign and payload depend on the computer."""
     return np.where(np.isnan(array), array.dtype.type(np.nan), array) if array.dtype.kind == "f" else array
 
 
 def digest(arrays: Iterable[Array]) -> bytes:
-    """Of the bits alone: the arrays that are compared must agree in number, types and shapes."""
+    """A SHA-256 of the bits alone, so the arrays that are compared must agree in number, types and shapes."""
     summed = hashlib.sha256()
     for array in arrays:
         summed.update(array.tobytes())

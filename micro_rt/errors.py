@@ -1,4 +1,4 @@
-"""The ways in which a prediction fails, and the one warning."""
+"""The errors that micro-rt raises, and its warning."""
 
 from micro_kernels.status import Status
 

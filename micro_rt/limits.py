@@ -1,4 +1,4 @@
-"""Bounds on the size of a job, well above real use, so that a damaged file is refused and not obeyed."""
+"""Bounds on the size of a job, well above real use, so that a damaged file cannot exhaust time or memory."""
 
 import os
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from micro_rt.errors import InputError, MicroRtError, ModelError
 
 @dataclass(frozen=True)
 class Limit:
-    """One bound. The environment variable ``MICRO_RT_MAX_<name>`` replaces its default."""
+    """An upper limit. The environment variable ``MICRO_RT_MAX_<name>`` replaces its default."""
 
     name: str
     default: int
@@ -31,13 +31,13 @@ class Limit:
     def enforce(self, amount: int, what: str, error: type[MicroRtError] = ModelError) -> None:
         """Raise ``error`` if ``what`` needs more than the bound allows."""
         if amount > self.value:
-            raise error(self.complaint(amount, what))
+            raise error(self.message(amount, what))
 
-    def complaint(self, amount: int, what: str) -> str:
+    def message(self, amount: int, what: str) -> str:
         return f"{what}: {amount:,} {self.unit}, above the limit of {self.value:,}. Set {self.variable} to raise it."
 
 
-class Tally:
+class RunningTotal:
     """A running total that must stay within a limit."""
 
     def __init__(self, limit: Limit, what: str) -> None:

@@ -23,7 +23,7 @@ def replace_file(path: Path, data: bytes) -> None:
 
 
 def replace_files(folder: Path, files: Mapping[str, bytes], stale: Collection[str] = ()) -> None:
-    """All that needs space happens in a draft. Only renames follow, in the order of ``files``, and they are undone."""
+    """Write into a temporary folder, then rename in the order of ``files``. A failure restores the old files."""
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder, ignore_cleanup_errors=True) as draft:
         new, old = Path(draft, "new"), Path(draft, "old")
         new.mkdir()

@@ -1,7 +1,7 @@
 """Array definitions in C and C++ source, as firmware holds models, inputs and outputs.
 
-This is no compiler. It finds definitions whose initialisers are literals, and refuses by name what only a
-preprocessor could settle. An array's elements are read on demand, so that the rest of the file may be anything.
+This is not a compiler. It finds definitions whose initialisers are literals, and reports an error where it would
+need a preprocessor. An array's elements are read on demand, so that the rest of the file may be anything.
 """
 
 import math

@@ -19,8 +19,8 @@ def read_file(path: str | os.PathLike[str], error: type[MicroRtError] = InputErr
         limits.FILE_BYTES.enforce(Path(path).stat().st_size, str(path), error)
         with Path(path).open("rb") as file:
             return _within_limit(file, str(path), error)
-    except OSError as fault:
-        raise error(f"cannot read {path}: {fault.strerror}") from None
+    except OSError as cause:
+        raise error(f"cannot read {path}: {cause.strerror}") from None
 
 
 def _within_limit(file: BinaryIO, name: str, error: type[MicroRtError]) -> bytes:

@@ -35,7 +35,7 @@ def excerpt(text: str, length: int = 40) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with Python's escapes for whatever would steer a terminal."""
+    """The text with Python's escapes for control characters."""
     return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 

@@ -1,6 +1,6 @@
-"""From a ``.tflite`` or ``.circle`` file to a graph whose structure is sound.
+"""From a ``.tflite`` or ``.circle`` file to a graph whose indexes and buffers are valid.
 
-Whether an operator's types and shapes make sense is not judged here: that is each target's verdict.
+Whether an operator's types and shapes make sense is not checked here, but by each target.
 """
 
 import os
@@ -17,7 +17,6 @@ from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
 from micro_rt.files.reading import read_file
 from micro_rt.model import schema
-from micro_rt.model.budget import Budget
 from micro_rt.model.containers import model_bytes
 from micro_rt.model.custom_options import decode_options
 from micro_rt.model.graph import (
@@ -31,6 +30,7 @@ from micro_rt.model.graph import (
     Tensor,
     read_only,
 )
+from micro_rt.model.graph_size import GraphSize
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
 
 _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError)
@@ -61,21 +61,21 @@ class _Reader:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.root = circle.Model.Model.GetRootAs(data)
-        self.budget = Budget()
+        self.size = GraphSize()
 
     def text(self, value: bytes | None) -> str:
-        self.budget.parameters.add(len(value or b""))
+        self.size.parameters.add(len(value or b""))
         return (value or b"").decode("utf-8", "replace")
 
-    def tables(self, parent: Any, field: str, tally: limits.Tally) -> Iterator[tuple[int, Any]]:
+    def tables(self, parent: Any, field: str, total: limits.RunningTotal) -> Iterator[tuple[int, Any]]:
         count = getattr(parent, f"{field}Length")()
         if 4 * count > len(self.data):
             raise ModelError(f"it claims {count:,} {field.lower()}, more than the file can hold")
-        tally.add(count)
+        total.add(count)
         return ((index, getattr(parent, field)(index)) for index in range(count))
 
     def model(self) -> Model:
-        others = limits.Tally(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
+        others = limits.RunningTotal(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
         subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs", others))
         if not subgraphs:
             raise ModelError("it has no subgraph")
@@ -86,8 +86,8 @@ class _Reader:
         return Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
 
     def subgraph(self, table: Any) -> Subgraph:
-        operators = self.tables(table, "Operators", self.budget.operators)
-        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors", self.budget.tensors))
+        operators = self.tables(table, "Operators", self.size.operators)
+        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors", self.size.tensors))
         return Subgraph(
             name=self.text(table.Name()),
             tensors=tensors,
@@ -106,7 +106,7 @@ class _Reader:
         if min(shape, default=0) < 0:
             raise ModelError(f"{label} has the negative shape {list(shape)}")
         tensor = Tensor(index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable())
-        self.budget.declare(tensor, label)
+        self.size.declare(tensor, label)
         if table.Sparsity() is not None or table.CompressionType():
             raise NotModelledError(f"{label} is sparse or compressed, or lies in an external file; export it dense")
         stored = self.buffer(table.Buffer(), label)
@@ -142,8 +142,8 @@ class _Reader:
         if name == "CUSTOM":
             custom_code = self.text(code.CustomCode())
             custom_options = _vector(table.CustomOptionsAsNumpy(), np.uint8).tobytes()
-            self.budget.parameters.add(len(custom_options))
-            options = decode_options(custom_options, self.budget.parameters.add)
+            self.size.parameters.add(len(custom_options))
+            options = decode_options(custom_options, self.size.parameters.add)
         return Operator(
             index=index,
             name=name,
@@ -160,12 +160,12 @@ class _Reader:
     def indexes(self, values: Array | int, tensors: tuple[Tensor, ...], label: str, lowest: int = 0) -> tuple[int, ...]:
         vector = _vector(values, np.int32)
         limits.OPERANDS.enforce(vector.size, label)
-        self.budget.connections.add(vector.size)
+        self.size.connections.add(vector.size)
         indexes = tuple(vector.tolist())
         for index in indexes:
             if not lowest <= index < len(tensors):
                 raise ModelError(f"{label} refers to tensor {index}, but there are {len(tensors)}")
-        self.budget.use(tensors[index] for index in indexes if index != ABSENT)
+        self.size.use(tensors[index] for index in indexes if index != ABSENT)
         return indexes
 
     def options(self, operator_name: str, table: Any) -> tuple[Mapping[str, Any], bool]:
@@ -176,7 +176,7 @@ class _Reader:
         if stored is not None:
             options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
         vectors = (each for each in vars(options).values() if isinstance(each, bytes | np.ndarray))
-        self.budget.parameters.add(sum(len(each) if isinstance(each, bytes) else each.nbytes for each in vectors))
+        self.size.parameters.add(sum(len(each) if isinstance(each, bytes) else each.nbytes for each in vectors))
         return schema.options_from_object(options), stored is not None
 
 

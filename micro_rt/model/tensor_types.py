@@ -19,7 +19,7 @@ CIRCLE_TYPE_CODES = {
 TYPE_NAMES = {code: name for codes in (TYPE_CODES, CIRCLE_TYPE_CODES) for name, code in codes.items()}
 
 QUANTIZED_TYPES = ("int8", "uint8", "int16")
-"""The types that a kernel takes for codes. It takes wider integers for plain numbers."""
+"""The types whose values are quantized codes. Wider integers are plain numbers."""
 
 OPAQUE_TYPES = frozenset({"string", "variant", *CIRCLE_TYPE_CODES} - {"uint4"})
 """Types whose contents are not an array of numbers. A model that has them loads, but their data is not read."""
@@ -47,9 +47,9 @@ def byte_count(type_name: str, size: int) -> int:
     return (size * bits + 7) // 8
 
 
-def round_up(size: int, step: int) -> int:
-    """The least multiple of ``step`` that holds ``size``."""
-    return -(-size // step) * step
+def round_up(size: int, alignment: int) -> int:
+    """The least multiple of ``alignment`` that holds ``size``."""
+    return -(-size // alignment) * alignment
 
 
 def unpack(type_name: str, stored: Array, size: int) -> Array:

@@ -164,7 +164,7 @@ class Machine:
 
     def _limit_exceeded(self, subgraph: int, operators: int, work: int) -> str:
         limit, amount = (limits.LOOP_STEPS, operators) if operators > self._most_operators else (limits.WORK, work)
-        message = limit.complaint(amount, f"control flow has not come to an end in subgraph {subgraph}")
+        message = limit.message(amount, f"control flow has not come to an end in subgraph {subgraph}")
         if self._searching:
             self._limit_message = message
             self._most_operators //= _LIMIT_DIVISOR

@@ -136,7 +136,7 @@ REFUSED = [
     case("gap.csv", "1,2,3,4\n1,,3,4\n", "row 2, column 2 is empty"),
     case("short.csv", "1,2,3,4\n1,2,3\n", "row 2, column 4 is empty"),
     case("label.csv", "1,2,3,4,0\n" * 4, "4 rows of 5 values.*--columns"),
-    case("scalar.csv", "19,75\n", "decimals or part two vectors", tensor((1, 1))),
+    case("scalar.csv", "19,75\n", "decimal comma or separate two vectors", tensor((1, 1))),
     case("indexed.csv", "0,5\n1,7\n2,9\n3,1\n", "--columns"),
     case("thousands.csv", "1,234;5;6;7\n", "decimals or thousands", INT16),
     case("marks.csv", "1,5;2.5;6;7\n", "both decimal points and decimal commas"),

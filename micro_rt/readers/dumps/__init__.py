@@ -1,6 +1,6 @@
 """Read a tensor from what an engineer already has: a serial log, debugger output, a hex dump or a binary file.
 
-Each family of forms turns lines into records, with every reading that the digits allow. ``choice`` then keeps the
+Each format's reader turns lines into records, with every reading that the digits allow. ``choice`` then keeps the
 record and reading that fit the request, and refuses when none does or when several disagree.
 """
 
@@ -54,7 +54,7 @@ def read_dump(
     """The tensor in the dump at ``path`` (``-`` is standard input), as a 1-D array of ``dtype``.
 
     ``count`` is the number of elements expected. ``scale`` and ``zero_point`` turn dequantized values back into codes.
-    A dump that is cut short, too long or ambiguous raises InputError, which names the option that settles it:
+    A dump that is cut short, too long or ambiguous raises InputError, which names the option to give:
 
     - ``label``: text in front of the values or above them, where a log holds several tensors;
     - ``occurrence``: which of several inferences, from 0, or -1 for the last;
@@ -122,7 +122,7 @@ def _check(request: Request) -> None:
 
 
 def _is_raw(data: bytes, name: str, request: Request) -> bool:
-    """Memory can happen to be printable and a log can hold line noise, so the size and the name have a say."""
+    """Memory can happen to be printable and a log can hold line noise, so the size and the name count too."""
     if not data:
         raise InputError("it is empty")
     if other := refusal(data, _ADVICE):
@@ -147,13 +147,13 @@ def _text_records(data: bytes, request: Request) -> list[Record]:
     records = expression_records(lines, request) + memory_records(lines, request)
     if arrays := c_array_records(lines, request):
         return records + arrays
-    loose = log_records([_PROMPT.sub("", line) for line in lines], request)
+    from_logs = log_records([_PROMPT.sub("", line) for line in lines], request)
     if any(_can_be_the_tensor(record, request) for record in records):
-        # Beside a tool's own output, numbers without a telling label are commands and their addresses.
-        loose = [record for record in loose if role_of(record.label) in (Role.INPUT, Role.OUTPUT)]
-        loose = [record for record in loose if re.search("[:=]", record.label)]
-    return records + loose
+        # Beside a tool's own output, numbers without an input or output label are commands and their addresses.
+        from_logs = [record for record in from_logs if role_of(record.label) in (Role.INPUT, Role.OUTPUT)]
+        from_logs = [record for record in from_logs if re.search("[:=]", record.label)]
+    return records + from_logs
 
 
 def _can_be_the_tensor(record: Record, request: Request) -> bool:
-    return request.count == 1 or any(record.fault or reading.size(request.dtype) > 1 for reading in record.readings)
+    return request.count == 1 or any(record.damage or reading.size(request.dtype) > 1 for reading in record.readings)

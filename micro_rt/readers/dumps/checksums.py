@@ -12,7 +12,7 @@ _LONGEST_LABEL = 200
 
 @dataclass(frozen=True)
 class ChecksumLine:
-    """``names`` has the words in front of the checksum, such as ``layer``, each with its number if it has one.
+    """A checksum in a log. ``names`` has the words before it, such as ``layer``, each with its number if any.
 
     ``golden_layers.h`` always prints eight digits, so a line of its form with fewer ``is_cut``.
     """

@@ -16,7 +16,7 @@ def choose(records: list[Record], request: Request) -> Dump:
     """The elements of the record that fits ``request``. Records that agree count as one."""
     records = sorted(_labelled(records, request.label), key=lambda record: record.line)
     records = [replace(record, readings=_wanted(record, request)) for record in records]
-    records = [record for record in records if record.readings or record.fault]
+    records = [record for record in records if record.readings or record.damage]
     if not records:
         written = f" written as {NOTATIONS[request.notation]}" if request.notation else ""
         raise InputError(f"no numbers{written} were found; if the file is binary, use --notation raw")
@@ -79,12 +79,12 @@ def _has_count(reading: Reading, request: Request) -> bool:
 
 
 def _fits(record: Record, request: Request) -> bool:
-    return not record.fault and any(_has_count(reading, request) for reading in record.readings)
+    return not record.damage and any(_has_count(reading, request) for reading in record.readings)
 
 
 def _candidates(records: list[Record], request: Request) -> list[Record]:
     """The records that may be meant. One of the wrong length stays in where dropping it would hide a cut dump."""
-    lists = [record for record in records if _size(record, request) > 1 or record.fault]
+    lists = [record for record in records if _size(record, request) > 1 or record.damage]
     data = [record for record in lists if record.role is not Role.REMARK]
     if request.count == 1 and request.offset is None and all(record.role is Role.INPUT for record in data):
         singles = [record for record in records if _size(record, request) == 1]
@@ -97,11 +97,11 @@ def _candidates(records: list[Record], request: Request) -> list[Record]:
         return [max(outputs or pool, key=lambda record: _size(record, request))]
     if not any(record.role is Role.OUTPUT for record in fitting):
         longer = [record for record in pool if record.role is None and _size(record, request) > (request.count or 0)]
-        rivals = outputs or (longer if (request.count or 0) < 4 else [])
+        alternatives = outputs or (longer if (request.count or 0) < 4 else [])
     else:
-        rivals = []
+        alternatives = []
     names = {_name(record) for record in fitting}
-    kept = {id(record) for record in fitting + rivals}
+    kept = {id(record) for record in fitting + alternatives}
     return [record for record in pool if id(record) in kept or _name(record) in names]
 
 
@@ -124,7 +124,7 @@ def _occurrence(candidates: list[Record], request: Request, wanted: int) -> Dump
 
 def _read(record: Record, request: Request, start: int = 0) -> Dump:
     if not _fits(record, request):
-        raise InputError(_misfit(record, request))
+        raise InputError(_size_mismatch(record, request))
     dumps: list[tuple[str, Dump]] = []
     failures = []
     for reading in record.readings:
@@ -139,10 +139,10 @@ def _read(record: Record, request: Request, start: int = 0) -> Dump:
     for other_notation, other in dumps[1:]:
         if not _same(dump, other):
             both = " or ".join(_preview(*pair) for pair in ((notation, dump), (other_notation, other)))
-            cure = (
+            advice = (
                 "the count" if notation == other_notation else f"--notation {notation} or --notation {other_notation}"
             )
-            raise InputError(f"{record} is ambiguous: {both}. Give {cure}")
+            raise InputError(f"{record} is ambiguous: {both}. Give {advice}")
     notes = (f"{record}, read as {NOTATIONS[notation]}", *dump.notes, *filter(None, [record.note]))
     return replace(dump, form=record.form, notes=notes)
 
@@ -156,7 +156,7 @@ def _preview(notation: str, dump: Dump) -> str:
     return f"{' '.join(map(str, dump.values[:_LISTED]))}{more} as {NOTATIONS[notation]}"
 
 
-def _misfit(record: Record, request: Request) -> str:
+def _size_mismatch(record: Record, request: Request) -> str:
     size, itemsize = _size(record, request), request.dtype.itemsize
     found = f"{int(size)} {request.dtype} values" if size % 1 == 0 else f"{round(size * itemsize)} bytes"
     expected = f"a multiple of {itemsize}" if size % 1 else "at least one"
@@ -164,9 +164,9 @@ def _misfit(record: Record, request: Request) -> str:
         expected = f"{request.count}" + (f" values ({request.count * itemsize} bytes)" if size % 1 else "")
     if request.offset:
         expected += f" from offset {request.offset}"
-    if record.fault:
+    if record.damage:
         counts = f" ({found}, expected {expected})" if request.count is not None and record.readings else ""
-        return f"{record} is incomplete{counts}: {record.fault}"
+        return f"{record} is incomplete{counts}: {record.damage}"
     if request.count is None or size < request.count + (request.offset or 0):
         return f"{record} has {found}, expected {expected}: it is cut short, or of another type or tensor"
     several = " or --occurrence N if it holds several inferences" if size % request.count == 0 else ""

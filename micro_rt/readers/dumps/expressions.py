@@ -98,28 +98,28 @@ def _scan(text: str, value: _Value) -> str:
 def _record(value: _Value, start: re.Match[str], rest: str, line: int, heading: str, request: Request) -> Record:
     from_gdb = start["python"] is None
     form = ("gdb string" if value.is_text else "gdb print") if from_gdb else "Python bytes"
-    fault = note = None
+    damage = note = None
     if value.cut:
-        fault = "gdb stopped at its limit of elements; enter 'set print elements 0' and print again"
+        damage = "gdb stopped at its limit of elements; enter 'set print elements 0' and print again"
     elif value.opened or rest:
-        fault = f"it breaks off at {excerpt(rest)}" if rest else "it ends before its closing brace"
+        damage = f"it cannot be parsed from {excerpt(rest)}" if rest else "it ends before its closing brace"
     if start["pointer"] and not value.is_text:
         return Record(form, line, [], start[0], heading, "it is an address; use print/d *pointer@count")
     if not value.is_text:
-        return Record(form, line, _number_readings(value.items, heading, request), start[0], heading, fault)
+        return Record(form, line, _number_readings(value.items, heading, request), start[0], heading, damage)
     memory = packed([int(item) if item.isdigit() and len(item) < 4 else -999 for item in value.items], 1) or b""
     wanted = None if request.count is None else request.count * request.dtype.itemsize
     if value.nested_text:
-        fault = fault or "gdb drops the final zero of each row that it shows as a string; use print/d"
+        damage = damage or "gdb drops the final zero of each row that it shows as a string; use print/d"
     elif value.has_tail and len(memory) != wanted:
-        fault = fault or "gdb can lose the byte before an '<incomplete sequence>'; use print/d"
-    elif from_gdb and not fault and (memory.endswith(b"\0") or len(memory) + 1 == wanted):
+        damage = damage or "gdb can lose the byte before an '<incomplete sequence>'; use print/d"
+    elif from_gdb and not damage and (memory.endswith(b"\0") or len(memory) + 1 == wanted):
         memory, note = memory + b"\0", "gdb does not show a string's final zero, so it was added"
     elif start["pointer"] and len(memory) != wanted:
-        fault = fault or "gdb stops at the first zero behind a pointer; use print/d *pointer@count"
+        damage = damage or "gdb stops at the first zero behind a pointer; use print/d *pointer@count"
     elif from_gdb and wanted is None:
         note = "gdb does not show a string's final zero; a count would tell whether one is missing"
-    return Record(form, line, [Reading("bytes", memory)], start[0], heading, fault, note)
+    return Record(form, line, [Reading("bytes", memory)], start[0], heading, damage, note)
 
 
 def _number_readings(items: list[str], command: str, request: Request) -> list[Reading]:

@@ -45,7 +45,7 @@ def c_array_records(lines: list[str], request: Request) -> list[Record]:
         try:
             records.append(Record("C array", array.line, _array_readings(array, request), array.name))
         except InputError as error:
-            records.append(Record("C array", array.line, [], array.name, fault=str(error)))
+            records.append(Record("C array", array.line, [], array.name, damage=str(error)))
     return records
 
 

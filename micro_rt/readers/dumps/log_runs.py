@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
-from micro_rt.readers.dumps.records import shows
+from micro_rt.readers.dumps.records import is_ascii_column
 
 _TOKEN = re.compile(
     rf"""(?P<label>(?:\([^()]{{0,120}}\)|(?:\[[^\[\]]{{0,40}}\]){{1,8}})\ *[:=]
@@ -36,7 +36,7 @@ _LONGEST_LABEL = 200
 
 
 @dataclass
-class Run:
+class NumberRun:
     """Numbers with nothing but separators between them. ``depth`` counts the brackets that it leaves open."""
 
     line: int
@@ -47,10 +47,10 @@ class Run:
     depth: int
 
 
-def line_runs(number: int, line: str) -> list[Run]:
+def line_runs(number: int, line: str) -> list[NumberRun]:
     """The runs of ``line``. A lone number in prose and a number with a unit count as text."""
     line = _MARKED_BYTE.sub(r" 0x\1\2", _NOT_VALUES.sub("", _without_text_column(line)))
-    line = _JOINED_BYTES.sub(_spelt_bytes, line)
+    line = _JOINED_BYTES.sub(_separated_bytes, line)
     groups: list[list[re.Match[str]]] = []
     for token in _TOKEN.finditer(line):
         if not token["number"] or _UNIT.match(line, token.end()):
@@ -68,7 +68,7 @@ def line_runs(number: int, line: str) -> list[Run]:
         opening = label[len(label.rstrip("[{ \t")) :]
         closing = tail[: len(tail) - len(tail.lstrip("]}, \t"))]
         depth = bracket_balance(opening + line[starts[index] : ends[index + 1]] + closing)
-        runs.append(Run(number, label, [token["number"].lower() for token in group], tail, index == 0, depth))
+        runs.append(NumberRun(number, label, [token["number"].lower() for token in group], tail, index == 0, depth))
     return runs
 
 
@@ -77,7 +77,7 @@ def bracket_balance(text: str) -> int:
     return text.count("[") + text.count("{") - text.count("]") - text.count("}")
 
 
-def _spelt_bytes(joined: re.Match[str]) -> str:
+def _separated_bytes(joined: re.Match[str]) -> str:
     pairs = re.split("[:-]", joined[0])
     if len(pairs) == 1 and not joined.string.endswith("m-buffer-", 0, joined.start()):
         return joined[0]
@@ -90,13 +90,13 @@ def _without_text_column(line: str) -> str:
     words = head.split() if bar else []
     count = next((index for index, word in enumerate(words[::-1]) if not re.fullmatch("[0-9a-fA-F]{2}", word)), None)
     kept = 0 if count is None else len(words) - count
-    if words[kept:] and shows(bar + text.rstrip(), bytes.fromhex("".join(words[kept:]))):
+    if words[kept:] and is_ascii_column(bar + text.rstrip(), bytes.fromhex("".join(words[kept:]))):
         return " ".join(words[:kept] + [f"0x{pair}" for pair in words[kept:]])
     return line
 
 
 def _without_words(group: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Drop a word such as "a" or "feed" from either end, unless it is at home among hexadecimal numbers."""
+    """Drop a word such as "a" or "feed" from either end, unless its neighbours are hexadecimal too."""
     cells = [token["number"] for token in group]
     for end in (0, -1):
         word = cells[end] if cells else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from micro_rt.files.numbers import REAL
-from micro_rt.readers.dumps.log_runs import Run, bracket_balance, line_runs
+from micro_rt.readers.dumps.log_runs import NumberRun, bracket_balance, line_runs
 from micro_rt.readers.dumps.memory_rows import hex_memory
 from micro_rt.readers.dumps.records import HEX_DIGITS, Reading, Record, Request, Role, number_readings, role_of
 
@@ -21,14 +21,14 @@ class _Group:
     """Runs that make one record. ``heads`` are those with a label of their own; the rest are wrapped lines."""
 
     heading: str
-    runs: list[Run] = field(default_factory=list)
-    heads: list[Run] = field(default_factory=list)
+    runs: list[NumberRun] = field(default_factory=list)
+    heads: list[NumberRun] = field(default_factory=list)
     size: int = 0
     depth: int = 0
-    fault: str | None = None
+    damage: str | None = None
     is_column: bool = False
 
-    def add(self, run: Run, *, head: bool) -> None:
+    def add(self, run: NumberRun, *, head: bool) -> None:
         self.runs.append(run)
         self.heads += [run] * head
         self.size += len(run.cells)
@@ -41,7 +41,7 @@ def template(label: str) -> str:
 
 
 def log_records(lines: list[str], request: Request) -> list[Record]:
-    """Every record among ``lines``, chatter included."""
+    """Every record among ``lines``, including unrelated numbers."""
     groups = _groups(lines, request)
     groups = [column for group in groups for column in _columns(group, request)]
     records = [_record(group, request, ends_file=group.runs[-1].line == len(lines)) for group in groups]
@@ -66,7 +66,7 @@ def _groups(lines: list[str], request: Request) -> list[_Group]:
         runs = line_runs(number, line)
         if not runs and not _LETTER.search(line) and latest and (latest.depth > 0 or line.strip() in ("*", "...")):
             latest.depth += bracket_balance(line)
-            latest.fault = latest.fault or _elision(line)
+            latest.damage = latest.damage or _omitted_values(line)
             continue
         key = ""
         for run in runs:
@@ -87,7 +87,7 @@ def _groups(lines: list[str], request: Request) -> list[_Group]:
     return groups
 
 
-def _elision(text: str) -> str | None:
+def _omitted_values(text: str) -> str | None:
     if text.strip() == "*":
         return "a '*' stands for repeated lines and no offsets say how many; dump again with -v"
     if re.match(r"[\s,\]]*(?:\.\.\.|\u2026)", text):
@@ -95,7 +95,7 @@ def _elision(text: str) -> str | None:
     return None
 
 
-def _wraps(group: _Group, run: Run) -> bool:
+def _wraps(group: _Group, run: NumberRun) -> bool:
     """Whether ``run`` is the rest of the line before: it has no label, or only the logger's tag."""
     last, first = group.runs[-1], group.runs[0]
     own, begun = template(run.label), template(first.label)
@@ -115,17 +115,17 @@ def _wraps(group: _Group, run: Run) -> bool:
     return len(group.heads) == 1
 
 
-def _indices(run: Run) -> list[int]:
+def _indices(run: NumberRun) -> list[int]:
     return [int(index, 16 if "x" in index else 10) for index in _INDEX.findall(run.label)]
 
 
-def _extends(group: _Group, run: Run, previous: int, request: Request) -> bool:
-    """Whether ``run``, whose label is like the group's, carries the group on instead of starting anew."""
+def _extends(group: _Group, run: NumberRun, previous: int, request: Request) -> bool:
+    """Whether ``run``, whose label is like the group's, continues the group instead of starting a new one."""
     last = group.heads[-1]
     if not template(run.label) and run.first:
         return False
     if request.label and len({request.label.lower() in each.label.lower() for each in (last, run)}) > 1:
-        return False  # the user's label includes the number, so that is no index
+        return False  # the user's label includes the number, so that is not an index
     if min(len(last.cells), len(run.cells)) > 1 and len(group.heads) == 1 and group.size == request.count:
         return False
     before, now = _indices(last), _indices(run)
@@ -142,7 +142,7 @@ def _extends(group: _Group, run: Run, previous: int, request: Request) -> bool:
     )
 
 
-def _lost_line(heads: list[Run]) -> str | None:
+def _lost_line(heads: list[NumberRun]) -> str | None:
     """Where the last number of the labels counts elements or rows, it must not skip."""
     pairs = [(a, b, _indices(a), _indices(b)) for a, b in pairwise(heads)]
     steps = [(b, now[-1] - before[-1]) for _, b, before, now in pairs if now and before and now[-1] > before[-1]]
@@ -152,7 +152,7 @@ def _lost_line(heads: list[Run]) -> str | None:
     skips = [run for run, step in steps if step != usual]
     skips += [b for _, b, before, now in pairs if now == before and len(b.cells) == 1]
     counts = 2 * len(skips) <= len(steps) and (usual == 1 or usual == len(heads[0].cells))
-    return f"its index is out of step at line {skips[0].line}; a line is lost or doubled" if skips and counts else None
+    return f"its index jumps at line {skips[0].line}; a line is lost or repeated" if skips and counts else None
 
 
 def _named_values(groups: list[_Group], lines: list[str]) -> list[_Group]:
@@ -177,17 +177,17 @@ def _record(group: _Group, request: Request, *, ends_file: bool) -> Record:
     indexed = len(group.heads) > 1 and _indices(first) != _indices(group.heads[1])
     form = "indexed log" if indexed or group.is_column else "log"
     cells = [cell for row in rows for cell in row]
-    fault = group.fault or _lost_line(group.heads) or _elision(group.runs[-1].tail if group.size > 1 else "")
+    damage = group.damage or _lost_line(group.heads) or _omitted_values(group.runs[-1].tail if group.size > 1 else "")
     if group.depth > 0 and group.size > 1:
-        fault = fault or "it ends before its closing bracket"
+        damage = damage or "it ends before its closing bracket"
     widths = {len(cell) for cell in cells[:-1]}
     if ends_file and not group.runs[-1].tail and len(cells) > 4 and widths == {len(cells[-1]) + 1} and _is_hex(cells):
-        fault = fault or "the file ends inside its last value"
+        damage = damage or "the file ends inside its last value"
     says_hex = bool(re.search(r"(?i)(?<![a-z])hex", f"{group.heading} {first.label}"))
     readings = _readings(cells, len(rows), request, says_hex=says_hex)
     pairs = not says_hex and all(re.fullmatch("[1-9][0-9]", cell) for cell in cells)
     note = "every number has two digits; if they are hexadecimal, use --notation hex" if pairs else None
-    return Record(form, first.line, readings, first.label, group.heading, fault, note)
+    return Record(form, first.line, readings, first.label, group.heading, damage, note)
 
 
 def _columns(group: _Group, request: Request) -> list[_Group]:
@@ -209,7 +209,7 @@ def _is_hex(cells: list[str]) -> bool:
 
 
 def _readings(cells: list[str], rows: int, request: Request, *, says_hex: bool) -> list[Reading]:
-    """Decimal unless a letter, a prefix or padding with zeros speaks for hexadecimal."""
+    """Decimal unless a letter, a prefix or padding with zeros indicates hexadecimal."""
     numbers = [] if _is_hex(cells) else number_readings(cells)
     if not all(HEX_DIGITS.fullmatch(cell.removeprefix("-")) for cell in cells):
         return numbers

@@ -1,4 +1,4 @@
-"""Memory views: gdb's ``x``, J-Link, OpenOCD, xxd, hexdump, od and their kin.
+"""Memory views: gdb's ``x``, J-Link, OpenOCD, xxd, hexdump, od and similar tools.
 
 Rather than guess the tool, try each radix of the addresses with each kind of cell that the digits allow, and keep
 the combinations in which every row ends where the next begins.
@@ -13,7 +13,15 @@ from micro_rt.errors import InputError
 from micro_rt.files.numbers import INTEGER, REAL
 from micro_rt.files.text import excerpt
 from micro_rt.readers.dumps.memory_rows import Block, MemoryRow, address_readings, hex_memory, memory_blocks
-from micro_rt.readers.dumps.records import BYTES_PER_LITERAL, Reading, Record, Request, number_readings, packed, shows
+from micro_rt.readers.dumps.records import (
+    BYTES_PER_LITERAL,
+    Reading,
+    Record,
+    Request,
+    is_ascii_column,
+    number_readings,
+    packed,
+)
 
 _OCTAL_WIDTHS = {3: 1, 6: 2, 11: 4, 22: 8}
 _GDB_UNITS = {"b": 1, "c": 1, "h": 2, "w": 4, "g": 8}
@@ -36,12 +44,12 @@ def memory_records(lines: list[str], request: Request) -> list[Record]:
         readings = list(_readings(block, request))
         total += max((len(reading.content) for reading in readings), default=0)
         limits.TENSOR_BYTES.enforce(total, "the memory in the dump", InputError)
-        first, fault = block.rows[0], None
+        first, damage = block.rows[0], None
         if not readings:
-            fault = _fault(block.rows)
+            damage = _damage(block.rows)
             cells = [cell for row in block.rows for cell in row.cells]
             readings = [Reading("bytes", hex_memory(cells, swapped=False) or cells)]
-        records.append(Record(_form(block), first.line, readings, first.label, block.heading, fault))
+        records.append(Record(_form(block), first.line, readings, first.label, block.heading, damage))
     return records
 
 
@@ -61,11 +69,11 @@ def _from_gdb(block: Block) -> bool:
     return first.mark == ":" and first.address.startswith("0x") and ("\t" in first.rest or first.gap > 1)
 
 
-def _fault(rows: list[MemoryRow]) -> str:
+def _damage(rows: list[MemoryRow]) -> str:
     if rows[-1].folded:
         return "it ends at a '*', so the number of repeated lines is unknown"
     last = rows[-1]
-    return f"its cells do not fill its addresses up to {excerpt(last.address)}; a line is lost or cut short"
+    return f"it has fewer values than its addresses imply, up to {excerpt(last.address)}; a line is lost or cut short"
 
 
 def _readings(block: Block, request: Request) -> Iterator[Reading]:
@@ -81,7 +89,7 @@ def _readings(block: Block, request: Request) -> Iterator[Reading]:
 
 
 def _kinds(block: Block, rows: list[MemoryRow], cells: list[str], request: Request) -> Iterator[_Cells]:
-    """The kinds of cell that digits and spacing allow. Padding with zeros and single spaces speak against decimal."""
+    """The kinds of cell that digits and spacing allow. Padding with zeros and single spaces make decimal unlikely."""
     gdb, gap = _from_gdb(block), rows[0].gap
     digits = len(cells[0].removeprefix("0x"))
     uniform = all(len(cell) == len(cells[0]) for cell in cells[:-1])
@@ -122,7 +130,7 @@ def _byte_orders(block: Block, rows: list[MemoryRow], width: int, request: Reque
     if width == 1:
         return [_Cells("bytes", 1)]
     as_bytes, as_words = (
-        all(row.text and shows(row.text, hex_memory(row.cells, swapped) or b"") for row in rows)
+        all(row.text and is_ascii_column(row.text, hex_memory(row.cells, swapped) or b"") for row in rows)
         for swapped in (False, True)
     )
     first = rows[0]
@@ -165,7 +173,7 @@ def _contents(cells: list[str], size: int | None, kind: _Cells, block: Block, re
 
 
 def _are_elements(cells: list[str], kind: _Cells, block: Block, request: Request) -> bool:
-    """Whether decimal cells are the values themselves, and not the integers that their memory spells."""
+    """Whether decimal cells are the values themselves, and not their bits printed as integers."""
     if not all(map(INTEGER.fullmatch, cells)):
         return True
     if request.dtype.kind == "f" and kind.width == request.dtype.itemsize:

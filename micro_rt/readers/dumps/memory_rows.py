@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from micro_rt.files.c_source import unescape
 from micro_rt.files.numbers import REAL
-from micro_rt.readers.dumps.records import HEX_DIGITS, role_of, shows
+from micro_rt.readers.dumps.records import HEX_DIGITS, is_ascii_column, role_of
 from micro_rt.readers.dumps.terminal import heading_above
 
 _ROW = re.compile(
@@ -63,7 +63,7 @@ def memory_blocks(lines: list[str]) -> list[Block]:
             rows[-1].folded = True
         elif rows and row and _follows(rows, row):
             rows.append(row)
-        elif row and _opens_view(row):
+        elif row and _starts_with_address(row):
             heading = heading_above(lines, index)
             if not (blocks and _resumes(blocks[-1], row, heading)):
                 blocks.append(Block(heading, []))
@@ -102,12 +102,12 @@ def _cells_before_text(rest: str, cells: list[re.Match[str]], texts: list[str]) 
         memories = [hex_memory(texts[:count], swapped) for swapped in (False, True)]
         if all(re.fullmatch("[01]{8}", text) for text in texts[:count]):
             memories.append(bytes(int(text, 2) for text in texts[:count]))
-        if any(memory and shows(rest[cells[count].start() :], memory) for memory in memories):
+        if any(memory and is_ascii_column(rest[cells[count].start() :], memory) for memory in memories):
             return count
     return len(cells)
 
 
-def _opens_view(row: MemoryRow) -> bool:
+def _starts_with_address(row: MemoryRow) -> bool:
     """Whether the first number of a line is an address, and not a value or an index."""
     digits = row.address.removeprefix("0x")
     if len(digits) in (6, 7) and digits.startswith("000") and _CHARACTER_CELLS.fullmatch(row.rest):

@@ -1,4 +1,4 @@
-"""What the reader of each form hands over: records, each with every way in which it can be read."""
+"""Records, which the reader of each dump format returns: groups of numbers, with their possible readings."""
 
 import enum
 import re
@@ -28,7 +28,7 @@ HEX_DIGITS = re.compile(r"(?:0x)?([0-9a-f]+)")
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller expects of a dump, and the options that settle what the dump leaves open."""
+    """A request for a tensor: its type, count and quantization, and the options for an ambiguous dump."""
 
     dtype: np.dtype[np.generic]
     count: int | None
@@ -41,7 +41,7 @@ class Request:
 
 
 class Role(enum.Enum):
-    """What a label says about the numbers behind it. The value is the words that say so."""
+    """The role of the numbers after a label. The value is the pattern of the labels that indicate it."""
 
     OUTPUT = r"out(?:puts?|buf\w*|data)?|results?|pred(?:s|ictions?|icted)?|scores?|logits?|prob(?:s|abilit\w+)?|got"
     INPUT = r"in(?:puts?|buf\w*)|in(?=[\[:=_])|features?|expected|golden|ref(?:erence)?"
@@ -55,7 +55,7 @@ _ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" 
 
 
 def role_of(label: str) -> Role | None:
-    """The role of the last telling word outside parentheses."""
+    """The role of the last keyword outside parentheses."""
     words = [word.lastgroup for word in _ROLES.finditer(re.sub(r"\([^()]*\)", "", label.lower()))]
     return Role[str(words[-1])] if words else None
 
@@ -78,14 +78,14 @@ class Reading:
 
 @dataclass(frozen=True)
 class Record:
-    """Numbers that belong together. ``heading`` is the text above them, ``fault`` a loss that the form reveals."""
+    """A group of numbers. ``heading`` is the text above them; ``damage`` says why they are incomplete, if they are."""
 
     form: str
     line: int
     readings: Sequence[Reading]
     label: str = ""
     heading: str = ""
-    fault: str | None = None
+    damage: str | None = None
     note: str | None = None
 
     def __str__(self) -> str:
@@ -113,7 +113,7 @@ def packed(numbers: Sequence[int], width: int) -> bytes | None:
     return b"".join((number % limit).to_bytes(width, "little") for number in numbers)
 
 
-def shows(text_column: str, memory: bytes) -> bool:
+def is_ascii_column(text_column: str, memory: bytes) -> bool:
     """Whether ``text_column`` is what a hex viewer prints beside ``memory``."""
     seen = text_column.replace(" ", "")
     text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in memory).replace(" ", "")

@@ -122,10 +122,10 @@ def _dequantized(literals: Sequence[str], request: Request) -> Dump:
     codes = np.clip(np.rint(steps), limits.min, min(limits.max, 2**53))
     distance, slack = np.abs(steps - codes), np.abs(reals / request.scale) * _FLOAT32_ERROR
     truncation = np.where(margins < 0.25, margins, 0)
-    stray = np.flatnonzero(~(distance <= margins + truncation + slack + _STEP_ERROR) | np.isinf(steps))
-    if stray.size:
+    off_grid = np.flatnonzero(~(distance <= margins + truncation + slack + _STEP_ERROR) | np.isinf(steps))
+    if off_grid.size:
         raise InputError(
-            f"element {stray[0]} is {excerpt(literals[stray[0]])}, which no {request.dtype} code gives"
+            f"element {off_grid[0]} is {excerpt(literals[off_grid[0]])}, which no {request.dtype} code gives"
             f" with scale {request.scale:.9g} and zero point {request.zero_point}"
         )
     if all(len(literal.partition(".")[2]) <= 1 for literal in literals) and (distance <= slack).all():

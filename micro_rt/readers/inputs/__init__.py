@@ -16,7 +16,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.assignment import assign
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vector_order
-from micro_rt.readers.inputs.sources import Member, blamed_on
+from micro_rt.readers.inputs.sources import Member, errors_prefixed
 from micro_rt.readers.inputs.values import Quantize, converted, has_fractions
 
 __all__ = ["InputOptions", "Inputs", "Quantize", "read_inputs"]
@@ -57,13 +57,13 @@ def _vectors(
         return np.zeros((len(members), *tensor.shape), tensor.dtype), []
     sources = []
     for member in members:
-        with blamed_on(f"{member.name}, for {label}"):
+        with errors_prefixed(f"{member.name}, for {label}"):
             sources.append(member.read(tensor, options))
     among_reals = any(has_fractions(source.values) for source in sources)
     parts = []
     alike: dict[str, list[tuple[str, int]]] = {}
     for member, source in zip(members, sources, strict=True):
-        with blamed_on(f"{member.name}, for {label}"):
+        with errors_prefixed(f"{member.name}, for {label}"):
             order, layout = vector_order(source, tensor, options.layout)
             part, reading = converted(source.reordered(order), tensor, quantize, options, among_reals)
         parts.append(part)

@@ -12,7 +12,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.formats import members_of
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vector_order
-from micro_rt.readers.inputs.sources import Member, blamed_on
+from micro_rt.readers.inputs.sources import Member, errors_prefixed
 
 _NOT_DATA = re.compile(r"\..*|thumbs\.db|desktop\.ini|(?:readme|licen[cs]e)(?:\..*)?|.*\.md", re.IGNORECASE)
 _LISTED = 8
@@ -24,18 +24,18 @@ def assign(arguments: Sequence[str], tensors: Sequence[Tensor], options: InputOp
     unnamed: list[list[Member]] = []
     for argument in _folder_of_inputs(arguments, tensors) or arguments:
         named, path = _split_name(argument, tensors)
-        loose = []
+        unmatched = []
         for members in _files(path):
             for position, member in _matched(members, tensors, named, options):
                 if position is None:
-                    loose.append(member)
+                    unmatched.append(member)
                 else:
                     assigned[position].append(member)
-        unnamed += [loose] if loose else []
-    vacant = [members for members in assigned if not members]
-    if len(vacant) == len(unnamed):
-        for members, loose in zip(vacant, unnamed, strict=True):
-            members += loose
+        unnamed += [unmatched] if unmatched else []
+    unassigned = [members for members in assigned if not members]
+    if len(unassigned) == len(unnamed):
+        for members, unmatched in zip(unassigned, unnamed, strict=True):
+            members += unmatched
         return assigned
     given = f"{len(arguments)} file{' was' if len(arguments) == 1 else 's were'} given"
     lacking = ", ".join(str(position) for position, members in enumerate(assigned) if not members)
@@ -59,7 +59,7 @@ def _described(tensors: Sequence[Tensor]) -> str:
 
 
 def _position(key: str | None, tensors: Sequence[Tensor]) -> int | None:
-    """The input that ``key`` names. A tensor's name rules: Keras calls its first input ``input_1``."""
+    """The input that ``key`` names. Names go before positions: Keras calls its first input ``input_1``."""
     for spell in (str, lambda name: re.sub(r"^serving_default_|:\d+$", "", name)):
         found = [position for position, tensor in enumerate(tensors) if spell(tensor.name) == key]
         if len(found) == 1:
@@ -77,7 +77,7 @@ def _exists(path: str) -> bool:
 
 
 def _split_name(argument: str, tensors: Sequence[Tensor]) -> tuple[int | None, str]:
-    """The input that an argument is for, where that is settled, and the rest of the argument."""
+    """The input that an argument is for, if that is known, and the rest of the argument."""
     if "=" not in argument or _exists(argument) or _exists(argument.rpartition(":")[0]):
         return (0 if len(tensors) == 1 else None), argument
     for sign in re.finditer("=", argument):
@@ -104,7 +104,7 @@ def _files(path: str) -> list[list[Member]]:
 
 def _members(file: str) -> list[Member]:
     data = read_file(file)
-    with blamed_on(file):
+    with errors_prefixed(file):
         return members_of(data, file)
 
 
@@ -114,8 +114,8 @@ def _folder(folder: Path) -> list[Path]:
         if (folder / "manifest.json").is_file() and (folder / "vectors.npz").is_file():
             return [folder / "vectors.npz"]
         below = [file for file in folder.rglob("*") if file.is_file()]
-    except OSError as fault:
-        raise InputError(f"cannot read {folder}: {fault.strerror}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
     files = [file for file in below if not any(map(_NOT_DATA.fullmatch, file.relative_to(folder).parts))]
     if not files:
         raise InputError(f"the folder {folder} holds no input files")

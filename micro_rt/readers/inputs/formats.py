@@ -21,7 +21,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import unpack
 from micro_rt.readers.inputs.media import read_image, read_wav
 from micro_rt.readers.inputs.options import InputOptions
-from micro_rt.readers.inputs.sources import Kind, Member, Source, decoding
+from micro_rt.readers.inputs.sources import Member, Source, SourceKind, decoding
 from micro_rt.readers.inputs.tables import read_table
 
 _IMAGE_SUFFIXES = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".pgm", ".ppm")
@@ -89,7 +89,7 @@ def _npy(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
         values = values.view(tensor.dtype)  # .npy has no name for int4 or bfloat16
     elif values.dtype.kind not in ("biufc" if tensor.dtype.kind == "c" else "biuf"):
         raise InputError(f"it holds {values.dtype.name}, not real numbers")
-    return Source(Kind.ARRAY, values.astype(values.dtype.newbyteorder("="), copy=False))
+    return Source(SourceKind.ARRAY, values.astype(values.dtype.newbyteorder("="), copy=False))
 
 
 def _npz_members(data: bytes, file: str) -> list[Member]:
@@ -112,9 +112,9 @@ def _npz_members(data: bytes, file: str) -> list[Member]:
 def _memory(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
     """One vector after another: in the tensor's type, or as the pixels or float32 values that an option names."""
     if options.pixel_range:
-        return Source(Kind.ARRAY, _records(data, tensor.size, "pixels"))
+        return Source(SourceKind.ARRAY, _records(data, tensor.size, "pixels"))
     if options.values == "real" and tensor.dtype.kind != "f":
-        return Source(Kind.ARRAY, _records(data, 4 * tensor.size, "float32 values").view("<f4"))
+        return Source(SourceKind.ARRAY, _records(data, 4 * tensor.size, "float32 values").view("<f4"))
     rows = _records(data, tensor.nbytes, f"{tensor.type} values")
     if tensor.scale and len(rows) > 1 and len(data) % (4 * tensor.size) == 0 and not (options.values or options.uint8):
         exponents = (np.frombuffer(data, "<u4") >> 23) & 0xFF
@@ -123,7 +123,7 @@ def _memory(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
                 f"it may hold {len(rows)} vectors of codes or {len(data) // (4 * tensor.size)} of float32 values."
                 " Give --values codes or --values real"
             )
-    return Source(Kind.MEMORY, np.stack([unpack(tensor.type, row, tensor.size) for row in rows]))
+    return Source(SourceKind.MEMORY, np.stack([unpack(tensor.type, row, tensor.size) for row in rows]))
 
 
 def _records(data: bytes, size: int, what: str) -> Array:
@@ -144,12 +144,12 @@ def _c_array(array: CArray, tensor: Tensor, options: InputOptions) -> Source:
     if values.size and len(rows) > 1 and min(rows[1:]) > 0:
         values = values.reshape(-1, *rows[1:])
     if array.dtype is None:
-        return Source(Kind.TEXT, values)
+        return Source(SourceKind.TEXT, values)
     if array.dtype.kind == "f":
-        return Source(Kind.ARRAY, values.astype(np.float64))
+        return Source(SourceKind.ARRAY, values.astype(np.float64))
     if values.dtype.kind != "f" and (array.dtype.kind == "u" or "0x" in array.initialiser):
         values = np.frombuffer(array.tobytes(), array.dtype).reshape(values.shape)
-    return Source(Kind.ARRAY, values)
+    return Source(SourceKind.ARRAY, values)
 
 
 def _json_members(text: str, file: str) -> list[Member]:
@@ -180,5 +180,7 @@ def _nested_lists(lists: object, _tensor: Tensor, _options: InputOptions) -> Sou
         if isinstance(cell, list):
             raise InputError("its lists are not all of one length")
         if not isinstance(cell, int | float) or (isinstance(cell, int) and abs(cell) >= 2**64):
-            raise InputError(f"{Source(Kind.TEXT, cells).place(index)} is {excerpt(json.dumps(cell))}, not a number")
-    return Source(Kind.TEXT, number_array(flat).reshape(cells.shape))
+            raise InputError(
+                f"{Source(SourceKind.TEXT, cells).place(index)} is {excerpt(json.dumps(cell))}, not a number"
+            )
+    return Source(SourceKind.TEXT, number_array(flat).reshape(cells.shape))

@@ -9,7 +9,7 @@ from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
-from micro_rt.readers.inputs.sources import Kind, Source, decoding
+from micro_rt.readers.inputs.sources import Source, SourceKind, decoding
 
 _IMAGE_FORMATS = ("PNG", "BMP", "JPEG", "GIF", "PPM")
 _EXTENSIBLE, _PCM = b"\xfe\xff", b"\x01\x00"
@@ -37,7 +37,7 @@ def read_image(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
     if channels == 1 and (rgba[..., :3] != rgba[..., :1]).any():
         raise InputError("it is in colour, and the input has one channel; convert it to grey as the firmware does")
     order = (f"channels in the order {'RGBA'[:channels]}",) if channels > 1 else ()
-    return Source(Kind.IMAGE, rgba[..., :channels], (*order, *notes))
+    return Source(SourceKind.IMAGE, rgba[..., :channels], (*order, *notes))
 
 
 def read_wav(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
@@ -62,5 +62,5 @@ def read_wav(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
     values = np.frombuffer(samples, "<i2", tensor.size).astype(np.int16)
     shape = (tensor.size,) if channels == 1 or tensor.size in tensor.shape else (found, channels)
     return Source(
-        Kind.AUDIO, values.reshape(shape), (f"{rate} Hz" + (f", {channels} channels" if channels > 1 else ""),)
+        SourceKind.AUDIO, values.reshape(shape), (f"{rate} Hz" + (f", {channels} channels" if channels > 1 else ""),)
     )

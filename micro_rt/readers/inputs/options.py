@@ -1,4 +1,4 @@
-"""The options that settle what an input file leaves open."""
+"""The options for reading an ambiguous input file."""
 
 import math
 import re
@@ -12,7 +12,7 @@ _CHOICES = {"values": ("real", "codes"), "uint8": ("pixels", "bytes"), "layout":
 
 @dataclass(frozen=True)
 class InputOptions:
-    """Each field is the text of the flag of the same name, or None if it was not given."""
+    """The flags for reading inputs. Each field is the text of the flag of its name, or None if it was not given."""
 
     values: str | None = None
     uint8: str | None = None
@@ -26,10 +26,10 @@ class InputOptions:
                 raise InputError(f"--{name} must be {' or '.join(choices)}, not {excerpt(getattr(self, name))}")
         if self.values == "real" and self.uint8:
             raise InputError("--values real and --uint8 contradict each other; give one of them")
-        if self.black_and_white() and (self.uint8 or self.values == "codes"):
+        if self.pixel_bounds() and (self.uint8 or self.values == "codes"):
             raise InputError("--pixel-range makes real values, so it goes with neither --uint8 nor --values codes")
 
-    def black_and_white(self) -> tuple[float, float] | None:
+    def pixel_bounds(self) -> tuple[float, float] | None:
         """The real values of the pixels 0 and 255."""
         if self.pixel_range is None:
             return None

@@ -10,7 +10,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.files.text import counted
 from micro_rt.model.graph import Tensor
-from micro_rt.readers.inputs.sources import Kind, Source
+from micro_rt.readers.inputs.sources import Source, SourceKind
 
 Shape = tuple[int, ...]
 
@@ -18,7 +18,7 @@ Shape = tuple[int, ...]
 def vectors_held(given: Shape, wanted: Shape, *, wraps: bool = False) -> int:
     """How many vectors of the shape ``wanted`` an array of the shape ``given`` holds; 0 if it does not fit.
 
-    Axes of length 1 may come and go, neighbouring axes may be merged, and one more axis in front counts vectors.
+    Axes of length 1 may be added or dropped, neighbouring axes may be merged, and an extra first axis counts vectors.
     Where a vector ``wraps`` over rows, as in a table, vectors may be stacked and a flat one may break anywhere.
     """
     size, total = math.prod(wanted), math.prod(given)
@@ -37,13 +37,13 @@ def _strides(shape: Shape) -> set[int]:
 
 def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Array, list[str]]:
     """For each element of ``(N, *tensor.shape)`` its flat index in ``source``, and a note if axes were moved."""
-    given, wanted, image = source.values.shape, tensor.shape, source.kind is Kind.IMAGE
+    given, wanted, image = source.values.shape, tensor.shape, source.kind is SourceKind.IMAGE
     indices = np.arange(source.values.size)
 
     def fits(shape: Shape) -> bool:
         if image:
             return _strides(shape) | {1} in (_strides(given) | {1}, {1, tensor.size})
-        return vectors_held(given, shape, wraps=source.kind is Kind.TABLE) > 0
+        return vectors_held(given, shape, wraps=source.kind is SourceKind.TABLE) > 0
 
     # The file's shape, if its channels are at the other end than the tensor's.
     front = 1 if tensor.rank > 3 or wanted[:1] == (1,) else 0
@@ -56,7 +56,7 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
         moved = np.moveaxis(indices.reshape(-1, *others[layout]), destination, origin)
         return moved, [f"transposed from {layout.upper()}"]
     if fits(wanted):
-        alike = layout is None and others.get("nchw") == wanted and wanted[-1] > 1 and source.kind is Kind.ARRAY
+        alike = layout is None and others.get("nchw") == wanted and wanted[-1] > 1 and source.kind is SourceKind.ARRAY
         return indices.reshape(-1, *wanted), ["taken as NHWC (--layout nchw transposes it)"] * alike
     if image:
         raise InputError(f"it is {given[1]} pixels wide and {given[0]} high, which does not fit; resize it")
@@ -64,14 +64,14 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
         if fits(shape):
             end = "first" if name == "nchw" else "last"
             raise InputError(f"its shape {given} fits only with the channels {end}; if they are, give --layout {name}")
-    raise InputError(_misfit(source, tensor) + "".join(f" ({note})" for note in source.notes))
+    raise InputError(_shape_mismatch(source, tensor) + "".join(f" ({note})" for note in source.notes))
 
 
-def _misfit(source: Source, tensor: Tensor) -> str:
+def _shape_mismatch(source: Source, tensor: Tensor) -> str:
     given, takes = source.values.shape, f"the input takes {tensor.size:,}"
-    if source.kind is Kind.TABLE and len(given) == 2:
+    if source.kind is SourceKind.TABLE and len(given) == 2:
         rows = f"{counted(given[0], 'row')} of {counted(given[1], 'value')}"
-        cure = ". If some columns are not data, choose with --columns" if given[1] > 1 else ""
-        return f"it has {rows}, and {takes}{cure}"
+        advice = ". If some columns are not data, choose with --columns" if given[1] > 1 else ""
+        return f"it has {rows}, and {takes}{advice}"
     axes = ", ".join(map(str, tensor.shape))
     return f"its shape is {given}, {math.prod(given):,} values, and {takes}: ({axes}), or (N, {axes}) for N vectors"

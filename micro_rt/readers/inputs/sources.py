@@ -1,4 +1,4 @@
-"""What the reader of each format hands over."""
+"""The arrays that the reader of each input format returns."""
 
 import contextlib
 import enum
@@ -13,17 +13,17 @@ from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 
 
-class Kind(enum.Enum):
-    """How much a format says about its numbers."""
+class SourceKind(enum.Enum):
+    """The kind of format that numbers came from, which decides how much is known about them."""
 
     ARRAY = enum.auto()
-    """They have a type and a shape."""
+    """Numbers with a type and a shape."""
     TEXT = enum.auto()
-    """They have a shape, and are int64 unless one is written with a point."""
+    """Numbers with a shape. They are integers unless one is written with a point."""
     TABLE = enum.auto()
     """As text, but a vector may take several rows."""
     MEMORY = enum.auto()
-    """They are the tensor's own bytes."""
+    """The tensor's own bytes."""
     IMAGE = enum.auto()
     AUDIO = enum.auto()
 
@@ -32,7 +32,7 @@ class Kind(enum.Enum):
 class Source:
     """The numbers of one array. ``locate`` says where in the file the element with a flat index is."""
 
-    kind: Kind
+    kind: SourceKind
     values: Array
     notes: tuple[str, ...] = ()
     locate: Callable[[int], str] | None = None
@@ -41,7 +41,7 @@ class Source:
         if self.locate:
             return self.locate(index)
         position = [int(axis) for axis in np.unravel_index(index, self.values.shape)]
-        if self.kind is Kind.IMAGE:
+        if self.kind is SourceKind.IMAGE:
             return f"row {position[0] + 1}, column {position[1] + 1}"
         return f"element {position}" + (
             f" (row {position[0] + 1}, column {position[1] + 1})" if self.values.ndim == 2 else ""
@@ -72,7 +72,7 @@ class Member:
 
 
 @contextlib.contextmanager
-def blamed_on(name: str) -> Iterator[None]:
+def errors_prefixed(name: str) -> Iterator[None]:
     """Put ``name`` in front of an InputError."""
     try:
         yield
@@ -82,7 +82,7 @@ def blamed_on(name: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def decoding(form: str) -> Iterator[None]:
-    """Run a library's decoder. Which exceptions damaged bytes draw from it is not documented, so all count."""
+    """Run a library's decoder. What it raises for damaged bytes is not documented, so catch everything."""
     try:
         yield
     except InputError:

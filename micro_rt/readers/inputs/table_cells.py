@@ -27,7 +27,7 @@ class TableRow:
 
 
 def delimiter_of(lines: list[str]) -> str:
-    """The first of tab, semicolon, bar, comma and space that parts numbers in the last lines that have any."""
+    """The first of tab, semicolon, bar, comma and space that separates numbers in the last lines that have any."""
     stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?\s*', lines[0])
     if stated:
         return stated[1]
@@ -85,12 +85,12 @@ def _plain(cell: str) -> tuple[str, bool]:
 def decimal_mark(cells: Iterable[str], delimiter: str, values: str | None) -> str:
     """Point or comma. A cell such as ``1,234`` proves nothing, so the other cells or ``--values`` must tell."""
     proofs: dict[str, str] = {}
-    doubtful: dict[str, str] = {}
+    ambiguous: dict[str, str] = {}
     whole = False
     for cell in cells:
         marks = re.findall("[.,]", cell)
         if _GROUPED.fullmatch(cell):
-            doubtful.setdefault(marks[0], cell)
+            ambiguous.setdefault(marks[0], cell)
         elif marks:
             proofs.setdefault(marks[-1] if marks.count(marks[-1]) == 1 else _other(marks[-1]), cell)
         whole |= not marks
@@ -100,13 +100,13 @@ def decimal_mark(cells: Iterable[str], delimiter: str, values: str | None) -> st
         )
     if proofs:
         return next(iter(proofs))
-    mark = "," if "," in doubtful else "."
-    if mark not in doubtful or (mark == "." and not (delimiter == ";" and whole)) or values == "real":
+    mark = "," if "," in ambiguous else "."
+    if mark not in ambiguous or (mark == "." and not (delimiter == ";" and whole)) or values == "real":
         return mark
     if values == "codes":
         return _other(mark)
     raise InputError(
-        f"the {excerpt(mark)} in {excerpt(doubtful[mark])} may mark decimals or thousands."
+        f"the {excerpt(mark)} in {excerpt(ambiguous[mark])} may mark decimals or thousands."
         " Give --values real for decimals or --values codes for thousands"
     )
 

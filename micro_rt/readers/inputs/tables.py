@@ -10,7 +10,7 @@ from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vectors_held
-from micro_rt.readers.inputs.sources import Kind, Source
+from micro_rt.readers.inputs.sources import Source, SourceKind
 from micro_rt.readers.inputs.table_cells import TableRow, cell_value, decimal_mark, delimiter_of, split_rows
 
 _NOT_DATA = re.compile(
@@ -46,7 +46,7 @@ def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
         row, column = divmod(index, len(columns))
         return f"row {rows[row].line}, column {columns[column] + 1}"
 
-    return Source(Kind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
+    return Source(SourceKind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
 
 
 def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
@@ -57,7 +57,7 @@ def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
     usual = max(counts, key=lambda count: count * counts[count])
     start = next(index for index, row in enumerate(rows) if 2 * sum(row.numeric) >= usual or all(row.numeric))
     start = _below_header(rows) or start
-    start += _numbers_the_columns(rows[start:])
+    start += _is_numeric_header(rows[start:])
     end = len(rows)
     while end > start + 1 and _is_footer(rows[end - 1], rows[start]):
         end -= 1
@@ -88,7 +88,7 @@ def _is_footer(row: TableRow, data: TableRow) -> bool:
     return remark or bool(_SUMMARY.fullmatch(row.cells[0]))
 
 
-def _numbers_the_columns(rows: list[TableRow]) -> bool:
+def _is_numeric_header(rows: list[TableRow]) -> bool:
     """Whether the first row is pandas' header 0, 1, 2: beside an index, or above numbers that are written otherwise."""
     cells = rows[0].cells
     indexed = not cells[0]
@@ -109,7 +109,9 @@ def _is_one_column(
     if header or options.values == "real" or any(len(row.cells) == 1 for row in rows[:-1]):
         return not vectors_held((len(rows), 2), tensor.shape, wraps=True) or len(rows) == tensor.size
     if tensor.size == len(rows) == 1 and options.values is None:
-        raise InputError("its comma may mark decimals or part two vectors. Give --values real or --values codes")
+        raise InputError(
+            "its comma may be a decimal comma or separate two vectors. Give --values real or --values codes"
+        )
     counts_up = all(float(above.cells[0][:40]) < float(below.cells[0][:40]) for above, below in pairwise(rows))
     return len(rows) == tensor.size > 2 and not counts_up
 

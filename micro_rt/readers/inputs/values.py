@@ -10,12 +10,12 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
-from micro_rt.readers.inputs.sources import Kind, Source
+from micro_rt.readers.inputs.sources import Source, SourceKind
 
 Quantize = Callable[[Tensor, Array], Array]
 
 _FULL_SCALE = 32768
-_UINT8_CURES = "--uint8 pixels (subtract 128) or --uint8 bytes (the same bits as int8)"
+_UINT8_ADVICE = "--uint8 pixels (subtract 128) or --uint8 bytes (the same bits as int8)"
 
 
 @np.errstate(invalid="ignore")
@@ -35,7 +35,7 @@ def converted(
         codes, note = _quantized(source, tensor, quantize)
         return codes, prefix + note
     codes = _codes(source, tensor)
-    raw = "raw " * (source.kind is Kind.MEMORY and not prefix)
+    raw = "raw " * (source.kind is SourceKind.MEMORY and not prefix)
     return codes, prefix + raw + ("quantized codes" if tensor.scale else f"{tensor.type} values")
 
 
@@ -49,21 +49,21 @@ def _code_range(tensor: Tensor) -> tuple[int, int] | None:
 
 
 def _unscaled(source: Source, tensor: Tensor, options: InputOptions) -> tuple[Source, str, str | None]:
-    """Apply what is particular to sound and to pixels: the new source, a note, and "real" or "codes" if settled."""
+    """Apply what is particular to sound and to pixels: the new source, a note, and "real" or "codes" if known."""
     values = source.values
-    if source.kind is Kind.AUDIO:
+    if source.kind is SourceKind.AUDIO:
         if options.values == "real" or (options.values is None and _code_range(tensor) is None):
             return replace(source, values=values / _FULL_SCALE), f"samples divided by {_FULL_SCALE}, ", "real"
         if options.values is None and tensor.dtype.itemsize == 1:
             raise InputError(f"it has 16-bit samples. Give --values real to divide them by {_FULL_SCALE} and quantize")
         return source, "samples, unchanged as ", "codes"
-    if ends := options.black_and_white():
+    if ends := options.pixel_bounds():
         _check_bytes(source)
         black, white = ends
         reals = values.astype(np.float64) * (white - black) / 255 + black
         return replace(source, values=reals), f"pixels scaled to {black:g} to {white:g}, ", "real"
     if tensor.type == "int8" and options.uint8:
-        if source.kind is Kind.MEMORY:
+        if source.kind is SourceKind.MEMORY:
             source = replace(source, values=values.view(np.uint8))
         if source.values.dtype != np.int8:
             _check_bytes(source)
@@ -72,15 +72,15 @@ def _unscaled(source: Source, tensor: Tensor, options: InputOptions) -> tuple[So
                 return replace(source, values=unsigned.astype(np.int16) - 128), "pixels less 128, giving ", "codes"
             return replace(source, values=unsigned.view(np.int8)), "the bytes of ", "codes"
     if options.values is None:
-        _refuse_bare_pixels(source, tensor)
+        _refuse_unscaled_pixels(source, tensor)
     return source, "", options.values
 
 
-def _refuse_bare_pixels(source: Source, tensor: Tensor) -> None:
+def _refuse_unscaled_pixels(source: Source, tensor: Tensor) -> None:
     scaling = "--pixel-range with the real values of black and white, such as 0,1 or -1,1 or 0,255"
     if tensor.type == "int8" and source.values.dtype == np.uint8:
-        raise InputError(f"it holds uint8 values, and the input is int8. Give {_UINT8_CURES}, or {scaling}")
-    if source.kind is Kind.IMAGE and tensor.type != "uint8":
+        raise InputError(f"it holds uint8 values, and the input is int8. Give {_UINT8_ADVICE}, or {scaling}")
+    if source.kind is SourceKind.IMAGE and tensor.type != "uint8":
         raise InputError(f"the model does not say how its pixels are scaled. Give {scaling}")
 
 
@@ -94,8 +94,8 @@ def _reading(source: Source, tensor: Tensor, among_reals: bool) -> str:
     values = source.values
     if has_fractions(values):
         return "real"
-    doubtful = values.dtype.kind == "f" or (among_reals and source.kind in (Kind.TEXT, Kind.TABLE))
-    if not (doubtful and tensor.scale) or (tensor.scale == 1 and not tensor.zero_point):
+    ambiguous = values.dtype.kind == "f" or (among_reals and source.kind in (SourceKind.TEXT, SourceKind.TABLE))
+    if not (ambiguous and tensor.scale) or (tensor.scale == 1 and not tensor.zero_point):
         return "codes"
     if _saturates(values, tensor).any():
         return "codes"
@@ -141,10 +141,10 @@ def _codes(source: Source, tensor: Tensor) -> Array:
             values != np.trunc(values), "not a whole number" + ", and the input has no scale" * (not tensor.scale)
         )
     low, high = _code_range(tensor) or (0, 0)
-    outside, cure = _outside(values, tensor), ""
+    outside, advice = _outside(values, tensor), ""
     if outside.any() and tensor.type == "int8" and values.min() >= 0 and values.max() <= 255:
-        cure = f". If the values are uint8, give {_UINT8_CURES}"
+        advice = f". If the values are uint8, give {_UINT8_ADVICE}"
     if tensor.scale:
-        cure += ". If they are real values, give --values real"
-    source.refuse(outside, f"outside the range of {tensor.type}, {low} to {high}{cure}")
+        advice += ". If they are real values, give --values real"
+    source.refuse(outside, f"outside the range of {tensor.type}, {low} to {high}{advice}")
     return values.astype(tensor.dtype)

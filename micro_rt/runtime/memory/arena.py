@@ -97,7 +97,7 @@ def _place(buffers: Sequence[Buffer]) -> None:
     first, last, size = (
         np.array([getattr(each, name) for each in queue], np.int64) for name in ("first", "last", "size")
     )
-    start, work = np.zeros(len(queue), np.int64), limits.Tally(limits.WORK, "planning the model's memory")
+    start, work = np.zeros(len(queue), np.int64), limits.RunningTotal(limits.WORK, "planning the model's memory")
     for position, buffer in enumerate(queue):
         if buffer.offset is None:
             alive = np.flatnonzero((first[:position] <= buffer.last) & (last[:position] >= buffer.first))

@@ -13,25 +13,27 @@ from micro_rt.model.graph import Tensor
 _INDEX_TYPES = ("int32", "int64")
 
 
-class Budget:
+class GraphSize:
     """The totals of a graph that is being read. Each raises ModelError as soon as it passes its limit."""
 
     def __init__(self) -> None:
-        self.tensors = limits.Tally(limits.TENSORS, "the graph")
-        self.operators = limits.Tally(limits.OPERATORS, "the graph")
-        self.connections = limits.Tally(limits.CONNECTIONS, "the graph")
-        self.parameters = limits.Tally(limits.PARAMETER_BYTES, "names, options, quantization and integer constants")
-        self._memory = limits.Tally(limits.GRAPH_BYTES, "all tensors, each counted once more per use")
+        self.tensors = limits.RunningTotal(limits.TENSORS, "the graph")
+        self.operators = limits.RunningTotal(limits.OPERATORS, "the graph")
+        self.connections = limits.RunningTotal(limits.CONNECTIONS, "the graph")
+        self.parameters = limits.RunningTotal(
+            limits.PARAMETER_BYTES, "names, options, quantization and integer constants"
+        )
+        self._memory = limits.RunningTotal(limits.GRAPH_BYTES, "all tensors, each counted once more per use")
 
     def declare(self, tensor: Tensor, label: str) -> None:
-        """An axis of extent 0 does not excuse the others: a reduction or a loop may still run along them."""
+        """Count a new tensor. An empty axis counts as 1, since a reduction or a loop may still run along the others."""
         label = f"{label}, {tensor}"
         limits.ELEMENTS.enforce(math.prod(max(1, extent) for extent in tensor.shape), label)
         limits.TENSOR_BYTES.enforce(tensor.nbytes, label)
         self.use([tensor])
 
     def use(self, tensors: Iterable[Tensor]) -> None:
-        """A constant of an index type may be a shape or a list of axes, which is configured value by value."""
+        """Count uses of tensors. An integer constant may be a shape or a list of axes, so it counts as a parameter."""
         for tensor in tensors:
             size = tensor.size * tensor.dtype.itemsize
             indexes = size if tensor.is_constant and tensor.type in _INDEX_TYPES else 0
