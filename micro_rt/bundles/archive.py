@@ -38,7 +38,7 @@ def write_archive(arrays: Mapping[str, Array]) -> bytes:
 
 
 class Archive:
-    """Reads what `write_archive` wrote. ``name`` is for messages."""
+    """A reader of what `write_archive` wrote. ``name`` is for messages."""
 
     def __init__(self, data: bytes, name: str) -> None:
         self._data, self._name = data, name

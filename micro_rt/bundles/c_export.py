@@ -29,7 +29,7 @@ _BELOW_NAN = {
     "float16": 0x7C00, "bfloat16": 0x7F80, "float32": 0x7F800000, "float64": 0x7FF << 52, "float8_e4m3fn": 0x7E,
     "float8_e5m2": 0x7C, "complex64": 0x7F800000, "complex128": 0x7FF << 52,
 }  # fmt: skip
-"""For each floating type, the largest magnitude that is a number, as bits."""
+"""For each floating type, the bits of the largest magnitude that is not NaN."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class CTensor:
 
     @property
     def bits(self) -> int:
-        """Of one number. A complex element is two."""
+        """The width of one number. A complex element is two numbers."""
         return byte_count(self.tensor.type, 8) // (2 if "complex" in self.tensor.type else 1)
 
     @property
@@ -72,8 +72,8 @@ class CTensor:
 
 def in_lines(literals: list[str]) -> Iterator[str]:
     """As many to a line as fit, rounded down to a power of two."""
-    step = 1 << (_LINE_WIDTH // (2 + max(map(len, literals)))).bit_length() - 1
-    return (", ".join(literals[start : start + step]) for start in range(0, len(literals), step))
+    count = 1 << (_LINE_WIDTH // (2 + max(map(len, literals)))).bit_length() - 1
+    return (", ".join(literals[start : start + count]) for start in range(0, len(literals), count))
 
 
 def export_selftest(program: Program, vectors: VectorSet, seed: int, prefix: str) -> dict[str, bytes]:

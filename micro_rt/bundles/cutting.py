@@ -18,7 +18,7 @@ from micro_rt.targets.names import Target
 
 @dataclass(frozen=True)
 class Cut:
-    """The layer is the first of ``program``. ``notes`` say what else had to be done."""
+    """A layer that was cut out, as the first of ``program``. ``notes`` tell the user what had to be changed."""
 
     program: Program
     vectors: VectorSet
@@ -58,7 +58,7 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
 
 
 def _configured(program: Program, node: Node, fed: list[Tensor]) -> tuple[Program, list[str]]:
-    """A runtime that heeds only the check of its last operator may refuse alone what it runs inside the model."""
+    """A runtime that looks only at its last operator's check may refuse a layer alone, yet run it inside the model."""
     alone = _program_of(node, fed, program.target)
     refusal = alone.steps[0].failure
     if refusal and isinstance(refusal.cause, StatusError):
@@ -93,8 +93,8 @@ def _program_of(node: Node, fed: list[Tensor], target: Target, *, followed: bool
 
 
 def _renumbered(graph: Subgraph, numbers: dict[int, int]) -> Subgraph:
-    def calling_anew(operator: Operator) -> Operator:
+    def renumbered(operator: Operator) -> Operator:
         calls = {name: numbers[operator.options[name]] for name in SUBGRAPH_OPTIONS.get(operator.name, ())}
         return replace(operator, options={**operator.options, **calls})
 
-    return replace(graph, operators=tuple(map(calling_anew, graph.operators)))
+    return replace(graph, operators=tuple(map(renumbered, graph.operators)))

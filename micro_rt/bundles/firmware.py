@@ -23,7 +23,7 @@ _BYTES_PER_LINE = 16
 
 def require_glue(target: Target) -> Glue:
     if target.runtime.glue is None:
-        raise InputError(f"there is glue only for micro-controller runtimes, and {target} is no firmware")
+        raise InputError(f"glue is only for micro-controller runtimes, not for {target}")
     return target.runtime.glue
 
 
@@ -54,7 +54,7 @@ def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict
 
 
 def arena_margin(program: Program) -> int:
-    """An allowance for all in TFLM's arena that is no activation. Its records are sized for 64-bit pointers."""
+    """What TFLM's arena needs beyond the activations, estimated. Its records are sized for 64-bit pointers."""
     tensors = [tensor for graph in program.model.subgraphs for tensor in graph.tensors]
     records = sum(128 + tensor.nbytes * tensor.is_variable for tensor in tensors)
     zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared

@@ -1,4 +1,4 @@
-"""Put a bundle into a folder, never at the cost of a file that is not the old bundle's."""
+"""Put a bundle into a folder. Only the old bundle's own files are replaced or removed."""
 
 import contextlib
 import os

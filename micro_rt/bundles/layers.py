@@ -22,7 +22,7 @@ LAYERS_HEADER = "golden_layers.h"
 
 @dataclass(frozen=True)
 class Place:
-    """A tensor that a firmware can show: an output of the layer ``number``, or else the input ``number``."""
+    """A tensor that a firmware can print: an output of the layer ``number``, or else the input ``number``."""
 
     tensor: Tensor
     number: int

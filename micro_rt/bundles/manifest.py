@@ -54,7 +54,7 @@ class Manifest:
     def get(self, key: str, kind: type[T]) -> T:
         value = self.entries.get(key)
         if type(value) is not kind:
-            raise self.damage(f"its {key!r} is missing, or is no {kind.__name__}")
+            raise self.damage(f"its {key!r} is missing, or is not of type {kind.__name__}")
         return value
 
     def damage(self, reason: str) -> InputError:
@@ -83,7 +83,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         entries = json.loads(read_file(path))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{folder} is not a bundle, or a damaged one: its {NAME} is no JSON ({error})") from None
+        raise InputError(f"{folder} is not a bundle, or a damaged one: its {NAME} is not JSON ({error})") from None
     if not isinstance(entries, dict) or entries.get("tool") != _TOOL:
         raise InputError(f"{folder} is not a bundle: micro-rt did not write its {NAME}")
     manifest = Manifest(folder, entries)

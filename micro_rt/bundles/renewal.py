@@ -1,4 +1,4 @@
-"""A bundle written anew from the model, the inputs and the options that it holds."""
+"""A bundle written again from the model, the inputs and the options that it holds."""
 
 import math
 from dataclasses import replace
@@ -31,12 +31,12 @@ def renew_bundle(folder: Path) -> list[str]:
     draft = _draft(old, program, _vectors(old, program))
     for name in sorted(old.checksums.keys() - {model_file, VECTORS}):
         if name not in draft.files:
-            raise InputError(f"{folder / name} is no file that this micro-rt can write, so the bundle stays as it is")
+            raise InputError(f"{folder / name} is not a file that this micro-rt writes, so the bundle is unchanged")
         if (folder / name).exists():
             try:
                 old.read(name)
             except InputError as error:
-                raise InputError(f"{error}. Move it away to have it written anew.") from None
+                raise InputError(f"{error}. Move it away to have it written again.") from None
     before = {name: read_file(folder / name) for name in (NAME, *old.checksums) if (folder / name).is_file()}
     return sorted(name for name, data in draft.write(folder).items() if data != before.get(name))
 

@@ -33,7 +33,7 @@ class Recording:
 
 
 class Oracle:
-    """One of ``ORACLES``, kept alive between runs and restarted if it dies. Use it as a context manager.
+    """A real runtime from ``ORACLES``, kept alive between runs and restarted if it dies. Use it as a context manager.
 
     ``python`` is the interpreter that has the runtime installed: by default this one, or a cached environment for a
     runtime that needs NumPy 1. ``timeout`` is the longest wait for one vector, in seconds.

@@ -17,7 +17,7 @@ _START_SECONDS, _EXIT_SECONDS = 120.0, 5.0
 
 
 class OracleRefusalError(StatusError):
-    """The real runtime returned an error in ``phase`` "load" or "run". ``log`` is what it printed."""
+    """An error that the real runtime returned in ``phase`` "load" or "run". ``log`` is what it printed."""
 
     def __init__(self, message: str, log: str = "", phase: str = "load") -> None:
         super().__init__(f"{message}\n{log}".strip())
@@ -26,7 +26,7 @@ class OracleRefusalError(StatusError):
 
 
 class OracleAbortError(UndefinedResultError):
-    """The real runtime's process died. ``log`` is what it printed."""
+    """The death of the real runtime's process. ``log`` is what it printed."""
 
     def __init__(self, message: str, log: str = "") -> None:
         super().__init__(f"{message}\n{log}".strip())
@@ -34,11 +34,11 @@ class OracleAbortError(UndefinedResultError):
 
 
 class OracleTimeoutError(OracleAbortError):
-    """The real runtime stopped answering, and its process was ended."""
+    """A real runtime that stopped answering. Its process was killed."""
 
 
 class WorkerProcess:
-    """A child that has imported a real runtime. Raises InputError if ``python`` cannot provide it."""
+    """A child process that has imported a real runtime. Raises InputError if ``python`` cannot provide it."""
 
     def __init__(self, spec: OracleSpec, python: Path) -> None:
         self._spec = spec

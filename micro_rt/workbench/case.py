@@ -18,8 +18,8 @@ _MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Case:
-    """Every input holds its values as ``data``. Those at the positions ``fed`` are no constants of the model."""
+class LayerCase:
+    """A layer whose inputs all hold their values as ``data``. Those at the positions ``fed`` are not constants."""
 
     operator: str
     inputs: tuple[Tensor | None, ...]
@@ -64,8 +64,8 @@ class Case:
     def with_output_shape(self, shape: tuple[int, ...]) -> Self:
         return replace(self, outputs=(replace(self.outputs[0], shape=shape),))
 
-    def fitted(self) -> Self:
-        """A convolution or a pool, with the output's height and width and the depth multiplier that follow."""
+    def with_derived_shape(self) -> Self:
+        """A convolution or a pool, with its output's height and width and its depth multiplier worked out."""
         if self.operator not in (*CONVOLUTIONS, *POOLS):
             return self
         options, image = dict(self.options), self.input(0).shape

@@ -1,4 +1,4 @@
-"""Storage formats, each as the trip of float32 values into it and back.
+"""Storage formats, each as a round trip from float32.
 
 Only correctly rounded arithmetic is used, so the results are the same on every machine.
 """
@@ -20,7 +20,7 @@ from micro_rt.files.text import suggestion
 
 @dataclass(frozen=True)
 class Format:
-    """``round_trip`` takes rows. If the format ``is_scaled``, it finds a scale for each, and they must be finite."""
+    """A storage format. ``round_trip`` takes rows. If ``is_scaled``, each row gets a scale and must be finite."""
 
     bits: int
     round_trip: Callable[[Floats], Floats]
@@ -114,7 +114,7 @@ FORMATS: Mapping[str, Format] = {
 def format_named(name: str) -> Format:
     if not isinstance(name, str) or name not in FORMATS:
         hint = suggestion(str(name), FORMATS)
-        raise InputError(f"{name!r} is no storage format. Choose from: {', '.join(FORMATS)}.{hint}")
+        raise InputError(f"unknown storage format {name!r}. Choose from: {', '.join(FORMATS)}.{hint}")
     return FORMATS[name]
 
 

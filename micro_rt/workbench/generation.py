@@ -14,7 +14,7 @@ from micro_rt.errors import InputError
 from micro_rt.model import builder
 from micro_rt.model.graph import Tensor
 from micro_rt.stimuli.seeded import RandomStream
-from micro_rt.workbench.case import Case
+from micro_rt.workbench.case import LayerCase
 
 TYPES = ("int8", "int16", "uint8", "float32")
 _ACTIVATIONS = ("NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1")
@@ -23,7 +23,7 @@ _LARGEST_SIZE = 10
 T = TypeVar("T")
 
 
-class _Dice:
+class _Sampler:
     """A source of random extents, scales and tensors for one layer, in one type and up to one ``size``."""
 
     def __init__(self, type_name: str, random: RandomStream, size: int) -> None:
@@ -52,7 +52,7 @@ class _Dice:
         return math.ldexp(mantissa, math.frexp(near)[1] - 1 + self.integer(-octaves, octaves))
 
     def activations(self, shape: Sequence[int], near: float | None = None) -> Tensor:
-        """By default they reach to about 6, give or take a few octaves."""
+        """By default their range ends near 6, within a few powers of two."""
         if self.is_float:
             return builder.tensor("float32", shape)
         codes = np.iinfo(self.type)
@@ -68,111 +68,117 @@ class _Dice:
 
 
 def _weighted_operands(
-    dice: _Dice, x: Tensor, shape: tuple[int, ...], axis: int
+    draw: _Sampler, x: Tensor, shape: tuple[int, ...], axis: int
 ) -> tuple[Tensor, Tensor | None, Tensor]:
     """Weights, a bias and an output, whose scale puts typical sums inside its range. Its shape is left open."""
-    channels, has_bias = shape[axis], dice.chance(7 / 8)
-    if dice.is_float:
-        bias = builder.constant("float32", dice.array((channels,), -1, 1)) if has_bias else None
-        return builder.constant("float32", dice.array(shape, -1, 1)), bias, dice.activations(())
-    typical = dice.scale(1 / 256, 2)
+    channels, has_bias = shape[axis], draw.chance(7 / 8)
+    if draw.is_float:
+        bias = builder.constant("float32", draw.array((channels,), -1, 1)) if has_bias else None
+        return builder.constant("float32", draw.array(shape, -1, 1)), bias, draw.activations(())
+    typical = draw.scale(1 / 256, 2)
     scales = np.array(
-        [dice.scale(typical) for _ in range(channels if dice.type != "uint8" and dice.chance(0.5) else 1)]
+        [draw.scale(typical) for _ in range(channels if draw.type != "uint8" and draw.chance(0.5) else 1)]
     )
-    codes = np.floor(dice.array(shape, -127, 128))
-    if dice.type == "uint8":
-        weights = builder.constant("uint8", codes + 128, scales, dice.integer(100, 156))
+    codes = np.floor(draw.array(shape, -127, 128))
+    if draw.type == "uint8":
+        weights = builder.constant("uint8", codes + 128, scales, draw.integer(100, 156))
     else:
         weights = builder.constant("int8", codes, scales, axis=axis if scales.size > 1 else 0)
     gain = 64 * math.sqrt(weights.size / channels)
-    reach = gain * np.iinfo(dice.type).max / 4
-    bias_type = "int64" if dice.type == "int16" else "int32"
-    bias = builder.constant(bias_type, dice.array((channels,), -reach, reach), x.scale * weights.scales)
-    return weights, bias if has_bias else None, dice.activations((), float(x.scale) * typical * gain * 2)
+    reach = gain * np.iinfo(draw.type).max / 4
+    bias_type = "int64" if draw.type == "int16" else "int32"
+    bias = builder.constant(bias_type, draw.array((channels,), -reach, reach), x.scale * weights.scales)
+    return weights, bias if has_bias else None, draw.activations((), float(x.scale) * typical * gain * 2)
 
 
-def _fully_connected(operator: str, dice: _Dice) -> Case:
-    rows, units, depth = dice.choice((1, 1, 2, 3)), dice.extent(2), dice.extent(7)
-    x = dice.activations((rows, depth))
-    weights, bias, y = _weighted_operands(dice, x, (units, depth), 0)
-    return Case(operator, (x, weights, bias), (replace(y, shape=(rows, units)),), dice.fused())
+def _fully_connected(operator: str, draw: _Sampler) -> LayerCase:
+    rows, units, depth = draw.choice((1, 1, 2, 3)), draw.extent(2), draw.extent(7)
+    x = draw.activations((rows, depth))
+    weights, bias, y = _weighted_operands(draw, x, (units, depth), 0)
+    return LayerCase(operator, (x, weights, bias), (replace(y, shape=(rows, units)),), draw.fused())
 
 
-def _sliding(dice: _Dice, channels: int) -> tuple[Tensor, tuple[int, int], dict[str, object]]:
+def _sliding(draw: _Sampler, channels: int) -> tuple[Tensor, tuple[int, int], dict[str, object]]:
     """An image, the size of a window, and the options that slide it."""
-    x = dice.activations((dice.choice((1, 1, 1, 2)), dice.extent(), dice.extent(), channels))
-    size = dice.choice(((1, 1), (3, 3), (3, 3), (2, 2), (dice.integer(1, 5), dice.integer(1, 5))))
-    strides = {name: dice.choice((1, 1, 2, 2, 3)) for name in ("stride_h", "stride_w")}
-    return x, size, {"padding": dice.choice(("SAME", "VALID")), **strides, **dice.fused()}
+    x = draw.activations((draw.choice((1, 1, 1, 2)), draw.extent(), draw.extent(), channels))
+    size = draw.choice(((1, 1), (3, 3), (3, 3), (2, 2), (draw.integer(1, 5), draw.integer(1, 5))))
+    strides = {name: draw.choice((1, 1, 2, 2, 3)) for name in ("stride_h", "stride_w")}
+    return x, size, {"padding": draw.choice(("SAME", "VALID")), **strides, **draw.fused()}
 
 
-def _convolution(operator: str, dice: _Dice) -> Case:
-    depth = dice.extent(2)
-    x, size, options = _sliding(dice, depth)
-    options |= {name: dice.choice((1, 1, 1, 2)) for name in ("dilation_h_factor", "dilation_w_factor")}
+def _convolution(operator: str, draw: _Sampler) -> LayerCase:
+    depth = draw.extent(2)
+    x, size, options = _sliding(draw, depth)
+    options |= {name: draw.choice((1, 1, 1, 2)) for name in ("dilation_h_factor", "dilation_w_factor")}
     if operator == "CONV_2D":
-        shape, axis = (dice.extent(), *size, depth), 0
+        shape, axis = (draw.extent(), *size, depth), 0
     else:
-        shape, axis = (1, *size, depth * dice.choice((1, 1, 2, 3))), 3
-    weights, bias, y = _weighted_operands(dice, x, shape, axis)
+        shape, axis = (1, *size, depth * draw.choice((1, 1, 2, 3))), 3
+    weights, bias, y = _weighted_operands(draw, x, shape, axis)
     inputs = (x, weights, bias) if bias else (x, weights)
-    return Case(operator, inputs, (replace(y, shape=(x.shape[0], 1, 1, shape[axis])),), options).fitted()
+    return LayerCase(
+        operator, inputs, (replace(y, shape=(x.shape[0], 1, 1, shape[axis])),), options
+    ).with_derived_shape()
 
 
-def _pool(operator: str, dice: _Dice) -> Case:
-    x, (height, width), options = _sliding(dice, dice.extent(2))
-    return Case(operator, (x,), (replace(x),), {**options, "filter_height": height, "filter_width": width}).fitted()
+def _pool(operator: str, draw: _Sampler) -> LayerCase:
+    x, (height, width), options = _sliding(draw, draw.extent(2))
+    return LayerCase(
+        operator, (x,), (replace(x),), {**options, "filter_height": height, "filter_width": width}
+    ).with_derived_shape()
 
 
-def _binary(operator: str, dice: _Dice) -> Case:
-    shape = dice.shape()
-    shapes = [shape, tuple(dice.choice((1, extent)) for extent in shape) if dice.chance(1 / 4) else shape]
-    a, b = map(dice.activations, shapes[:: dice.choice((1, -1))])
+def _binary(operator: str, draw: _Sampler) -> LayerCase:
+    shape = draw.shape()
+    shapes = [shape, tuple(draw.choice((1, extent)) for extent in shape) if draw.chance(1 / 4) else shape]
+    a, b = map(draw.activations, shapes[:: draw.choice((1, -1))])
     scales = float(a.scale), float(b.scale)
-    near = math.prod(scales) * (2**14 if dice.type == "int16" else 2**7) if operator == "MUL" else sum(scales)
-    return Case(operator, (a, b), (dice.activations(shape, near),), dice.fused(), fed=(0, 1))
+    near = math.prod(scales) * (2**14 if draw.type == "int16" else 2**7) if operator == "MUL" else sum(scales)
+    return LayerCase(operator, (a, b), (draw.activations(shape, near),), draw.fused(), fed=(0, 1))
 
 
-def _softmax(operator: str, dice: _Dice) -> Case:
-    x = dice.activations(dice.shape())
-    quantization = {"int8": (2**-8, -128), "uint8": (2**-8, 0), "int16": (2**-15, 0), "float32": (None, 0)}[dice.type]
-    y = builder.tensor(dice.type, x.shape, *quantization)
-    return Case(operator, (x,), (y,), {"beta": dice.choice((1.0, 1.0, 0.5, 1.75))})
+def _softmax(operator: str, draw: _Sampler) -> LayerCase:
+    x = draw.activations(draw.shape())
+    quantization = {"int8": (2**-8, -128), "uint8": (2**-8, 0), "int16": (2**-15, 0), "float32": (None, 0)}[draw.type]
+    y = builder.tensor(draw.type, x.shape, *quantization)
+    return LayerCase(operator, (x,), (y,), {"beta": draw.choice((1.0, 1.0, 0.5, 1.75))})
 
 
-def _reshape(operator: str, dice: _Dice) -> Case:
-    x = dice.activations(dice.shape())
-    shape = dice.choice(((x.size,), (1, x.size), x.shape[::-1]))
-    return Case(operator, (x, builder.constant("int32", shape)), (replace(x, shape=shape),), {})
+def _reshape(operator: str, draw: _Sampler) -> LayerCase:
+    x = draw.activations(draw.shape())
+    shape = draw.choice(((x.size,), (1, x.size), x.shape[::-1]))
+    return LayerCase(operator, (x, builder.constant("int32", shape)), (replace(x, shape=shape),), {})
 
 
-def _conversion(operator: str, dice: _Dice) -> Case:
+def _conversion(operator: str, draw: _Sampler) -> LayerCase:
     """The type is that of the codes. Every other QUANTIZE reads codes too."""
-    codes = dice.activations(dice.shape())
+    codes = draw.activations(draw.shape())
     floats = builder.tensor("float32", codes.shape)
     if operator == "DEQUANTIZE":
-        return Case(operator, (codes,), (floats,), {})
-    return Case(operator, (dice.choice((floats, dice.activations(codes.shape, float(codes.scale)))),), (codes,), {})
+        return LayerCase(operator, (codes,), (floats,), {})
+    return LayerCase(
+        operator, (draw.choice((floats, draw.activations(codes.shape, float(codes.scale)))),), (codes,), {}
+    )
 
 
-def _rectifier(operator: str, dice: _Dice) -> Case:
-    x = dice.activations(dice.shape())
-    y = dice.activations(x.shape, float(x.scale)) if operator == "RELU" else replace(x)
-    return Case(operator, (x,), (y,), {})
+def _rectifier(operator: str, draw: _Sampler) -> LayerCase:
+    x = draw.activations(draw.shape())
+    y = draw.activations(x.shape, float(x.scale)) if operator == "RELU" else replace(x)
+    return LayerCase(operator, (x,), (y,), {})
 
 
-def _sigmoid(operator: str, dice: _Dice) -> Case:
-    x, is_tanh = dice.activations(dice.shape()), operator == "TANH"
+def _sigmoid(operator: str, draw: _Sampler) -> LayerCase:
+    x, is_tanh = draw.activations(draw.shape()), operator == "TANH"
     quantization = {
         "int8": (2**-7, 0) if is_tanh else (2**-8, -128),
         "uint8": (2**-7, 128) if is_tanh else (2**-8, 0),
         "int16": (2**-15, 0),
         "float32": (None, 0),
-    }[dice.type]
-    return Case(operator, (x,), (builder.tensor(dice.type, x.shape, *quantization),), {})
+    }[draw.type]
+    return LayerCase(operator, (x,), (builder.tensor(draw.type, x.shape, *quantization),), {})
 
 
-RECIPES: dict[str, Callable[[str, _Dice], Case]] = {
+RECIPES: dict[str, Callable[[str, _Sampler], LayerCase]] = {
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), _convolution),
     "FULLY_CONNECTED": _fully_connected,
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _pool),
@@ -185,7 +191,7 @@ RECIPES: dict[str, Callable[[str, _Dice], Case]] = {
 }
 
 
-def generate(operator: object, type_name: str, seed: int) -> Iterator[Case]:
+def generate(operator: object, type_name: str, seed: int) -> Iterator[LayerCase]:
     """An endless series. The inputs that are fed have no values yet, and a target may refuse some of the layers."""
     if not isinstance(operator, str) or operator not in RECIPES:
         raise InputError(f"cases are generated for {', '.join(sorted(RECIPES))}. For {operator!r}, give a model.")
@@ -193,5 +199,5 @@ def generate(operator: object, type_name: str, seed: int) -> Iterator[Case]:
         raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
     recipe = partial(RECIPES[operator], operator)
     sizes = (min(2 + number // 4, _LARGEST_SIZE) for number in count())
-    cases = (recipe(_Dice(type_name, RandomStream(seed, f"layer/{at}"), size)) for at, size in enumerate(sizes))
+    cases = (recipe(_Sampler(type_name, RandomStream(seed, f"layer/{at}"), size)) for at, size in enumerate(sizes))
     return (case for case in cases if case.outputs[0].size)

@@ -23,14 +23,14 @@ from micro_rt.runtime.validation import vector_count
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target, parse_target
 from micro_rt.targets.verdict import Finding
-from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
-from micro_rt.workbench.case import Case, fed_positions
-from micro_rt.workbench.explanation import explain, explanation_lines
-from micro_rt.workbench.explanation.sheet import Index
-from micro_rt.workbench.generation import generate
-from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
-from micro_rt.workbench.shrinking import shrink
-from micro_rt.workbench.traces import batches
+from micro_rt.workcomparer.arguments import checked_count, checked_vectors, require_whole, type_name_of
+from micro_rt.workcomparer.case import LayerCase, fed_positions
+from micro_rt.workcomparer.explanation import explain, explanation_lines
+from micro_rt.workcomparer.explanation.sheet import Index
+from micro_rt.workcomparer.generation import generate
+from micro_rt.workcomparer.kernel_report import Counterexample, KernelReport, LayerResult
+from micro_rt.workcomparer.shrinking import shrink
+from micro_rt.workcomparer.traces import batches
 
 _VECTORS_PER_CASE = 16
 _DRAWS_PER_CASE = 8
@@ -60,22 +60,22 @@ def compare_kernel(
         if inputs is not None:
             raise InputError("inputs need the model that they belong to")
         cases = generate(operator, type_name_of("int8" if dtype is None else dtype), seed)
-        bench = _Bench(kernel_from(kernel), parse_target("tflm" if target is None else target))
-        results = list(bench.on_generated(cases, count, seed))
+        comparer = _Comparer(kernel_from(kernel), parse_target("tflm" if target is None else target))
+        results = list(comparer.on_generated(cases, count, seed))
     else:
         if dtype is not None:
             raise InputError("a type chooses generated cases; the layers of a model have their own")
         program = program_for(model, target)
         layers = _layers_named(program, operator)
-        bench = _Bench(kernel_from(kernel), program.target)
-        results = bench.on_model(program, layers, inputs, count, seed)
+        comparer = _Comparer(kernel_from(kernel), program.target)
+        results = comparer.on_model(program, layers, inputs, count, seed)
     if all(result.declined for result in results):
-        raise KernelError(f"the kernel {bench.kernel} declines every layer, so nothing was compared")
-    counterexample = bench.counterexample()
-    warn_caller(bench.findings, bench.target)
+        raise KernelError(f"the kernel {comparer.kernel} declines every layer, so nothing was compared")
+    counterexample = comparer.counterexample()
+    warn_caller(comparer.findings, comparer.target)
     return KernelReport(
-        kernel=str(bench.kernel),
-        target=bench.target.name,
+        kernel=str(comparer.kernel),
+        target=comparer.target.name,
         generated=model is None,
         layers=tuple(results),
         counterexample=counterexample,
@@ -91,19 +91,19 @@ def _layers_named(program: Program, operator: str | int) -> list[int]:
 
 @dataclass(frozen=True)
 class _Failure:
-    """``inputs`` end with the vector that fails."""
+    """A difference that was found. ``inputs`` end with the vector that shows it."""
 
     program: Program
     inputs: list[Array]
     layer: int
     output: int
     element: Element
-    case: Case
+    case: LayerCase
 
 
 @dataclass
-class _Bench:
-    """Compares layers. It keeps the first failure, and the hazards of the user's model or else of that failure."""
+class _Comparer:
+    """A comparison under way. It keeps the first failure, and the hazards of the user's model or of that failure."""
 
     kernel: UserKernel
     target: Target
@@ -113,27 +113,27 @@ class _Bench:
     def on_model(
         self, program: Program, layers: Sequence[int], inputs: Sequence[Array] | None, count: int, seed: int
     ) -> list[LayerResult]:
-        results = {layer: _blank(program, layer) for layer in layers}
+        results = {layer: _empty_result(program, layer) for layer in layers}
         with_kernels(program, dict.fromkeys(layers, self.kernel))  # refuse a layer before the search for vectors
         results = self._compare(program, checked_vectors(program, inputs, count, seed, _MODEL_EFFORT), results)
         hazards = dict(self.findings)
         for layer in layers if inputs is None and len(program.steps) > 1 else ():
             node = program.steps[layer].node
             fed = fed_positions(node)
-            alone = prepare(Case(node.name, node.inputs, node.outputs, node.options, fed).model(), self.target)
+            alone = prepare(LayerCase(node.name, node.inputs, node.outputs, node.options, fed).model(), self.target)
             if not results[layer].declined and (vectors := _vectors_if_runnable(alone, count, seed, _LAYER_EFFORT)):
                 results[layer] = self._compare(alone, vectors, {0: results[layer]})[0]
         self.findings = hazards
         return list(results.values())
 
-    def on_generated(self, cases: Iterator[Case], count: int, seed: int) -> Iterator[LayerResult]:
-        """Cases for which the target has no result are passed over."""
+    def on_generated(self, cases: Iterator[LayerCase], count: int, seed: int) -> Iterator[LayerResult]:
+        """Cases for which the target has no result are skipped."""
         number = 0
         for case in islice(cases, _DRAWS_PER_CASE * (count + 8)):
             program = prepare(builder.link(case.model().main), self.target)
             if vectors := _vectors_if_runnable(program, _VECTORS_PER_CASE, seed + number, _CASE_EFFORT):
                 try:
-                    yield self._compare(program, vectors, {0: replace(_blank(program, 0), index=number)})[0]
+                    yield self._compare(program, vectors, {0: replace(_empty_result(program, 0), index=number)})[0]
                 except KernelError as error:
                     error.args = ("\n".join([str(error), "The case:", *case.lines(with_values=False)]),)
                     raise
@@ -196,26 +196,26 @@ class _Bench:
                 if self.failure is None and (output := comparison.first_output) is not None:
                     first = comparison.differences[output].first
                     rows = program.leading_to(first.vector)
-                    case = Case.of(node, trace.tensors, first.vector)
+                    case = LayerCase.of(node, trace.tensors, first.vector)
                     self.failure = _Failure(program, [array[rows] for array in part], layer, output, first, case)
         return results
 
-    def _failure_of(self, model: Model, case: Case) -> _Failure | None:
+    def _failure_of(self, model: Model, case: LayerCase) -> _Failure | None:
         """A case that the target refuses, or on which the kernel fails in another way, does not count."""
-        trial, program = _Bench(self.kernel, self.target), prepare(model, self.target)
+        trial, program = _Comparer(self.kernel, self.target), prepare(model, self.target)
         try:
             program.require_runnable()
-            trial._compare(program, case.vector(), {0: _blank(program, 0)})
+            trial._compare(program, case.vector(), {0: _empty_result(program, 0)})
         except MicroRtError:
             return None
         return trial.failure
 
-    def _failing_index(self, case: Case) -> Index | None:
+    def _failing_index(self, case: LayerCase) -> Index | None:
         failure = self._failure_of(case.model(), case)
         return failure.element.index if failure else None
 
 
-def _blank(program: Program, layer: int) -> LayerResult:
+def _empty_result(program: Program, layer: int) -> LayerResult:
     node = program.steps[layer].node
     return LayerResult(index=layer, operator=node.name, tensors=signature(node))
 

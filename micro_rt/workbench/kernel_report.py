@@ -12,7 +12,7 @@ from micro_rt.model.graph import Model
 
 @dataclass(frozen=True, kw_only=True)
 class LayerResult:
-    """One layer of the model, or one generated case. A step is one code, or one unit in a float's last place."""
+    """The result for one layer or generated case. A step is one quantization step, or a float's last place."""
 
     index: int
     operator: str
@@ -25,7 +25,7 @@ class LayerResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
-    """On ``inputs``, the kernel gives ``actual`` at ``index`` of an output of the ``model``'s ``layer``."""
+    """A failing case: on ``inputs``, the kernel gives ``actual`` at ``index`` of ``layer``'s ``output``."""
 
     model: Model
     inputs: list[Array]
@@ -40,7 +40,7 @@ class Counterexample:
 
 @dataclass(frozen=True, kw_only=True)
 class KernelReport:
-    """It is true if the kernel matches, and prints as the command does."""
+    """The result of `compare_kernel`. It is true if the kernel matches, and prints as the command does."""
 
     kernel: str
     target: str

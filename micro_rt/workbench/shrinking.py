@@ -16,7 +16,7 @@ from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Quantization, Tensor
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import Target
-from micro_rt.workbench.case import POOLS, Case
+from micro_rt.workbench.case import POOLS, LayerCase
 from micro_rt.workbench.explanation.sheet import Index
 
 _ATTEMPTS = 600
@@ -34,14 +34,14 @@ _PLAIN_OPTIONS = {
 }  # fmt: skip
 
 
-def shrink(case: Case, target: Target, failure: Callable[[Case], Index | None]) -> Case | None:
+def shrink(case: LayerCase, target: Target, failure: Callable[[LayerCase], Index | None]) -> LayerCase | None:
     """``failure`` gives an element at which a case fails. None results if the first case does not."""
     if (index := failure(case)) is None:
         return None
     attempts, has_changed = _ATTEMPTS, True
     while has_changed:
         has_changed = False
-        for moves in (_smaller, _plainer_options, _plainer_values):
+        for moves in (_smaller, _simpler_options, _simpler_values):
             while attempts > 0:
                 for candidate in _keeping_the_sum(case, index, moves(case), target):
                     attempts -= 1
@@ -54,7 +54,7 @@ def shrink(case: Case, target: Target, failure: Callable[[Case], Index | None]) 
     return case
 
 
-def _smaller(case: Case) -> Iterator[Case]:
+def _smaller(case: LayerCase) -> Iterator[LayerCase]:
     if case.operator == "FULLY_CONNECTED" and (case.input(0).rank, case.outputs[0].rank) != (2, 2):
         units, depth = case.input(1).shape[-2:]
         rows = case.values(0).reshape(-1, depth)
@@ -71,11 +71,11 @@ def _smaller(case: Case) -> Iterator[Case]:
         for start, stop in _parts(units):
             cut = [tensor and _cut(tensor, axes.find(letter), start, stop, units) for tensor, axes in labelled]
             assert cut[0] is not None
-            yield from _fitted(replace(case, inputs=tuple(cut[1:]), outputs=(cut[0],)))
+            yield from _if_valid(replace(case, inputs=tuple(cut[1:]), outputs=(cut[0],)))
 
 
-def _axes(case: Case) -> tuple[tuple[str, ...], str]:
-    """Any other operator is taken for element-wise if its ranks allow that, or is not cut at all."""
+def _axes(case: LayerCase) -> tuple[tuple[str, ...], str]:
+    """Any other operator is treated as element-wise if its ranks allow that, or is not cut at all."""
     output = case.outputs[0]
     letters = "abcdefgh"[: output.rank]
     trailing = tuple(letters[max(0, output.rank - tensor.rank) :] if tensor else "" for tensor in case.inputs)
@@ -106,21 +106,21 @@ def _cut(tensor: Tensor, axis: int, start: int, stop: int, units: int) -> Tensor
     return replace(tensor, shape=shape, quantization=quantization, data=data)
 
 
-def _plainer_options(case: Case) -> Iterator[Case]:
+def _simpler_options(case: LayerCase) -> Iterator[LayerCase]:
     for name, plain in _PLAIN_OPTIONS.items():
         if (value := case.options.get(name, plain)) != plain:
             for simpler in (plain, value - 1) if isinstance(value, int) and value > 2 else (plain,):
-                yield from _fitted(replace(case, options={**case.options, name: simpler}))
+                yield from _if_valid(replace(case, options={**case.options, name: simpler}))
 
 
-def _fitted(case: Case) -> Iterator[Case]:
+def _if_valid(case: LayerCase) -> Iterator[LayerCase]:
     with contextlib.suppress(MicroRtError):
-        if (case := case.fitted()).outputs[0].size:
+        if (case := case.with_derived_shape()).outputs[0].size:
             yield case
 
 
-def _plainer_values(case: Case) -> Iterator[Case]:
-    """Ever shorter runs of an input's elements become zero. Indexes and shapes, which have no scale, are kept."""
+def _simpler_values(case: LayerCase) -> Iterator[LayerCase]:
+    """Shorter and shorter runs of an input become zero. Indexes and shapes, which have no scale, are kept."""
     for position, tensor in enumerate(case.inputs):
         if tensor is None or not (position in case.fed or tensor.scales.size or tensor.dtype.kind == "f"):
             continue
@@ -129,12 +129,14 @@ def _plainer_values(case: Case) -> Iterator[Case]:
         others = np.flatnonzero(values != zero)
         for runs in (1, 2, 4, 8, 16):
             for run in np.array_split(others, min(runs, others.size)) if runs < 2 * others.size else ():
-                plainer = values.copy()
-                plainer.flat[run] = zero
-                yield case.with_values(position, plainer)
+                simpler = values.copy()
+                simpler.flat[run] = zero
+                yield case.with_values(position, simpler)
 
 
-def _keeping_the_sum(case: Case, index: Index, candidates: Iterator[Case], target: Target) -> Iterator[Case]:
+def _keeping_the_sum(
+    case: LayerCase, index: Index, candidates: Iterator[LayerCase], target: Target
+) -> Iterator[LayerCase]:
     """Each candidate, and then again with the bias that gives it the accumulator at which ``case`` fails.
 
     A wrong rounding shows at one accumulator in thousands. Without this, no tap of such a layer could be dropped.
@@ -148,7 +150,7 @@ def _keeping_the_sum(case: Case, index: Index, candidates: Iterator[Case], targe
                 yield candidate
 
 
-def _accumulators(case: Case, target: Target) -> Array | None:
+def _accumulators(case: LayerCase, target: Target) -> Array | None:
     call = prepare(case.model(), target).steps[0].call
     if call is None or not isinstance(call.params, WeightedParams):
         return None
@@ -156,7 +158,7 @@ def _accumulators(case: Case, target: Target) -> Array | None:
     return accumulate(call.params, case.values(0), case.values(1), bias, case.outputs[0].shape)
 
 
-def _with_more_bias(case: Case, amount: int, dtype: np.dtype[np.integer]) -> Case:
+def _with_more_bias(case: LayerCase, amount: int, dtype: np.dtype[np.integer]) -> LayerCase:
     x, weights = case.input(0), case.input(1)
     if case.inputs[2:] in ((), (None,)):
         quantization = Quantization(x.scale * weights.scales, np.zeros(weights.scales.size, np.int64))

@@ -160,7 +160,7 @@ def test_the_files_belong_to_the_bundle_and_go_with_their_flags(tmp_path):
 
 def test_a_desktop_target_has_no_glue(tmp_path):
     arguments = MODELS / "one_weight.tflite", "-o", tmp_path / "b", "--glue", "--target", "litert-ref"
-    assert "litert-ref is no firmware" in cli("golden", *arguments, expect=2).err
+    assert "not for litert-ref" in cli("golden", *arguments, expect=2).err
     assert not (tmp_path / "b").exists()
 
 

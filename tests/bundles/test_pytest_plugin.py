@@ -73,7 +73,7 @@ def test_bundles_are_tests(pytester, run_pytest):
     stale.write_bytes(stale.read_bytes().replace(b'"tflm"', b'"litert-ref"'))
     result = run_pytest()
     result.assert_outcomes(passed=1, failed=2)
-    result.stdout.fnmatch_lines(["*is no JSON*", "output 0 ('y') differs*", "*0, 0, 0?: expected 1, actual 0"])
+    result.stdout.fnmatch_lines(["*is not JSON*", "output 0 ('y') differs*", "*0, 0, 0?: expected 1, actual 0"])
 
 
 @pytest.mark.parametrize(

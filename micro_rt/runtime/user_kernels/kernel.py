@@ -9,11 +9,11 @@ from micro_rt.runtime.user_kernels.layer import Layer
 
 
 class DeclinedError(KernelError):
-    """The kernel says that it is not written for this layer."""
+    """A kernel's answer that it does not support this layer."""
 
 
 class UserKernel(ABC):
-    """Its ``str`` names it in messages."""
+    """A kernel that a user wrote. Its ``str`` names it in messages."""
 
     @abstractmethod
     def _compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:

@@ -15,7 +15,7 @@ from micro_rt.runtime.user_kernels.layer import Layer, read_only
 
 
 class PythonKernel(UserKernel):
-    """Calls ``function(layer, *inputs)`` once per vector. Its result is checked and never converted."""
+    """A ``function(layer, *inputs)``, called once per vector. Its result is checked and never converted."""
 
     def __init__(self, function: Callable[..., object], name: str | None = None) -> None:
         self._function = function
@@ -58,7 +58,7 @@ def load_python_kernel(path: Path, name: str) -> PythonKernel:
 
 
 def _raised(error: BaseException) -> str:
-    """The error, with the last line on its way that is in the user's file."""
+    """The error, with the last line of its traceback that is in the user's file."""
     frames = [each for each in traceback.extract_tb(error.__traceback__)[1:] if "runpy" not in each.filename]
     own = [each for each in frames if each.filename == frames[0].filename]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

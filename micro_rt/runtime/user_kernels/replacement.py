@@ -64,7 +64,7 @@ def stands_alone(step: Step) -> bool:
 
 
 def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) -> Program:
-    """A layer's number goes before its operator's name. The target's verdict and hazards go with its kernel."""
+    """A layer's number overrides its operator's name. A replaced layer loses the target's refusals and hazards."""
     if not isinstance(kernels, Mapping):
         raise InputError(f"kernels must map operator names or layer numbers to kernels, not be {kernels!r}")
     calls: dict[Step, Call] = {}

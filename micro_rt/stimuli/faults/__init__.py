@@ -12,7 +12,7 @@ from micro_rt.stimuli.faults import floats, operands, roundings
 
 @dataclass(frozen=True)
 class Fault:
-    """``apply`` gives the faulty call, or None where the fault has no place or plainly changes nothing.
+    """A kind of bug. ``apply`` gives the faulty call, or None where the bug cannot occur or clearly changes nothing.
 
     A fault ``at_ties`` moves the point at which an accumulator starts to round up by a few units, and no more.
     """

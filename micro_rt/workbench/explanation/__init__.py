@@ -1,6 +1,6 @@
-"""One output element of one layer, step by step.
+"""One output element of one layer, stage by stage.
 
-The kernel itself computes the element. The steps are then retraced with the kernel's own primitives, and must end in
+The kernel itself computes the element. The stages are then retraced with the kernel's own primitives, and must end in
 the same bits.
 """
 
@@ -71,18 +71,18 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
 
     By default it is the first one that is neither the least nor the greatest, since a clamp hides all roundings.
     """
-    position, index = _locate(seen.outputs, _telling(seen.outputs) if element is None else element)
+    position, index = _locate(seen.outputs, _first_unclamped(seen.outputs) if element is None else element)
     sheet = Explanation(seen.call, seen.inputs, seen.outputs[position], index, position)
     if retrace := _RETRACERS.get(seen.call.kernel):
         with np.errstate(all="ignore"):
             retrace(sheet)
     last = sheet.lines[-1].value if sheet.lines else sheet.value
     if str(last) != str(sheet.value):  # tells -0 from 0, and no NaN from another
-        raise RuntimeError(f"the steps shown end in {last}, but the kernel gives {sheet.value}")
+        raise RuntimeError(f"the stages shown end in {last}, but the kernel gives {sheet.value}")
     return sheet
 
 
-def _telling(outputs: Sequence[Array]) -> int:
+def _first_unclamped(outputs: Sequence[Array]) -> int:
     if not outputs or not outputs[0].size or outputs[0].dtype.kind not in "iuf":
         return 0
     return int(np.argmax((outputs[0] > outputs[0].min()) & (outputs[0] < outputs[0].max())))

@@ -1,4 +1,4 @@
-"""The steps of a multiplier, of the stages that hold one, and of a clamp."""
+"""The stages from an accumulator to an output: multiplier, zero point and clamp."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -53,6 +53,8 @@ _MEANINGS: dict[Callable[[Ints, Multiplier], Ints], Callable[[Multiplier], Meani
 
 @dataclass(frozen=True, eq=False)
 class _RecordingStage(OutputStage):
+    """An output stage that keeps its accumulators."""
+
     given: list[Ints] = field(default_factory=list)
 
     def __call__(self, accumulators: ArrayLike) -> Ints:

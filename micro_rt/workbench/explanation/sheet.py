@@ -1,4 +1,4 @@
-"""The working of one output element: a table of terms, and then one line for each step."""
+"""How one output element is computed: a table of terms, and then the stages."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ Number: TypeAlias = int | float | np.generic
 
 @dataclass(frozen=True)
 class Line:
-    """One step. If it rounds, ``exact`` is what it would give with unlimited digits."""
+    """One stage of the computation. If it rounds, ``exact`` is its value before rounding."""
 
     name: str
     value: Number
@@ -47,10 +47,10 @@ class Line:
 
 @dataclass
 class Explanation:
-    """How ``call`` arrives at the element ``index`` of its output ``position``.
+    """A record of how ``call`` computes the element ``index`` of its output ``position``.
 
     ``inputs`` are the kernel's arrays, and ``output`` is what it made of them, for one vector. Each of ``terms`` has a
-    cell for each of ``columns``. Without ``lines``, the steps of this kernel are not known.
+    cell for each of ``columns``. Without ``lines``, the stages of this kernel are not known.
     """
 
     call: Call

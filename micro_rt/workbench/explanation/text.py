@@ -11,7 +11,7 @@ _FEW_VALUES = 16
 
 
 def explanation_lines(sheet: Explanation, *, everything: bool = False) -> Iterator[str]:
-    """The terms and then the steps, or the inputs of a kernel whose steps are not known. The result comes last."""
+    """The terms and then the stages, or the inputs of a kernel whose stages are not known. The result comes last."""
     if not sheet.lines:
         yield from _inputs(sheet, everything)
     if sheet.terms:
