@@ -23,14 +23,14 @@ from micro_rt.runtime.validation import vector_count
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target, parse_target
 from micro_rt.targets.verdict import Finding
-from micro_rt.workcomparer.arguments import checked_count, checked_vectors, require_whole, type_name_of
-from micro_rt.workcomparer.case import LayerCase, fed_positions
-from micro_rt.workcomparer.explanation import explain, explanation_lines
-from micro_rt.workcomparer.explanation.sheet import Index
-from micro_rt.workcomparer.generation import generate
-from micro_rt.workcomparer.kernel_report import Counterexample, KernelReport, LayerResult
-from micro_rt.workcomparer.shrinking import shrink
-from micro_rt.workcomparer.traces import batches
+from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
+from micro_rt.workbench.case import LayerCase, fed_positions
+from micro_rt.workbench.explanation import explain, explanation_lines
+from micro_rt.workbench.explanation.sheet import Index
+from micro_rt.workbench.generation import generate
+from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
+from micro_rt.workbench.shrinking import shrink
+from micro_rt.workbench.traces import batches
 
 _VECTORS_PER_CASE = 16
 _DRAWS_PER_CASE = 8
