@@ -19,7 +19,7 @@ _PLAIN_INTEGERS = 100
 
 @dataclass(frozen=True)
 class Domain:
-    """From ``low`` to ``high``, both included. ``rest`` stands for a real zero."""
+    """The values from ``low`` to ``high``, both included. ``rest`` stands for a real zero."""
 
     low: float
     high: float
@@ -71,7 +71,7 @@ def _has_real_range(tensor: Tensor) -> bool:
 
 
 def _real_range(tensor: Tensor) -> Domain:
-    """What a quantized tensor can hold, and two steps more on each side, so that its clamp is met."""
+    """What a quantized tensor can hold, and two quantization steps more on each side, so that its clamp is met."""
     low, high = _integer_range(tensor)
     scale = float(tensor.scale)
     return Domain((low - 2 - tensor.zero_point) * scale, (high + 2 - tensor.zero_point) * scale, 0, False)

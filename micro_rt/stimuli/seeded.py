@@ -71,7 +71,7 @@ class Stimuli:
         self._seed = seed
 
     def candidates(self, number: int) -> Iterator[Stimulus]:
-        """Vector ``number``, and then ever tamer ones to take its place if the target has no result for it."""
+        """Vector ``number``, and then ever narrower ones to take its place if the target has no result for it."""
         kind = _OPENING[number] if number < len(_OPENING) else _CYCLE[(number - len(_OPENING)) % len(_CYCLE)]
         yield self._make(kind, kind, self._domains, f"{number}")
         for spare in range(_SPARES):

@@ -17,7 +17,7 @@ class LayerStrength:
 
 @dataclass(frozen=True)
 class Strength:
-    """Unless it ``is_exact``, the budget ended before every vector had met every fault, and more may be caught."""
+    """The faults caught, by layer. Unless it ``is_exact``, the budget cut the simulation short: more may be caught."""
 
     layers: tuple[LayerStrength, ...]
     is_exact: bool

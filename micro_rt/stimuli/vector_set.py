@@ -25,7 +25,7 @@ _COUNTED_TRIES = 256
 
 @dataclass(frozen=True)
 class VectorSet:
-    """Arrays in the model's order, with the axis of vectors. ``findings`` are the hazards that the vectors met."""
+    """Vectors with their outputs, as arrays in the model's order. ``findings`` are the hazards that they met."""
 
     inputs: list[Array]
     outputs: list[Array]
@@ -59,10 +59,10 @@ def make_vectors(
     origins = [USER] * count
     for array, values in zip(inputs, given or (), strict=False):
         array[:own] = values[:own]
-    theirs = [Stimulus(USER, [array[number, ...] for array in inputs]) for number in range(own)]
+    own_vectors = [Stimulus(USER, [array[number, ...] for array in inputs]) for number in range(own)]
 
     def fill(pick: Callable[[Iterator[Stimulus]], Stimulus]) -> None:
-        stimuli, seen = Stimuli(model, seed), {stimulus.digest for stimulus in theirs}
+        stimuli, seen = Stimuli(model, seed), {stimulus.digest for stimulus in own_vectors}
         counted = (stimulus for stimulus in stimuli.every() if stimulus.digest not in seen)
         for place in range(count - own):
             number = place - len(chosen) if place >= len(chosen) else count + place
@@ -81,7 +81,7 @@ def make_vectors(
         raise
     except MicroRtError:
         machine = Machine(program, searching=True)
-        for number, stimulus in enumerate(theirs):
+        for number, stimulus in enumerate(own_vectors):
             _first_with_result(machine, [stimulus], f"vector {number}")
         fill(lambda candidates: _first_with_result(machine, candidates, "every seeded vector tried"))
         result = execute(program, inputs, engine=engine, threads=threads)

@@ -12,7 +12,7 @@ _DIGITS = 256
 
 
 class DotProduct:
-    """``weights @ x`` for whole numbers ``x`` from ``low`` to ``high``.
+    """The product ``weights @ x`` for whole numbers ``x`` from ``low`` to ``high``.
 
     All taps steer the sum to within one weight of its goal. A dozen with small weights then settle the rest exactly,
     from a table of every sum that they can make. With no more taps than that and 8-bit codes, no solution is missed.
@@ -55,14 +55,14 @@ class DotProduct:
         return x
 
     def _steered(self, goal: int, start: Ints) -> Ints:
-        """Every tap goes the same share of its way to the extreme, and then some go one step more."""
+        """Every tap goes the same share of its way to the extreme, and then some go one code further."""
         need = goal - int(self._weights @ start)
-        way, sizes = self.extreme(need, start) - start, np.abs(self._weights)
-        room, need = np.abs(way), abs(need)
-        steps = np.minimum(room, np.floor(room * (need / max(1, int(room @ sizes)))).astype(np.int64))
-        can_move = steps < room
-        steps += can_move & (np.cumsum(sizes * can_move) <= need - int(steps @ sizes))
-        return np.asarray(start + np.sign(way) * steps)
+        distance, sizes = self.extreme(need, start) - start, np.abs(self._weights)
+        room, need = np.abs(distance), abs(need)
+        moves = np.minimum(room, np.floor(room * (need / max(1, int(room @ sizes)))).astype(np.int64))
+        can_move = moves < room
+        moves += can_move & (np.cumsum(sizes * can_move) <= need - int(moves @ sizes))
+        return np.asarray(start + np.sign(distance) * moves)
 
     def _can_make(self, taps: int, totals: Ints) -> Ints:
         table = self._tables[taps]

@@ -1,4 +1,4 @@
-"""The search for vectors that catch mutants, and the choice among those that it finds."""
+"""The search for vectors that catch faults, and the choice among those that it finds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,26 +7,26 @@ from itertools import islice
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.stimuli.aiming import breeding
-from micro_rt.stimuli.aiming.breeding import SEARCHED, Breeder
+from micro_rt.stimuli.aiming import mixing
 from micro_rt.stimuli.aiming.budget import DEFAULT_WORK
-from micro_rt.stimuli.aiming.construction import Constructor
-from micro_rt.stimuli.aiming.trials import CAUGHT, UNTRIED, Trace, Trials
+from micro_rt.stimuli.aiming.construction import VectorBuilder
+from micro_rt.stimuli.aiming.mixing import SEARCHED, VectorMixer
+from micro_rt.stimuli.aiming.simulation import CAUGHT, UNTRIED, FaultSimulator, Trace
 from micro_rt.stimuli.seeded import Stimulus, stacked
 
-_ROUND = DEFAULT_WORK // 16
-"""The work that one round gives to the mutants. A third as much goes into new vectors."""
+_ROUND_COST = DEFAULT_WORK // 16
+"""The work that one round gives to the faults. A third as much goes into new vectors."""
 _FIRST_BATCH, _LARGEST_BATCH = 32, 4096
-_SCOUTING_ROUNDS = 4
-_CONSTRUCTION = _ROUND // 12
-"""The work per round that goes into building vectors for one mutant."""
-_PATIENCE = 12_000
+_SENSITIVITY_ROUNDS = 4
+_BUILDING_COST = _ROUND_COST // 12
+"""The work per round that goes into building vectors for one fault."""
+_MOST_VECTORS_WITHOUT_CATCH = 12_000
 """At the default effort, the search ends after so many vectors without a catch."""
 
 
 @dataclass(eq=False)
-class Entry:
-    """A vector with its verdict on each mutant."""
+class ScoredVector:
+    """A vector with its verdict on each fault."""
 
     stimulus: Stimulus
     verdicts: Array
@@ -36,131 +36,127 @@ class Entry:
         return np.asarray(self.verdicts == CAUGHT)
 
 
-def caught_by(entries: Sequence[Entry], mutants: int) -> Array:
-    return np.asarray(np.any([np.zeros(mutants, bool), *(entry.catches for entry in entries)], axis=0))
+def caught_by(scored: Sequence[ScoredVector], faults: int) -> Array:
+    return np.asarray(np.any([np.zeros(faults, bool), *(vector.catches for vector in scored)], axis=0))
 
 
-def batch_length(trials: Trials) -> int:
+def batch_length(simulator: FaultSimulator) -> int:
     """How many vectors a round can afford to make and to trace."""
-    making = breeding.PER_ELEMENT * sum(tensor.size for tensor in trials.program.model.inputs)
-    return max(2, min(_LARGEST_BATCH, _ROUND // 3 // (trials.program.cost.per_vector + making)))
+    mixing_cost = mixing.COST_PER_ELEMENT * sum(tensor.size for tensor in simulator.program.model.inputs)
+    return max(2, min(_LARGEST_BATCH, _ROUND_COST // 3 // (simulator.program.cost.per_vector + mixing_cost)))
 
 
-def cover(entries: Sequence[Entry], wanted: Array, most: int | None = None) -> list[Entry]:
-    """Few entries that catch all the wanted mutants that any does, or ``most`` that catch many. It is greedy."""
-    catches = np.array([entry.catches & wanted for entry in entries], bool).reshape(len(entries), len(wanted))
+def cover(scored: Sequence[ScoredVector], wanted: Array, most: int | None = None) -> list[ScoredVector]:
+    """Few vectors that catch all the wanted faults that any does, or ``most`` that catch many. It is greedy."""
+    catches = np.array([vector.catches & wanted for vector in scored], bool).reshape(len(scored), len(wanted))
     chosen: list[int] = []
     while (gains := (catches & ~catches[chosen].any(axis=0)).sum(axis=1)).any():
         chosen.append(int(gains.argmax()))
     for number in chosen[::-1]:
         if catches[chosen][:, catches[number]].sum(axis=0).min() > 1:
             chosen.remove(number)
-    return [entries[number] for number in chosen[:most]]
+    return [scored[number] for number in chosen[:most]]
 
 
-def settle(trials: Trials, entries: Sequence[Entry]) -> None:
-    """Try the entries, in order, on the mutants that none of them is known to catch."""
-    missed, start, length = ~caught_by(entries, len(trials.mutants)), 0, 1
-    waiting = [entry for entry in entries if np.any(entry.verdicts[missed] == UNTRIED)]
-    while (
-        (some := waiting[start : start + length])
-        and missed.any()
-        and trials.budget.left > trials.program.cost.of(length)
-    ):
-        _fill_in(trials, some, trials.trace(stacked([entry.stimulus for entry in some])), missed)
+def score_uncaught(simulator: FaultSimulator, scored: Sequence[ScoredVector]) -> None:
+    """Try the vectors, in order, on the faults that none of them is known to catch."""
+    missed, start, length = ~caught_by(scored, len(simulator.faults)), 0, 1
+    waiting = [vector for vector in scored if np.any(vector.verdicts[missed] == UNTRIED)]
+    while (some := waiting[start : start + length]) and missed.any() and simulator.can_trace(length):
+        _fill_in(simulator, some, simulator.trace(stacked([vector.stimulus for vector in some])), missed)
         missed &= ~caught_by(some, len(missed))
-        start, length = start + length, min(4 * length, batch_length(trials))
-        trials.budget.report()
+        start, length = start + length, min(4 * length, batch_length(simulator))
+        simulator.budget.report()
 
 
-def compare(trials: Trials, entries: Sequence[Entry]) -> None:
-    """Try the entries on each other's catches, first on those of the entries that could most easily be spared."""
-    if len(entries) > 1 and trials.budget.left > trials.program.cost.of(len(entries)):
-        trace = trials.trace(stacked([entry.stimulus for entry in entries]))
-        for catches in sorted((entry.catches for entry in entries), key=np.count_nonzero):
-            _fill_in(trials, entries, trace, catches)
+def cross_score(simulator: FaultSimulator, scored: Sequence[ScoredVector]) -> None:
+    """Try the vectors on each other's catches, first on those of the vectors that could most easily be spared."""
+    if len(scored) > 1 and simulator.can_trace(len(scored)):
+        trace = simulator.trace(stacked([vector.stimulus for vector in scored]))
+        for catches in sorted((vector.catches for vector in scored), key=np.count_nonzero):
+            _fill_in(simulator, scored, trace, catches)
 
 
-def _fill_in(trials: Trials, entries: Sequence[Entry], trace: Trace, mutants: Array) -> None:
-    known = np.array([entry.verdicts for entry in entries])[trace.rows]
-    orders = {number: np.flatnonzero(known[:, number] == UNTRIED) for number in np.flatnonzero(mutants).tolist()}
-    for row, verdicts in zip(trace.rows, np.maximum(known, trials.judge(trace, orders).verdicts), strict=True):
-        entries[row].verdicts = verdicts
+def _fill_in(simulator: FaultSimulator, scored: Sequence[ScoredVector], trace: Trace, faults: Array) -> None:
+    known = np.array([vector.verdicts for vector in scored])[trace.rows]
+    orders = {number: np.flatnonzero(known[:, number] == UNTRIED) for number in np.flatnonzero(faults).tolist()}
+    for row, verdicts in zip(trace.rows, np.maximum(known, simulator.simulate(trace, orders).verdicts), strict=True):
+        scored[row].verdicts = verdicts
 
 
-class Search:
-    """Rounds of new vectors against the mutants that are still at large."""
+class VectorSearch:
+    """A search in rounds, each of which tries new vectors on the faults that are not caught yet."""
 
-    def __init__(self, trials: Trials, constructor: Constructor, breeder: Breeder, at_large: Array) -> None:
-        self._trials, self._breeder, self._at_large = trials, breeder, at_large.copy()
-        self._aimed = [constructor.aimed_at(mutant) for mutant in trials.mutants]
+    def __init__(self, simulator: FaultSimulator, builder: VectorBuilder, mixer: VectorMixer, uncaught: Array) -> None:
+        self._simulator, self._mixer, self._uncaught = simulator, mixer, uncaught.copy()
+        self._aimed = [builder.aimed_at(fault) for fault in simulator.faults]
         self._rare: list[int] = []
-        """The mutants whose layer seldom differed in the last round."""
-        self._leads: list[Stimulus] = []
+        """The faults whose layer seldom differed in the last round."""
+        self._near_misses: list[Stimulus] = []
 
-    def run(self, openers: Sequence[Stimulus]) -> list[Entry]:
-        """The vectors that were the first to catch a mutant. The ``openers`` get their turn before bred ones."""
-        budget, longest = self._trials.budget, batch_length(self._trials)
-        length, queue, fruitless = min(_FIRST_BATCH, longest), iter(openers), 0
-        found: list[Entry] = []
-        if self._at_large.any():
-            self._scout(length)
-        while self._at_large.any() and fruitless * DEFAULT_WORK < _PATIENCE * budget.total:
-            if budget.left < 2 * self._trials.program.cost.of(length):
+    def run(self, candidates: Sequence[Stimulus]) -> list[ScoredVector]:
+        """The vectors that were the first to catch a fault. The ``candidates`` are tried before mixed ones."""
+        budget, longest = self._simulator.budget, batch_length(self._simulator)
+        length, queue, since_catch = min(_FIRST_BATCH, longest), iter(candidates), 0
+        found: list[ScoredVector] = []
+        if self._uncaught.any():
+            self._find_sensitive(length)
+        while self._uncaught.any() and since_catch * DEFAULT_WORK < _MOST_VECTORS_WITHOUT_CATCH * budget.total:
+            if not self._simulator.can_trace(length, times=2):
                 break
             waiting = list(islice(queue, 2 * length if length >= _FIRST_BATCH else length // 4))
-            catchers = self._round(length, waiting if found else [*self._breeder.elite[:1], *waiting])
-            found += catchers
-            fruitless, length = 0 if catchers else fruitless + length, min(4 * length, longest)
+            found_now = self._round(length, waiting if found else [*self._mixer.most_sensitive[:1], *waiting])
+            found += found_now
+            since_catch, length = 0 if found_now else since_catch + length, min(4 * length, longest)
             budget.report()
         return found
 
-    def _scout(self, length: int) -> None:
-        """Look for sensitive vectors before any work goes into mutants."""
-        trials, breeder = self._trials, self._breeder
-        if trials.budget.left > 4 * trials.program.cost.of(len(breeder.founders)):
-            self._traced(breeder.founders, 0)
-            for _ in range(_SCOUTING_ROUNDS if breeder.elite and len(trials.program.steps) > 1 else 0):
+    def _find_sensitive(self, length: int) -> None:
+        """Look for sensitive vectors before any work goes into faults."""
+        simulator, mixer = self._simulator, self._mixer
+        if simulator.can_trace(len(mixer.originals), times=4):
+            self._traced(mixer.originals, 0)
+            for _ in range(_SENSITIVITY_ROUNDS if mixer.most_sensitive and len(simulator.program.steps) > 1 else 0):
                 self._traced([], length)
 
-    def _round(self, length: int, stimuli: list[Stimulus]) -> list[Entry]:
-        owners = [-1] * len(stimuli)
+    def _round(self, length: int, stimuli: list[Stimulus]) -> list[ScoredVector]:
+        aimed_faults = [-1] * len(stimuli)
         for number, stimulus in self._constructed(length):
-            owners.append(number)
+            aimed_faults.append(number)
             stimuli.append(stimulus)
         trace, origins = self._traced(stimuli, length)
         if not len(trace):
             return []
-        owner, rows = np.array(owners + [-1] * length)[trace.rows], np.arange(len(trace))
-        numbers = np.flatnonzero(self._at_large).tolist()
-        orders = {number: np.argsort((owner != number) & (rows > 0), kind="stable") for number in numbers}
-        outcome = self._trials.judge(trace, orders, _ROUND // len(numbers))
-        catchers = [
-            Entry(self._breeder.stimulus(trace, row, origins), outcome.verdicts[row].copy())
-            for row in np.flatnonzero((outcome.verdicts == CAUGHT).any(axis=1)).tolist()
+        aims, rows = np.array(aimed_faults + [-1] * length)[trace.rows], np.arange(len(trace))
+        numbers = np.flatnonzero(self._uncaught).tolist()
+        orders = {number: np.argsort((aims != number) & (rows > 0), kind="stable") for number in numbers}
+        simulation = self._simulator.simulate(trace, orders, _ROUND_COST // len(numbers))
+        found_now = [
+            ScoredVector(self._mixer.stimulus(trace, row, origins), simulation.verdicts[row].copy())
+            for row in np.flatnonzero((simulation.verdicts == CAUGHT).any(axis=1)).tolist()
         ]
-        catchers = cover(catchers, self._at_large)
-        self._at_large &= ~caught_by(catchers, len(self._at_large))
-        self._rare = [n for n, fired in outcome.fired.items() if self._at_large[n] and 2 * fired <= len(trace)]
-        closest = (row for number, row in outcome.closest.items() if self._at_large[number])
-        self._leads = [self._breeder.stimulus(trace, row, origins) for row in closest]
-        return catchers
+        found_now = cover(found_now, self._uncaught)
+        self._uncaught &= ~caught_by(found_now, len(self._uncaught))
+        self._rare = [n for n, times in simulation.activated.items() if self._uncaught[n] and 2 * times <= len(trace)]
+        closest = (row for number, row in simulation.closest.items() if self._uncaught[number])
+        self._near_misses = [self._mixer.stimulus(trace, row, origins) for row in closest]
+        return found_now
 
     def _constructed(self, length: int) -> Iterator[tuple[int, Stimulus]]:
-        budget = self._trials.budget
+        budget = self._simulator.budget
         for number in self._rare:
-            enough = budget.spent + _CONSTRUCTION
+            enough = budget.spent + _BUILDING_COST
             for stimulus in islice(self._aimed[number], max(1, length // 16)):
                 yield number, stimulus
                 if budget.spent > enough:
                     break
 
-    def _traced(self, stimuli: Sequence[Stimulus], children: int) -> tuple[Trace, list[str]]:
+    def _traced(self, stimuli: Sequence[Stimulus], mixed: int) -> tuple[Trace, list[str]]:
         """These vectors and so many new ones, the most sensitive first."""
         parts = [stacked(stimuli)] if stimuli else []
-        if children:
-            parts.append(self._breeder.children(children, self._leads))
-            self._trials.budget.spent += breeding.PER_ELEMENT * sum(array.size for array in parts[-1])
-        origins = [stimulus.origin for stimulus in stimuli] + [SEARCHED] * children
-        trace = self._trials.trace([np.concatenate(arrays) for arrays in zip(*parts, strict=True)])
-        return self._breeder.ranked(trace, origins), origins
+        if mixed:
+            parts.append(self._mixer.mixed(mixed, self._near_misses))
+            self._simulator.budget.spent += mixing.COST_PER_ELEMENT * sum(array.size for array in parts[-1])
+        origins = [stimulus.origin for stimulus in stimuli] + [SEARCHED] * mixed
+        trace = self._simulator.trace([np.concatenate(arrays) for arrays in zip(*parts, strict=True)])
+        return self._mixer.ranked(trace, origins), origins

@@ -1,4 +1,4 @@
-"""Where the output of a CONV_2D, DEPTHWISE_CONV_2D or FULLY_CONNECTED steps from one code to the next."""
+"""Where the output of a CONV_2D, DEPTHWISE_CONV_2D or FULLY_CONNECTED changes from one code to the next."""
 
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -14,7 +14,7 @@ from micro_rt.operators.call import Call
 
 _MOST_LEVELS = 256
 _MOST_THRESHOLDS = 2**16
-_QUICK_LOOK = 2**13
+_MOST_THRESHOLDS_TO_PROVE = 2**13
 _FAR = 2**10
 """A tie this far out of reach needs no exact place."""
 _MARGIN = 4
@@ -82,7 +82,7 @@ class Ties:
         """The least accumulator that gives each of the `levels`."""
         return self._thresholds(self.stage)
 
-    def witnesses(self, wrong: OutputStage) -> Spans:
+    def revealing_sums(self, wrong: OutputStage) -> Spans:
         """Accumulators within reach, next to the thresholds, at which another stage gives another code."""
         theirs = self._thresholds(wrong)
         return self.spans(np.minimum(self.thresholds, theirs), np.maximum(self.thresholds, theirs) - 1)
@@ -90,15 +90,18 @@ class Ties:
     def spans(self, low: Ints, high: Ints) -> Spans:
         """What is within reach of these stretches, which have the channels along their last axis."""
         low, high = np.maximum(low, self.reach[0]), np.minimum(high, self.reach[1])
-        has_steps = self.stage.clamp.low < self.stage.clamp.high
-        return Spans(np.broadcast_to(np.arange(self.channels), low.shape), low, high).where((low <= high) & has_steps)
+        can_change = self.stage.clamp.low < self.stage.clamp.high
+        return Spans(np.broadcast_to(np.arange(self.channels), low.shape), low, high).where((low <= high) & can_change)
 
     def is_same_as(self, wrong: OutputStage) -> bool:
-        """Whether a quick look proves that another stage agrees on every accumulator. Both rise steadily."""
-        if not np.array_equal(self.stage(self.reach), wrong(self.reach)) or self.levels.size > _QUICK_LOOK:
+        """Whether few thresholds prove that another stage agrees on every accumulator. Both are monotonic."""
+        if (
+            not np.array_equal(self.stage(self.reach), wrong(self.reach))
+            or self.levels.size > _MOST_THRESHOLDS_TO_PROVE
+        ):
             return False
         is_sample = np.any(np.diff(self.levels, axis=0) > 1)
-        return not is_sample and not self.witnesses(wrong).low.size
+        return not is_sample and not self.revealing_sums(wrong).low.size
 
     def _thresholds(self, stage: OutputStage) -> Ints:
         """By bisection, close to the real ties of the layer's own stage."""
@@ -109,8 +112,8 @@ class Ties:
         below, above = centre - margin, centre + margin
         for _ in range(int(2 * margin.max() - 1).bit_length()):
             middle = (below + above + 1) >> 1
-            is_there = stage(middle) >= self.levels
-            below, above = np.where(is_there, below, middle), np.where(is_there, middle, above)
+            has_reached = stage(middle) >= self.levels
+            below, above = np.where(has_reached, below, middle), np.where(has_reached, middle, above)
         return above
 
 

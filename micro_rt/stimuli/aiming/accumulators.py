@@ -13,14 +13,14 @@ from micro_rt.stimuli.aiming.dot_product import DotProduct
 from micro_rt.stimuli.aiming.ties import Spans, Ties
 from micro_rt.stimuli.seeded import RandomStream
 
-_PER_ATTEMPT, _PER_ELEMENT = 700_000, 40
+_ATTEMPT_COST, _COST_PER_ELEMENT = 700_000, 40
 _MOST_WINDOW_TAPS = 2**22
 _MOST_SHAPES = 16
 _EDGE_TRIES = 24
 _EDGE_ROUNDS = 5
 
 
-class _Site(NamedTuple):
+class _Output(NamedTuple):
     """One output: the flat indexes of the inputs that it reads, their weights, and its sum where all codes are 0."""
 
     elements: Ints
@@ -28,8 +28,8 @@ class _Site(NamedTuple):
     base: int
 
 
-class Planter:
-    """Every method gives flat arrays of codes for the layer's input. What the one output does not read is random."""
+class AccumulatorSolver:
+    """A solver for flat inputs that give one output a wanted accumulator. Codes that it does not read are random."""
 
     def __init__(self, ties: Ties, random: RandomStream, budget: Budget) -> None:
         self._ties, self._random, self._budget = ties, random, budget
@@ -37,8 +37,8 @@ class Planter:
     def hitting(self, spans: Spans) -> Iterator[Ints]:
         """One input for each stretch that an accumulator can be in, in random order."""
         for channel, low, high in self._shuffled(spans):
-            for site in self._sites(channel):
-                if (codes := self._planted(site, low, high, self._background())) is not None:
+            for output in self._outputs(channel):
+                if (codes := self._solved(output, low, high, self._background())) is not None:
                     yield codes
                     break
 
@@ -49,11 +49,11 @@ class Planter:
             products = ties.convolution.filters[:, -1, -1, -1] * (code + offset)
             spans = ties.spans(ties.thresholds + np.minimum(products, 0), ties.thresholds + np.maximum(products, 0) - 1)
             for channel, low, high in self._shuffled(spans):
-                for elements, weights, base in self._sites(channel, with_last_tap=True):
+                for elements, weights, base in self._outputs(channel, with_last_tap=True):
                     start = self._background()
                     start[elements[-1]] = code
-                    others = _Site(elements[:-1], weights[:-1], base + int(weights[-1]) * code)
-                    if (codes := self._planted(others, low, high, start)) is not None:
+                    others = _Output(elements[:-1], weights[:-1], base + int(weights[-1]) * code)
+                    if (codes := self._solved(others, low, high, start)) is not None:
                         yield codes
                         break
 
@@ -74,26 +74,26 @@ class Planter:
         thresholds = self._ties.thresholds
         spans = self._ties.spans(thresholds, np.where(chosen, thresholds, thresholds - 1))
         for channel, threshold, _ in islice(self._shuffled(spans), _EDGE_TRIES):
-            for site in islice(self._sites(channel), 1):
-                if (on := self._planted(site, threshold, threshold, self._background())) is not None:
-                    beside = self._planted(site, threshold - 1, threshold - 1, on.copy())
+            for output in islice(self._outputs(channel), 1):
+                if (on := self._solved(output, threshold, threshold, self._background())) is not None:
+                    beside = self._solved(output, threshold - 1, threshold - 1, on.copy())
                     return [on] if beside is None else [on, beside]
         return []
 
     def _extremes(self) -> Iterator[Ints]:
         ties = self._ties
         for sign, ends in zip((-1, 1), ties.reach * ties.stage.multiplier.real, strict=True):
-            for site in islice(self._sites(int((sign * ends).argmax())), 1):
+            for output in islice(self._outputs(int((sign * ends).argmax())), 1):
                 codes = self._background()
-                codes[site.elements] = DotProduct(site.weights, *ties.codes).extreme(sign, codes[site.elements])
+                codes[output.elements] = DotProduct(output.weights, *ties.codes).extreme(sign, codes[output.elements])
                 yield codes
 
-    def _planted(self, site: _Site, low: int, high: int, codes: Ints) -> Ints | None:
-        self._budget.spent += _PER_ATTEMPT if len(site.weights) > 3 else _PER_ATTEMPT // 4
-        product = DotProduct(site.weights, *self._ties.codes)
-        if (solution := product.solve(low - site.base, high - site.base, codes[site.elements])) is None:
+    def _solved(self, output: _Output, low: int, high: int, codes: Ints) -> Ints | None:
+        self._budget.spent += _ATTEMPT_COST if len(output.weights) > 3 else _ATTEMPT_COST // 4
+        product = DotProduct(output.weights, *self._ties.codes)
+        if (solution := product.solve(low - output.base, high - output.base, codes[output.elements])) is None:
             return None
-        codes[site.elements] = solution
+        codes[output.elements] = solution
         return codes
 
     def _shuffled(self, spans: Spans) -> Iterator[tuple[int, int, int]]:
@@ -107,10 +107,10 @@ class Planter:
 
     def _background(self) -> Ints:
         low, high = self._ties.codes
-        self._budget.spent += _PER_ELEMENT * self._ties.x.size
+        self._budget.spent += _COST_PER_ELEMENT * self._ties.x.size
         return low + self._random.below(high - low + 1, self._ties.x.size)
 
-    def _sites(self, channel: int, *, with_last_tap: bool = False) -> Iterator[_Site]:
+    def _outputs(self, channel: int, *, with_last_tap: bool = False) -> Iterator[_Output]:
         """An output of this channel for each shape of window."""
         ties, (images, filters, _) = self._ties, self._ties.convolution
         depth, group = filters.shape[-1], channel * ties.convolution.groups // ties.channels
@@ -120,7 +120,7 @@ class Planter:
                 elements = pixels[pixels >= 0, None] * images.shape[-1] + group * depth + np.arange(depth)
                 weights = filters[channel].reshape(-1, depth)[pixels >= 0].reshape(-1)
                 base = int(ties.bias[channel]) + ties.params.input_offset * int(weights.sum())
-                yield _Site(elements.reshape(-1), weights, base)
+                yield _Output(elements.reshape(-1), weights, base)
 
     @cached_property
     def _reaches(self) -> Ints:

@@ -1,4 +1,4 @@
-"""The model with one fault in one layer."""
+"""Each kind of fault in each layer that it applies to."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,15 +16,15 @@ from micro_rt.stimuli.aiming.ties import Spans, Ties
 from micro_rt.stimuli.faults import Fault, faults_of
 from micro_rt.targets.verdict import Step
 
-_PER_PROOF = 2_000_000
+_PROOF_COST = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Mutant:
-    """``step`` is the sound layer, and ``call`` the faulty one."""
+class LayerFault:
+    """One kind of fault in one layer. ``step`` is the correct layer, and ``call`` its faulty version."""
 
     step: Step
-    fault: Fault
+    kind: Fault
     call: Call
     ties: Ties | None
 
@@ -39,21 +39,21 @@ class Mutant:
         return stage if self.ties and stage is not self.ties.stage else None
 
     @cached_property
-    def witnesses(self) -> Spans:
+    def revealing_sums(self) -> Spans:
         assert self.ties is not None
         assert self.stage is not None
-        return self.ties.witnesses(self.stage)
+        return self.ties.revealing_sums(self.stage)
 
     @cached_property
     def pairs(self) -> Array | None:
         """For a fault at the ties of an 8-bit ADD, SUB or MUL: all pairs of codes that show it, as ``(pairs, 2)``."""
-        sound, dtype = self.step.call, self.call.outputs[0].dtype
-        if not (sound and self.fault.at_ties and isinstance(sound.params, AddParams | MulParams)):
+        correct, dtype = self.step.call, self.call.outputs[0].dtype
+        if not (correct and self.kind.at_ties and isinstance(correct.params, AddParams | MulParams)):
             return None
-        if dtype.itemsize > 1 or any(not each.tensor or each.tensor.dtype != dtype for each in sound.operands):
+        if dtype.itemsize > 1 or any(not each.tensor or each.tensor.dtype != dtype for each in correct.operands):
             return None
         codes, (right, wrong) = np.arange(256).astype(dtype), np.zeros((2, 1, 256, 256), dtype)
-        for call, results in ((sound, right), (self.call, wrong)):
+        for call, results in ((correct, right), (self.call, wrong)):
             call.execute([codes.reshape(1, 256, 1), codes.reshape(1, 1, 256)], [results])
         return codes[np.argwhere(right[0] != wrong[0])]
 
@@ -67,16 +67,16 @@ class Mutant:
         return self.pairs is not None and not self.pairs.size
 
 
-def mutants_of(program: Program, budget: Budget) -> list[Mutant]:
+def layer_faults_of(program: Program, budget: Budget) -> list[LayerFault]:
     """In the order of the layers. Those that prove harmless while the budget lasts are left out."""
-    mutants = []
+    faults = []
     for step in program.all_steps:
         if step.call and step.call.outputs:
             ties = Ties.of(step.call)
-            for fault, call in faults_of(step.call):
-                mutant = Mutant(step, fault, call, ties)
-                if not (budget.left and mutant.is_harmless):
-                    mutants.append(mutant)
-                if budget.left and mutant.pairs is not None:
-                    budget.spent += _PER_PROOF
-    return mutants
+            for kind, call in faults_of(step.call):
+                fault = LayerFault(step, kind, call, ties)
+                if not (budget.left and fault.is_harmless):
+                    faults.append(fault)
+                if budget.left and fault.pairs is not None:
+                    budget.spent += _PROOF_COST
+    return faults
