@@ -1,4 +1,4 @@
-"""How a kernel ends: with a status, or with one of two exceptions where C has no status to give."""
+"""A kernel's outcomes: a status, or one of two exceptions for cases that have no status in C."""
 
 from enum import IntEnum
 
@@ -22,8 +22,8 @@ class Status(IntEnum):
 
 
 class UndefinedBehaviourError(ArithmeticError):
-    """On these values the C kernel crashes, halts or touches memory that it does not own."""
+    """An input on which the C kernel crashes, halts or accesses memory out of bounds."""
 
 
 class OutsideModelError(ArithmeticError):
-    """The C code gives a result for these values, but no exact model of it exists here."""
+    """An input for which the C kernel gives a result that is not modelled exactly."""

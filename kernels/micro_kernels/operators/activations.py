@@ -1,4 +1,4 @@
-"""The rectifiers and the quantized HARD_SWISH. The float ones have no sum, so nothing is fused."""
+"""RELU, its variants and the quantized HARD_SWISH. The float kernels have no sum, so FMA does not apply."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from micro_kernels.primitives.fixed_point import (
     saturating_rounding_doubling_high_mul,
     wrap,
 )
-from micro_kernels.primitives.lookup_tables import map_codes
+from micro_kernels.primitives.lookup_tables import map_quantized
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_kernels.status import Status, UndefinedBehaviourError
 
@@ -23,7 +23,7 @@ HARD_SWISH_EXTRA_BITS = 7
 
 @dataclass(frozen=True)
 class SlopeParams:
-    """``alpha`` counts as float32."""
+    """Parameters of `sloped_relu`. ``alpha`` is rounded to float32."""
 
     alpha: float
     ceiling: float = np.inf
@@ -37,7 +37,7 @@ class RescaleParams:
 
 @dataclass(frozen=True, eq=False)
 class LeakyReluParams:
-    """Below zero, ``alpha_multiplier`` and then ``alpha_sign`` take the place of the stage's multiplier."""
+    """Parameters of a quantized LEAKY_RELU. Negative inputs use ``alpha_multiplier``, then ``alpha_sign``."""
 
     input_zero_point: int
     output_stage: OutputStage
@@ -46,7 +46,7 @@ class LeakyReluParams:
 
 
 class ShortMultiplier(NamedTuple):
-    """``mantissa * 2**(exponent - 15)``."""
+    """A 16-bit fixed-point multiplier: ``mantissa * 2**(exponent - 15)``."""
 
     mantissa: int
     exponent: int
@@ -54,7 +54,7 @@ class ShortMultiplier(NamedTuple):
 
 @dataclass(frozen=True)
 class HardSwishParams:
-    """Both multipliers apply to the input with 7 more bits. ``reluish_multiplier`` takes [-3, 3] to all of int16."""
+    """Parameters of HARD_SWISH. Both multipliers apply to ``input << 7``; the first maps [-3, 3] to all of int16."""
 
     input_zero_point: int
     output_zero_point: int
@@ -63,7 +63,7 @@ class HardSwishParams:
 
 
 def clamp(params: Clamp, x: Array, output: Array) -> Status:
-    """A rectifier of floats, or of codes whose quantization stays as it is."""
+    """A RELU on floats, or on quantized values without requantization."""
     output[...] = params(x).reshape(output.shape)
     return Status.OK
 
@@ -71,7 +71,7 @@ def clamp(params: Clamp, x: Array, output: Array) -> Status:
 def sloped_relu(params: SlopeParams, x: Array, output: Array) -> Status:
     """``min(x > 0 ? x : x * alpha, ceiling)`` in float32 (onert-micro's ``ReLUCommon``, TFLM's ``LeakyRelu``).
 
-    With an alpha of 0, a negative float gives -0 and -inf gives NaN. An int8 is a plain number, cut toward zero.
+    With an alpha of 0, a negative float gives -0 and -inf gives NaN. An int8 is used raw, and the result truncated.
     """
     sloped = np.where(x > 0, x, x * np.float32(params.alpha))
     capped = np.minimum(sloped, np.float32(params.ceiling))
@@ -82,13 +82,13 @@ def sloped_relu(params: SlopeParams, x: Array, output: Array) -> Status:
 def cast_to_int8(x: Floats) -> Array:
     """C's cast, toward zero, where C defines it."""
     if not np.all(fits := (x > -129) & (x < 128)):
-        raise UndefinedBehaviourError(f"it casts {x[~fits][0]:g} to int8")
+        raise UndefinedBehaviourError(f"the cast of {x[~fits][0]:g} to int8 is out of range")
     return x.astype(np.int8)
 
 
 def quantized_relu(params: RescaleParams, x: Array, output: Array) -> Status:
-    """Requantize. The stage's clamp does the rectifying (``ReluQuantized``, ``ReluX``)."""
-    map_codes(lambda codes: params.output_stage(codes - params.input_zero_point), x, output)
+    """Requantize. The output stage's clamp applies the RELU (``ReluQuantized``, ``ReluX``)."""
+    map_quantized(lambda codes: params.output_stage(codes - params.input_zero_point), x, output)
     return Status.OK
 
 
@@ -101,15 +101,15 @@ def quantized_leaky_relu(params: LeakyReluParams, x: Array, output: Array) -> St
         scaled = np.where(steps >= 0, stage.multiplier(steps), params.alpha_sign * params.alpha_multiplier(steps))
         return stage.clamp(wrap(scaled + stage.offset))
 
-    map_codes(leaky_relu, x, output)
+    map_quantized(leaky_relu, x, output)
     return Status.OK
 
 
 def quantized_hard_swish(params: HardSwishParams, x: Array, output: Array) -> Status:
     """``x * clamp((x + 3) / 6, 0, 1)`` in 16 bits (``reference_ops::HardSwish``).
 
-    A multiplier's product takes ties upward and its shift takes them away from zero. The product of the two factors
-    is cut toward zero.
+    A multiplier's product rounds ties upward, and its shift rounds them away from zero. The product of the two
+    factors is truncated.
     """
 
     def hard_swish(codes: Ints) -> Array:
@@ -119,7 +119,7 @@ def quantized_hard_swish(params: HardSwishParams, x: Array, output: Array) -> St
         steps = rounding_divide_by_pot(divide_toward_zero(gate * ungated, 2**15), -params.output_multiplier.exponent)
         return Clamp.spanning(output.dtype)(wrap(steps + params.output_zero_point, 16))
 
-    map_codes(hard_swish, x, output)
+    map_quantized(hard_swish, x, output)
     return Status.OK
 
 

@@ -1,6 +1,6 @@
 """Element-wise arithmetic on floats, and on integers without quantization. Inputs broadcast.
 
-Each float operation rounds once, and none is fused. Integers wrap in their own width.
+Each float operation rounds once, and FMA does not apply. Integers wrap in their own width.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from micro_kernels.status import Status, UndefinedBehaviourError
 
 @dataclass(frozen=True)
 class ArithmeticParams:
-    """Without a ``clamp``, infinity stays infinity. ``refuses_zero`` makes a zero divisor a failed check."""
+    """Parameters of unquantized arithmetic. Without a ``clamp`` infinity is kept; ``refuses_zero`` checks divisors."""
 
     clamp: Clamp | None = None
     refuses_zero: bool = False
@@ -29,7 +29,7 @@ class ArithmeticParams:
 
 @dataclass(frozen=True)
 class ExtremumParams:
-    """Which input results when neither beats the other: for zeros of either sign, and where one is NaN."""
+    """Parameters of MAXIMUM and MINIMUM: which input is returned for +0 against -0, and where one is NaN."""
 
     first_wins: bool
 
@@ -82,16 +82,16 @@ def floor_mod(params: ArithmeticParams, a: Array, b: Array, output: Array, *, cp
 
 
 def maximum(params: ExtremumParams, a: Array, b: Array, output: Array) -> Status:
-    """Scales and zero points play no part."""
-    holder, rival = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
-    output[...] = np.where(rival > holder, rival, holder)
+    """Scales and zero points are ignored."""
+    default, other = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
+    output[...] = np.where(other > default, other, default)
     return Status.OK
 
 
 def minimum(params: ExtremumParams, a: Array, b: Array, output: Array) -> Status:
-    """Scales and zero points play no part."""
-    holder, rival = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
-    output[...] = np.where(rival < holder, rival, holder)
+    """Scales and zero points are ignored."""
+    default, other = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
+    output[...] = np.where(other < default, other, default)
     return Status.OK
 
 
@@ -120,6 +120,6 @@ def clamped_add_n(params: ArithmeticParams, *arrays: Array) -> Status:
 def _check_integer_division(a: Array, b: Array) -> None:
     """Types narrower than ``int`` are promoted to it, so their quotients fit."""
     if not b.all():
-        raise UndefinedBehaviourError("it divides an integer by zero")
+        raise UndefinedBehaviourError("integer division by zero")
     if a.dtype.itemsize >= 4 and np.any((a == np.iinfo(a.dtype).min) & (b == -1)):
-        raise UndefinedBehaviourError(f"it divides the lowest {a.dtype} by -1")
+        raise UndefinedBehaviourError(f"the lowest {a.dtype} divided by -1 overflows")

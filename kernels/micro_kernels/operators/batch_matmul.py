@@ -13,7 +13,7 @@ from micro_kernels.status import Status
 
 @dataclass(frozen=True, eq=False)
 class BatchMatMulParams:
-    """An adjoint operand is stored transposed. The offsets and the output stage belong to quantized operands."""
+    """Parameters of BATCH_MATMUL. An adjoint operand is stored transposed. Floats use no offsets or output stage."""
 
     adjoint_lhs: bool
     adjoint_rhs: bool
@@ -23,9 +23,9 @@ class BatchMatMulParams:
 
 
 def batch_matmul(params: BatchMatMulParams, lhs: Array, rhs: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """Floats are summed from +0 along the inner axis, and not clamped. Fused: each product with its addition.
+    """Floats are summed from +0 along the inner axis, and not clamped. FMA applies to each product.
 
-    Codes give ``output_stage(sum((lhs + lhs_offset) * (rhs + rhs_offset)))``, which wraps in the stage's width.
+    Integers give ``output_stage(sum((lhs + lhs_offset) * (rhs + rhs_offset)))``, which wraps in the stage's width.
     """
     rank = max(lhs.ndim, rhs.ndim)
     a, b = _matrices(lhs, rank, adjoint=params.adjoint_lhs), _matrices(rhs, rank, adjoint=params.adjoint_rhs)

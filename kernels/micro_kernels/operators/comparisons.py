@@ -23,7 +23,7 @@ RELATIONS: dict[str, np.ufunc] = {
 
 @dataclass(frozen=True)
 class ComparisonParams:
-    """``relation`` is a key of `RELATIONS`. Quantized inputs have stages, which end in one scale."""
+    """Parameters of a comparison. ``relation`` is a key of `RELATIONS`; the stages bring both inputs to one scale."""
 
     relation: str
     input1: InputStage | None = None
@@ -44,7 +44,7 @@ def logical_not(x: Array, output: Array) -> Status:
 
 
 def select(condition: Array, if_true: Array, if_false: Array, output: Array) -> Status:
-    """Scales and zero points play no part."""
+    """Scales and zero points are ignored."""
     condition, if_true, if_false = aligned(output, condition, if_true, if_false)
     output[...] = np.where(condition, if_true, if_false)
     return Status.OK

@@ -1,4 +1,4 @@
-"""From one type or scale to another. Input and output have equally many elements. Nothing is fused."""
+"""QUANTIZE, DEQUANTIZE and CAST. Input and output have the same size. FMA does not apply."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from micro_kernels.status import Status
 
 @dataclass(frozen=True, eq=False)
 class QuantizationParams:
-    """``real = scale * (code - zero_point)``. Both are numbers, or arrays that broadcast against the tensor."""
+    """An affine quantization, ``real = scale * (q - zero_point)``: scalars, or arrays that broadcast to the tensor."""
 
     scale: ArrayLike
     zero_point: ArrayLike
@@ -58,14 +58,14 @@ def requantize(params: RequantizeParams, x: Array, output: Array) -> Status:
 
 
 def cast(x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """C's cast. Floats go toward zero, integers keep their low bits, and all but zero is true."""
+    """C's cast. Floats are truncated, integers keep their low bits, and any nonzero value is true."""
     truncates = x.dtype.kind == "f" and output.dtype.kind in "iu"
     output[...] = (cpu.to_int(x, output.dtype) if truncates else x.astype(output.dtype)).reshape(output.shape)
     return Status.OK
 
 
 def saturating_cast(params: SaturatingCastParams, x: Array, output: Array) -> Status:
-    """Floats go toward zero, and then to the nearest integer of the output's type, on every CPU."""
+    """Floats are truncated, then saturated to the output's type, on every CPU."""
     limits, wide = np.iinfo(output.dtype), x.reshape(output.shape).astype(np.float64)
     output[...] = np.where((wide > limits.min) & (wide < limits.max), wide, 0)
     output[wide <= limits.min] = limits.min

@@ -1,4 +1,4 @@
-"""The softmax of 8-bit codes in TensorFlow Lite and CMSIS-NN, on gemmlowp's fixed-point exponential."""
+"""The 8-bit softmax in TensorFlow Lite and CMSIS-NN, on gemmlowp's fixed-point exponential."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -28,7 +28,7 @@ LONG_SHIFT_SUM = 512
 
 
 class LongShift(Enum):
-    """What becomes of a rounding right shift by 32 or more, which C leaves undefined."""
+    """The behaviour of a rounding right shift by 32 or more, which C leaves undefined."""
 
     ABORTS = "aborts"
     MASK_IN_32_BITS = "32-bit mask"
@@ -39,9 +39,9 @@ class LongShift(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Exponential:
-    """``exp(beta * scale * difference)`` for the 256 differences that a code can have from the largest of its row.
+    """A table of ``exp(beta * scale * difference)`` for the 256 possible differences from a row's maximum.
 
-    ``input_multiplier`` takes a difference to Q5.26. Below ``diff_min`` that might overflow, and the result is 0.
+    ``input_multiplier`` rescales a difference to Q5.26. Below ``diff_min`` that might overflow, and the result is 0.
     The tables are indexed by the distance, which is the negated difference.
     """
 
@@ -71,7 +71,7 @@ class FixedPointSoftmaxParams:
 
 
 class FixedPointStages(NamedTuple):
-    """What the softmax computes, in order. What belongs to a whole row has a last axis of one element."""
+    """The softmax's intermediate arrays, in order. A per-row value has a last axis of size 1."""
 
     maximum: Array
     distances: Array
@@ -90,7 +90,7 @@ class FixedPointStages(NamedTuple):
 
 
 def input_radius(integer_bits: int, exponent: Ints) -> int:
-    """A magnitude that a multiplier of this exponent keeps within so many integer bits (``CalculateInputRadius``)."""
+    """A magnitude that a multiplier of this exponent keeps within ``integer_bits`` (``CalculateInputRadius``)."""
     return ((1 << integer_bits) - 1) << (31 - integer_bits) >> int(exponent)
 
 
@@ -107,7 +107,7 @@ def require_no_overflow(total: Ints) -> None:
 def fixed_point_softmax(params: FixedPointSoftmaxParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """int8 or uint8 to 8 or 16 bits (``reference_ops::Softmax``, ``arm_softmax_s8``). All ties go upward.
 
-    The output's codes divide [0, 1) evenly from the lowest one, whatever its scale and zero point say.
+    The output type's full range represents [0, 1), whatever the output's scale and zero point are.
     """
     output[...] = fixed_point_stages(params, x, output.dtype, cpu).output
     return Status.OK
@@ -138,7 +138,9 @@ def fixed_point_stages(
 def _shift_too_far(x: Ints, shift: Ints, rule: LongShift, cpu: Cpu) -> Ints:
     """The CPU takes the shift modulo 32, or shifts all bits out. A mask that becomes all ones always rounds up."""
     if rule is LongShift.ABORTS:
-        raise UndefinedBehaviourError(f"the exponentials of a row sum to {LONG_SHIFT_SUM} or more, and it aborts")
+        raise UndefinedBehaviourError(
+            f"the exponentials of a row sum to {LONG_SHIFT_SUM} or more, and the kernel aborts"
+        )
     if not cpu.masks_shifts:
         return np.ones_like(x)
     return rounding_shift_right(x, shift % 32) if rule is LongShift.MASK_IN_32_BITS else (x >> shift % 32) + 1

@@ -18,7 +18,7 @@ _QUANTIZED_TYPES = {np.int8, np.uint8, np.int16}
 
 @dataclass(frozen=True)
 class SoftmaxParams:
-    """onert-micro's ``SoftmaxParams``. Beta and the scales count as float32; the float kernel uses no quantization."""
+    """onert-micro's ``SoftmaxParams``. Beta and the scales are float32; the float kernel uses no quantization."""
 
     beta: float
     num_rows: int
@@ -30,7 +30,7 @@ class SoftmaxParams:
 
 
 class FloatStages(NamedTuple):
-    """What a float softmax computes, in order. ``maximum`` and ``total`` have one value per row."""
+    """The float softmax's intermediate arrays, in order. ``maximum`` and ``total`` have one value per row."""
 
     maximum: Floats
     exponents: Floats
@@ -40,7 +40,7 @@ class FloatStages(NamedTuple):
 
 
 class DequantizedStages(NamedTuple):
-    """What the softmax of integers computes, in order. ``unrounded`` counts steps of the output scale."""
+    """The quantized softmax's intermediate arrays, in order. ``unrounded`` is in units of the output scale."""
 
     dequantized: Floats
     maximum: Floats
@@ -86,7 +86,7 @@ def unchecked_softmax(params: SoftmaxParams, x: Floats, output: Floats, *, cpu: 
 
 @np.errstate(all="ignore")
 def float_stages(params: SoftmaxParams, rows: Floats, cpu: Cpu = HOST) -> FloatStages:
-    """All in float32, with ``expf``. No CPU finds anything to fuse."""
+    """All in float32, with ``expf``. FMA does not apply."""
     maximum = row_max(rows)
     exponents = (rows - maximum) * np.float32(params.beta)
     exponentials = cpu.libm.expf(exponents)
@@ -102,7 +102,7 @@ def dequantized_stages(params: SoftmaxParams, rows: Array, dtype: np.dtype[Any],
     dequantized = steps * input_scale
     maximum = row_max(dequantized)
 
-    # The maximum is a rounded product. A CPU that fuses subtracts it from the unrounded one, and so misses zero.
+    # The maximum is a rounded product. With FMA it is subtracted from the unrounded one, which does not give zero.
     exponents = cpu.multiply_add(steps, input_scale, -maximum) * np.float64(beta)
     exponentials = cpu.libm.narrowed_exp(exponents)
     total = float_row_sum(exponentials)

@@ -1,4 +1,4 @@
-"""Slices of a tensor, chosen by indexes."""
+"""GATHER, GATHER_ND and EMBEDDING_LOOKUP."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from micro_kernels.status import Status, UndefinedBehaviourError
 
 @dataclass(frozen=True)
 class GatherParams:
-    """Axes count from 0, without the axis of vectors. ``checked`` makes an index outside the tensor a status."""
+    """Parameters of GATHER. Axes exclude the vector axis. With ``checked``, a bad index returns an error status."""
 
     axis: int = 0
     batch_dims: int = 0
@@ -21,7 +21,7 @@ class GatherParams:
 
 @dataclass(frozen=True)
 class GatherNdParams:
-    """``checked`` makes a slice outside the tensor a status. The others do so for an index outside its own axis."""
+    """The bounds checks of GATHER_ND: ``checked`` tests a slice's offset, the others each index against its axis."""
 
     checked: bool = True
     refuses_negative: bool = False
@@ -41,7 +41,7 @@ def gather(params: GatherParams, x: Array, indexes: Array, output: Array) -> Sta
     if (outside := indexes[(indexes < 0) | (indexes >= shape[axis])]).size:
         if params.checked:
             return Status.FAILED_CHECK_CONDITION
-        raise UndefinedBehaviourError(f"index {outside[0]} is outside an axis of {shape[axis]}")
+        raise UndefinedBehaviourError(f"index {outside[0]} is out of range for an axis of size {shape[axis]}")
     if output.size:
         vector, batch, row, _ = np.indices((len(x), batches, outer, 1), sparse=True)
         slices = x.reshape(len(x), batches, outer, shape[axis], -1)
@@ -50,7 +50,7 @@ def gather(params: GatherParams, x: Array, indexes: Array, output: Array) -> Sta
 
 
 def _slice_offsets(shape: tuple[int, ...], indexes: Array) -> Ints:
-    """Where the slices begin that the last axis of ``indexes`` points at, in elements. The sum wraps as C's does."""
+    """The element offset of each slice that the last axis of ``indexes`` selects. The sum wraps as C's does."""
     strides = np.array([math.prod(shape[axis + 1 :]) for axis in range(indexes.shape[-1])], np.int64)
     offsets: Ints = indexes.astype(np.int64) @ strides
     return offsets if indexes.dtype == np.int64 else wrap(offsets)
@@ -71,7 +71,7 @@ def gather_nd(params: GatherNdParams, x: Array, indexes: Array, output: Array) -
 
 
 def dequantizing_lookup(params: LookupParams, table: Array, indexes: Array, output: Array) -> Status:
-    """Rows of integers times their scale, in float32. An index outside the table is a status."""
+    """Rows of integers times their scale, in float32. An index outside the table returns an error status."""
     codes = np.empty(output.shape, table.dtype)
     if (status := gather(GatherParams(checked=True), table, indexes, codes)) is Status.OK:
         scales = np.broadcast_to(np.array(params.scales, np.float32), table.shape[1])[indexes]

@@ -1,4 +1,4 @@
-"""A whole tensor from its pieces, and back. The pieces may have the axis (concatenate, split) or lack it (pack)."""
+"""Concatenation and splitting. The pieces may have the axis (CONCATENATION, SPLIT) or lack it (PACK, UNPACK)."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from micro_kernels.status import Status
 @dataclass(frozen=True)
 class JoiningParams:
     axis: int
-    """Of the whole, from 0. It does not count the axis of vectors."""
+    """A non-negative axis of the joined tensor, not counting the vector axis."""
 
 
 def _rows(params: JoiningParams, x: Array) -> Array:
@@ -28,7 +28,7 @@ def join(params: JoiningParams, *arrays: Array) -> Status:
 
 
 def split(params: JoiningParams, x: Array, *outputs: Array) -> Status:
-    """Each output takes as much as its shape asks for."""
+    """The outputs' shapes give the sizes of the pieces."""
     rest = _rows(params, x)
     for piece in (_rows(params, each) for each in outputs):
         piece[...], rest = np.split(rest, piece.shape[-1:], axis=-1)

@@ -24,7 +24,7 @@ from micro_kernels.status import OutsideModelError, Status
 
 @dataclass(frozen=True, eq=False)
 class LogSoftmaxParams:
-    """``reverse_multiplier`` undoes the exponential's ``input_multiplier``."""
+    """Parameters of a quantized LOG_SOFTMAX. ``reverse_multiplier`` inverts the exponential's input multiplier."""
 
     exponential: Exponential
     reverse_multiplier: Multiplier
@@ -43,16 +43,16 @@ class QuantizedL2NormalizationParams:
 
 
 def log_softmax(x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
-    """``(x - max) - logf(sum(expf(x - max)))`` in float32, summed left to right. Nothing is fused."""
+    """``(x - max) - logf(sum(expf(x - max)))`` in float32, summed left to right. FMA does not apply."""
     below_max = x - row_max(x)
     output[...] = below_max - cpu.libm.logf(float_row_sum(cpu.libm.expf(below_max)))
     return Status.OK
 
 
 def quantized_log_softmax(params: LogSoftmaxParams, x: Array, output: Array) -> Status:
-    """The same in Q5.26, then to sixteenths below the largest code, with ties away from zero (``LogSoftmaxQuantized``).
+    """In Q5.26, then to scale 1/16 with 0 at the type's maximum, ties away from zero (``LogSoftmaxQuantized``).
 
-    A difference that Q5.26 could not hold after the subtraction gives the lowest code.
+    A difference that Q5.26 could not hold after the subtraction gives the type's minimum.
     """
     exponential, codes = params.exponential, Clamp.spanning(output.dtype)
     distances = distances_below(row_max(x), x)
@@ -66,22 +66,22 @@ def quantized_log_softmax(params: LogSoftmaxParams, x: Array, output: Array) -> 
 
 
 def l2_norms(x: Floats, cpu: Cpu = HOST) -> Floats:
-    """The root of each row's squares, summed left to right. Fused: each square with its addition."""
+    """The square root of each row's sum of squares, summed left to right. FMA applies to each square."""
     if not cpu.contracts:
         return cpu.libm.sqrtf(float_row_sum(x * x))
     return cpu.libm.sqrtf(sequential_matmul(x[..., np.newaxis, :], x[..., np.newaxis], cpu)[..., 0])
 
 
 def l2_normalization(params: L2NormalizationParams, x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
-    """``x / max(norm, epsilon)``. Fused: as in `l2_norms`."""
+    """``x / max(norm, epsilon)``. FMA applies as in `l2_norms`."""
     output[...] = x / np.maximum(l2_norms(x, cpu), np.float32(params.epsilon))
     return Status.OK
 
 
 def quantized_l2_normalization(params: QuantizedL2NormalizationParams, x: Array, output: Array) -> Status:
-    """To 128ths around the middle code, through a fixed-point inverse root. A row of zeros stays zero.
+    """To scale 1/128, centred in the type's range, by a fixed-point inverse square root. Zero rows stay zero.
 
-    For int8 the factor of 128 joins the multiplier. For uint8 it joins the input, which keeps more bits.
+    For int8 the factor of 128 is folded into the multiplier. For uint8 it scales the input, which keeps more bits.
     """
     steps = widen(x) - params.input_zero_point
     squares = integer_row_sum(steps * steps)

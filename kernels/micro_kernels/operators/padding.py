@@ -1,4 +1,4 @@
-"""Borders around a tensor."""
+"""PAD, PADV2 and MIRROR_PAD."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -23,7 +23,7 @@ class PadParams:
 class MirrorPadParams:
     borders: Borders
     mode: Literal["reflect", "symmetric"]
-    """The second repeats the edge, the first does not."""
+    """``symmetric`` repeats the edge element, and ``reflect`` does not."""
 
 
 def inside(borders: Borders, padded: Array) -> Array:

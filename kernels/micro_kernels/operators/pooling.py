@@ -1,4 +1,4 @@
-"""Pools. Padding is skipped, not counted, and scales and zero points play no part."""
+"""Pooling. Padding is skipped, not counted, and scales and zero points are ignored."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def tap_counts(window: Window, input_shape: tuple[int, ...], output_shape: tuple
 def average_pool(
     params: PoolParams, x: Array, output: Array, *, divide: Callable[[Ints, Ints], Ints] = divide_half_away
 ) -> Status:
-    """Floats are summed tap by tap, then divided; nothing is fused. Integers ``divide`` with ties away from zero."""
+    """Floats are summed tap by tap, then divided; FMA does not apply. Integers ``divide`` with ties away from zero."""
     is_float = x.dtype.kind == "f"
     total = np.zeros(output.shape, np.float32 if is_float else np.int64)
     for tap in params.window.taps(x.shape, output.shape):
@@ -51,7 +51,7 @@ def max_pool(params: PoolParams, x: Array, output: Array) -> Status:
 
 
 def l2_pool(params: PoolParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """The root of the mean square. Fused: each square with its addition."""
+    """The root of the mean square. FMA applies to each square."""
     total = np.zeros(output.shape, np.float32)
     for tap in params.window.taps(x.shape, output.shape):
         squares, value = tap.of_output(total), tap.of_input(x)

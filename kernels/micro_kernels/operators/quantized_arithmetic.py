@@ -17,7 +17,7 @@ from micro_kernels.status import Status, UndefinedBehaviourError
 
 @dataclass(frozen=True)
 class AddParams:
-    """For ADD, SUB and SQUARED_DIFFERENCE. Both input stages end in one scale."""
+    """Parameters of ADD, SUB and SQUARED_DIFFERENCE. The input stages bring both inputs to one scale."""
 
     input1: InputStage
     input2: InputStage
@@ -32,7 +32,7 @@ class AddNParams:
 
 @dataclass(frozen=True)
 class ShiftParams:
-    """For int16 ADD and SUB where all scales are powers of two."""
+    """Parameters of int16 ADD and SUB where all scales are powers of two."""
 
     input1_right_shift: int
     input2_right_shift: int
@@ -48,7 +48,7 @@ class MulParams:
 
 @dataclass(frozen=True)
 class DivParams:
-    """``refuses_zero`` makes a divisor that stands for 0 a failed check."""
+    """Parameters of a quantized DIV. With ``refuses_zero``, a divisor at its zero point fails a check."""
 
     input1_offset: int
     input2_offset: int
@@ -89,7 +89,7 @@ def quantized_squared_difference(params: AddParams, a: Array, b: Array, output: 
 
 
 def quantized_add_n(params: AddNParams, *arrays: Array) -> Status:
-    """All arrays but the last are summed into it. Upstream bug, kept: the sum starts from the code 0, not from 0."""
+    """All arrays but the last are summed into it. Upstream bug, kept: the sum starts from quantized 0, not real 0."""
     *terms, output = arrays
     start = params.input_stage(np.zeros(1, output.dtype))
     params.output_stage.write(wrap(sum(map(params.input_stage, aligned(output, *terms)), start)), output)
@@ -148,13 +148,13 @@ def unscaled_quotient(params: DivParams, a: Array, b: Array) -> tuple[Ints, Mult
     """``a / b`` with as many fraction bits as fit, and the multiplier, one per element, to the output's scale."""
     divisor = widen(b) + params.input2_offset
     if not divisor.all():
-        raise UndefinedBehaviourError("it divides by a code that stands for zero")
+        raise UndefinedBehaviourError("division by zero: a divisor equals its zero point")
     dividend = (widen(a) + params.input1_offset) * np.sign(divisor)
     inverse, inverse_shift = reciprocal(np.abs(divisor), 31)
     headroom = count_leading_zeros(dividend ^ (dividend >> 63)) - 1
     multiplier = params.multiplier
     if np.any(headroom > multiplier.rounding.largest_exponent):
-        raise UndefinedBehaviourError("a dividend of 0 or -1 needs a left shift that its rounding does not have")
+        raise UndefinedBehaviourError("a dividend of 0 or -1 needs a left shift that this rounding mode cannot apply")
     quotient = replace(multiplier, mantissa=inverse, exponent=np.zeros((), np.int64))(dividend << headroom)
     return quotient, replace(multiplier, exponent=multiplier.exponent - inverse_shift - headroom)
 

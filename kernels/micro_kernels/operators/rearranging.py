@@ -1,4 +1,4 @@
-"""Transpositions, also of the blocks of an image."""
+"""TRANSPOSE, and the space-to-depth and space-to-batch operators built on it."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from micro_kernels.status import Status
 
 @dataclass(frozen=True)
 class TransposeParams:
-    """The input is read as a tensor of ``shape``, whose axes are then put in ``order``."""
+    """A transposition: the input is read with ``shape``, and its axes are permuted by ``order``."""
 
     shape: tuple[int, ...]
     order: tuple[int, ...]
@@ -19,7 +19,7 @@ class TransposeParams:
 
 @dataclass(frozen=True)
 class BlockParams:
-    """The image with its ``borders`` has the shape ``padded``. ``blocks`` leads from there to the batch, or back."""
+    """Parameters of space-to-batch or its inverse. ``blocks`` transposes to or from the ``padded`` image shape."""
 
     blocks: TransposeParams
     padded: tuple[int, ...]

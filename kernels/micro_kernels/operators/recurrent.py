@@ -2,7 +2,7 @@
 
 The LSTM kernels take a sequence, then four input weights, four recurrent weights and four biases, each in the order
 input, forget, cell and output gate, then the hidden state and the cell state, which they update in place, and the
-output. The gates are computed side by side, and the inputs' share of them for all steps at once.
+output. All gates are computed together, and their input terms for the whole sequence at once.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _FINITE = Clamp.spanning(np.dtype(np.float32))
 
 @dataclass(frozen=True)
 class FloatLstmParams:
-    """With ``clips_nan`` a NaN in the cell state becomes the upper bound; otherwise it passes."""
+    """Parameters of a float LSTM. With ``clips_nan``, the cell clip turns NaN into its upper bound."""
 
     time_major: bool
     cell_gate: GateActivation
@@ -37,9 +37,9 @@ class FloatLstmParams:
 
 @dataclass(frozen=True, eq=False)
 class LstmParams:
-    """The first two multipliers have one entry per unit of each gate.
+    """Parameters of a quantized LSTM. The first two multipliers have one entry per unit of each gate.
 
-    With ``saturates_terms``, each term of a sum is cut to 16 bits before it is added; otherwise only the first is.
+    With ``saturates_terms``, each term of a sum saturates to 16 bits before it is added; otherwise only the first is.
     """
 
     time_major: bool
@@ -56,43 +56,43 @@ class LstmParams:
 
 
 def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = HOST) -> Status:
-    """TFLM's ``EvalLstm``. Infinite products become the largest float. Fused: the dot products, and nothing else."""
-    input_weights, recurrent_weights, bias = _side_by_side(arrays)
+    """TFLM's ``EvalLstm``. Infinite products become the largest float. FMA applies only to the dot products."""
+    input_weights, recurrent_weights, bias = _concatenated_gates(arrays)
     hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
-    from_input = _by_step(_dense(x, input_weights, bias, cpu), time_major=params.time_major)
+    from_input = _time_first(_dense(x, input_weights, bias, cpu), time_major=params.time_major)
     minimum = np.fmin if params.clips_nan else np.minimum
     for given, result in zip(from_input, output, strict=True):
         gates = given + _dense(hidden, recurrent_weights, None, cpu)
-        admit, forget, candidate, emit = np.split(float_logistic(gates, cpu), 4, axis=-1)
+        input_gate, forget, candidate, output_gate = np.split(float_logistic(gates, cpu), 4, axis=-1)
         if params.cell_gate != "LOGISTIC":
             raw = np.split(gates, 4, axis=-1)[2]
             candidate = cpu.libm.tanhf(raw) if params.cell_gate == "TANH" else raw
-        cell[...] = _FINITE(forget * cell) + _FINITE(admit * candidate)
+        cell[...] = _FINITE(forget * cell) + _FINITE(input_gate * candidate)
         if params.cell_clip is not None:
             cell[...] = np.maximum(minimum(cell, params.cell_clip), -params.cell_clip)
-        result[...] = hidden[...] = cpu.libm.tanhf(cell) * emit
+        result[...] = hidden[...] = cpu.libm.tanhf(cell) * output_gate
     return Status.OK
 
 
 def lstm(params: LstmParams, x: Array, *arrays: Array) -> Status:
-    """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, then Q0.15 once active."""
-    input_weights, recurrent_weights, bias = _side_by_side(arrays)
+    """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, and Q0.15 once activated."""
+    input_weights, recurrent_weights, bias = _concatenated_gates(arrays)
     hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
 
     def add(first: Ints, second: Ints) -> Ints:
         return saturate(wrap(saturate(first, 16) + (saturate(second, 16) if params.saturates_terms else second)), 16)
 
     from_input = _scaled(params.input_multiplier, exact_matmul(widen(x) + params.input_offset, input_weights) + bias)
-    for given, result in zip(_by_step(from_input, time_major=params.time_major), output, strict=True):
-        recurring = exact_matmul(widen(hidden) - params.output_stage.offset, recurrent_weights)
-        gates = add(given, _scaled(params.recurrent_multiplier, recurring))
-        admit, forget, candidate, emit = np.split(int16_logistic(Q3_12, gates), 4, axis=-1)
+    for given, result in zip(_time_first(from_input, time_major=params.time_major), output, strict=True):
+        from_state = exact_matmul(widen(hidden) - params.output_stage.offset, recurrent_weights)
+        gates = add(given, _scaled(params.recurrent_multiplier, from_state))
+        input_gate, forget, candidate, output_gate = np.split(int16_logistic(Q3_12, gates), 4, axis=-1)
         if params.cell_gate != "LOGISTIC":
             raw = np.split(gates, 4, axis=-1)[2]
             candidate = int16_tanh(Q3_12, raw) if params.cell_gate == "TANH" else raw
-        kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(admit * candidate)
+        kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(input_gate * candidate)
         cell[...] = params.cell_clamp(add(kept, update))
-        result[...] = hidden[...] = params.output_stage(int16_tanh(params.cell_tanh, cell) * emit)
+        result[...] = hidden[...] = params.output_stage(int16_tanh(params.cell_tanh, cell) * output_gate)
     return Status.OK
 
 
@@ -102,31 +102,31 @@ def gru(
     input_bias: Floats | None,
     recurrent_weights: Floats,
     recurrent_bias: Floats | None,
-    first_state: Floats,
+    initial_state: Floats,
     output: Floats,
     *,
     cpu: Cpu = HOST,
 ) -> Status:
-    """onert-micro's ``pal::GRU``: one batch, and as many steps as the input's first axis is long.
+    """onert-micro's ``pal::GRU``: one batch, with time along the input's first axis.
 
     With the gates z, r and n in that order, ``n = tanh(r * recurrent_n + input_n)`` and ``h = z * h + (1 - z) * n``.
-    What the output holds beyond one state stays as in ``first_state``. Fused: the dot products, and nothing else.
+    Output beyond one state is copied from ``initial_state``. FMA applies only to the dot products.
     """
-    count, steps, units = len(x), x.shape[1], recurrent_weights.shape[1]
+    count, time_steps, units = len(x), x.shape[1], recurrent_weights.shape[1]
     states = output.reshape(count, -1)
-    states[...] = first_state.reshape(count, -1)[:, : states.shape[1]]
+    states[...] = initial_state.reshape(count, -1)[:, : states.shape[1]]
     hidden = states[:, :units]
-    from_input = _dense(x.reshape(count, -1, x.shape[-1])[:, :steps], input_weights.T, input_bias, cpu)
+    from_input = _dense(x.reshape(count, -1, x.shape[-1])[:, :time_steps], input_weights.T, input_bias, cpu)
     for given in from_input.swapaxes(0, 1):
-        recurring = _dense(hidden, recurrent_weights.T, recurrent_bias, cpu)
-        update, reset = np.split(float_logistic((recurring + given)[:, : 2 * units], cpu), 2, axis=-1)
-        raw = reset * recurring[:, 2 * units :] + given[:, 2 * units :]
+        from_state = _dense(hidden, recurrent_weights.T, recurrent_bias, cpu)
+        update, reset = np.split(float_logistic((from_state + given)[:, : 2 * units], cpu), 2, axis=-1)
+        raw = reset * from_state[:, 2 * units :] + given[:, 2 * units :]
         candidate = np.where(np.abs(raw) > 19, np.sign(raw), cpu.libm.tanhf(raw))
         hidden[...] = hidden * update + candidate * (1 - update)
     return Status.OK
 
 
-def _side_by_side(arrays: Sequence[Array | None]) -> tuple[Array, Array, Array]:
+def _concatenated_gates(arrays: Sequence[Array | None]) -> tuple[Array, Array, Array]:
     """The input weights, recurrent weights and biases of all gates, with a column per unit. A missing bias is 0."""
     first = arrays[0]
     assert first is not None
@@ -135,12 +135,12 @@ def _side_by_side(arrays: Sequence[Array | None]) -> tuple[Array, Array, Array]:
 
 
 def _states_and_output(arrays: Sequence[Array], *, time_major: bool) -> tuple[Array, Array, Array]:
-    output = _by_step(arrays[14], time_major=time_major)
+    output = _time_first(arrays[14], time_major=time_major)
     return arrays[12].reshape(output.shape[1:]), arrays[13].reshape(output.shape[1:]), output
 
 
-def _by_step(sequence: Array, *, time_major: bool) -> Array:
-    """A view as ``(steps, vectors, batches, depth)``."""
+def _time_first(sequence: Array, *, time_major: bool) -> Array:
+    """A view as ``(time_steps, vectors, batches, depth)``."""
     return np.moveaxis(sequence, 1 if time_major else 2, 0)
 
 

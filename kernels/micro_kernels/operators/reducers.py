@@ -1,6 +1,6 @@
 """Reductions along axes. Axes count within one vector, and the terms of a result come in memory order.
 
-No reduction has both a product and a sum of floats, so nothing is fused.
+No reduction has both a product and a sum of floats, so FMA does not apply.
 """
 
 import math
@@ -20,7 +20,7 @@ CUMSUM_FRACTION_BITS = 19
 
 @dataclass(frozen=True)
 class ReduceParams:
-    """``axes`` ascend. With ``from_first`` a result starts as its first term, not as the operation's identity."""
+    """Parameters of a reduction. ``axes`` ascend. ``from_first`` starts from the first term, not the identity."""
 
     axes: tuple[int, ...]
     from_first: bool = False
@@ -35,9 +35,9 @@ class QuantizedSumParams:
 
 @dataclass(frozen=True)
 class ArgParams:
-    """A NaN never wins a comparison. As the first term it also never loses one, unless ``skips_first_nan``.
+    """Parameters of ARG_MAX and ARG_MIN. A NaN is chosen only as the first term, and never with ``skips_first_nan``.
 
-    Neither holds where a routine ``compares_in_lanes``: NaN is then outside the model.
+    For a SIMD routine (``compares_in_lanes``), NaN is not modelled.
     """
 
     axis: int
@@ -54,7 +54,7 @@ class CumsumParams:
     output_stage: OutputStage | None = None
 
 
-def terms_of(x: Array, axes: tuple[int, ...]) -> Array:
+def reduction_terms(x: Array, axes: tuple[int, ...]) -> Array:
     """``x`` as ``(results, terms)``."""
     moved = np.moveaxis(x, [1 + axis for axis in axes], range(x.ndim - len(axes), x.ndim))
     return moved.reshape(-1, math.prod(x.shape[1 + axis] for axis in axes))
@@ -62,19 +62,19 @@ def terms_of(x: Array, axes: tuple[int, ...]) -> Array:
 
 def reduce_sum(params: ReduceParams, x: Array, output: Array) -> Status:
     """Floats are added one by one, and integers wrap."""
-    terms = terms_of(x, params.axes)
+    terms = reduction_terms(x, params.axes)
     is_from_zero = x.dtype.kind == "f" and not params.from_first
     return _store(sequential_sum(terms) if is_from_zero else np.add.accumulate(terms, 1, x.dtype)[:, -1], output)
 
 
 def reduce_prod(params: ReduceParams, x: Array, output: Array) -> Status:
     """Floats are multiplied one by one, and integers wrap."""
-    return _store(np.multiply.accumulate(terms_of(x, params.axes), 1, x.dtype)[:, -1], output)
+    return _store(np.multiply.accumulate(reduction_terms(x, params.axes), 1, x.dtype)[:, -1], output)
 
 
 def mean(params: ReduceParams, x: Array, output: Array) -> Status:
     """The sum divided by the count. Integers are summed in 64 bits and divided toward zero."""
-    terms = terms_of(x, params.axes)
+    terms = reduction_terms(x, params.axes)
     if x.dtype.kind == "f":
         return _store(sequential_sum(terms) / np.float32(terms.shape[1]), output)
     return _store(divide_toward_zero(terms.sum(1, np.int64), terms.shape[1]), output)
@@ -95,7 +95,7 @@ def mean_multiplier(multiplier: Multiplier, count: int) -> Multiplier:
 
 
 def reduce_all(params: ReduceParams, x: Array, output: Array) -> Status:
-    return _store(np.asarray(terms_of(x, params.axes).all(1)), output)
+    return _store(np.asarray(reduction_terms(x, params.axes).all(1)), output)
 
 
 def reduce_max(params: ReduceParams, x: Array, output: Array) -> Status:
@@ -135,21 +135,21 @@ def cumsum(params: CumsumParams, x: Array, output: Array) -> Status:
 
 
 def _extreme(params: ReduceParams, x: Array, *, largest: bool) -> Array:
-    terms = terms_of(x, params.axes)
+    terms = reduction_terms(x, params.axes)
     if x.dtype.kind == "f" and not params.from_first:
         finite = Clamp.spanning(x.dtype)
         terms = np.insert(terms, 0, finite.low if largest else finite.high, axis=1)
-    return np.take_along_axis(terms, _winner(terms, largest=largest)[:, None], 1)
+    return np.take_along_axis(terms, _best_index(terms, largest=largest)[:, None], 1)
 
 
 def _index(params: ArgParams, x: Array, *, largest: bool) -> Array:
     if params.compares_in_lanes and np.isnan(x).any():
-        raise OutsideModelError("its input holds NaN, and its vector routine then depends on the processor")
-    return _winner(terms_of(x, (params.axis,)), largest=largest, skips_first_nan=params.skips_first_nan)
+        raise OutsideModelError("the input holds NaN, for which the SIMD routine's result depends on the processor")
+    return _best_index(reduction_terms(x, (params.axis,)), largest=largest, skips_first_nan=params.skips_first_nan)
 
 
-def _winner(terms: Array, *, largest: bool, skips_first_nan: bool = False) -> Array:
-    """Where a loop ends that takes each term that is strictly better than the one it holds."""
+def _best_index(terms: Array, *, largest: bool, skips_first_nan: bool = False) -> Array:
+    """The index that a C loop finds when it replaces its best term only with a strictly better one."""
     best = (np.fmax if largest else np.fmin).reduce(terms, 1, keepdims=True)
     wins = terms == best
     if not skips_first_nan:

@@ -1,4 +1,4 @@
-"""Resizing of images ``(..., height, width, channels)``. Scales and zero points play no part."""
+"""Resizing of images ``(..., height, width, channels)``. Scales and zero points are ignored."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _ONE = 1 << _FRACTION_BITS
 
 @dataclass(frozen=True)
 class ResizeParams:
-    """``ties_upward`` concerns fixed-point interpolation, whose ties otherwise go away from zero."""
+    """Parameters of a resize. Fixed-point interpolation rounds ties away from zero, unless ``ties_upward``."""
 
     align_corners: bool
     half_pixel_centers: bool
@@ -24,7 +24,7 @@ class ResizeParams:
 
 
 class Neighbours(NamedTuple):
-    """For each output position along one axis, the two inputs around it and its distance from the first."""
+    """The two input positions around each output position of one axis, and the distance from the first."""
 
     before: Ints
     after: Ints
@@ -36,7 +36,7 @@ def resize_nearest_neighbor(params: ResizeParams, x: Array, output: Array) -> St
 
     def nearest(source: int, target: int) -> Ints:
         centres = np.arange(target, dtype=np.float32) + np.float32(0.5 * params.half_pixel_centers)
-        position = centres * _float_step(params, source, target)
+        position = centres * _float_ratio(params, source, target)
         return np.minimum(widen(round_half_away(position) if params.align_corners else position), source - 1)
 
     output[...] = _pixels(x, *(nearest(x.shape[axis], output.shape[axis]) for axis in (-3, -2)))
@@ -46,7 +46,7 @@ def resize_nearest_neighbor(params: ResizeParams, x: Array, output: Array) -> St
 def resize_bilinear(params: ResizeParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """The float32 sum of ``(pixel * row weight) * column weight``, down the left column and then the right one.
 
-    An integer output adds 1/2 and truncates. Fused: the half-pixel position, and each column weight but the first.
+    An integer output adds 1/2 and truncates. FMA applies to the half-pixel position and all terms but the first.
     """
     rows, columns = (float_neighbours(params, x.shape[axis], output.shape[axis], cpu) for axis in (-3, -2))
     (first, first_weight), *others = _corners(x, rows, columns, 1)
@@ -67,28 +67,28 @@ def resize_bilinear_integer(params: ResizeParams, x: Array, output: Array) -> St
 
 
 def float_neighbours(params: ResizeParams, source: int, target: int, cpu: Cpu) -> Neighbours:
-    index, step = np.arange(target, dtype=np.float32), _float_step(params, source, target)
-    position = cpu.multiply_add(index + 0.5, step, -0.5) if params.half_pixel_centers else index * step
+    index, ratio = np.arange(target, dtype=np.float32), _float_ratio(params, source, target)
+    position = cpu.multiply_add(index + 0.5, ratio, -0.5) if params.half_pixel_centers else index * ratio
     before = np.maximum(np.floor(position), 0)
     return Neighbours(widen(before), np.minimum(widen(np.ceil(position)), source - 1), position - before)
 
 
 def fixed_neighbours(params: ResizeParams, source: int, target: int) -> Neighbours:
-    """The step is rounded to 10 fraction bits, and its error adds up: ``before`` may lie beyond the image."""
-    numerator, denominator = _step(params, source, target)
-    step = divide_half_away(numerator * _ONE, denominator)
-    position = np.arange(target, dtype=np.int64) * step + params.half_pixel_centers * (step // 2 - _ONE // 2)
+    """The ratio is rounded to 10 fraction bits, and its error adds up: ``before`` may lie beyond the image."""
+    numerator, denominator = _ratio(params, source, target)
+    ratio = divide_half_away(numerator * _ONE, denominator)
+    position = np.arange(target, dtype=np.int64) * ratio + params.half_pixel_centers * (ratio // 2 - _ONE // 2)
     before = np.maximum(position // _ONE, 0)
     return Neighbours(before, np.minimum(-(-position // _ONE), source - 1), position - before * _ONE)
 
 
-def _step(params: ResizeParams, source: int, target: int) -> tuple[int, int]:
+def _ratio(params: ResizeParams, source: int, target: int) -> tuple[int, int]:
     """The distance between two outputs in input pixels, as a fraction."""
     return (source - 1, target - 1) if params.align_corners and target > 1 else (source, target)
 
 
-def _float_step(params: ResizeParams, source: int, target: int) -> np.float32:
-    numerator, denominator = _step(params, source, target)
+def _float_ratio(params: ResizeParams, source: int, target: int) -> np.float32:
+    numerator, denominator = _ratio(params, source, target)
     return np.float32(numerator) / np.float32(denominator)
 
 

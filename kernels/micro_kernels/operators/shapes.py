@@ -40,7 +40,7 @@ def broadcast_to(x: Array, output: Array) -> Status:
 
 
 def broadcast_args(a: Array, b: Array, output: Array) -> Status:
-    """The shape that shapes ``a`` and ``b`` broadcast to. Extents pass through an ``int``; a conflict aborts."""
+    """The shape that shapes ``a`` and ``b`` broadcast to. Sizes pass through an ``int``; a conflict aborts."""
     rank = output.shape[1]
     a, b = (wrap(np.pad(each, ((0, 0), (rank - each.shape[1], 0)), constant_values=1)) for each in (a, b))
     if np.any((a != b) & (a != 1) & (b != 1)):

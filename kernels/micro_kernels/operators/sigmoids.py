@@ -20,7 +20,7 @@ from micro_kernels.primitives.fixed_point import (
     wrap,
 )
 from micro_kernels.primitives.floats import first_match, from_bits
-from micro_kernels.primitives.lookup_tables import Encoding, entries_for, every_code, map_codes
+from micro_kernels.primitives.lookup_tables import Encoding, all_values, entries_for, map_quantized
 from micro_kernels.primitives.requantize import Multiplier
 from micro_kernels.status import Status
 
@@ -32,7 +32,7 @@ _ROUNDS_TO_ONE = from_bits(0x4184F3CF)
 
 @dataclass(frozen=True, eq=False)
 class Int8SigmoidParams:
-    """``input_multiplier`` takes the input to Q4.27. From ``input_range_radius`` on, the result is the limit."""
+    """Parameters of an int8 sigmoid. The input is rescaled to Q4.27, and saturates from ``input_range_radius`` on."""
 
     input_zero_point: int
     input_multiplier: Multiplier
@@ -41,7 +41,7 @@ class Int8SigmoidParams:
 
 @dataclass(frozen=True)
 class Int16SigmoidParams:
-    """``x * input_multiplier / 2**input_right_shift`` is the input in units of 1 / (3 * 4096)."""
+    """Int16 sigmoid input scaling: ``x * input_multiplier / 2**input_right_shift``, in units of 1 / (3 * 4096)."""
 
     input_multiplier: int
     input_right_shift: int = 0
@@ -59,7 +59,7 @@ Q3_12 = Int16SigmoidParams(3)
 def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
     """``1 / (1 + expf(-x))``; but ``expf(x)`` below -9, and 1 above 16.619 (``reference_ops::Logistic``).
 
-    Nothing is fused.
+    FMA does not apply.
     """
     in_tail = x < -9
     exponential = cpu.libm.expf(np.where(in_tail, x, -x))
@@ -67,8 +67,8 @@ def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
 
 
 def dequantized_logistic(params: Encoding, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """onert-micro's int8 ``pal::Logistic``: `float_logistic` between two uses of one encoding, without a clamp."""
-    steps = round_half_away(float_logistic(params.decode(every_code(x.dtype)), cpu) / params.scale)
+    """onert-micro's int8 ``pal::Logistic``: dequantize, `float_logistic`, quantize with the same scale, no clamp."""
+    steps = round_half_away(float_logistic(params.decode(all_values(x.dtype)), cpu) / params.scale)
     output[...] = cast_to_int8(entries_for(steps + np.float32(params.zero_point), x)).reshape(output.shape)
     return Status.OK
 
@@ -119,7 +119,7 @@ def _interpolate(position: Ints, fraction_bits: int, beyond: int) -> Ints:
 
 @cache
 def _sigmoid_table() -> Ints:
-    """``sigmoid_table_uint16``: ``logistic(i / 24)`` in Q0.16, raised by half the sag of the chord that starts there.
+    """``sigmoid_table_uint16``: ``logistic(i / 24)`` in Q0.16, raised by half the next segment's midpoint error.
 
     No entry is near enough to a tie for the last bits of ``exp`` to matter. The last one is the largest uint16.
     """
@@ -130,15 +130,15 @@ def _sigmoid_table() -> Ints:
 
 def logistic(params: Int8SigmoidParams | Int16SigmoidParams, x: Array, output: Array) -> Status:
     if isinstance(params, Int8SigmoidParams):
-        map_codes(lambda codes: int8_logistic(params, codes), x, output)
+        map_quantized(lambda codes: int8_logistic(params, codes), x, output)
     else:
-        map_codes(lambda codes: int16_logistic(params, codes), x, output)
+        map_quantized(lambda codes: int16_logistic(params, codes), x, output)
     return Status.OK
 
 
 def tanh(params: Int8SigmoidParams | Int16SigmoidParams, x: Array, output: Array) -> Status:
     if isinstance(params, Int8SigmoidParams):
-        map_codes(lambda codes: int8_tanh(params, codes), x, output)
+        map_quantized(lambda codes: int8_tanh(params, codes), x, output)
     else:
-        map_codes(lambda codes: int16_tanh(params, codes), x, output)
+        map_quantized(lambda codes: int16_tanh(params, codes), x, output)
     return Status.OK

@@ -1,4 +1,4 @@
-"""Reading and writing a box of a tensor."""
+"""Reading and writing a slice of a tensor."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ def strided_slice(params: SliceParams, x: Array, output: Array) -> Status:
 
 
 def dynamic_update_slice(x: Array, update: Array, start: Array, output: Array) -> Status:
-    """``x`` with ``update`` written at ``start``, which is first moved so that all of the update fits."""
+    """``x`` with ``update`` written at ``start``, which is first clamped so that all of the update fits."""
     output[...] = x
     start = np.clip(start, 0, np.subtract(x.shape[1:], update.shape[1:]))
     grid: list[Array] = list(np.indices(update.shape, sparse=True))

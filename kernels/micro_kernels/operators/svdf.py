@@ -1,4 +1,4 @@
-"""SVDF: each filter takes one feature from the input, remembers its latest values, and weighs them over time.
+"""SVDF: each filter computes one feature of the input, keeps its latest values, and weights them over time.
 
 ``memory`` is ``(vectors, batches, filters * length)``, oldest value first, and is updated in place. ``rank``
 neighbouring filters add up to one output.
@@ -21,7 +21,10 @@ _BOUNDS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 @dataclass(frozen=True)
 class FloatSvdfParams:
-    """``compares`` selects ``std::min``, ``std::max`` and ``< 0`` over ``fminf``, ``fmaxf`` and ``signbit``."""
+    """Parameters of a float SVDF.
+
+    ``compares`` selects ``std::min``, ``std::max`` and ``< 0`` over ``fminf``, ``fmaxf`` and ``signbit``.
+    """
 
     rank: int
     activation: str
@@ -30,7 +33,7 @@ class FloatSvdfParams:
 
 @dataclass(frozen=True, eq=False)
 class SvdfParams:
-    """``feature_bias`` is added to every feature's sum."""
+    """Parameters of a quantized SVDF. ``feature_bias`` is added to every feature's sum."""
 
     rank: int
     input_offset: int
@@ -52,8 +55,8 @@ def float_svdf(
     *,
     cpu: Cpu = HOST,
 ) -> Status:
-    """``EvalFloatSvdfReference``. An output starts from its bias. Fused: both dot products."""
-    history = _remember(memory, sequential_matmul(x, feature_weights.T, cpu))
+    """``EvalFloatSvdfReference``. An output starts from its bias. FMA applies to both dot products."""
+    history = _push(memory, sequential_matmul(x, feature_weights.T, cpu))
     filtered = sequential_matmul(history[..., None, :], time_weights[..., None], cpu).reshape(*output.shape, -1)
     output[...] = 0 if bias is None else bias.reshape(-1)
     for term in range(params.rank):
@@ -72,7 +75,7 @@ def svdf(
     output: Array,
 ) -> Status:
     """``EvalIntegerSvdfReference``. Sums wrap in 32 bits, and a feature wraps into the memory's type."""
-    history = _remember(memory, features(params, x, feature_weights))
+    history = _push(memory, features(params, x, feature_weights))
     products = (widen(history) - params.memory_zero_point) * time_weights
     totals = products.reshape(*output.shape, -1).sum(axis=-1) + (0 if bias is None else bias.reshape(-1))
     output[...] = params.output_stage(wrap(totals))
@@ -80,12 +83,12 @@ def svdf(
 
 
 def features(params: SvdfParams, x: Array, feature_weights: Array) -> Ints:
-    """What the filters are to remember. The zero point is added after the clamp."""
+    """The new value of each filter's state. The zero point is added after the clamp."""
     totals = wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.T) + params.feature_bias)
     return widen(params.feature_clamp(params.feature_multiplier(totals)) + params.memory_zero_point)
 
 
-def _remember(memory: Array, latest: Array) -> Array:
+def _push(memory: Array, latest: Array) -> Array:
     """Drop each filter's oldest value and append the latest. Returns the memory with one row per filter."""
     history = memory.reshape(*latest.shape, -1)
     history[..., :-1] = history[..., 1:]
@@ -100,6 +103,6 @@ def _activate(params: FloatSvdfParams, x: Floats, cpu: Cpu) -> Array:
         return np.where(capped > low, capped, low)
     if params.activation == "SIGN_BIT":
         if not params.compares and np.isnan(x).any():
-            raise OutsideModelError("it takes the sign of a NaN")
+            raise OutsideModelError("SIGN_BIT reads the sign of a NaN")
         return x < 0 if params.compares else np.signbit(x)
     return cpu.libm.tanhf(x) if params.activation == "TANH" else x

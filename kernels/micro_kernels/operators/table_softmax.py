@@ -1,4 +1,4 @@
-"""The softmax of int16 codes in TensorFlow Lite and CMSIS-NN, which interpolates in two tables."""
+"""The int16 softmax in TensorFlow Lite and CMSIS-NN, which interpolates in two tables."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,14 +22,14 @@ from micro_kernels.primitives.rows import integer_row_sum, row_max
 from micro_kernels.status import OutsideModelError, Status
 
 EXPONENT_STEP = 10 / 65535
-"""The codes of an int16 cover the exponents from -10 to 0."""
+"""The int16 range covers the exponents from -10 to 0."""
 
 _TOP = 2**15 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class TableSoftmaxParams:
-    """``input_multiplier`` takes a difference of codes to steps of `EXPONENT_STEP`."""
+    """Parameters of the int16 softmax. ``input_multiplier`` rescales a difference to units of `EXPONENT_STEP`."""
 
     input_multiplier: Multiplier
     exp_lut: Ints
@@ -39,17 +39,17 @@ class TableSoftmaxParams:
 
 
 class TableStages(NamedTuple):
-    """What the softmax computes, in order. What belongs to a whole row has a last axis of one element."""
+    """The softmax's intermediate arrays, in order. A per-row value has a last axis of size 1."""
 
     maximum: Array
     differences: Ints
     exponents: Ints
-    """Codes, of which 32767 is 0."""
+    """Quantized, with 32767 for 0."""
     exponentials: Ints
     """Q0.15."""
     total: Ints
     normalised_total: Ints
-    """The total brought into [1, 2), as a code of which -32768 is 1."""
+    """The total brought into [1, 2), quantized with -32768 for 1."""
     reciprocal: Ints
     """Q0.15."""
     right_shift: Ints

@@ -35,8 +35,8 @@ def transpose_conv(params: TransposeConvParams, x: Array, filters: Array, bias: 
     sums = np.zeros(output.shape, f"int{params.output_stage.multiplier.rounding.accumulator_bits}")
     centred = x.astype(np.int32) + params.input_offset
     for tap in params.window.taps(output.shape, x.shape):
-        so_far, pixels = tap.of_input(sums), tap.of_output(centred).reshape(-1, x.shape[-1])
-        so_far += exact_matmul(pixels, filters[:, tap.row, tap.column].T, sums.dtype).reshape(so_far.shape)
+        partial_sums, pixels = tap.of_input(sums), tap.of_output(centred).reshape(-1, x.shape[-1])
+        partial_sums += exact_matmul(pixels, filters[:, tap.row, tap.column].T, sums.dtype).reshape(partial_sums.shape)
     if bias is not None:
         sums += bias.reshape(-1)
     params.output_stage.write(sums, output)
@@ -52,13 +52,13 @@ def float_transpose_conv(
     *,
     cpu: Cpu = HOST,
 ) -> Status:
-    """Sums from +0 by input row, input column and input channel, which is by falling tap; the bias comes last.
+    """Sums from +0 by input row, input column and input channel, which is in reverse tap order; the bias comes last.
 
-    Fused: each product with its addition.
+    FMA applies to each product.
     """
     sums = np.zeros(output.shape, np.float32)
     for tap in reversed(list(params.window.taps(output.shape, x.shape))):
-        so_far = tap.of_input(sums)
-        so_far[...] = sequential_matmul(tap.of_output(x), filters[:, tap.row, tap.column].T, cpu, so_far)
+        partial_sums = tap.of_input(sums)
+        partial_sums[...] = sequential_matmul(tap.of_output(x), filters[:, tap.row, tap.column].T, cpu, partial_sums)
     output[...] = params.clamp(sums if bias is None else sums + bias.reshape(-1))
     return Status.OK

@@ -1,4 +1,4 @@
-"""Functions of one element: those of a float by name, and the integer ABS, NEG, SQRT and RSQRT."""
+"""Unary element-wise kernels: the float functions by name, and the integer ABS, NEG, SQRT and RSQRT."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.cpu import HOST, Cpu
 from micro_kernels.primitives.fixed_point import widen, wrap
 from micro_kernels.primitives.fixed_point_math import inverse_sqrt_multiplier
-from micro_kernels.primitives.lookup_tables import Encoding, TableParams, look_up, map_codes
+from micro_kernels.primitives.lookup_tables import Encoding, TableParams, look_up, map_quantized
 from micro_kernels.primitives.requantize import Multiplier
 from micro_kernels.status import Status
 
@@ -70,14 +70,14 @@ def apply_function(params: FunctionParams, x: Array, output: Array, *, cpu: Cpu 
 
 def quantized_abs(params: RescaleParams, x: Array, output: Array) -> Status:
     """The distance from the zero point, requantized."""
-    map_codes(lambda codes: params.output_stage(np.abs(codes - params.input_zero_point)), x, output)
+    map_quantized(lambda codes: params.output_stage(np.abs(codes - params.input_zero_point)), x, output)
     return Status.OK
 
 
 def quantized_rsqrt(params: RescaleParams, x: Array, output: Array) -> Status:
     """``1 / sqrt(x - zero_point)`` is rounded to 20 fraction bits, and then requantized (``RsqrtEvalQuantized``).
 
-    Zero gives the largest code, and a negative value fails the run.
+    Zero gives the highest output, and a negative value fails the run.
     """
     if np.any(x < params.input_zero_point):
         return Status.FAILED_CHECK_CONDITION
@@ -89,17 +89,17 @@ def quantized_rsqrt(params: RescaleParams, x: Array, output: Array) -> Status:
         inverse = Multiplier.of(*inverse_sqrt_multiplier(steps), stage.multiplier.rounding)
         return np.where(steps, stage(inverse.times_power_of_two(RSQRT_FRACTION_BITS)(1)), stage.clamp.high)
 
-    map_codes(rsqrt, x, output)
+    map_quantized(rsqrt, x, output)
     return Status.OK
 
 
 def look_up_non_negative(params: TableParams, x: Array, output: Array) -> Status:
-    """`look_up`, but a negative code fails the run."""
+    """`look_up`, but a negative input fails the run."""
     return Status.FAILED_CHECK_CONDITION if np.any(x < 0) else look_up(params, x, output)
 
 
 def quantized_sqrt(params: SqrtParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """In float32, and requantized toward zero (LiteRT's ``SqrtEvalQuantized``). Nothing is fused.
+    """In float32, and requantized toward zero (LiteRT's ``SqrtEvalQuantized``). FMA does not apply.
 
     A negative value fails the run.
     """

@@ -21,12 +21,12 @@ _PATCH_ELEMENTS = 2**23
 
 
 class Convolution(NamedTuple):
-    """Images ``(count, height, width, channels)`` under filters ``(outputs, height, width, channels of a group)``."""
+    """A grouped convolution: images in NHWC, and filters ``(outputs, height, width, channels of a group)``."""
 
     images: Array
     filters: Array
     shape: tuple[int, ...]
-    """Of the result, as images."""
+    """The result's shape, in NHWC."""
 
     @property
     def groups(self) -> int:
@@ -53,7 +53,7 @@ class Layout(Enum):
 
 @dataclass(frozen=True, eq=False)
 class WeightedParams:
-    """The offsets are added to the codes: they are the zero points, negated.
+    """Parameters of a quantized convolution or FULLY_CONNECTED. The offsets are the negated zero points.
 
     With ``columns_read``, the input's further columns count as padding.
     """
@@ -95,7 +95,7 @@ def accumulate(params: WeightedParams, x: Array, weights: Array, bias: Array | N
         chosen = filters[:, [tap.row for tap in taps], [tap.column for tap in taps]]
         products = (_by_channel if groups > 1 and filters.shape[-1] == 1 else _by_matmul)(patches, chosen)
         sums = products if sums is None else sums + products
-        start += params.input_offset * chosen.sum(axis=(1, 2), dtype=dtype)  # So the codes can stay narrow.
+        start += params.input_offset * chosen.sum(axis=(1, 2), dtype=dtype)  # So the inputs can stay narrow.
     rows: Array = (np.zeros(shape, dtype) if sums is None else sums).reshape(-1, width * outputs)
     rows += np.tile(start, width)
     return rows.reshape(shape)
@@ -106,18 +106,20 @@ def float_weighted(
 ) -> Status:
     """Sums from +0 by filter row, filter column and input channel, skipping the padding; the bias comes last.
 
-    Fused: each product with its addition.
+    FMA applies to each product.
     """
     convolution = params.layout.arrange(x, weights, output.shape)
     images, filters, shape = convolution
     by_group = filters.reshape(convolution.groups, -1, *filters.shape[1:]).transpose(2, 3, 0, 4, 1)
     sums = np.zeros(shape, np.float32)
     for tap in params.window.taps(images.shape, shape):
-        so_far = tap.of_output(sums)
+        partial_sums = tap.of_output(sums)
         values, start = (
-            each.reshape(*each.shape[:3], convolution.groups, 1, -1) for each in (tap.of_input(images), so_far)
+            each.reshape(*each.shape[:3], convolution.groups, 1, -1) for each in (tap.of_input(images), partial_sums)
         )
-        so_far[...] = sequential_matmul(values, by_group[tap.row, tap.column], cpu, start).reshape(so_far.shape)
+        partial_sums[...] = sequential_matmul(values, by_group[tap.row, tap.column], cpu, start).reshape(
+            partial_sums.shape
+        )
     return write_float_sums(params, sums, bias, output)
 
 
@@ -128,7 +130,7 @@ def write_float_sums(params: FloatWeightedParams, sums: Floats, bias: Floats | N
 
 
 def _patches(convolution: Convolution, window: Window, padding: int) -> Iterator[tuple[Array, list[Tap]]]:
-    """For a few taps at a time, the codes that each output pixel reads: ``(tap, count, height, width, channels)``."""
+    """For a few taps at a time, the inputs that each output pixel reads: ``(tap, count, height, width, channels)``."""
     images, _, shape = convolution
     limits, patch_shape = np.iinfo(images.dtype), (*shape[:3], images.shape[-1])
     dtype = images.dtype if limits.min <= padding <= limits.max else np.dtype(np.int64)

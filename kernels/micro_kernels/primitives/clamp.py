@@ -10,14 +10,14 @@ from micro_kernels.primitives.arrays import Array
 
 @dataclass(frozen=True)
 class Clamp:
-    """``std::min(std::max(x, low), high)``: NaN passes through, and -0 stays -0 even where ``low`` is 0."""
+    """An activation range, ``std::min(std::max(x, low), high)``. NaN passes, and -0 stays -0 even if ``low`` is 0."""
 
     low: float
     high: float
 
     @classmethod
     def spanning(cls, dtype: np.dtype[Any]) -> Self:
-        """Every finite value of the type. For floats that is no identity: it turns infinity into the largest float."""
+        """Every finite value of the type. For floats that is not the identity: it turns infinity into the largest float."""
         if dtype.kind == "f":
             return cls(float(np.finfo(dtype).min), float(np.finfo(dtype).max))
         return cls(np.iinfo(dtype).min, np.iinfo(dtype).max)

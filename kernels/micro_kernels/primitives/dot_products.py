@@ -29,7 +29,7 @@ def wrapped(sums: Array, dtype: DTypeLike) -> Array:
 def sequential_matmul(a: Floats, b: Floats, cpu: Cpu, start: Floats | None = None) -> Floats:
     """The float32 product of a C loop: ``total += a[k] * b[k]`` for rising ``k``, from ``start`` or +0.
 
-    Fused: each product with its addition.
+    FMA applies to each product.
     """
     shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     total = np.zeros(shape, np.float32) if start is None else np.broadcast_to(start, shape).astype(np.float32)

@@ -1,6 +1,6 @@
 """Integer primitives, in gemmlowp's vocabulary.
 
-Values travel as int64 arrays whatever their C type, so a product of two int32 values is exact and each narrowing is
+Values are held in int64 arrays whatever their C type, so a product of two int32 values is exact and each narrowing is
 a call. ``>>`` floors, as it does in C on every supported CPU.
 """
 

@@ -1,8 +1,8 @@
 """Elementary functions in 32-bit fixed point, bit for bit those of gemmlowp and TensorFlow Lite.
 
 Qi.f is a signed number with i integer bits and f = 31 - i fraction bits, held as its raw integer. The product of a Qi
-and a Qj number is a Q(i+j) number. Q0.31 cannot hold 1, so ``INT32_MAX`` stands for it. Products take ties upward and
-right shifts take them away from zero. Outside the domain that a function names, its result means nothing.
+and a Qj number is a Q(i+j) number. Q0.31 cannot hold 1, so ``INT32_MAX`` stands for it. Products round ties upward and
+right shifts round them away from zero. Outside the domain that a function names, its result means nothing.
 """
 
 import numpy as np
@@ -50,7 +50,7 @@ def exp_on_interval_between_negative_one_quarter_and_0_excl(a: ArrayLike) -> Int
 def exp_on_negative_values(a: ArrayLike, integer_bits: ArrayLike) -> Ints:
     """``exp(a)`` for a <= 0, from 0 to 29 integer bits to Q0.31. Below -32 it is 0.
 
-    ``a`` is a rest in [-1/4, 0) less a whole number of quarters, and each bit of that number costs one product.
+    ``a`` is a remainder in [-1/4, 0) less a whole number of quarters, and each bit of that number costs one product.
     """
     a, integer_bits = widen(a), widen(integer_bits)
     fraction_bits = 31 - integer_bits
@@ -63,7 +63,7 @@ def exp_on_negative_values(a: ArrayLike, integer_bits: ArrayLike) -> Ints:
 
 
 def _two_over_one_plus_x(a: ArrayLike) -> Ints:
-    """``2 / (1 + a)`` for 0 <= a <= 1, Q0.31 to Q2.29, by three Newton-Raphson steps."""
+    """``2 / (1 + a)`` for 0 <= a <= 1, Q0.31 to Q2.29, by three Newton-Raphson iterations."""
     divisor = rounding_half_sum(a, INT32_MAX)
     y = _RECIPROCAL_INTERCEPT + _mul(divisor, _RECIPROCAL_SLOPE)
     for _ in range(3):

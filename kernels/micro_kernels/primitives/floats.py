@@ -67,7 +67,7 @@ def sequential_sum(x: ArrayLike, axis: int = -1) -> Floats:
     """The float32 sum of a C loop: left to right from +0. ``np.sum`` adds pairwise instead."""
     terms = np.moveaxis(np.asarray(x, np.float32), axis, 0)
     total = np.zeros(terms.shape[1:], np.float32)
-    if total.size >= 128 or not len(terms):  # Wide enough to pay for a call per term.
+    if total.size >= 128 or not len(terms):  # Wide enough that one NumPy call per term is faster.
         for term in terms:
             total += term
     else:
@@ -104,14 +104,14 @@ def narrow_estimate(estimate: Doubles, exact: Callable[..., Doubles], *arguments
 
 
 def _two_sum(a: Doubles, b: Doubles) -> tuple[Doubles, Doubles]:
-    """The rounded sum and exactly what it lost (Knuth)."""
+    """The rounded sum and its exact rounding error (Knuth)."""
     total = a + b
     b_share = total - a
     return total, (a - (total - b_share)) + (b - b_share)
 
 
 def _two_product(a: Doubles, b: Doubles) -> tuple[Doubles, Doubles]:
-    """The rounded product and exactly what it lost (Dekker)."""
+    """The rounded product and its exact rounding error (Dekker)."""
     (a_high, a_low), (b_high, b_low) = split_double(a), split_double(b)
     product = a * b
     return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low

@@ -1,4 +1,4 @@
-"""Functions of one integer code as tables: how TensorFlow Lite fills them (``LUTPopulate``), and how it reads them."""
+"""Lookup tables for functions of one quantized value: how TensorFlow Lite fills them (``LUTPopulate``), and how it reads them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SEGMENT_BITS = 7
 
 
 class Encoding(NamedTuple):
-    """``real = scale * (code - zero_point)``, in the precision of ``scale``."""
+    """A per-tensor quantization: ``real = scale * (q - zero_point)``, in the precision of ``scale``."""
 
     scale: np.floating[Any]
     zero_point: int
@@ -29,22 +29,22 @@ class Encoding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TableParams:
-    """For 8 bits, one entry per code in the order of `every_code`. For 16 bits, the ends of 512 straight segments."""
+    """A lookup table: for 8 bits, entries in the order of `all_values`; for 16, the ends of 512 linear segments."""
 
     table: Array
 
 
-def every_code(dtype: np.dtype[Any]) -> Array:
+def all_values(dtype: np.dtype[Any]) -> Array:
     """All values of an integer type, in the order of their bit patterns."""
     return np.arange(1 << 8 * dtype.itemsize).astype(dtype)
 
 
-def map_codes(function: Callable[[Ints], Array], x: Array, output: Array) -> None:
-    """``output[...] = function(x)``, wrapping, for 8 or 16 bits. With many elements, each code is computed once."""
+def map_quantized(function: Callable[[Ints], Array], x: Array, output: Array) -> None:
+    """``output[...] = function(x)``, wrapping, for 8 or 16 bits. With many elements, each value is computed once."""
     if x.size <= 2 << 8 * x.itemsize:
         output[...] = function(widen(x)).reshape(output.shape)
     else:
-        output[...] = entries_for(function(widen(every_code(x.dtype))).astype(output.dtype), x).reshape(output.shape)
+        output[...] = entries_for(function(widen(all_values(x.dtype))).astype(output.dtype), x).reshape(output.shape)
 
 
 def look_up(params: TableParams, x: Array, output: Array) -> Status:
@@ -52,12 +52,12 @@ def look_up(params: TableParams, x: Array, output: Array) -> Status:
     if x.itemsize == 1:
         output[...] = entries_for(params.table, x).reshape(output.shape)
     else:
-        map_codes(lambda codes: interpolate(params.table, codes), x, output)
+        map_quantized(lambda codes: interpolate(params.table, codes), x, output)
     return Status.OK
 
 
 def entries_for(table: Array, x: Array) -> Array:
-    """The entries for ``x`` of a table in the order of `every_code`."""
+    """The entries for ``x`` of a table in the order of `all_values`."""
     return np.asarray(table.take(x.view(f"u{x.itemsize}")))
 
 
@@ -82,7 +82,7 @@ def byte_table(
 
     Unless it ``clamps_first``, the CPU's cast decides what becomes of a result beyond int32.
     """
-    steps = round_half_away(function(source.decode(every_code(dtype))) * (1 / target.scale))
+    steps = round_half_away(function(source.decode(all_values(dtype))) * (1 / target.scale))
     codes, clamp = steps + np.float32(target.zero_point), Clamp.spanning(dtype)
     return clamp(cpu.to_int(clamp(codes) if clamps_first else codes, np.int32)).astype(dtype)
 
@@ -92,7 +92,7 @@ def segment_table(function: Callable[[Array], Array], source: Encoding, target: 
     """513 samples of ``function`` for `interpolate`, in the precision of the scales, with ties away from zero.
 
     Each sample is moved by half the error that a straight line makes at the middle of the segment that it starts.
-    Fused: each sample's position, and the sum of a segment's two ends.
+    FMA applies to each sample's position, and to the sum of a segment's two ends.
     """
     multiply_add = cpu.multiply_add if source.scale.dtype == np.float32 else unfused_multiply_add_double
     ends = np.array([-(2**15), 2**15 - 1])

@@ -1,4 +1,4 @@
-"""A binary kernel on 8-bit codes has only 65,536 cases, so many vectors are looked up instead of computed."""
+"""A binary kernel on 8-bit inputs has only 65,536 cases, so many vectors are looked up instead of computed."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps

@@ -1,4 +1,4 @@
-"""Scaling an integer accumulator by a real number: the step in which the runtimes part ways.
+"""Requantization: scaling an integer accumulator by a real number, which the runtimes round differently.
 
 A `Rounding` is a short list of named stages. With a multiplier of 1/4 they give:
 
@@ -60,7 +60,7 @@ class Rounding:
 
 @dataclass(frozen=True, eq=False)
 class Multiplier:
-    """``real``, held as ``mantissa * 2**(exponent - 31)``. The arrays are 0-d, or have one entry per channel."""
+    """A fixed-point multiplier, ``real = mantissa * 2**(exponent - 31)``. The arrays are 0-d or per channel."""
 
     mantissa: Ints
     exponent: Ints
@@ -69,14 +69,14 @@ class Multiplier:
 
     @classmethod
     def of(cls, mantissa: Ints, exponent: Ints, rounding: Rounding) -> "Multiplier":
-        """One that was worked out in fixed point."""
+        """A multiplier from a mantissa and exponent that were computed in fixed point."""
         return cls(mantissa, exponent, np.asarray(mantissa * 2.0 ** (exponent - 31)), rounding)
 
     def times_power_of_two(self, power: int) -> "Multiplier":
         return self.of(self.mantissa, self.exponent + power, self.rounding)
 
     def rearranged(self, change: Callable[[Array], ArrayLike]) -> "Multiplier":
-        """With ``change`` made to each of the three arrays, as to choose among the channels or to repeat them."""
+        """A copy with ``change`` applied to each of the three arrays, to select or repeat channels."""
         mantissa, exponent, real = (np.asarray(change(each)) for each in (self.mantissa, self.exponent, self.real))
         return Multiplier(mantissa, exponent, real, self.rounding)
 
@@ -108,12 +108,12 @@ def shift_right_half_away(x: Ints, multiplier: Multiplier) -> Ints:
 
 
 def multiply_and_round_once(x: Ints, multiplier: Multiplier) -> Ints:
-    """Multiply by the mantissa and apply the exponent in one step, with ties upward."""
+    """Multiply by the mantissa and apply the exponent with one rounding, with ties upward."""
     return wrap(rounding_shift_right(x * multiplier.mantissa, 31 - multiplier.exponent))
 
 
 def multiply_by_short_mantissa(x: Ints, multiplier: Multiplier) -> Ints:
-    """Multiply by the mantissa cut to 16 bits and apply the exponent, with ties upward."""
+    """Multiply by the mantissa rounded to 16 bits and apply the exponent, with ties upward."""
     return wrap(rounding_shift_right(x * _short_mantissa(multiplier), 15 - multiplier.exponent))
 
 
@@ -175,10 +175,10 @@ def quantize_multiplier(real: ArrayLike, rounding: Rounding = DOUBLE_ROUNDING) -
     """TFLite's ``QuantizeMultiplier``. As there, a multiplier below ``2**-32`` becomes 0."""
     real = np.asarray(real, np.float64)
     if not np.all(usable := np.isfinite(real) & (real >= 0)):
-        raise OutsideModelError(f"its scales give the multiplier {real[~usable][0]}; one is zero, negative or missing")
+        raise OutsideModelError(f"multiplier {real[~usable][0]} is invalid: a scale is zero, negative or missing")
     mantissa, exponent = split_multiplier(real)
     if np.any(exponent > rounding.largest_exponent):
-        raise UndefinedBehaviourError(f"its multiplier {real.max():g} needs a shift beyond the width of the register")
+        raise UndefinedBehaviourError(f"multiplier {real.max():g} needs a shift beyond the width of the register")
     kept = exponent >= -31
     return Multiplier(widen(mantissa * kept), widen(exponent * kept), real, rounding)
 
@@ -189,7 +189,7 @@ _BLOCK = 2**14
 
 @dataclass(frozen=True, eq=False)
 class OutputStage:
-    """How a quantized kernel ends: ``clamp(multiplier(accumulator) + offset)``."""
+    """The last stage of a quantized kernel: ``clamp(multiplier(accumulator) + offset)``."""
 
     multiplier: Multiplier
     offset: int

@@ -13,7 +13,7 @@ from micro_kernels.primitives.requantize import Multiplier, Rounding, high_multi
 
 @dataclass(frozen=True, eq=False)
 class InputStage:
-    """``multiplier((code + offset) << left_shift)`` in 32 bits. The shift makes room for the fraction."""
+    """The rescaling of one input: ``multiplier((q + offset) << left_shift)`` in 32 bits, with fraction bits added."""
 
     offset: int
     left_shift: int
@@ -29,7 +29,7 @@ class InputStage:
 
     @cached_property
     def _table(self) -> Ints:
-        """The result for every uint8 and int8 code. Negative ones index it from the end."""
+        """The result for every uint8 and int8 value. Negative ones index it from the end."""
         return self._rescale(np.r_[0:256, -128:0])
 
 

@@ -1,4 +1,4 @@
-"""The geometry that convolutions and pools share. Images are ``(..., height, width, channels)``."""
+"""The geometry that convolutions and pooling share. Images are ``(..., height, width, channels)``."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Tap(NamedTuple):
 
 @dataclass(frozen=True)
 class Window:
-    """Each field is (height, width). Output ``i`` reads ``i * stride - padding + tap * dilation`` along an axis."""
+    """A sliding window, as (height, width) pairs. Output ``i`` reads ``i * stride - padding + tap * dilation``."""
 
     size: tuple[int, int]
     stride: tuple[int, int] = (1, 1)

@@ -2,7 +2,7 @@
 
 A fixed-point value q stands for ``(q - offset) * 2**position / scale``. Note that the scale divides; it lies between
 about 1 and 2. A row, the last axis, is one upstream call and must not be empty: parameters are found per row, and are
-given per row or as scalars. Positions and offsets are int32, scales float32. Nothing is fused.
+given per row or as scalars. Positions and offsets are int32, scales float32. FMA does not apply.
 """
 
 import numpy as np
@@ -36,7 +36,7 @@ def _floor_log2f(v: Floats) -> Ints:
     """``floorf(log2f(v))`` for a positive, finite v.
 
     This is not the exponent field: just below 2**k the logarithm rounds up to k. For ``v = (1 - d) * 2**k`` it falls
-    short of k by d / ln 2, and it rounds up if that is less than half the step from k to the float32 below. No float32
+    short of k by d / ln 2, and it rounds up if that is less than half the gap from k to the float32 below. No float32
     comes near enough to that border for the next term of the series to matter.
     """
     fraction, k = np.frexp(v)
@@ -129,9 +129,9 @@ def get_position_scale_and_offset(bit_width: int, x: Floats, position: Array, sc
         or check_output(offset, position.shape, np.int32)
     ):
         return status
-    remembered = ~np.logical_or.accumulate(np.isnan(x)[..., ::-1], axis=-1)[..., ::-1]
-    low = np.min(x, axis=-1, where=remembered, initial=0)
-    extent = np.max(x, axis=-1, where=remembered, initial=0) - low
+    after_last_nan = ~np.logical_or.accumulate(np.isnan(x)[..., ::-1], axis=-1)[..., ::-1]
+    low = np.min(x, axis=-1, where=after_last_nan, initial=0)
+    extent = np.max(x, axis=-1, where=after_last_nan, initial=0) - low
     codes = 1 << int(bit_width)
     zero_code = np.where(extent == 0, 0, round_half_away(-codes / 2 - low * (codes - 1) / extent))
     if status := require(np.isfinite(extent) & np.isfinite(zero_code)):
@@ -184,7 +184,7 @@ def cast_float32_to_int31(x: Floats, output: Array, position: Array) -> Status:
     """Write each value as ``(high * 2**15 + low) * 2**position`` (``castFloat32ToInt31``). All must be finite.
 
     A row of n values becomes int16 of shape (2, n), the lows first; both parts carry the sign. The position, which
-    upstream keeps to itself, is ``floorf(log2f(max(abs(x)))) - 29``, or 0 for a row of zeros.
+    upstream does not return, is ``floorf(log2f(max(abs(x)))) - 29``, or 0 for a row of zeros.
 
     Upstream bug, kept: it rounds by adding 0.5 in float32 and truncating, so 8388609 units become 8388610 and
     0.49999997 becomes 1.

@@ -2,7 +2,7 @@
 
 Its fixed-point set is gemmlowp's, so most kernels here add a check of the domain to a shared primitive. Their operands
 are integers or integer arrays that broadcast to the output, which is int32 unless a docstring says otherwise. The
-two float conversions add to no product, so nothing is fused.
+two float conversions have no multiply-add, so FMA does not apply.
 """
 
 from collections.abc import Callable

@@ -89,7 +89,7 @@ def _pairwise_row_sum(rows: Floats) -> Floats:
 
 
 def _pairwise_reduction(is_mean: bool, params: reducers.ReduceParams, x: Floats, output: Floats) -> Status:
-    terms = reducers.terms_of(x, params.axes)
+    terms = reducers.reduction_terms(x, params.axes)
     output[...] = (_pairwise_row_sum(terms) / np.float32(terms.shape[1] if is_mean else 1)).reshape(output.shape)
     return Status.OK
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from micro_kernels.operators.reducers import terms_of
+from micro_kernels.operators.reducers import reduction_terms
 from micro_kernels.operators.weighted import FloatWeightedParams
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import divide_half_away, wrap
@@ -131,7 +131,7 @@ def _under_window(sheet: Explanation) -> list[int]:
 
 def _along_axes(sheet: Explanation) -> list[int]:
     params: Any = sheet.call.params
-    return list(terms_of(positions_of(sheet.operand(0)), params.axes)[sheet.flat_index])
+    return list(reduction_terms(positions_of(sheet.operand(0)), params.axes)[sheet.flat_index])
 
 
 def _element(sheet: Explanation, position: int, flat: int) -> tuple[Index, Any]:

@@ -12,7 +12,7 @@ from micro_kernels.primitives.floats import narrow_estimate
 
 @dataclass(frozen=True)
 class Routines:
-    """One algorithm for each function. Each takes and returns flat arrays, and may raise floating-point flags."""
+    """A library's algorithms, one per function. Each maps flat arrays, and may raise floating-point flags."""
 
     exp: Callable[[Doubles], Doubles]
     expf: Callable[[Floats], Floats]
@@ -21,7 +21,7 @@ class Routines:
     tanhf: Callable[[Floats], Floats]
     sinf: Callable[[Floats], Floats]
     cosf: Callable[[Floats], Floats]
-    # IEEE 754 leaves these no freedom, so NumPy's serve for every library that follows it.
+    # IEEE 754 specifies these exactly, so NumPy's versions match every conforming library.
     sqrtf: Callable[[Floats], Floats] = np.sqrt
     floorf: Callable[[Floats], Floats] = np.floor
     ceilf: Callable[[Floats], Floats] = np.ceil

@@ -68,16 +68,16 @@ def _tanhf(mad: MultiplyAdd, x: Floats) -> Floats:
 
 
 def _logf(mad: MultiplyAdd, x: Floats) -> Floats:
-    """Newton's method on ``expf`` from 0, with a tolerance that doubles every ten steps. +inf if it ends at ±88."""
+    """Newton's method on ``expf`` from 0, with a tolerance that doubles every ten iterations. +inf if it ends at ±88."""
     y = np.zeros_like(x)
-    moving, steps = np.flatnonzero(x > 0), 0
-    while moving.size:
-        old = y[moving]
+    active, iterations = np.flatnonzero(x > 0), 0
+    while active.size:
+        old = y[active]
         power = _expf(mad, old)
-        y[moving] = new = np.clip(old - (power - x[moving]) / power, -_LOG_LIMIT, _LOG_LIMIT)
-        steps += 1
-        tolerance = np.ldexp(np.maximum(np.abs(new), 1), steps // 10 - 23)
-        moving = moving[(new > old + tolerance) | (new < old - tolerance)]
+        y[active] = new = np.clip(old - (power - x[active]) / power, -_LOG_LIMIT, _LOG_LIMIT)
+        iterations += 1
+        tolerance = np.ldexp(np.maximum(np.abs(new), 1), iterations // 10 - 23)
+        active = active[(new > old + tolerance) | (new < old - tolerance)]
     return first_match((x == 0, -np.inf), (~(x > 0), np.nan), (np.abs(y) == _LOG_LIMIT, np.inf), otherwise=y)
 
 
@@ -104,14 +104,14 @@ def _narrow(x: Doubles) -> Floats:
 
 
 def _sqrtf(x: Floats) -> Floats:
-    """Four steps of Heron's method from half the exponent; more, until they settle, if the square is off by over 1."""
+    """Four Heron iterations from half the exponent; more, until they converge, if the square is off by over 1."""
     y: Array = (0x1FC00000 + (x.view(np.int32) >> 1)).view(np.float32)
     for _ in range(4):
         y = (y + x / y) / 2
-    moving = (x > 0) & (np.abs((y * y).astype(np.float64) - x) > 1)
-    while moving.any():
-        previous, y = y, np.where(moving, (y + x / y) / 2, y)
-        moving &= y != previous
+    active = (x > 0) & (np.abs((y * y).astype(np.float64) - x) > 1)
+    while active.any():
+        previous, y = y, np.where(active, (y + x / y) / 2, y)
+        active &= y != previous
     return first_match((x < 0, np.nan), (x == 0, 0), (~np.isfinite(x), x), otherwise=y)
 
 
