@@ -19,6 +19,9 @@ Check: TypeAlias = Callable[[Node], None]
 Requests: TypeAlias = Callable[[Node], list[int]]
 """The sizes in bytes of the scratch buffers that an operator takes."""
 
+ARENA_ALIGNMENT = 16
+"""TFLM's arena rounds the size of every tensor and scratch buffer up to a multiple of this many bytes."""
+
 ANY_TYPE = "any"
 
 

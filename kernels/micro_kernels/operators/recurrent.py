@@ -75,7 +75,7 @@ def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = H
 
 
 def lstm(params: LstmParams, x: Array, *arrays: Array) -> Status:
-    """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, and Q0.15 once activated."""
+    """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, activations Q0.15."""
     input_weights, recurrent_weights, bias = _concatenated_gates(arrays)
     hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
 

@@ -17,7 +17,7 @@ class Clamp:
 
     @classmethod
     def spanning(cls, dtype: np.dtype[Any]) -> Self:
-        """Every finite value of the type. For floats that is not the identity: it turns infinity into the largest float."""
+        """Every finite value of the type. For floats it still clamps: infinity becomes the largest float."""
         if dtype.kind == "f":
             return cls(float(np.finfo(dtype).min), float(np.finfo(dtype).max))
         return cls(np.iinfo(dtype).min, np.iinfo(dtype).max)

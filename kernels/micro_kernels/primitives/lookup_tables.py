@@ -1,4 +1,4 @@
-"""Lookup tables for functions of one quantized value: how TensorFlow Lite fills them (``LUTPopulate``), and how it reads them."""
+"""Lookup tables for functions of one quantized value, as TensorFlow Lite fills (``LUTPopulate``) and reads them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

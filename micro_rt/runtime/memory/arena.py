@@ -10,8 +10,8 @@ from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.control_flow import called_subgraphs
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
+from micro_rt.targets.table import ARENA_ALIGNMENT
 
-_ALIGNMENT = 16
 _COST_PER_OVERLAP = 40
 
 
@@ -57,11 +57,13 @@ class _Timeline:
     def __init__(self, program: Program, scratch: Scratch) -> None:
         self.program, self.now = program, 0
         self.tensors = [
-            [Buffer(tensor, round_up(tensor.nbytes, _ALIGNMENT), subgraph=index) for tensor in graph.tensors]
+            [Buffer(tensor, round_up(tensor.nbytes, ARENA_ALIGNMENT), subgraph=index) for tensor in graph.tensors]
             for index, graph in enumerate(program.model.subgraphs)
         ]
         self.scratch = {
-            step.node: [Buffer(None, round_up(size, _ALIGNMENT), writer=step.node) for size in scratch(step) if size]
+            step.node: [
+                Buffer(None, round_up(size, ARENA_ALIGNMENT), writer=step.node) for size in scratch(step) if size
+            ]
             for step in program.all_steps
         }
         self.walk(0, depth=0)

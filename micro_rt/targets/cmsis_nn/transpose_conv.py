@@ -18,9 +18,8 @@ from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.transpose_conv import BIAS, IMAGE, transposed_window
 from micro_rt.targets.cmsis_nn import dispatch
 from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.table import ARENA_ALIGNMENT
 from micro_rt.targets.tflm.transpose_conv import OPERATORS
-
-_ARENA_ALIGNMENT = 16
 
 
 def _uses_ring_buffer(node: Node) -> bool:
@@ -48,7 +47,7 @@ def _overruns_scratch(node: Node) -> bool:
         dispatch.ring_bytes(window, node.input(IMAGE).shape[2], node.output.shape[3], stride)
         for stride in window.stride
     )
-    return used > round_up(reserved, _ARENA_ALIGNMENT)
+    return used > round_up(reserved, ARENA_ALIGNMENT)
 
 
 def _emits_extra_rows(node: Node) -> bool:

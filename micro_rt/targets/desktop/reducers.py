@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from micro_rt.errors import NotModelledError
+from micro_rt.model.tensor_types import TYPE_CODES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, reduced_axes
@@ -12,7 +13,6 @@ from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
 
 _NUMBERS = "float32 int8 uint8 int16 int32 int64"
-_INDEX_TYPES = {2: "int32", 4: "int64"}
 
 
 def _output_shape_matches(node: Node) -> None:
@@ -23,8 +23,8 @@ def _output_shape_matches(node: Node) -> None:
 
 
 def _output_type_matches_option(node: Node) -> None:
-    found = _INDEX_TYPES.get(node.options["output_type"])
-    modelled_only_if(found == node.output.type, f"the output {node.output} does not match the output_type option")
+    matches = node.options["output_type"] == TYPE_CODES[node.output.type]
+    modelled_only_if(matches, f"the output {node.output} does not match the output_type option")
 
 
 _MEAN = Support(

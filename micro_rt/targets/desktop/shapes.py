@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from micro_kernels.status import Status
+from micro_rt.model.tensor_types import TYPE_CODES
 from micro_rt.operators import shapes
 from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
@@ -36,8 +37,8 @@ def _new_shape(node: Node) -> tuple[int, ...]:
 
 
 def _output_type_matches_option(node: Node) -> None:
-    stated = {2: "int32", 4: "int64"}.get(node.options["out_type"])
-    modelled_only_if(stated == node.output.type, f"option out_type is not the type of {node.output}")
+    matches = node.options["out_type"] == TYPE_CODES[node.output.type]
+    modelled_only_if(matches, f"option out_type is not the type of {node.output}")
 
 
 def _fill_value_matches_output(node: Node) -> None:

@@ -68,7 +68,7 @@ def _tanhf(mad: MultiplyAdd, x: Floats) -> Floats:
 
 
 def _logf(mad: MultiplyAdd, x: Floats) -> Floats:
-    """Newton's method on ``expf`` from 0, with a tolerance that doubles every ten iterations. +inf if it ends at ±88."""
+    """Newton's method on ``expf`` from 0, with a tolerance doubled every ten iterations. +inf if it ends at ±88."""
     y = np.zeros_like(x)
     active, iterations = np.flatnonzero(x > 0), 0
     while active.size:
@@ -84,7 +84,7 @@ def _logf(mad: MultiplyAdd, x: Floats) -> Floats:
 def _sinf(x: Floats) -> Floats:
     """Six terms of the Taylor series, after folding the angle into ±pi/2. Each fold is a double, rounded to float.
 
-    Nothing is fused: at ``-Os`` one product serves both the branch that adds it and the one that subtracts it.
+    No FMA: at ``-Os`` one product serves both the branch that adds it and the one that subtracts it.
     """
     turn = _fmodf(x, np.full_like(x, 2 * pi)).astype(np.float64)
     half_turn = np.where(np.abs(turn) > pi, _narrow(turn - np.copysign(2 * pi, turn)), turn)
