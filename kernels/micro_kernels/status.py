@@ -4,7 +4,7 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
-    """onert-micro's ``OMStatus``."""
+    """A kernel's return code: onert-micro's ``OMStatus``."""
 
     OK = 0
     UNSUPPORTED_TYPE = 1

@@ -9,7 +9,7 @@ from micro_rt.targets.names import all_runtimes, parse_target
 
 @dataclass
 class HazardScope:
-    """Where a hazard occurs. ``targets`` names a CPU only if the host is unaffected; no ``operators`` means any."""
+    """A hazard's targets and operators. A CPU is named only if the host is unaffected; no operators means any."""
 
     targets: list[str] = field(default_factory=list)
     operators: set[str] = field(default_factory=set)

@@ -12,11 +12,11 @@ from micro_rt.operators.node import Node
 
 
 class Harm(Enum):
-    """What a hazard does to a run."""
+    """The effect of a hazard on a run."""
 
     REPEATABLE = "repeatable: the bits are reproduced, with a warning"
     UNDEFINED = "undefined: no bits are predicted"
-    FATAL_INPUTS = "undefined on some inputs: a run that meets one stops with an error"
+    FATAL_INPUTS = "undefined on some inputs: a run on such an input stops with an error"
     """The kernel itself recognises those inputs, and raises `UndefinedBehaviourError`."""
 
 

@@ -41,7 +41,7 @@ class Int8SigmoidParams:
 
 @dataclass(frozen=True)
 class Int16SigmoidParams:
-    """Int16 sigmoid input scaling: ``x * input_multiplier / 2**input_right_shift``, in units of 1 / (3 * 4096)."""
+    """An int16 sigmoid's input scaling: ``x * input_multiplier / 2**input_right_shift`` has scale 2**-12 / 3."""
 
     input_multiplier: int
     input_right_shift: int = 0

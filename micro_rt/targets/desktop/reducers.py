@@ -23,7 +23,7 @@ def _output_shape_matches(node: Node) -> None:
 
 
 def _output_type_matches_option(node: Node) -> None:
-    matches = node.options["output_type"] == TYPE_CODES[node.output.type]
+    matches = node.options["output_type"] == TYPE_CODES.get(node.output.type)
     modelled_only_if(matches, f"the output {node.output} does not match the output_type option")
 
 

@@ -37,7 +37,7 @@ def _new_shape(node: Node) -> tuple[int, ...]:
 
 
 def _output_type_matches_option(node: Node) -> None:
-    matches = node.options["out_type"] == TYPE_CODES[node.output.type]
+    matches = node.options["out_type"] == TYPE_CODES.get(node.output.type)
     modelled_only_if(matches, f"option out_type is not the type of {node.output}")
 
 
