@@ -75,7 +75,7 @@ def lower(call: Call) -> LoweredCall | Alias | None:
         try:
             with np.errstate(all="ignore"):
                 _lowered_calls[call] = _lower(call)
-        except (NotCoveredError, ArithmeticError, LookupError, TypeError, ValueError):
+        except (NotCoveredError, ArithmeticError, LookupError, ValueError):
             _lowered_calls[call] = None  # If shapes do not fit each other, the NumPy kernel says so.
     return _lowered_calls[call]
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from inspect import signature
+from inspect import Parameter, signature
 from typing import Protocol, TypeAlias
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.status import Status
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.outcomes import modelled_only_if
 
 Kernel: TypeAlias = Callable[..., Status]
 """Called as ``kernel(params, *inputs, *outputs)``, without ``params`` if there are none.
@@ -73,6 +74,11 @@ class Call:
     keeps_state: bool = False
     passes: int = 0
 
+    def __post_init__(self) -> None:
+        if (outputs := len(self.outputs)) != 1:
+            arguments = (self.params is not None) + len(self.operands) + outputs
+            modelled_only_if(_takes(self.kernel, arguments), f"its kernel does not write {outputs} outputs")
+
     @property
     def keywords(self) -> tuple[str, ...]:
         """Which of ``cpu`` and ``machine`` the kernel asks for."""
@@ -84,6 +90,11 @@ class Call:
         offered = {"cpu": self.cpu, "machine": machine}
         params = () if self.params is None else (self.params,)
         return self.kernel(*params, *inputs, *outputs, **{name: offered[name] for name in self.keywords})
+
+
+def _takes(kernel: Kernel, arguments: int) -> bool:
+    kinds = [each.kind for each in signature(kernel).parameters.values() if each.name != "cpu"]
+    return Parameter.VAR_POSITIONAL in kinds or kinds.count(Parameter.POSITIONAL_OR_KEYWORD) == arguments
 
 
 @lru_cache(maxsize=512)

@@ -72,7 +72,7 @@ def kernel_errors() -> Iterator[None]:
     """Translate what kernels and configure functions raise into micro-rt's errors.
 
     They are written for operators whose tensors fit each other. What the arithmetic itself rejects, in a model that no
-    converter would write, is therefore reported as not modelled.
+    converter would write, is therefore reported as not modelled. A TypeError is a bug of micro-rt's, and passes.
     """
     try:
         with np.errstate(all="ignore"):
@@ -81,7 +81,7 @@ def kernel_errors() -> Iterator[None]:
         raise UndefinedResultError(str(error)) from None
     except OutsideModelError as error:
         raise NotModelledError(str(error)) from None
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, LookupError, ValueError) as error:
         raise NotModelledError(f"its tensors and options do not fit each other ({error})") from error
 
 

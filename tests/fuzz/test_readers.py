@@ -39,6 +39,14 @@ def test_a_complex_axis_is_not_cut_down_to_its_real_part():
         micro_rt.run(model, [np.zeros((1, 2), np.float32)], "tflm")
 
 
+@pytest.mark.parametrize("name", ["ABS", "QUANTIZE"])
+def test_an_operator_with_an_output_too_many_is_not_modelled(name):
+    outputs = [tensor("float32", (2,)) if name == "ABS" else tensor("int8", (2,), 0.5, 0) for _ in range(2)]
+    model = build(layer(name, [tensor("float32", (2,))], outputs))
+    with pytest.raises(micro_rt.NotModelledError, match="its kernel does not write 2 outputs"):
+        micro_rt.run(model, [np.zeros((1, 2), np.float32)], "onert-micro")
+
+
 def test_a_hash_sign_in_a_label_is_no_index():
     assert parse_dump(b"row #: 1 2\nrow 5: 3 4 5\n", count=3).values.tolist() == [3, 4, 5]
 

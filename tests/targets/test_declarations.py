@@ -14,12 +14,12 @@ import pytest
 import micro_rt
 from micro_kernels import CPUS
 from micro_kernels.primitives import cpu as cpu_module
-from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.declaration import Option
-from micro_rt.targets.names import RUNTIME_PACKAGES, parse_target, target_names
+from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target, target_names
 from micro_rt.targets.tflm import TFLM
 from tests.support.commands import cli, saved
 from tests.support.paths import GOLDEN
@@ -132,6 +132,21 @@ def test_every_listed_name_is_the_spelling_of_its_target():
     spelled = parse_target("onert-micro@cortex-m4+tizenrt-libm+no-fma+no-fma")
     assert spelled is parse_target("onert-micro@cortex-m4+no-fma+tizenrt-libm")
     assert spelled.cpu.libm.name == "tizenrt-unfused"
+
+
+@pytest.mark.parametrize("runtime", all_runtimes(), ids=lambda runtime: runtime.name)
+def test_every_entry_rejects_an_unknown_setting_at_once(runtime):
+    for entry in runtime.operators.values():
+        with pytest.raises(TypeError, match="unexpected keyword argument 'precission'"):
+            entry.tuned(precission=np.float32)
+
+
+def test_a_bug_in_a_table_is_not_reported_as_not_modelled(declare_runtime):
+    broken = replace(TFLM.operators["ADD"], configure=lambda: None)
+    declare_runtime(replace(TFLM, name="broken", operators={"ADD": broken}))
+    model = build(layer("ADD", [tensor("float32", (1,)), constant("float32", [1])], tensor("float32", (1,))))
+    with pytest.raises(TypeError, match="takes 0 positional arguments"):
+        program_for(model, "broken")
 
 
 @pytest.mark.parametrize(("runtime", "table"), [(runtime, table) for runtime in TABLES for table in TABLES[runtime]])

@@ -1,6 +1,7 @@
 """Desktop TFLite's TRANSPOSE_CONV, which can sum int16 in 32 bits."""
 
 from dataclasses import replace
+from functools import wraps
 
 from micro_rt.model.tensor_types import TYPE_CODES
 from micro_rt.operators.call import Call
@@ -31,6 +32,10 @@ def _bias_is_standard(node: Node) -> None:
     )
 
 
+_INHERITED = inherit(OPERATORS["TRANSPOSE_CONV"])
+
+
+@wraps(_INHERITED.configure)
 def _configure(node: Node, **settings: object) -> Call:
     """The runtime resizes the output to input 0, which TFLM ignores."""
     shape, y = node.constant(0).tolist(), node.output
@@ -38,7 +43,6 @@ def _configure(node: Node, **settings: object) -> Call:
     return _INHERITED.configure(node, **settings)
 
 
-_INHERITED = inherit(OPERATORS["TRANSPOSE_CONV"])
 _ENTRY = replace(_INHERITED, configure=with_dynamic_operands(_configure, 0), run_checks=(_bias_is_standard,))
 
 LITERT = {"TRANSPOSE_CONV": _ENTRY.tuned(int16_accumulator_bits=_bits_by_option)}

@@ -1,6 +1,7 @@
 """Desktop TFLite's convolutions and FULLY_CONNECTED. They add uint8; hybrid weights are not modelled."""
 
 from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 
@@ -50,6 +51,7 @@ def _dense_output_fits(node: Node) -> None:
     modelled_only_if(y.shape == (*rows, outputs), f"the output {y} is resized to {[*rows, outputs]}")
 
 
+@wraps(configure_weighted)
 def _configure_convolution(node: Node, **settings: object) -> Call:
     """uint8 is the older scheme: one scale, a product in float32, and weights with a zero point."""
     if node.input().type == "uint8":
