@@ -1,15 +1,15 @@
-"""``--input`` and the flags that settle how its files are read."""
+"""``--input`` and the flags that say how its files are read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import partial, wraps
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.cli import terminal
+from micro_rt.cli import options, terminal
 from micro_rt.errors import InputError
 from micro_rt.readers.inputs import InputOptions, read_inputs
 from micro_rt.runtime.program import Program
@@ -18,25 +18,17 @@ from micro_rt.runtime.quantization import quantize
 if TYPE_CHECKING:
     from micro_rt.stimuli.vector_set import VectorSet
 
-_FLAGS = (
-    ("--values", "real|codes", "Whether the files hold real values or quantized codes."),
-    ("--uint8", "pixels|bytes", "For an int8 input: subtract 128 from uint8 data, or keep its bits."),
-    ("--layout", "nhwc|nchw", "The order of the files' axes."),
-    ("--pixel-range", "BLACK,WHITE", "The real values of the pixels 0 and 255, as in 0,1."),
-    ("--columns", "LIST", "The columns to read from a table, from 1, as in 2-13."),
-)
-
 
 @dataclass(frozen=True)
 class InputFiles:
     """The user's inputs, not yet read."""
 
     arguments: tuple[str, ...]
-    options: InputOptions
+    reading: InputOptions
 
     def read(self, program: Program) -> list[Array]:
         """One array per model input. Says on standard error which reading it took."""
-        inputs = read_inputs(self.arguments, program.model.inputs, partial(quantize, program.target), self.options)
+        inputs = read_inputs(self.arguments, program.model.inputs, partial(quantize, program.target), self.reading)
         for text in inputs.notes:
             terminal.note(text)
         return inputs.arrays
@@ -68,15 +60,21 @@ class InputFiles:
             return make_vectors(program, count, seed, given, engine=engine, threads=threads, progress=advance)
 
 
+_files = options.grouped(
+    "inputs",
+    InputFiles,
+    click.option("--input", "arguments", multiple=True, metavar="FILE...", help="Files or folders: [NAME=]FILE[:KEY]."),
+)
+_reading = options.grouped(
+    "reading",
+    InputOptions,
+    click.option("--values", metavar="real|codes", help="Whether the files hold real values or quantized codes."),
+    click.option("--uint8", metavar="pixels|bytes", help="For int8: subtract 128 from uint8 data, or keep its bits."),
+    click.option("--layout", metavar="nhwc|nchw", help="The order of the files' axes."),
+    click.option("--pixel-range", metavar="BLACK,WHITE", help="The real values of the pixels 0 and 255, as in 0,1."),
+    click.option("--columns", metavar="LIST", help="The columns to read from a table, from 1, as in 2-13."),
+)
+
+
 def input_files(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives a command the flags, and passes them to it as one argument, ``inputs``."""
-
-    @wraps(command)
-    def gathered(inputs: tuple[str, ...], **arguments: Any) -> Any:
-        options = InputOptions(**{each.name: arguments.pop(each.name) for each in fields(InputOptions)})
-        return command(inputs=InputFiles(inputs, options), **arguments)
-
-    for flag, metavar, explanation in reversed(_FLAGS):
-        click.option(flag, metavar=metavar, help=explanation)(gathered)
-    explanation = "Files or folders of input vectors, each as [NAME=]FILE[:KEY]."
-    return click.option("--input", "inputs", multiple=True, metavar="FILE...", help=explanation)(gathered)
+    return _reading(_files(command))

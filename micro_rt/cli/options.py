@@ -1,12 +1,17 @@
 """The arguments that several commands share, as decorators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
 from micro_rt.runtime.batch import ENGINES
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -14,7 +19,6 @@ PATH = click.Path(path_type=Path, readable=False)
 """Whoever opens the path says what is wrong with it."""
 
 model = click.argument("model_path", metavar="MODEL", type=PATH)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for errors too.")
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seed for the generated vectors. Default: 0."
 )
@@ -54,31 +58,17 @@ def operator_or_layer(word: str) -> str | int:
     return int(word) if word.isdecimal() else word
 
 
-class Command(click.Command):
-    """A command on which ``--input A B`` means ``--input A --input B``, for options whose metavar ends in dots."""
+def grouped(name: str, kind: "type[DataclassInstance]", *flags: Decorator) -> Decorator:
+    """Gives a command the ``flags``, and passes them to it as one argument: a dataclass with a field for each."""
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        owners = list(self._owners(args))
-        if "" not in owners and any(isinstance(each, click.Argument) for each in self.params) and any(owners):
-            owners[max(at for at, owner in enumerate(owners) if owner)] = ""  # as in --input A MODEL
-        spread = ([owner, word] if owner else [word] for owner, word in zip(owners, args, strict=True))
-        return super().parse_args(ctx, [word for words in spread for word in words])
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gathered(**arguments: Any) -> Any:
+            group = kind(**{each.name: arguments.pop(each.name) for each in fields(kind)})
+            return command(**arguments, **{name: group})
 
-    def _owners(self, words: list[str]) -> Iterator[str | None]:
-        """For each word: the flag that it is a further value of, "" if it is an argument, and otherwise None."""
-        options = (each for each in self.params if isinstance(each, click.Option) and not each.is_flag)
-        takes_many = {flag: (each.metavar or "").endswith("...") for each in options for flag in each.opts}
-        owner, is_value = "", False
-        for at, word in enumerate(words):
-            if is_value:
-                is_value = False
-                yield None
-            elif word == "--":
-                yield from [""] * (len(words) - at)
-                return
-            elif word.startswith("-") and word != "-":
-                flag = word.partition("=")[0]
-                owner, is_value = flag if takes_many.get(flag) else "", word in takes_many
-                yield None
-            else:
-                yield owner
+        for flag in reversed(flags):
+            flag(gathered)
+        return gathered
+
+    return decorate

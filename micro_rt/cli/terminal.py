@@ -20,7 +20,7 @@ import numpy as np
 
 from micro_rt.errors import HazardWarning
 from micro_rt.files.text import printable
-from micro_rt.reports.report import Block, Chart, Fact, Heading, Report, Table, TargetLine, Text, Tone, Verdict
+from micro_rt.reports.report import Block, Chart, Fact, Heading, Note, Report, Table, TargetLine, Text, Tone, Verdict
 from micro_rt.runtime.records import to_json
 
 _COLOURS: dict[Tone | None, str] = {"good": "green", "warn": "yellow", "bad": "red"}
@@ -43,6 +43,8 @@ def draw(block: Block) -> None:
     match block:
         case Text(text, indent, hang, tone):
             _echo(click.style(_fitted(text, sys.stdout, indent, hang), fg=_COLOURS.get(tone)))
+        case Note(text):
+            note(text)
         case Verdict(tone, _, text, indent):
             draw(Text(text, indent, 2, tone))
         case Fact(label, value):

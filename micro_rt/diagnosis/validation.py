@@ -1,11 +1,13 @@
-"""A target's predictions beside what a real runtime computes."""
+"""A target's predictions beside what a bundle stores, or what a real runtime computes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
+from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.layers import stored_layers
 from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
 from micro_rt.oracles import Oracle
@@ -13,6 +15,7 @@ from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.targets.verdict import Finding
 
 _CHUNK = 32
 """Vectors in one request to the oracle, and the most that are traced."""
@@ -20,23 +23,34 @@ _CHUNK = 32
 
 @dataclass(frozen=True)
 class Validation:
-    """A comparison in which the oracle's values are the actual ones, and the target's the expected.
-
-    If the outputs differ, ``layers`` compares what the oracle shows of each layer, on the vectors ``traced``.
-    """
+    """A comparison of the outputs, and of the ``layers`` that the other side shows, on the vectors ``traced``."""
 
     outputs: Comparison
-    traced: tuple[int, ...] = ()
-    layers: tuple[LayerError, ...] = ()
+    findings: Sequence[Finding]
+    traced: Sequence[int] = ()
+    layers: Sequence[LayerError] = ()
 
     @property
     def first_layer(self) -> LayerError | None:
         return next((layer for layer in self.layers if layer.total), None)
 
 
+def replay(
+    bundle: Bundle, program: Program, engine: str, threads: int | None, progress: Callable[[int], object]
+) -> Validation:
+    """The bundle's values are the expected ones, and the target's the actual."""
+    stored, vectors = stored_layers(bundle), bundle.vectors
+    result = execute(program, vectors.inputs, keep=stored, engine=engine, threads=threads, progress=progress)
+    outputs = compare_outputs(bundle.model.outputs, result.outputs, vectors.outputs)
+    inputs = dict(zip(bundle.model.main.inputs, vectors.inputs, strict=True))
+    layers = compare_layers(program, inputs | result.tensors, {**inputs, **stored}, computed="actual")
+    return Validation(outputs, result.findings, range(len(vectors)), layers)
+
+
 def validate(
     program: Program, vectors: VectorSet, oracle: Oracle, progress: Callable[[int], object] | None = None
 ) -> Validation:
+    """The target's values are the expected ones, and the oracle's the actual. Layers are compared after a mismatch."""
     model = program.model
     length = len(vectors) if program.keeps_state else _CHUNK
     chunks = []
@@ -51,14 +65,14 @@ def validate(
             raise NotModelledError(f"{oracle.spec.name} makes output {tensor.name!r} {found}, not the model's {tensor}")
     outputs = compare_outputs(model.outputs, actual, vectors.outputs)
     if outputs.match:
-        return Validation(outputs)
+        return Validation(outputs, vectors.findings)
     traced = list(range(outputs.vectors[0] + 1)) if program.keeps_state else outputs.vectors[:_CHUNK]
     inputs = [array[traced] for array in vectors.inputs]
     theirs = _fitting(program, oracle.run(model.source, inputs, intermediates=True).tensors)
     ours = execute(program, inputs, keep=computed_tensors(program)).tensors
     given = dict(zip(model.main.inputs, inputs, strict=True))
     layers = compare_layers(program, theirs | given, ours, computed="expected", numbers=traced)
-    return Validation(outputs, tuple(traced), tuple(layers))
+    return Validation(outputs, vectors.findings, traced, layers)
 
 
 def _fitting(program: Program, tensors: Mapping[int, Array]) -> dict[int, Array]:

@@ -11,29 +11,23 @@ from micro_rt.bundles.kernel_header import HEADER
 from micro_rt.bundles.layers import LAYERS_HEADER
 from micro_rt.files.text import counted
 from micro_rt.operators.node import Node
-from micro_rt.reports.report import Block, Report, TargetLine, Text
+from micro_rt.reports.report import Block, ProgramReport, TargetLine, Text
 from micro_rt.reports.strength import strength_blocks
-from micro_rt.runtime.hazard_messages import hazard_messages
-from micro_rt.runtime.program import Program
 from micro_rt.stimuli.strength import Strength
 from micro_rt.stimuli.vector_set import VectorSet
 
 
 @dataclass(frozen=True)
-class _BundleReport(Report):
+class _BundleReport(ProgramReport):
     """A bundle that was written. ``entries`` are its manifest's."""
 
     folder: Path
-    program: Program
     vectors: VectorSet
     entries: Mapping[str, object]
     files: Collection[str]
 
     def record(self) -> dict[str, object]:
         return {"folder": str(self.folder), **self.entries, "files": sorted(self.files), "flash_bytes": self._flash}
-
-    def warnings(self) -> Iterator[str]:
-        yield from hazard_messages(self.vectors.findings, self.program.target)
 
     @property
     def _flash(self) -> int:

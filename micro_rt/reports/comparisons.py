@@ -18,7 +18,9 @@ MOST_MAPS = 3
 _UNKNOWN = "?"
 
 
-def comparison_record(comparison: Comparison) -> dict[str, object]:
+def comparison_record(
+    comparison: Comparison, layers: Sequence[LayerError], first_layer: LayerError | None
+) -> dict[str, object]:
     outputs = {at: {"output": at, **_difference_record(each)} for at, each in comparison.differences.items()}
     first = comparison.first_output
     return {
@@ -28,11 +30,9 @@ def comparison_record(comparison: Comparison) -> dict[str, object]:
         "largest_step": comparison.largest_step,
         "first_difference": None if first is None else outputs[first],
         "differences": list(outputs.values()),
+        "first_layer": first_layer and _layer_record(first_layer),
+        "layers": [_layer_record(layer) for layer in layers],
     }
-
-
-def layers_record(layers: Sequence[LayerError], first: LayerError | None) -> dict[str, object]:
-    return {"first_layer": first and _layer_record(first), "layers": [_layer_record(layer) for layer in layers]}
 
 
 def comparison_blocks(comparison: Comparison, expected: str, actual: str) -> Iterator[Block]:

@@ -20,6 +20,10 @@ class DiffReport(Report):
     divergence: Divergence
     saved: Path | None
 
+    @property
+    def match(self) -> bool:
+        return self.divergence.outputs.match
+
     def blocks(self) -> Iterator[Block]:
         found = self.divergence
         sides = found.programs[0].target.name, found.programs[1].target.name
@@ -53,12 +57,11 @@ class DiffReport(Report):
         found = self.divergence
         targets = zip(found.programs, found.findings, strict=True)
         return {
-            **comparisons.comparison_record(found.outputs),
+            **comparisons.comparison_record(found.outputs, found.layers, found.first_layer),
             "targets": [{**target_record(each.target), "hazards": hazard_records(met)} for each, met in targets],
             "tried": found.tried,
             "budget": found.budget,
             "skipped": found.skipped,
-            **comparisons.layers_record(found.layers, found.first_layer),
             "input": found.witness,
             "saved": self.saved and str(self.saved),
         }

@@ -18,25 +18,22 @@ from micro_rt.reports.charts.heat_map import heat_map
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.charts.saturation import saturation_on
 from micro_rt.reports.comparisons import MOST_MAPS
-from micro_rt.reports.report import Block, Chart, Heading, Report, Table, TargetLine, Text, Verdict
-from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.reports.report import Block, Chart, Heading, ProgramReport, Table, TargetLine, Text, Verdict
 from micro_rt.runtime.memory import plan_memory
-from micro_rt.runtime.records import hazard_records, target_record
-from micro_rt.targets.verdict import Finding
 
 _ELEMENTS_SHOWN = 10
 _ELEMENTS_RECORDED = 1024
 
 
 @dataclass(frozen=True)
-class DumpReport(Report):
+class DumpReport(ProgramReport):
     """A board's dump beside a bundle's prediction."""
 
     bundle: Bundle
     diagnosis: Diagnosis
 
     def blocks(self) -> Iterator[Block]:
-        diagnosis, program = self.diagnosis, self.diagnosis.program
+        diagnosis, program = self.diagnosis, self.program
         yield TargetLine(program.target)
         dumps = [(each.place, seen) for each in diagnosis.tensors if isinstance(seen := each.observation.seen, Dump)]
         for place, dump in dumps:
@@ -63,27 +60,23 @@ class DumpReport(Report):
     def record(self) -> dict[str, object]:
         diagnosis, first = self.diagnosis, self.diagnosis.first_difference
         return {
-            "match": diagnosis.match,
+            **super().record(),
+            "match": self.match,
             "causes": diagnosis.search.causes,
             "vector": diagnosis.vector,
             "checked_vectors": diagnosis.checked,
             "tensors": [_tensor_record(each) for each in diagnosis.tensors],
             "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
             **search_record(diagnosis.search),
-            **target_record(diagnosis.program.target),
             "bundle_target": self.bundle.target,
-            "hazards": hazard_records(self._findings),
         }
 
-    def warnings(self) -> list[str]:
-        return hazard_messages(self._findings, self.diagnosis.program.target)
-
     @property
-    def _findings(self) -> list[Finding]:
-        return [each for each in self.diagnosis.program.findings if not each.hazard.depends_on_values]
+    def match(self) -> bool:
+        return self.diagnosis.match
 
     def _title(self, place: Place) -> str:
-        outputs = self.diagnosis.program.model.outputs
+        outputs = self.program.model.outputs
         return f"{f'output {outputs.index(place.tensor)}' if place.tensor in outputs else place}, {place.tensor}"
 
     def _location(self, place: Place) -> Iterator[Text]:
@@ -91,7 +84,7 @@ class DumpReport(Report):
             yield Text(f"The model's {place} differs already: the board did not run this vector.", hang=2)
         elif self.diagnosis.is_located:
             yield Text(f"First layer that differs: {place}. Its inputs are right, so the fault is its own.", hang=2)
-        elif len(self.diagnosis.tensors) > 1 or place.tensor not in self.diagnosis.program.model.outputs:
+        elif len(self.diagnosis.tensors) > 1 or place.tensor not in self.program.model.outputs:
             yield Text(f"First layer that differs: {place}. The fault is there, or in what it reads.", hang=2)
 
     def _differing_elements(self) -> Iterator[Block]:
@@ -109,7 +102,7 @@ class DumpReport(Report):
                 )
 
     def _tensor_chart(self) -> BarChart | None:
-        checks, steps = self.diagnosis.tensors, self.diagnosis.program.steps
+        checks, steps = self.diagnosis.tensors, self.program.steps
         if len(checks) < 2:
             return None
         first = self.diagnosis.first_difference

@@ -1,30 +1,25 @@
 """The report of ``explain``."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from micro_rt.files.text import counted, excerpt
 from micro_rt.operators.node import Node
 from micro_rt.reports import kernel_data
-from micro_rt.reports.report import Block, Heading, Report, TargetLine, Text, tensor_summary
-from micro_rt.runtime.hazard_messages import hazard_messages
-from micro_rt.runtime.program import Program
-from micro_rt.runtime.records import hazard_records, layer_record, target_record, tensor_record
-from micro_rt.targets.verdict import Finding
+from micro_rt.reports.report import Block, Heading, ProgramReport, TargetLine, Text, tensor_summary
+from micro_rt.runtime.records import layer_record, tensor_record
 from micro_rt.workbench.explanation import Explanation, explanation_lines
 from micro_rt.workbench.explanation.sheet import Line, bracketed
 
 
 @dataclass(frozen=True)
-class ExplainReport(Report):
+class ExplainReport(ProgramReport):
     """How one element of a layer's output is computed, for the ``vector`` of the inputs that ``origin`` names."""
 
-    program: Program
     node: Node
     vector: int
     origin: str
     sheet: Explanation
-    findings: Sequence[Finding]
     all_terms: bool
 
     def blocks(self) -> Iterator[Block]:
@@ -45,30 +40,29 @@ class ExplainReport(Report):
             yield Text(text, indent=2 * bool(text), hang=4)
 
     def record(self) -> dict[str, object]:
-        about = {**target_record(self.program.target), **layer_record(self.node), "vector": self.vector}
-        return {**about, **_sheet_record(self.sheet), "hazards": hazard_records(self.findings)}
-
-    def warnings(self) -> list[str]:
-        return hazard_messages(self.findings, self.program.target)
-
-
-def _sheet_record(sheet: Explanation) -> dict[str, object]:
-    keys = [column.replace(" ", "_") for column in sheet.columns]
-    operands = zip(sheet.call.operands, sheet.inputs, strict=True)
-    return {
-        "output": sheet.position,
-        "index": sheet.index,
-        "flat_index": sheet.flat_index,
-        "value": sheet.value,
-        "terms": [dict(zip(keys, term, strict=True)) for term in sheet.terms],
-        "steps": [_line_record(line) for line in sheet.lines],
-        "inputs": [
-            {**tensor_record(operand.tensor), "values": None if sheet.lines else array.reshape(operand.tensor.shape)}
-            for operand, array in operands
-            if operand.tensor is not None and array is not None
-        ],
-        "kernel_data": kernel_data.as_record(sheet.call.params),
-    }
+        sheet = self.sheet
+        keys = [column.replace(" ", "_") for column in sheet.columns]
+        operands = zip(sheet.call.operands, sheet.inputs, strict=True)
+        return {
+            **super().record(),
+            **layer_record(self.node),
+            "vector": self.vector,
+            "output": sheet.position,
+            "index": sheet.index,
+            "flat_index": sheet.flat_index,
+            "value": sheet.value,
+            "terms": [dict(zip(keys, term, strict=True)) for term in sheet.terms],
+            "steps": [_line_record(line) for line in sheet.lines],
+            "inputs": [
+                {
+                    **tensor_record(operand.tensor),
+                    "values": None if sheet.lines else array.reshape(operand.tensor.shape),
+                }
+                for operand, array in operands
+                if operand.tensor is not None and array is not None
+            ],
+            "kernel_data": kernel_data.as_record(sheet.call.params),
+        }
 
 
 def _line_record(line: Line) -> dict[str, object]:

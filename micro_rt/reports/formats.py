@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from micro_rt.files.text import counted
-from micro_rt.reports.report import Block, Heading, Report, Table, TargetLine, Text
+from micro_rt.reports.report import Block, Heading, Note, Report, Table, TargetLine, Text
 from micro_rt.runtime.records import target_record
 from micro_rt.targets.names import Target
 from micro_rt.workbench.format_comparison import FormatReport
@@ -17,9 +17,12 @@ class FormatsReport(Report):
     target: Target
     tensors: str
     results: Sequence[FormatReport]
+    is_seeded: bool
 
     def blocks(self) -> Iterator[Block]:
         vectors = counted(self.results[0].count, "vector")
+        if self.is_seeded:
+            yield Note("errors on seeded vectors can be far from those on real data; give some with --input")
         yield TargetLine(self.target)
         yield Text(f"Stored: {self.tensors}. Errors are relative to the target's values, on {vectors}.")
         for result in self.results:

@@ -40,6 +40,10 @@ class InspectReport(Report):
             return [(None, error)]
         return []
 
+    @property
+    def error(self) -> MicroRtError | None:
+        return self.errors[0][1] if self.errors else None
+
     def blocks(self) -> Iterator[Block]:
         program = self.program
         yield Text(f"Model:  {self.path} ({program.model.format}, {len(program.model.source):,} bytes)", has_path=True)

@@ -15,6 +15,10 @@ class KernelComparisonReport(Report):
 
     result: KernelReport
 
+    @property
+    def match(self) -> bool:
+        return self.result.match
+
     def blocks(self) -> Iterator[Block]:
         verdict, *rest = str(self.result).splitlines()
         yield TargetLine(parse_target(self.result.target))

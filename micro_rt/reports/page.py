@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from micro_rt.errors import MicroRtError
 from micro_rt.files.text import printable
 from micro_rt.reports.charts.figure import Figure
-from micro_rt.reports.report import Chart, Fact, Heading, Report, Table, TargetLine, Text, Verdict
+from micro_rt.reports.report import Chart, Fact, Heading, Note, Report, Table, TargetLine, Text, Verdict
 from micro_rt.version import VERSION
 
 _LONGEST_TEXT = 1000
@@ -75,7 +75,7 @@ def _laid_out(report: Report) -> _Page:
                     page.charts.append((figure, table))
                 elif table:
                     section.lines.append(table)
-            case Text(has_path=True) | Text(text=""):
+            case Note() | Text(has_path=True) | Text(text=""):
                 pass
             case _:
                 section.lines.append(block)

@@ -2,10 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Tensor
+from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.runtime.program import Program
+from micro_rt.runtime.records import hazard_records, target_record
 from micro_rt.targets.names import Target
+from micro_rt.targets.verdict import Finding
 
 if TYPE_CHECKING:
     from micro_rt.reports.charts.figure import Figure
@@ -21,6 +27,12 @@ class Text(NamedTuple):
     hang: int = 0
     tone: Tone | None = None
     has_path: bool = False
+
+
+class Note(NamedTuple):
+    """A remark on the text, which the terminal prints to standard error."""
+
+    text: str
 
 
 class Verdict(NamedTuple):
@@ -79,7 +91,7 @@ class Chart(NamedTuple):
     table: Table | None = None
 
 
-Block: TypeAlias = Text | Verdict | Fact | TargetLine | Heading | Table | Chart
+Block: TypeAlias = Text | Note | Verdict | Fact | TargetLine | Heading | Table | Chart
 
 
 class Report(ABC):
@@ -96,6 +108,30 @@ class Report(ABC):
     def warnings(self) -> Iterable[str]:
         """For standard error, with ``--json`` too, and for the page."""
         return ()
+
+    @property
+    def match(self) -> bool:
+        """False only for a comparison that has found a mismatch."""
+        return True
+
+    @property
+    def error(self) -> MicroRtError | None:
+        """What prevents a run, where that is the result."""
+        return None
+
+
+@dataclass(frozen=True)
+class ProgramReport(Report):
+    """A report on a model under one target, with the hazards that it has met."""
+
+    program: Program
+    findings: Sequence[Finding]
+
+    def record(self) -> dict[str, object]:
+        return {**target_record(self.program.target), "hazards": hazard_records(self.findings)}
+
+    def warnings(self) -> Iterable[str]:
+        return hazard_messages(self.findings, self.program.target)
 
 
 def tensor_summary(tensor: Tensor) -> str:

@@ -1,48 +1,45 @@
 """The report of ``run``."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.model.graph import Tensor
-from micro_rt.reports.report import Block, Heading, Report, TargetLine, Text, tensor_summary
-from micro_rt.runtime.hazard_messages import hazard_messages
-from micro_rt.runtime.program import Program
+from micro_rt.reports.report import Block, Heading, Note, ProgramReport, TargetLine, Text, tensor_summary
 from micro_rt.runtime.quantization import dequantize
-from micro_rt.runtime.records import hazard_records, target_record, tensor_record
-from micro_rt.targets.verdict import Finding
+from micro_rt.runtime.records import tensor_record
 
-MOST_VECTORS = 16
-MOST_VALUES = 1024
+_MOST_VECTORS = 16
+_MOST_VALUES = 1024
 
 
-class RunReport(Report):
-    """A model's outputs for ``count`` vectors."""
+@dataclass(frozen=True)
+class RunReport(ProgramReport):
+    """A model's outputs for ``count`` vectors. ``saved`` is the file that holds them."""
 
-    def __init__(self, program: Program, count: int, outputs: Sequence[Array], findings: Sequence[Finding]) -> None:
-        self._target, self._count, self._findings = program.target, count, findings
-        self._outputs = list(zip(program.model.outputs, outputs, strict=True))
-
-    @property
-    def is_abridged(self) -> bool:
-        """Whether the text leaves values out. The JSON never does."""
-        return self._count > MOST_VECTORS or any(tensor.size > MOST_VALUES for tensor, _ in self._outputs)
+    count: int
+    outputs: Sequence[Array]
+    saved: Path | None
 
     def blocks(self) -> Iterator[Block]:
-        yield TargetLine(self._target)
-        for position, (tensor, values) in enumerate(self._outputs):
+        tensors = self.program.model.outputs
+        yield TargetLine(self.program.target)
+        for position, (tensor, values) in enumerate(zip(tensors, self.outputs, strict=True)):
             yield Heading(f"Output {position} {tensor.name!r}: {tensor_summary(tensor)}")
-            yield from _value_lines(tensor, values[:MOST_VECTORS])
+            yield from _value_lines(tensor, values[:_MOST_VECTORS])
+        if self.count > _MOST_VECTORS or any(tensor.size > _MOST_VALUES for tensor in tensors):
+            where = f"{self.saved} has" if self.saved else "-o OUT.npz and --json give"
+            yield Note(
+                f"at most {_MOST_VECTORS} vectors of {_MOST_VALUES:,} values are printed; {where} all {self.count:,}"
+            )
 
     def record(self) -> dict[str, object]:
         outputs = [
             {**tensor_record(tensor), "raw": values, "dequantized": dequantize(tensor, values)}
-            for tensor, values in self._outputs
+            for tensor, values in zip(self.program.model.outputs, self.outputs, strict=True)
         ]
-        hazards = hazard_records(self._findings)
-        return {**target_record(self._target), "count": self._count, "outputs": outputs, "hazards": hazards}
-
-    def warnings(self) -> list[str]:
-        return hazard_messages(self._findings, self._target)
+        return {**super().record(), "count": self.count, "outputs": outputs}
 
 
 def _value_lines(tensor: Tensor, values: Array) -> Iterator[Text]:
@@ -51,5 +48,5 @@ def _value_lines(tensor: Tensor, values: Array) -> Iterator[Text]:
     for number in range(len(values)):
         rows = [(f"vector {number}", "raw", values), *([] if reals is None else [("", "real", reals)])]
         for vector, kind, array in rows:
-            text = " ".join(map(str, array[number].flat[:MOST_VALUES])) + " ..." * (tensor.size > MOST_VALUES)
+            text = " ".join(map(str, array[number].flat[:_MOST_VALUES])) + " ..." * (tensor.size > _MOST_VALUES)
             yield Text(f"{vector:9}  {kind:4}  {text}", indent=2, hang=17)

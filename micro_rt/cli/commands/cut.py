@@ -10,6 +10,7 @@ from micro_rt.bundles.cutting import cut_out, require_separable
 from micro_rt.bundles.folder import require_writable
 from micro_rt.bundles.manifest import checksum
 from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
 from micro_rt.model.reader import load
@@ -22,7 +23,7 @@ DEFAULT_COUNT = 8
 """Fewer than for a whole model, because a layer's tensors are often larger than its inputs."""
 
 
-@click.command("cut", cls=options.Command)
+@click.command("cut", cls=Command)
 @options.model
 @options.layer
 @options.bundle_folder
@@ -31,7 +32,6 @@ DEFAULT_COUNT = 8
 @options.seed
 @options.prefix(DEFAULT_PREFIX)
 @input_files
-@options.as_json
 def command(
     model_path: Path,
     layer: int | None,
@@ -41,8 +41,7 @@ def command(
     seed: int,
     prefix: str,
     inputs: InputFiles,
-    as_json: bool,
-) -> None:
+) -> CutReport:
     """Write one layer as a bundle of its own, with its KernelData in C."""
     checked_prefix(prefix)
     _require_room(folder, [model_path, *map(Path, inputs.arguments)])
@@ -55,7 +54,7 @@ def command(
     cut_from = {"model_sha256": checksum(program.model.source), **layer_record(node)}
     draft = draft_bundle(cut.program, cut.vectors, seed, prefix, cut_from=cut_from)
     files = draft.write(folder)
-    terminal.show(CutReport(folder, cut.program, cut.vectors, draft.entries, files, node, cut.notes), as_json)
+    return CutReport(cut.program, cut.vectors.findings, folder, cut.vectors, draft.entries, files, node, cut.notes)
 
 
 def _require_room(folder: Path, sources: list[Path]) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import array_files, options, page_file, terminal
-from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.cli import array_files, options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.diagnosis.divergence import default_budget, find_divergence, require_both_run
 from micro_rt.errors import InputError
@@ -14,7 +14,7 @@ from micro_rt.reports.diff import DiffReport
 from micro_rt.runtime.api import program_for
 
 
-@click.command("diff", cls=options.Command)
+@click.command("diff", cls=Command, has_page=True)
 @options.model
 @click.option("--target", "targets", multiple=True, metavar="TARGET", help="RUNTIME[@CPU][+OPTION...]; give two.")
 @click.option(
@@ -25,8 +25,6 @@ from micro_rt.runtime.api import program_for
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Save the input found, as .npz or .npy.")
 @options.engine
 @options.threads
-@page_file.option
-@options.as_json
 def command(
     model_path: Path,
     targets: tuple[str, ...],
@@ -36,9 +34,7 @@ def command(
     output: Path | None,
     engine: str,
     threads: int | None,
-    page: Path | None,
-    as_json: bool,
-) -> ExitCode:
+) -> DiffReport:
     """Find where two targets first differ, and an input that shows it."""
     if len(targets) != 2:
         raise InputError("give --target twice, once for each of the two targets")
@@ -54,7 +50,4 @@ def command(
         divergence = find_divergence(programs, budget, seed, given, engine=engine, threads=threads, progress=advance)
     if output and divergence.witness:
         array_files.save(output, "input", divergence.witness)
-    report = DiffReport(divergence, output if divergence.witness else None)
-    page_file.write(page, report, model_path)
-    terminal.show(report, as_json)
-    return ExitCode.OK if divergence.outputs.match else ExitCode.MISMATCH
+    return DiffReport(divergence, output if divergence.witness else None)

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.cli import options, terminal
+from micro_rt.cli import options
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
 from micro_rt.files.text import excerpt
@@ -20,7 +21,7 @@ from micro_rt.workbench.explanation import explain
 from micro_rt.workbench.explanation.sheet import Index
 
 
-@click.command("explain", cls=options.Command)
+@click.command("explain", cls=Command)
 @options.model
 @options.layer
 @click.option("--index", metavar="I", help="The element: flat, or per axis as in 0,2,5,1. Default: an unclamped one.")
@@ -29,7 +30,6 @@ from micro_rt.workbench.explanation.sheet import Index
 @click.option("--vector", type=click.IntRange(min=0), default=0, metavar="K", help="Which vector, from 0. Default: 0.")
 @options.seed
 @click.option("--all", "everything", is_flag=True, help="Show every term, not just the first few.")
-@options.as_json
 def command(
     model_path: Path,
     layer: int | None,
@@ -39,8 +39,7 @@ def command(
     vector: int,
     seed: int,
     everything: bool,
-    as_json: bool,
-) -> None:
+) -> ExplainReport:
     """Show how one output element of one layer is computed."""
     element = None if index is None else _parse_index(index)
     program = program_for(load(model_path), target)
@@ -49,7 +48,7 @@ def command(
     seen = observe(program, node.operator.index, arrays, vector)
     sheet = explain(seen, element)
     findings = [each for each in seen.findings if each.node.operator is node.operator]
-    terminal.show(ExplainReport(program, node, vector, origin, sheet, findings, everything), as_json)
+    return ExplainReport(program, findings, node, vector, origin, sheet, everything)
 
 
 def _parse_index(text: str) -> int | Index:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
 from micro_rt.reports.formats import FormatsReport
@@ -16,7 +17,7 @@ from micro_rt.workbench.formats import FORMATS, format_named
 _USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
 
 
-@click.command("formats", cls=options.Command)
+@click.command("formats", cls=Command)
 @options.model
 @click.option(
     "--format",
@@ -39,7 +40,6 @@ _USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
 )
 @options.seed
 @input_files
-@options.as_json
 def command(
     model_path: Path,
     names: tuple[str, ...],
@@ -49,8 +49,7 @@ def command(
     count: int | None,
     seed: int,
     inputs: InputFiles,
-    as_json: bool,
-) -> None:
+) -> FormatsReport:
     """Try other storage formats, and see each layer's error."""
     for name in names:
         format_named(name)
@@ -63,6 +62,4 @@ def command(
             )
             for name in names
         ]
-    if given is None and not as_json:
-        terminal.note("errors on seeded vectors can be far from those on real data; give some with --input")
-    terminal.show(FormatsReport(program.target, tensors, results), as_json)
+    return FormatsReport(program.target, tensors, results, is_seeded=given is None)

@@ -10,6 +10,7 @@ from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix
 from micro_rt.bundles.firmware import require_glue
 from micro_rt.bundles.folder import require_writable
 from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
 from micro_rt.reports.bundles import GoldenReport
@@ -25,7 +26,7 @@ def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -
     return value
 
 
-@click.command("golden", cls=options.Command)
+@click.command("golden", cls=Command)
 @options.model
 @options.bundle_folder
 @options.target()
@@ -46,7 +47,6 @@ def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -
 @input_files
 @options.engine
 @options.threads
-@options.as_json
 def command(
     model_path: Path,
     folder: Path,
@@ -61,8 +61,7 @@ def command(
     inputs: InputFiles,
     engine: str,
     threads: int | None,
-    as_json: bool,
-) -> None:
+) -> GoldenReport:
     """Write golden vectors and a C self-test for the firmware."""
     checked_prefix(prefix)
     require_writable(folder)
@@ -76,4 +75,4 @@ def command(
         )
     aiming = {"effort": effort, "strength": strength and strength.record()}
     draft = draft_bundle(program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, extra_entries=aiming)
-    terminal.show(GoldenReport(folder, program, vectors, draft.entries, draft.write(folder), strength), as_json)
+    return GoldenReport(program, vectors.findings, folder, vectors, draft.entries, draft.write(folder), strength)

@@ -9,7 +9,7 @@ import click
 from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.folder import require_writable
 from micro_rt.cli import options, terminal
-from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.model.reader import load
 from micro_rt.reports.kernel import KernelComparisonReport
@@ -31,7 +31,7 @@ def _print_header(context: click.Context, parameter: click.Parameter, is_set: bo
         context.exit()
 
 
-@click.command("kernel", cls=options.Command)
+@click.command("kernel", cls=Command)
 @click.argument("source", metavar="FILE[:FUNCTION]")
 @click.argument("operator", type=options.operator_or_layer)
 @click.option("--model", "model_path", type=options.PATH, metavar="MODEL", help="Use its layers, not generated ones.")
@@ -49,7 +49,6 @@ def _print_header(context: click.Context, parameter: click.Parameter, is_set: bo
 @click.option(
     "--header", is_flag=True, is_eager=True, expose_value=False, callback=_print_header, help="Print the C interface."
 )
-@options.as_json
 def command(
     source: str,
     operator: str | int,
@@ -60,8 +59,7 @@ def command(
     seed: int,
     inputs: InputFiles,
     folder: Path | None,
-    as_json: bool,
-) -> ExitCode:
+) -> KernelComparisonReport:
     """Compare your kernel, in Python or C, with a target's.
 
     OPERATOR is a name such as SOFTMAX, or the number of one of the model's layers.
@@ -76,8 +74,7 @@ def command(
         result = compare_kernel(source, operator, model, given, target=target, dtype=type_name, count=count, seed=seed)
     if folder and result.counterexample:
         _save(result.counterexample, result.target, seed, folder)
-    terminal.show(KernelComparisonReport(result), as_json)
-    return ExitCode.OK if result else ExitCode.MISMATCH
+    return KernelComparisonReport(result)
 
 
 def _save(case: Counterexample, target: str, seed: int, folder: Path) -> None:

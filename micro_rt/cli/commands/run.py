@@ -5,32 +5,26 @@ from pathlib import Path
 import click
 
 from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.errors import InputError
 from micro_rt.model.reader import load
-from micro_rt.reports.run import MOST_VALUES, MOST_VECTORS, RunReport
+from micro_rt.reports.run import RunReport
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.validation import vector_count
 
 
-@click.command("run", cls=options.Command)
+@click.command("run", cls=Command)
 @options.model
 @options.target()
 @input_files
 @click.option("-o", "--output", type=options.PATH, metavar="OUT.npz", help="Save the outputs as output/0, ...")
 @options.engine
 @options.threads
-@options.as_json
 def command(
-    model_path: Path,
-    target: str | None,
-    inputs: InputFiles,
-    output: Path | None,
-    engine: str,
-    threads: int | None,
-    as_json: bool,
-) -> None:
+    model_path: Path, target: str | None, inputs: InputFiles, output: Path | None, engine: str, threads: int | None
+) -> RunReport:
     """Predict what the target outputs for your inputs."""
     program = program_for(load(model_path), target)
     if output:
@@ -47,8 +41,4 @@ def command(
         result = execute(program, arrays, engine=engine, threads=threads, progress=advance)
     if output:
         array_files.save(output, "output", result.outputs)
-    report = RunReport(program, count, result.outputs, result.findings)
-    terminal.show(report, as_json)
-    if report.is_abridged and not as_json:
-        where = f"{output} has" if output else "-o OUT.npz and --json give"
-        terminal.note(f"at most {MOST_VECTORS} vectors of {MOST_VALUES:,} values are printed; {where} all {count:,}")
+    return RunReport(program, result.findings, count, result.outputs, output)

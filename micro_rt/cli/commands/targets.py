@@ -2,12 +2,11 @@
 
 import click
 
-from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.reports.targets import TargetsReport
 
 
-@click.command("targets", cls=options.Command)
-@options.as_json
-def command(as_json: bool) -> None:
+@click.command("targets", cls=Command)
+def command() -> TargetsReport:
     """List the runtimes, CPUs and options, and what is verified."""
-    terminal.show(TargetsReport(), as_json)
+    return TargetsReport()

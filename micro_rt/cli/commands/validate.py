@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from micro_rt.cli import options, page_file, terminal
-from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.cli import options, terminal
+from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.diagnosis.validation import validate
 from micro_rt.model.reader import load
 from micro_rt.oracles import ORACLES, Oracle
-from micro_rt.reports.validate import ValidateReport
+from micro_rt.reports.validation import OracleReport
 from micro_rt.runtime.api import program_for
 
 DEFAULT_COUNT = 100
 
 
-@click.command("validate", cls=options.Command)
+@click.command("validate", cls=Command, has_page=True)
 @options.model
 @click.option("--oracle", "name", type=click.Choice(list(ORACLES)), required=True, help="The real runtime.")
 @click.option("--oracle-python", type=options.PATH, metavar="PYTHON", help="A Python that has the runtime installed.")
@@ -26,8 +26,6 @@ DEFAULT_COUNT = 100
 @input_files
 @options.engine
 @options.threads
-@page_file.option
-@options.as_json
 def command(
     model_path: Path,
     name: str,
@@ -38,9 +36,7 @@ def command(
     inputs: InputFiles,
     engine: str,
     threads: int | None,
-    page: Path | None,
-    as_json: bool,
-) -> ExitCode:
+) -> OracleReport:
     """Compare a target's predictions with a real runtime."""
     program = program_for(load(model_path), ORACLES[name].target if target is None else target)
     vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads)
@@ -48,7 +44,4 @@ def command(
         version = oracle.version
         with terminal.progress(f"Running {name}", len(vectors)) as advance:
             validation = validate(program, vectors, oracle, advance)
-    report = ValidateReport(program, vectors, name, version, validation)
-    page_file.write(page, report, model_path)
-    terminal.show(report, as_json)
-    return ExitCode.OK if validation.outputs.match else ExitCode.MISMATCH
+    return OracleReport(program, validation.findings, validation, vectors, name, version)

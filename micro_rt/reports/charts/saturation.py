@@ -8,6 +8,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_rt.files.text import counted
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.description import LayerDescription
 from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, percentage
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.program import Program
@@ -57,8 +58,8 @@ def _clamp_of(step: Step, tensor: Tensor) -> Clamp | None:
     is_quantized = tensor.dtype.kind in "iu" and tensor.scales.size > 0
     if step.call is None or not (is_quantized or tensor.dtype.kind == "f"):
         return None
-    whole, params = Clamp.spanning(tensor.dtype), step.call.params
-    clamp = getattr(getattr(params, "output_stage", None) or params, "clamp", None) or whole
+    whole = Clamp.spanning(tensor.dtype)
+    clamp = LayerDescription(step.call).clamp or whole
     return clamp if is_quantized or clamp != whole else None
 
 
