@@ -12,7 +12,7 @@ from micro_rt.bundles.layers import places_of
 from micro_rt.errors import InputError, MicroRtError, ModelError
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
-from micro_rt.runtime.machine import Machine, State, Values, run_layer
+from micro_rt.runtime.machine import Machine, State, Values, run_layer, try_vector
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
 from micro_rt.stimuli.aiming import aimed_vectors
@@ -182,18 +182,8 @@ def _run(programs: Sequence[Program], inputs: list[Array], engine: str, threads:
 
 def _with_results(programs: Sequence[Program], inputs: Sequence[Array], count: int) -> list[int]:
     """The vectors that both targets can run. Only those leave their state behind."""
-    machines, rows = [Machine(program, searching=True) for program in programs], []
-    for row in range(count):
-        before = [machine.copy_of_state() for machine in machines]
-        try:
-            for machine in machines:
-                machine.invoke([array[row : row + 1] for array in inputs])
-        except MicroRtError:
-            for machine, variables in zip(machines, before, strict=True):
-                machine.variables = variables
-        else:
-            rows.append(row)
-    return rows
+    machines = [Machine(program, searching=True) for program in programs]
+    return [row for row in range(count) if not try_vector(machines, [array[row : row + 1] for array in inputs])]
 
 
 def _on_the_same_inputs(programs: tuple[Program, Program], inputs: Sequence[Array]) -> Values:

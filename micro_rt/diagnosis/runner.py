@@ -54,7 +54,7 @@ class Runner:
             return result
         machine = Machine(program, on_step=self._run_or_reuse)
         machine.variables = {name: array.copy() for name, array in state.items()}
-        values = machine.evaluate(0, inputs, {*computed_tensors(program), *program.model.main.outputs})
+        values = machine.evaluate(inputs, {*computed_tensors(program), *program.model.main.outputs})
         if self._has_room([*values.values(), *machine.variables.values()]):
             self._inferences[key] = values, machine.variables
         return values, machine.variables
@@ -71,16 +71,13 @@ class Runner:
             values.update(self._layers[key])
             return
         machine.run_step(step, values)
-        assert call is not None
         self.work += cost_of(step).of(1)
-        outputs = {tensor.index: values[tensor.index] for tensor in call.outputs}
-        if key and self._has_room(list(outputs.values())):
-            self._layers[key] = outputs
+        if call and key and self._has_room([values[tensor.index] for tensor in call.outputs]):
+            self._layers[key] = {tensor.index: values[tensor.index] for tensor in call.outputs}
 
     def _number(self, step: Step) -> int:
         """The same for steps that compute the same."""
-        identity = step.call or step.node
-        if identity not in self._steps:
+        if (identity := step.call or step.node) not in self._steps:
             self._steps[identity] = self._numbers.setdefault(step_fingerprint(step), len(self._numbers))
         return self._steps[identity]
 

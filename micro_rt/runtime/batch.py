@@ -1,7 +1,7 @@
 """Many vectors through a program, a chunk at a time, so that working memory does not grow with their number."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -12,10 +12,11 @@ from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.machine import Machine, OnStep, Values
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.scheduling import schedule
-from micro_rt.runtime.validation import checked_inputs
+from micro_rt.runtime.validation import checked_inputs, vector_count
 from micro_rt.targets.verdict import Finding
 
 ENGINES = ("auto", "reference", "jit")
+_PART_ELEMENTS = 2**23
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def execute(
         own = machine if program.keeps_state else Machine(program, tasks, on_step=on_step)
         part = slice(rows.start, rows.stop)
         results = {index: array[part] for index, array in kept.items()}
-        values = own.evaluate(0, [array[part] for array in inputs], kept, results)
+        values = own.evaluate([array[part] for array in inputs], kept, results)
         for index, array in results.items():
             array[...] = values[index]  # NumPy copies nothing onto itself.
         return own
@@ -81,6 +82,13 @@ def computed_tensors(program: Program) -> list[int]:
     """The main subgraph's inputs and all that its layers write, in the order in which they come to be."""
     written = (tensor.index for step in program.steps if step.call for tensor in step.call.outputs)
     return [*program.model.main.inputs, *written]
+
+
+def in_parts(program: Program, inputs: Sequence[Array], keep: Collection[int]) -> Iterator[list[Array]]:
+    """The inputs in parts whose ``keep`` tensors fit in memory. Those of a model with state stay one sequence."""
+    count, size = vector_count(inputs), sum(program.model.main.tensors[index].size for index in keep)
+    length = count if program.keeps_state else max(1, _PART_ELEMENTS // max(1, size))
+    return ([array[start : start + length] for array in inputs] for start in range(0, count, length))
 
 
 def _run_chunk(run: Callable[[range], Machine], rows: range) -> Machine:

@@ -41,10 +41,6 @@ class Machine:
     A machine that is ``searching`` for vectors with a result waits for only one endless loop in full.
     """
 
-    _rows: Ints
-    """The vectors that are running, as rows of ``_spent``."""
-    _spent: Ints
-
     def __init__(
         self,
         program: Program,
@@ -76,9 +72,10 @@ class Machine:
         findings = self.program.findings
         return tuple(each for each in findings if each in self.triggered or not each.hazard.depends_on_values)
 
-    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
-        """The model's outputs for these vectors."""
-        return self._outputs_of(0, inputs)
+    def invoke(self, inputs: Sequence[Array], subgraph: int = 0) -> list[Array]:
+        outputs = self.program.model.subgraphs[subgraph].outputs
+        values = self.evaluate(inputs, outputs, subgraph=subgraph)
+        return [values[index] for index in outputs]
 
     def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
         """Run a subgraph on behalf of control flow, charged to the vectors that take this way."""
@@ -88,12 +85,12 @@ class Machine:
             operators, work = self._spent[self._rows].max(axis=0).tolist()
             if operators > self._most_operators or work > self._most_work:
                 raise ModelError(self._limit_message or self._limit_exceeded(subgraph, operators, work))
-            return self._outputs_of(subgraph, inputs)
+            return self.invoke(inputs, subgraph)
         finally:
             self._rows = callers
 
     def evaluate(
-        self, subgraph: int, inputs: Sequence[Array], keep: Collection[int], into: Values | None = None
+        self, inputs: Sequence[Array], keep: Collection[int], into: Values | None = None, subgraph: int = 0
     ) -> Values:
         """Run a subgraph and return the tensors in ``keep``. The others are dropped after their last use.
 
@@ -149,18 +146,13 @@ class Machine:
         return _initial_state(tensor, count)
 
     def copy_of_state(self) -> State:
-        """What to assign to ``variables`` in order to undo the vectors from here on."""
         return {key: array.copy() for key, array in self.variables.items()}
 
     def start(self, count: int) -> None:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
-        self._rows = np.arange(count)
         self._spent = np.zeros((count, 2), np.int64)
-
-    def _outputs_of(self, subgraph: int, inputs: Sequence[Array]) -> list[Array]:
-        outputs = self.program.model.subgraphs[subgraph].outputs
-        values = self.evaluate(subgraph, inputs, outputs)
-        return [values[index] for index in outputs]
+        self._rows: Ints = np.arange(count)
+        """The vectors that are running, as rows of ``_spent``."""
 
     def _limit_exceeded(self, subgraph: int, operators: int, work: int) -> str:
         limit, amount = (limits.LOOP_STEPS, operators) if operators > self._most_operators else (limits.WORK, work)
@@ -178,11 +170,8 @@ class Machine:
     def _call(self, call: Call, values: Values, outputs: list[Array]) -> Status:
         inputs = [self.argument(operand, values) for operand in call.operands]
         is_shared = [operand.role is Role.SHARED for operand in call.operands]
-        computed = [
-            array
-            for operand, array in zip(call.operands, inputs, strict=True)
-            if operand.role is Role.SHARED and array is not None and operand.tensor and not operand.tensor.is_constant
-        ]
+        shared_tensors = (each.tensor for each in call.operands if each.role is Role.SHARED)
+        computed = [self.read(tensor, values) for tensor in shared_tensors if tensor and not tensor.is_constant]
         for rows in _constant_stretches(computed, self.count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
@@ -234,6 +223,19 @@ def run_layer(
     machine.run_step(step, values)
     assert step.call is not None
     return {tensor.index: values[tensor.index] for tensor in step.call.outputs}
+
+
+def try_vector(machines: Sequence[Machine], inputs: Sequence[Array]) -> MicroRtError | None:
+    """Run a vector on each machine. If it fails on one, return that error and undo it on all."""
+    before = [machine.copy_of_state() for machine in machines]
+    try:
+        for machine in machines:
+            machine.invoke(inputs)
+    except MicroRtError as error:
+        for machine, variables in zip(machines, before, strict=True):
+            machine.variables = variables
+        return error
+    return None
 
 
 def _constant_stretches(arrays: Sequence[Array], count: int) -> list[slice]:

@@ -11,7 +11,7 @@ from micro_rt import limits
 from micro_rt.bits import with_plain_nans
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.batch import execute
-from micro_rt.runtime.machine import Machine
+from micro_rt.runtime.machine import Machine, try_vector
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import checked_inputs
 from micro_rt.stimuli.seeded import Stimuli, Stimulus
@@ -102,13 +102,8 @@ def _first_with_result(machine: Machine, candidates: Iterable[Stimulus], descrip
     """Run candidates until one succeeds. Only that one leaves its state in the machine."""
     errors = []
     for candidate in candidates:
-        before = machine.copy_of_state()
-        try:
-            machine.invoke([array[None] for array in candidate.arrays])
-        except MicroRtError as error:
-            machine.variables = before
-            errors.append(error)
-        else:
+        if not (error := try_vector([machine], [array[None] for array in candidate.arrays])):
             return candidate
+        errors.append(error)
     errors[0].args = (f"on {description}, {errors[0]}",)
     raise errors[0]

@@ -11,7 +11,7 @@ from micro_rt.bits import differing
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.batch import computed_tensors, execute, in_parts
 from micro_rt.runtime.hazard_messages import warn_caller
 from micro_rt.runtime.machine import run_layer
 from micro_rt.runtime.program import Program
@@ -21,7 +21,6 @@ from micro_rt.targets.verdict import Finding
 from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole
 from micro_rt.workbench.formats import format_named
 from micro_rt.workbench.storage import real_values, weights_of, with_stored_activations, with_stored_weights
-from micro_rt.workbench.traces import batches
 
 TENSORS = ("weights", "activations", "all")
 
@@ -100,7 +99,7 @@ def _measure(
     keep, findings = computed_tensors(program), dict[Finding, None]()
     in_model = {layer: _Tally() for layer, step in enumerate(program.steps) if step.call and step.call.outputs}
     alone = {layer: _Tally() for layer in in_model if stands_alone(program.steps[layer])}
-    for part in batches(program, inputs, keep):
+    for part in in_parts(program, inputs, keep):
         exact, rounded = (execute(each, part, keep=keep, engine="reference") for each in (program, stored))
         findings |= dict.fromkeys(exact.findings)
         for layer, tally in in_model.items():

@@ -11,7 +11,7 @@ from micro_rt.errors import InputError, KernelError, MicroRtError
 from micro_rt.model import builder
 from micro_rt.model.graph import Model
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.batch import execute
+from micro_rt.runtime.batch import execute, in_parts
 from micro_rt.runtime.comparison import Element, compare_outputs
 from micro_rt.runtime.hazard_messages import warn_caller
 from micro_rt.runtime.machine import run_layer
@@ -30,7 +30,6 @@ from micro_rt.workbench.explanation.sheet import Index
 from micro_rt.workbench.generation import generate
 from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
 from micro_rt.workbench.shrinking import shrink
-from micro_rt.workbench.traces import batches
 
 _VECTORS_PER_CASE = 16
 _DRAWS_PER_CASE = 8
@@ -174,7 +173,7 @@ class _Comparer:
         nodes = {layer: program.steps[layer].node for layer in results}
         tensors = (tensor for node in nodes.values() for tensor in (*node.inputs, *node.outputs))
         keep = {tensor.index for tensor in tensors if tensor and not tensor.is_constant}
-        for part in batches(program, inputs, keep):
+        for part in in_parts(program, inputs, keep):
             trace = execute(program, part, keep=keep, engine="reference")
             self.findings |= dict.fromkeys(trace.findings)
             for layer, node in nodes.items():

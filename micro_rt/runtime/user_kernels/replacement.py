@@ -15,6 +15,7 @@ from micro_rt.errors import InputError, KernelError
 from micro_rt.files.text import suggestion
 from micro_rt.operators.call import Call, Operand
 from micro_rt.operators.node import Node
+from micro_rt.runtime.observation import step_at
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.user_kernels.c_kernel import CKernel
 from micro_rt.runtime.user_kernels.kernel import UserKernel
@@ -43,9 +44,7 @@ def kernel_from(source: KernelSource) -> UserKernel:
 def steps_named(program: Program, key: str | int) -> list[Step]:
     """Every layer of an operator, in all subgraphs, or the layer of the main subgraph that has this number."""
     if isinstance(key, int | np.integer) and not isinstance(key, bool):
-        if not 0 <= key < len(program.steps):
-            raise InputError(f"there is no layer {key}: the model has {len(program.steps)}, numbered from 0")
-        return [program.steps[key]]
+        return [step_at(program, int(key))]
     if not isinstance(key, str):
         raise InputError(f"layers are chosen by an operator's name or a layer's number, not by {key!r}")
     steps = [step for step in program.all_steps if key in (step.node.name, step.node.operator.name)]
