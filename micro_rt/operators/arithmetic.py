@@ -106,13 +106,16 @@ def configure_div(
     *,
     precision: Precision = np.float64,
     zero_if_unknown: bool = False,
-    refuses_integer_zero: bool = False,
+    refuses_zero_in: tuple[str, ...] = (),
     unchecked: bool = False,
 ) -> Call:
-    """``unchecked`` allows a quotient whose final shift is undefined in C."""
+    """``refuses_zero_in`` are the types in which a divisor of zero ends the run with an error.
+
+    ``unchecked`` allows a quotient whose final shift is undefined in C.
+    """
     a, b, y = binary_operands(node)
     clamp = output_clamp(node, zero_if_unknown=zero_if_unknown)
-    refuses_zero = refuses_integer_zero and y.type != "float32"
+    refuses_zero = y.type in refuses_zero_in
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.divide, plain.ArithmeticParams(clamp, refuses_zero), a, b)
     multiplier = node.multiplier(a.scale / (precision(b.scale) * y.scale))

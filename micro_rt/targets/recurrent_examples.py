@@ -18,10 +18,12 @@ def float_svdf(*, has_bias: bool = True) -> Model:
     return build(layer("SVDF", [x, *weights, memory], y, rank=1))
 
 
-def int8_svdf(*, gain: int = 1, memory_zero_point: int = 0, activation: str = "NONE") -> Model:
+def int8_svdf(
+    *, gain: int = 1, memory_type: str = "int8", memory_zero_point: int = 0, activation: str = "NONE"
+) -> Model:
     x, y = tensor("int8", (1, 1), 1.0), tensor("int8", (1, 1), 1.0)
-    memory = tensor("int8", (1, 2), 1.0, memory_zero_point, variable=True)
-    weights = [constant("int8", [[gain]], 1.0), constant("int8", [[1, 1]], 1.0), constant("int32", [0], 1.0)]
+    memory = tensor(memory_type, (1, 2), 1.0, memory_zero_point, variable=True)
+    weights = [constant("int8", [[gain]], 1.0), constant(memory_type, [[1, 1]], 1.0), constant("int32", [0], 1.0)]
     return build(layer("SVDF", [x, *weights, memory], y, rank=1, fused_activation_function=activation))
 
 

@@ -77,5 +77,5 @@ REFERENCE = {
             replace(DIV_SHIFT, id="cmsis-div-shift", name="div-shift-out-of-range-halts", harm=Harm.UNDEFINED),
             INTEGER_DIVISION,
         ),
-    ).tuned(precision=np.float32, unchecked=False),
+    ).tuned(precision=np.float32, unchecked=False, refuses_zero_in=()),
 }

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from micro_kernels.status import Status
+from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import when
@@ -35,7 +36,7 @@ LITERT = {
     **_INHERITED,
     "ADD": replace(_INHERITED["ADD"], checks=_INT16_CHECKS).tuned(clamps_int32=True, shifts_powers_of_two=True),
     "SUB": replace(_INHERITED["SUB"], checks=_INT16_CHECKS).tuned(shifts_powers_of_two=True, unchecked=True),
-    "DIV": replace(_INHERITED["DIV"], hazards=(DIV_SHIFT,)).tuned(refuses_integer_zero=True),
+    "DIV": replace(_INHERITED["DIV"], hazards=(DIV_SHIFT,)).tuned(refuses_zero_in=(*QUANTIZED_TYPES, "int32")),
     "ADD_N": _INHERITED["ADD_N"].tuned(clamps_infinity=True),
     "PRELU": replace(_INHERITED["PRELU"], checks=(*_INHERITED["PRELU"].checks, _keeps_shape)),
 }
@@ -46,7 +47,7 @@ TFLITE_2_14 = {
     "MUL": broadcasting_up_to(4, LITERT["MUL"], pads_shapes=True).tuned(precision=np.float32),
     "DIV": broadcasting_up_to(
         5, replace(LITERT["DIV"], types="float32 uint8 int32", other_types=Status.UNSUPPORTED_TYPE)
-    ).tuned(precision=np.float32, refuses_integer_zero=False),
+    ).tuned(precision=np.float32, refuses_zero_in=()),
     "SQUARED_DIFFERENCE": broadcasting_up_to(4, LITERT["SQUARED_DIFFERENCE"], unless="int8"),
     "PRELU": broadcasting_up_to(
         4, replace(LITERT["PRELU"], types="float32 int8 uint8", other_types=Status.UNSUPPORTED_TYPE)

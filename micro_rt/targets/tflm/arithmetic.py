@@ -93,7 +93,7 @@ _EXTRA_ZERO_POINT = Hazard(
     effect="The zero point is subtracted once too often, which shifts every sum.",
     advice="Use a chain of ADD operators.",
     applies=lambda node: node.output.type == "int8" and node.input().zero_point,
-    example=lambda: _int8_example("ADD_N", 1.0, zero_point=1),
+    example=lambda: _int8_example("ADD_N", 1.0, zero_point=10),
 )
 
 DIV_SHIFT = Hazard(
@@ -119,7 +119,11 @@ _PRELU_RANK = Hazard(
     harm=Harm.UNDEFINED,
 )
 
-INTEGER_DIVISION = integer_division("tflm-integer-division", "tflm-division-by-zero-or-overflow")
+INTEGER_DIVISION = replace(
+    integer_division("tflm-integer-division", "tflm-division-by-zero-or-overflow"),
+    advice="Keep the divisor away from zero. Only the target tflm checks it, only in int32, and refuses the run.",
+    example_inputs=([-(2**31)], [-1]),
+)
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))
 _SYMMETRIC_PAIR = (arity(2), first_inputs_have_same_type, symmetric_int16)
@@ -137,7 +141,7 @@ OPERATORS = {
         "float32 int8 int32",
         checks=(first_inputs_have_same_type, same_type, when("int32", _unquantized_inputs)),
         hazards=(DIV_SHIFT, INTEGER_DIVISION),
-    ).tuned(unchecked=True),
+    ).tuned(unchecked=True, refuses_zero_in=("int32",)),
     "SQUARED_DIFFERENCE": Support(
         arithmetic.configure_squared_difference, "float32 int8 int16 int32", checks=_SYMMETRIC_PAIR
     ),

@@ -69,7 +69,7 @@ IGNORED_ACTIVATION = Hazard(
     effect="The activation is ignored.",
     advice="Make the activation a separate operator.",
     applies=_activation_matters,
-    example=partial(recurrent_examples.int8_svdf, activation="RELU"),
+    example=partial(recurrent_examples.int8_svdf, memory_type="int16", activation="RELU"),
     example_inputs=[[[-5]]],
 )
 

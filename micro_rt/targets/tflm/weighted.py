@@ -87,8 +87,8 @@ def offset_of_per_tensor_weights(node: Node) -> int:
 
 
 def _narrow_bias_example() -> Model:
-    x, y = tensor("int16", (1, 1, 1, 1), 1.0), tensor("int16", (1, 1, 1, 1), 1.0)
-    inputs = [x, constant("int8", [[[[1]]]], 1.0), constant("int32", [1], 1.0)]
+    x, y = (tensor("int16", (1, 1, 1, 2), 1.0) for _ in range(2))
+    inputs = [x, constant("int8", [[[[1, 1]]]], 1.0), constant("int32", [1, 1], 1.0)]
     return build(layer("DEPTHWISE_CONV_2D", inputs, y, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1))
 
 
