@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
+from tests.support.real_runtimes import Wheels
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -12,6 +14,12 @@ settings.load_profile("seeded")
 # Hypothesis mixes in constants from whichever of our modules happen to be imported, so that a test's examples would
 # depend on the tests before it. It has no setting for that; pyproject.toml pins its version.
 providers._get_local_constants = lambda: providers._local_constants
+
+
+@pytest.fixture(scope="session")
+def wheels():
+    with Wheels() as started:
+        yield started
 
 
 def pytest_addoption(parser):

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import micro_rt
-from micro_rt.oracles import OracleAbortError, OracleRefusalError
+from micro_rt.oracles import ORACLES, OracleRefusalError
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 
@@ -18,28 +18,41 @@ RECIPES = {
 }
 
 
-def _may_die_first(case, oracle):
+def _may_die_first(case, target):
     """Of several failures micro-rt raises the refusal, but the runtime may meet a crash before it."""
-    failures = program_for(case.model, oracle.spec.target).failures
+    failures = program_for(case.model, target).failures
     return any(isinstance(failure.cause, micro_rt.UndefinedResultError) for failure in failures)
 
 
-def compare(case, oracle):
-    """Assert that both agree, and say how. Where micro-rt predicts nothing, there is nothing to compare."""
+def _symptom(case, name, wheels):
+    """What the real runtime does that bears out the verdict "undefined"."""
+    source, inputs = case.model.source, case.inputs
+    if symptom := wheels.instability(name, source, inputs):
+        return symptom
+    theirs = wheels.run(name, source, inputs)
+    if isinstance(theirs, Exception):
+        return None
+    return wheels.wrongness(theirs, source, inputs, judge="litert-ref" if name == "tflm" else "tflm")
+
+
+def compare(case, name, wheels):
+    """Assert that micro-rt agrees with the oracle of that name, and say how."""
+    target = ORACLES[name].target
     try:
         with warnings.catch_warnings(action="ignore", category=micro_rt.HazardWarning):
-            ours = micro_rt.run(case.model, case.inputs, target=oracle.spec.target, engine="reference")
+            ours = micro_rt.run(case.model, case.inputs, target=target, engine="reference")
     except micro_rt.NotModelledError:
         return "not modelled"
-    except micro_rt.UndefinedResultError:
-        return "undefined"
-    except micro_rt.StatusError as error:
+    except (micro_rt.StatusError, micro_rt.UndefinedResultError) as error:
         ours = error
-    try:
-        theirs = oracle.run(case.model.source, case.inputs).outputs
-    except (OracleRefusalError, OracleAbortError) as error:
-        assert isinstance(ours, Exception), f"micro-rt gives a value, but {error}"  # noqa: PT017
-        assert isinstance(error, OracleRefusalError) or _may_die_first(case, oracle), f"{ours}, but {error}"  # noqa: PT017
+    if isinstance(ours, micro_rt.UndefinedResultError):
+        symptom = _symptom(case, name, wheels)
+        assert symptom, f"the runtime shows no fault, but {ours}"
+        return f"undefined ({symptom})"
+    theirs = wheels.run(name, case.model.source, case.inputs)
+    if isinstance(theirs, Exception):
+        assert isinstance(ours, Exception), f"micro-rt gives a value, but {theirs}"
+        assert isinstance(theirs, OracleRefusalError) or _may_die_first(case, target), f"{ours}, but {theirs}"
         return "refused"
     assert not isinstance(ours, Exception), f"the runtime gives a value, but {ours}"
     assert_same_bits(ours, theirs)

@@ -1,15 +1,14 @@
 """The differential tests at length: ``python -m tests.differential.long_run --models 20000``."""
 
 import argparse
-import contextlib
 import sys
 from collections import Counter
 
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
-from micro_rt.oracles import Oracle
 from tests.differential.comparison import RECIPES, compare
 from tests.support.random_models import cases
+from tests.support.real_runtimes import LIVE_TARGETS, Wheels
 
 
 def generate(recipe, count, start):
@@ -37,20 +36,18 @@ def main():
     parser.add_argument("--oracle", action="append", help="repeatable (default: tflm and litert-ref)")
     arguments = parser.parse_args()
 
-    with contextlib.ExitStack() as stack:
-        tallies = {stack.enter_context(Oracle(name)): Counter() for name in arguments.oracle or ("tflm", "litert-ref")}
+    tallies = {name: Counter() for name in arguments.oracle or LIVE_TARGETS}
+    with Wheels() as wheels:
         for name in arguments.recipes:
             for case in generate(RECIPES[name], -(-arguments.models // len(arguments.recipes)), arguments.seed):
                 for oracle, tally in tallies.items():
                     try:
-                        tally[compare(case, oracle)] += 1
+                        tally[compare(case, oracle, wheels)] += 1
                     except AssertionError as error:
                         tally["DISAGREE"] += 1
-                        print(f"{oracle.spec.name}: {error}\n{case!r}\n", flush=True)
+                        print(f"{oracle}: {error}\n{case!r}\n", flush=True)
     for oracle, tally in tallies.items():
-        print(
-            f"{oracle.spec.name}: {tally.total()} models:", ", ".join(f"{n} {kind}" for kind, n in tally.most_common())
-        )
+        print(f"{oracle}: {tally.total()} models:", ", ".join(f"{n} {kind}" for kind, n in tally.most_common()))
     return int(any(tally["DISAGREE"] for tally in tallies.values()))
 
 

@@ -1,23 +1,23 @@
 """A few random models per operator against the real wheels. long_run.py tries many more."""
 
-import importlib.metadata
-
+import numpy as np
 import pytest
 from hypothesis import given, seed, settings
 
-from micro_rt.oracles import ORACLES, Oracle
+import micro_rt
+from micro_rt.model.builder import build, layer, tensor
 from micro_rt.targets.names import parse_target
 from tests.differential.comparison import RECIPES, compare
-from tests.support.random_models import cases
+from tests.support.random_models import Case, cases
+from tests.support.real_runtimes import LIVE_TARGETS
+
+NO_BITS_PREDICTED = {("litert-ref", "UNIDIRECTIONAL_SEQUENCE_LSTM")}
 
 
-@pytest.fixture(scope="module", params=["tflm", "litert-ref"])
-def oracle(request):
-    distribution = ORACLES[request.param].distribution
-    if not any(importlib.metadata.distributions(name=distribution)):
-        pytest.skip(f"{distribution} is not installed")
-    with Oracle(request.param) as started:
-        yield started
+def division(type_name, dividend, divisor):
+    inputs = [tensor(type_name, (1,), 1.0 if type_name == "int8" else None) for _ in range(3)]
+    model = build(layer("DIV", inputs[:2], inputs[2]))
+    return Case(model, [np.full((1, 1), value, type_name) for value in (dividend, divisor)])
 
 
 def test_every_operator_has_a_recipe():
@@ -25,17 +25,42 @@ def test_every_operator_has_a_recipe():
 
 
 @pytest.mark.parametrize("name", [*parse_target("tflm").runtime.operators, "chain"])
-def test_random_models_agree(name, oracle):
-    outcomes = set()
-    for attempt in range(8):  # until a model runs: a refusal on both sides says little
+@pytest.mark.parametrize("target", LIVE_TARGETS)
+def test_random_models_agree(name, target, wheels):
+    outcomes, predicted = set(), (target, name) not in NO_BITS_PREDICTED
+    for attempt in range(20 if predicted else 1):  # until a model runs: a refusal on both sides says little
 
         @seed(attempt)
         @settings(max_examples=40 if name == "chain" else 10)
         @given(cases(RECIPES[name]))
         def agree(case):
-            outcomes.add(compare(case, oracle))
+            outcomes.add(compare(case, target, wheels))
 
         agree()
         if "equal" in outcomes:
-            return
-    assert oracle.spec.name != "tflm", f"TFLM ran none of the models: {outcomes}"
+            break
+    assert ("equal" in outcomes) == predicted, outcomes
+
+
+@pytest.mark.parametrize(
+    ("target", "type_name", "outcome"),
+    [
+        ("tflm", "int32", "refused"),
+        ("tflm", "int8", "undefined (accepts invalid values)"),
+        ("litert-ref", "int32", "refused"),
+        ("litert-ref", "int8", "refused"),
+    ],
+)
+def test_division_by_zero(target, type_name, outcome, wheels):
+    assert compare(division(type_name, 5, 0), target, wheels) == outcome
+
+
+@pytest.mark.parametrize("divisor", [2, 0], ids=["computes", "refuses"])
+@pytest.mark.parametrize("target", LIVE_TARGETS)
+def test_a_false_verdict_of_undefined_is_caught(target, divisor, wheels, monkeypatch):
+    def predict_nothing(*_, **__):
+        raise micro_rt.UndefinedResultError("made up")
+
+    monkeypatch.setattr(micro_rt, "run", predict_nothing)
+    with pytest.raises(AssertionError, match="shows no fault"):
+        compare(division("int32", 5, divisor), target, wheels)

@@ -16,6 +16,7 @@ class Recorded:
     name: str
     model_file: str
     verdicts: dict
+    faults: dict
 
     def model(self):
         return micro_rt.load(self.folder / self.model_file)
@@ -31,7 +32,7 @@ class Recorded:
 
 
 RECORDINGS = {
-    f"{index.parent.name}/{name}": Recorded(index.parent, name, case["model"], case["expect"])
+    f"{index.parent.name}/{name}": Recorded(index.parent, name, case["model"], case["expect"], case.get("faults", {}))
     for index in sorted(GOLDEN.glob("*/index.json"))
     for name, case in json.loads(index.read_text(encoding="utf-8")).items()
 }

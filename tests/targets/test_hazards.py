@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pytest
 
 import micro_rt
@@ -10,29 +9,22 @@ from docs.generate import pages
 from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.names import parse_target
+from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
 
 CATALOGUE = hazard_catalogue()
 
 
-def example_inputs(hazard, model):
-    given = hazard.example_inputs or [1] * len(model.inputs)
-    return [
-        np.broadcast_to(np.asarray(values, tensor.dtype), (1, *tensor.shape))
-        for values, tensor in zip(given, model.inputs, strict=True)
-    ]
-
-
-@pytest.mark.parametrize("hazard", CATALOGUE, ids=lambda hazard: hazard.id)
-def test_the_example_shows_the_hazard(hazard):
-    model, target, mark = hazard.example(), CATALOGUE[hazard].targets[0], f"[{hazard.id}]"
+@pytest.mark.parametrize(("hazard", "target"), HAZARDS_BY_TARGET)
+def test_micro_rt_reports_the_hazard_in_its_example(hazard, target):
+    (model, inputs), mark = example(hazard, target), f"[{hazard.id}]"
     if hazard.harm is Harm.REPEATABLE:
         with pytest.warns(micro_rt.HazardWarning) as caught:
-            micro_rt.run(model, example_inputs(hazard, model), target=target)
+            micro_rt.run(model, inputs, target=target)
         messages = [str(each.message) for each in caught]
         assert any(text.startswith(mark) and text.endswith(f"{hazard.advice} ({hazard.name})") for text in messages)
     else:
         with pytest.raises(micro_rt.UndefinedResultError, match=re.escape(f"{hazard.advice} {mark} ({hazard.name})")):
-            micro_rt.run(model, example_inputs(hazard, model), target=target)
+            micro_rt.run(model, inputs, target=target)
 
 
 def test_ids_are_unique_and_cover_q1_to_q20():
