@@ -49,7 +49,7 @@ class FileType(enum.Enum):
         return bool(re.match(pattern, head, re.DOTALL))
 
     def __str__(self) -> str:
-        return self.value[1]
+        return str(self.value[1])
 
 
 def refusal(data: bytes, advice: Mapping[FileType, str]) -> str | None:

@@ -11,13 +11,15 @@ BAD_BYTES = r"\udc80-\udcff\ufffd"
 """The characters that stand for undecodable bytes, for use in a character class."""
 
 
-def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
+def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
     """Python's ``surrogateescape``, except that it does not give up on UTF-16 that is cut short or damaged."""
     assert isinstance(error, UnicodeDecodeError)
-    return "".join(chr(0xDC80 | byte) for byte in error.object[error.start : error.end]), error.end
+    if error.encoding != "utf-8":
+        return "\ufffd", error.end
+    return error.object[error.start :].decode("utf-8", "surrogateescape"), len(error.object)
 
 
-codecs.register_error(__name__, _escape_bytes)
+codecs.register_error(__name__, _keep_bytes)
 
 
 def decode_text(data: bytes) -> str:

@@ -172,7 +172,7 @@ class _Reader:
         if (kind := schema.options_table(operator_name)) is None:
             return NO_OPTIONS, False
         stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
-        options = schema.options_object(kind)
+        options = schema.new_table(kind)
         if stored is not None:
             options = type(options).InitFromBuf(stored.Bytes, stored.Pos)
         vectors = (each for each in vars(options).values() if isinstance(each, bytes | np.ndarray))

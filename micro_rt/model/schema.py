@@ -42,9 +42,11 @@ def options_table(operator_name: str) -> str | None:
     return _TABLES_BY_OPERATOR.get(operator_name) or _TABLES_BY_SPELLING.get(operator_name.replace("_", ""))
 
 
-def options_object(table: str) -> Any:
-    """A mutable instance of an options table, holding the schema's defaults."""
-    return getattr(getattr(circle, table), f"{table}T")()
+def new_table(kind: str, /, **fields: object) -> Any:
+    """A mutable table of the schema, with its defaults in the fields that are not given."""
+    table = getattr(getattr(circle, kind), f"{kind}T")()
+    vars(table).update(fields)
+    return table
 
 
 @cache
@@ -65,7 +67,7 @@ def options_from_object(source: Any) -> Mapping[str, Any]:
 
 def options_to_object(table: str, options: Mapping[str, Any]) -> Any:
     """The inverse of `options_from_object`; fields that ``options`` lacks keep their defaults."""
-    result = options_object(table)
+    result = new_table(table)
     fields = {_snake_case(field): field for field in vars(result)}
     for name, value in options.items():
         if name in _NAMED_VALUES and isinstance(value, str):

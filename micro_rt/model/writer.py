@@ -5,11 +5,11 @@ from typing import Any
 
 import flatbuffers
 import numpy as np
-from circle_schema.v0_10 import circle
 
 from micro_rt.model import schema
 from micro_rt.model.custom_options import encode_options
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.model.schema import new_table
 from micro_rt.model.tensor_types import CIRCLE_TYPE_CODES, TYPE_CODES, pack
 
 _SCHEMA_VERSION = 3
@@ -21,8 +21,8 @@ def serialize(model: Model) -> bytes:
     """The graph as a file in its format. Signatures are not kept."""
     writer = _Writer(model)
     subgraphs = [writer.subgraph(subgraph) for subgraph in model.subgraphs]
-    metadata = [_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in model.metadata.items()]
-    root = _table(
+    metadata = [new_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in model.metadata.items()]
+    root = new_table(
         "Model",
         version=_SCHEMA_VERSION,
         operatorCodes=[_operator_code(*key) for key in writer.codes],
@@ -35,16 +35,10 @@ def serialize(model: Model) -> bytes:
     return bytes(builder.Output())
 
 
-def _table(kind: str, /, **fields: object) -> Any:
-    table = getattr(getattr(circle, kind), f"{kind}T")()
-    vars(table).update(fields)
-    return table
-
-
 def _operator_code(name: str, version: int, custom_code: str | None) -> Any:
     number = schema.OPERATOR_CODES[name]
     narrow = min(number, _LAST_NARROW_CODE)
-    return _table(
+    return new_table(
         "OperatorCode", builtinCode=number, deprecatedBuiltinCode=narrow, version=version, customCode=custom_code
     )
 
@@ -57,13 +51,13 @@ class _AlignedBuffer:
 
     def Pack(self, builder: Any) -> Any:  # noqa: N802 - the name that the generated code calls
         builder.Prep(_BUFFER_ALIGNMENT, len(self.data))
-        return _table("Buffer", data=np.frombuffer(self.data, np.uint8)).Pack(builder)
+        return new_table("Buffer", data=np.frombuffer(self.data, np.uint8)).Pack(builder)
 
 
 class _Writer:
     def __init__(self, model: Model) -> None:
         self.types: Mapping[str, int] = TYPE_CODES | CIRCLE_TYPE_CODES if model.format == "circle" else TYPE_CODES
-        self.buffers: list[Any] = [_table("Buffer")]
+        self.buffers: list[Any] = [new_table("Buffer")]
         self.codes: dict[tuple[str, int, str | None], int] = {}
 
     def buffer(self, data: bytes) -> int:
@@ -71,7 +65,7 @@ class _Writer:
         return len(self.buffers) - 1
 
     def subgraph(self, subgraph: Subgraph) -> Any:
-        return _table(
+        return new_table(
             "SubGraph",
             name=subgraph.name,
             tensors=[self.tensor(tensor) for tensor in subgraph.tensors],
@@ -81,13 +75,13 @@ class _Writer:
         )
 
     def tensor(self, tensor: Tensor) -> Any:
-        quantization = tensor.quantization and _table(
+        quantization = tensor.quantization and new_table(
             "QuantizationParameters",
             scale=tensor.scales if tensor.scales.size else None,
             zeroPoint=tensor.zero_points if tensor.zero_points.size else None,
             quantizedDimension=tensor.quantization.axis,
         )
-        return _table(
+        return new_table(
             "Tensor",
             name=tensor.name,
             type=self.types[tensor.type],
@@ -103,7 +97,7 @@ class _Writer:
         custom = operator.custom_options
         if custom is None and operator.name == "CUSTOM":
             custom = encode_options(operator.options)
-        return _table(
+        return new_table(
             "Operator",
             opcodeIndex=self.codes.setdefault(key, len(self.codes)),
             inputs=list(operator.inputs),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from micro_kernels.primitives.arrays import Array, Floats
 from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.errors import KernelError
-from micro_rt.model.graph import Tensor
+from micro_rt.model.graph import Tensor, read_only
 from micro_rt.operators.description import LayerDescription
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import LAYOUTS
@@ -140,9 +140,3 @@ def _tensor_of(tensor: Tensor) -> LayerTensor:
         zero_points=read_only(tensor.zero_points.astype(np.int32)),
         axis=tensor.quantization.axis if tensor.quantization else 0,
     )
-
-
-def read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view

@@ -10,8 +10,9 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import KernelError
 from micro_rt.files.reading import read_file
+from micro_rt.model.graph import read_only
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
-from micro_rt.runtime.user_kernels.layer import Layer, read_only
+from micro_rt.runtime.user_kernels.layer import Layer
 
 
 class PythonKernel(UserKernel):
