@@ -4,8 +4,6 @@ The speed is set against kernels/examples/softmax.c, which has onert-micro's ari
 """
 
 import ctypes
-import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +13,7 @@ import numpy as np
 import micro_rt
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.runtime.user_kernels.c_kernel import HEADER
+from micro_rt.toolchains.toolchain import host_toolchain
 
 EXAMPLES = Path(__file__).parents[1] / "kernels" / "examples"
 VALUES, SCALE = 1_000_000, 0.0625
@@ -55,8 +54,8 @@ def main():
     sources = EXAMPLES / "softmax_table.c", EXAMPLES / "softmax.c"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "softmax.so")
-        flags = "-O2", "-shared", "-fPIC", f"-I{HEADER.parent}"
-        subprocess.run([os.environ.get("CC", "cc"), *flags, *sources, "-o", path, "-lm"], check=True)
+        flags = "-shared", "-fPIC", f"-I{HEADER.parent}"
+        host_toolchain().build(sources, path, flags)
         library, kernel = ctypes.CDLL(str(path)), micro_rt.CKernel(sources[0])
         for row_size in (10, 100):
             measure(library, kernel, row_size)

@@ -4,6 +4,7 @@ import contextlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 
@@ -91,7 +92,7 @@ class WorkerProcess:
         process.set_deadline(timeout)
         try:
             with contextlib.suppress(ValueError, TypeError):
-                if reply := worker.receive(process):
+                if reply := worker.receive(cast(IO[bytes], process)):
                     return reply
         except TimeoutError:
             raise OracleTimeoutError(f"{name} gave no answer in {timeout:g} s", process.log()) from None

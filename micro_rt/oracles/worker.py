@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,20 +29,13 @@ class Message(NamedTuple):
     arrays: Sequence[Array] = ()
 
 
-class Stream(Protocol):
-    """A source of bytes."""
-
-    def read(self, size: int, /) -> bytes: ...
-    def readline(self) -> bytes: ...
-
-
 def encode(message: Message) -> bytes:
     layouts = [(array.dtype.str, array.shape) for array in message.arrays]
     line = json.dumps([message.kind, message.text, layouts]).encode("ascii") + b"\n"
     return b"".join([line, *(array.tobytes() for array in message.arrays)])
 
 
-def receive(stream: Stream) -> Message | None:
+def receive(stream: IO[bytes]) -> Message | None:
     """The next message, or None at the end of the stream. A garbled or truncated one raises ValueError or TypeError."""
     if not (line := stream.readline()):
         return None
@@ -50,7 +43,7 @@ def receive(stream: Stream) -> Message | None:
     return Message(kind, text, [_read_array(stream, np.dtype(dtype), shape) for dtype, shape in layouts])
 
 
-def _read_array(stream: Stream, dtype: np.dtype[np.generic], shape: list[int]) -> Array:
+def _read_array(stream: IO[bytes], dtype: np.dtype[np.generic], shape: list[int]) -> Array:
     size = dtype.itemsize * int(np.prod(shape, dtype=np.int64))
     return np.frombuffer(stream.read(size), dtype).reshape(shape)
 

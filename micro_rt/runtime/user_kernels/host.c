@@ -218,7 +218,7 @@ static void run(const micro_rt_layer *layer, const buffer *buffers, void *const 
     }
 }
 
-/* Takes standard input and output away from the kernel. What it prints joins standard error. */
+/* Points standard input and output at the log, so that a kernel that reads or prints cannot disturb the messages. */
 static void open_streams(void)
 {
 #ifdef _WIN32
@@ -227,7 +227,7 @@ static void open_streams(void)
 #endif
     request = fdopen(dup(0), "rb");
     reply = fdopen(dup(1), "wb");
-    require(request && reply && dup2(2, 1) >= 0 && close(0) == 0);
+    require(request && reply && dup2(2, 1) >= 0 && dup2(2, 0) >= 0);
     setvbuf(stdout, NULL, _IONBF, 0); /* what the kernel prints must outlive a crash */
 }
 

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from micro_rt.operators.call import Call
 from micro_rt.stimuli.faults import floats, operands, roundings
@@ -23,28 +24,16 @@ class Fault:
     at_ties: bool = False
 
 
+_at_ties = partial(Fault, at_ties=True)
+
 FAULTS = (
-    Fault("single-rounding", "Requantization rounds once, with ties upward.", roundings.single_rounding, at_ties=True),
-    Fault("double-rounding", "Requantization rounds twice, as gemmlowp does.", roundings.double_rounding, at_ties=True),
-    Fault(
-        "ties-upward",
-        "The last shift or division takes ties upward, not away from zero.",
-        roundings.ties_upward,
-        at_ties=True,
-    ),
-    Fault(
-        "ties-to-even",
-        "The last shift or division takes ties to the even neighbour.",
-        roundings.ties_to_even,
-        at_ties=True,
-    ),
+    _at_ties("single-rounding", "Requantization rounds once, with ties upward.", roundings.single_rounding),
+    _at_ties("double-rounding", "Requantization rounds twice, as gemmlowp does.", roundings.double_rounding),
+    _at_ties("ties-upward", "The last shift or division takes ties upward, not away from zero.", roundings.ties_upward),
+    _at_ties("ties-to-even", "The last shift or division takes ties to the even neighbour.", roundings.ties_to_even),
     Fault("truncation", "The last shift or division drops the fraction.", roundings.truncation),
-    Fault(
-        "float32-multiplier", "The multiplier is rounded to float32 first.", roundings.float32_multiplier, at_ties=True
-    ),
-    Fault(
-        "float-requantization", "The sum is scaled in float32 and given to roundf.", roundings.in_float32, at_ties=True
-    ),
+    _at_ties("float32-multiplier", "The multiplier is rounded to float32 first.", roundings.float32_multiplier),
+    _at_ties("float-requantization", "The sum is scaled in float32 and given to roundf.", roundings.in_float32),
     Fault("input-zero-point-dropped", "The input's zero point is not subtracted.", operands.no_input_offset),
     Fault("output-zero-point-dropped", "The output's zero point is not added.", operands.no_output_offset),
     Fault("first-scale-only", "Every channel gets the first channel's multiplier.", operands.first_scale_only),

@@ -17,9 +17,8 @@ Operation = Callable[[Any, Any], Any]
 
 def rescaled_pair(operation: Operation, how: str, sheet: Explanation) -> None:
     """ADD, SUB and SQUARED_DIFFERENCE, which first bring both inputs to one scale."""
-    params: Any = sheet.call.params
     rescaled = []
-    for position, (name, stage) in enumerate((("a", params.input1), ("b", params.input2))):
+    for position, (name, stage) in enumerate((("a", sheet.params.input1), ("b", sheet.params.input2))):
         exact = (_note_input(sheet, position, name) + stage.offset) << stage.left_shift
         formula = f"({name} {signed(stage.offset)}) * 2**{stage.left_shift}"
         widened = sheet.note(f"{name} widened", wrap(exact), formula, Fraction(exact))
@@ -28,36 +27,34 @@ def rescaled_pair(operation: Operation, how: str, sheet: Explanation) -> None:
 
 
 def shifted_pair(operation: Operation, how: str, sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     shifted = []
-    for position, (name, shift) in enumerate((("a", params.input1_right_shift), ("b", params.input2_right_shift))):
+    for position, (name, shift) in enumerate(
+        (("a", sheet.params.input1_right_shift), ("b", sheet.params.input2_right_shift))
+    ):
         code, rule = _note_input(sheet, position, name), f"/ 2**{shift}, ties away from 0"
         result = rounding_divide_by_pot(code, shift)
         shifted.append(sheet.note(f"{name} right shift", result, rule, Fraction(code, 2**shift)))
-    note_clamp(sheet, params.clamp, sheet.note("result", operation(*shifted), f"{how}, both shifted"))
+    note_clamp(sheet, sheet.params.clamp, sheet.note("result", operation(*shifted), f"{how}, both shifted"))
 
 
 def quantized_multiply(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     a, b = _note_input(sheet, 0, "a"), _note_input(sheet, 1, "b")
-    how = f"(a {signed(params.input1_offset)}) * (b {signed(params.input2_offset)})"
-    note_output_stage(sheet, how, (a + params.input1_offset) * (b + params.input2_offset))
+    how = f"(a {signed(sheet.params.input1_offset)}) * (b {signed(sheet.params.input2_offset)})"
+    note_output_stage(sheet, how, (a + sheet.params.input1_offset) * (b + sheet.params.input2_offset))
 
 
 def plain_pair(operation: Operation, how: str, sheet: Explanation) -> None:
     """One operation on floats, or on integers without quantization."""
-    params: Any = sheet.call.params
     a, b = _note_input(sheet, 0, "a"), _note_input(sheet, 1, "b")
     values, arrays = fractions(a, b), (np.full(1, each, sheet.output.dtype) for each in (a, b))
     result = sheet.note("result", operation(*arrays), how, operation(*values) if values else None)
-    if params.clamp:
-        note_clamp(sheet, params.clamp, result)
+    if sheet.params.clamp:
+        note_clamp(sheet, sheet.params.clamp, result)
 
 
 def requantize(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     x = sheet.note("x", sheet.operand(0).flat[sheet.flat_index])
-    note_output_stage(sheet, f"x {signed(params.input_offset)}", x + params.input_offset)
+    note_output_stage(sheet, f"x {signed(sheet.params.input_offset)}", x + sheet.params.input_offset)
 
 
 def quantize(sheet: Explanation) -> None:
@@ -80,10 +77,9 @@ def dequantize(sheet: Explanation) -> None:
 
 
 def _note_conversion(sheet: Explanation) -> tuple[Any, np.float32, int]:
-    params: Any = sheet.call.params
     x = sheet.operand(0)
     scale, zero_point = (
-        np.broadcast_to(each, x.shape).flat[sheet.flat_index] for each in (params.scale, params.zero_point)
+        np.broadcast_to(each, x.shape).flat[sheet.flat_index] for each in (sheet.params.scale, sheet.params.zero_point)
     )
     return sheet.note("x", x.flat[sheet.flat_index]), sheet.note("scale", np.float32(scale)), number(zero_point)
 

@@ -63,6 +63,10 @@ class Explanation:
     lines: list[Line] = field(default_factory=list)
 
     @property
+    def params(self) -> Any:
+        return self.call.params
+
+    @property
     def value(self) -> Any:
         return self.output[(0, *self.index)]
 

@@ -43,13 +43,12 @@ _FLOAT = {
 
 
 def softmax(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     shape, is_float = sheet.output.shape[1:], sheet.output.dtype.kind == "f"
     length = shape[-1] if shape else 1
     row, column = divmod(sheet.flat_index, length)
     x = sheet.operand(0).reshape(-1, length)[row : row + 1]
     stages = {name: values.reshape(-1) for name, values in softmax_stages(sheet.call, x).items()}
-    names = {FixedPointSoftmaxParams: _FIXED_POINT, TableSoftmaxParams: _TABLE}.get(type(params), _FLOAT)
+    names = {FixedPointSoftmaxParams: _FIXED_POINT, TableSoftmaxParams: _TABLE}.get(type(sheet.params), _FLOAT)
     names = {"maximum": ("maximum", "of the row"), **names}
     if is_float:
         names["output"] = ("output", "exponential / total")

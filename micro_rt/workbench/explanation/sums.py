@@ -53,14 +53,13 @@ def _float_products(sheet: Explanation, factors: list[tuple[Any, ...]], bias: np
         sheet.note("bias", bias)
         values = fractions(total, bias)
         total = sheet.note("with bias", total + bias, "sum + bias", values[0] + values[1] if values else None)
-    elif isinstance(sheet.call.params, FloatWeightedParams) and total == 0 and np.signbit(total):
+    elif isinstance(sheet.params, FloatWeightedParams) and total == 0 and np.signbit(total):
         total = sheet.note("with bias", total + np.float32(0), "a missing bias is added as +0")
     if clamp := LayerDescription(sheet.call).clamp:
         note_clamp(sheet, clamp, total)
 
 
 def average_pool(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     total = _note_sum(sheet, _under_window(sheet))
     if sheet.output.dtype.kind == "f":
         average = _note_float_average(sheet, total)
@@ -68,36 +67,35 @@ def average_pool(sheet: Explanation) -> None:
         count = len(sheet.terms)
         how = f"/ {count}, ties away from 0"
         average = sheet.note("average", divide_half_away(wrap(total), count), how, Fraction(total, count))
-    note_clamp(sheet, params.clamp, average)
+    note_clamp(sheet, sheet.params.clamp, average)
 
 
 def max_pool(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     dtype = sheet.output.dtype
     sheet.columns, largest = ("x at", "x", "largest"), number(np.asarray(Clamp.spanning(dtype).low, dtype))
     for flat in _under_window(sheet):
         at, x = _element(sheet, 0, flat)
         largest = max(largest, x)
         sheet.terms.append((at, x, largest))
-    note_clamp(sheet, params.clamp, sheet.note("largest", largest, f"of {_terms(sheet)}"))
+    note_clamp(sheet, sheet.params.clamp, sheet.note("largest", largest, f"of {_terms(sheet)}"))
 
 
 def l2_pool(sheet: Explanation) -> None:
-    params: Any = sheet.call.params
     sheet.columns, total, cpu = ("x at", "x", "sum"), np.float32(0), sheet.call.cpu
     for flat in _under_window(sheet):
         at, x = _element(sheet, 0, flat)
         total = number(cpu.multiply_add(x, x, total))
         sheet.terms.append((at, x, total))
     sheet.note("sum", total, f"of x * x over {_terms(sheet)} in this order, {'' if cpu.contracts else 'not '}fused")
-    note_clamp(sheet, params.clamp, sheet.note("root", cpu.libm.sqrtf(_note_float_average(sheet, total)), "sqrtf"))
+    note_clamp(
+        sheet, sheet.params.clamp, sheet.note("root", cpu.libm.sqrtf(_note_float_average(sheet, total)), "sqrtf")
+    )
 
 
 def quantized_sum(sheet: Explanation) -> None:
     """The multiplier of a MEAN includes the division."""
-    params: Any = sheet.call.params
     total = _note_sum(sheet, _along_axes(sheet))
-    count, offset = len(sheet.terms), params.input_offset
+    count, offset = len(sheet.terms), sheet.params.input_offset
     note_output_stage(sheet, f"sum {signed(offset)} * {count}", total + count * offset)
 
 
@@ -124,14 +122,12 @@ def _note_float_average(sheet: Explanation, total: np.float32) -> Any:
 
 
 def _under_window(sheet: Explanation) -> list[int]:
-    params: Any = sheet.call.params
-    pixels = window_pixels(params.window, positions_of(sheet.operand(0)), sheet.output.shape, (0, *sheet.index))
+    pixels = window_pixels(sheet.params.window, positions_of(sheet.operand(0)), sheet.output.shape, (0, *sheet.index))
     return [pixel[sheet.index[-1]] for _, pixel in pixels]
 
 
 def _along_axes(sheet: Explanation) -> list[int]:
-    params: Any = sheet.call.params
-    return list(reduction_terms(positions_of(sheet.operand(0)), params.axes)[sheet.flat_index])
+    return list(reduction_terms(positions_of(sheet.operand(0)), sheet.params.axes)[sheet.flat_index])
 
 
 def _element(sheet: Explanation, position: int, flat: int) -> tuple[Index, Any]:

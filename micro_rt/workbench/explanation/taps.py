@@ -1,7 +1,7 @@
 """Which elements of its operands a kernel reads for one output, as flat indexes and in the order of its loops."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,35 +22,32 @@ def window_pixels(window: Window, images: Array, shape: Index, index: Index) -> 
 
 
 def convolution_pairs(sheet: Explanation) -> Pairs:
-    params: Any = sheet.call.params
     x = positions_of(sheet.operand(0))
     if (columns := LayerDescription(sheet.call).columns_read) is not None:
         x = x[..., :columns, :]
-    convolution = params.layout.arrange(x, positions_of(sheet.operand(1)), sheet.output.shape)
+    convolution = sheet.params.layout.arrange(x, positions_of(sheet.operand(1)), sheet.output.shape)
     images, filters, shape = convolution
     index = index_in(shape, sheet.flat_index)
     group = index[-1] // (shape[-1] // convolution.groups)
-    for tap, pixel in window_pixels(params.window, images, shape, index):
+    for tap, pixel in window_pixels(sheet.params.window, images, shape, index):
         yield from zip(
             pixel.reshape(convolution.groups, -1)[group], filters[index[-1], tap.row, tap.column], strict=True
         )
 
 
 def transpose_conv_pairs(sheet: Explanation) -> Pairs:
-    params: Any = sheet.call.params
     x, filters = positions_of(sheet.operand(0)), positions_of(sheet.operand(1))
     shape, index = sheet.output.shape, (0, *sheet.index)
-    for tap in reversed(list(params.window.taps(shape, x.shape))):
+    for tap in reversed(list(sheet.params.window.taps(shape, x.shape))):
         if place := _place(tap.input_region, shape, index):
             pixel = tap.of_output(x)[(*index[:-3], *place)]
             yield from zip(pixel, filters[index[-1], tap.row, tap.column], strict=True)
 
 
 def matmul_pairs(sheet: Explanation) -> Pairs:
-    params: Any = sheet.call.params
     a, b = positions_of(sheet.operand(0)[0]), positions_of(sheet.operand(1)[0])
-    rows = a.swapaxes(-1, -2) if params.adjoint_lhs else a
-    columns = b if params.adjoint_rhs else b.swapaxes(-1, -2)
+    rows = a.swapaxes(-1, -2) if sheet.params.adjoint_lhs else a
+    columns = b if sheet.params.adjoint_rhs else b.swapaxes(-1, -2)
     left, right = np.broadcast_arrays(rows[..., :, None, :], columns[..., None, :, :])
     index = index_in(left.shape[:-1], sheet.flat_index)
     return zip(left[index], right[index], strict=True)
