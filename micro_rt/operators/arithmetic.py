@@ -138,7 +138,7 @@ def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -
 
 def configure_min_max(node: Node, *, first_wins: bool = False) -> Call:
     a, b, _ = binary_operands(node)
-    return node.call(plain.maximum if node.name == "MAXIMUM" else plain.minimum, plain.ExtremumParams(first_wins), a, b)
+    return node.call(plain.maximum if node.name == "MAXIMUM" else plain.minimum, plain.MinMaxParams(first_wins), a, b)
 
 
 def configure_floor(node: Node, *, refuses_float_zero: bool = True) -> Call:

@@ -32,6 +32,8 @@ class Machine(Protocol):
 
 
 class Role(Enum):
+    """The way an operand is passed to its kernel: see `shared` and `state`."""
+
     PER_VECTOR = auto()
     SHARED = auto()
     STATE = auto()

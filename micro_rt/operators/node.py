@@ -53,7 +53,7 @@ class Node:
     @property
     def output(self) -> Tensor:
         if not self.outputs:
-            raise UndefinedResultError("it has no output")
+            raise UndefinedResultError("the operator has no output")
         return self.outputs[0]
 
     def optional(self, position: int) -> Tensor | None:
@@ -61,7 +61,7 @@ class Node:
 
     def input(self, position: int = 0) -> Tensor:
         if (tensor := self.optional(position)) is None:
-            raise UndefinedResultError(f"its input {position} is missing")
+            raise UndefinedResultError(f"input {position} is missing")
         return tensor
 
     def all_inputs(self) -> list[Tensor]:
@@ -71,9 +71,9 @@ class Node:
     def constant(self, position: int) -> Array:
         """The values of an input that must be known before the model runs."""
         if (data := self.input(position).data) is None:
-            raise NotModelledError(f"its input {position} is not a constant")
+            raise NotModelledError(f"input {position} is not a constant")
         if data.dtype.kind == "c":
-            raise NotModelledError(f"its input {position} holds complex numbers")
+            raise NotModelledError(f"input {position} holds complex numbers")
         return data
 
     def multiplier(self, real: ArrayLike) -> Multiplier:

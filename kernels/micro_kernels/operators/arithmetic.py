@@ -28,7 +28,7 @@ class ArithmeticParams:
 
 
 @dataclass(frozen=True)
-class ExtremumParams:
+class MinMaxParams:
     """Parameters of MAXIMUM and MINIMUM: which input is returned for +0 against -0, and where one is NaN."""
 
     first_wins: bool
@@ -81,14 +81,14 @@ def floor_mod(params: ArithmeticParams, a: Array, b: Array, output: Array, *, cp
     return params.write(np.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest), output)
 
 
-def maximum(params: ExtremumParams, a: Array, b: Array, output: Array) -> Status:
+def maximum(params: MinMaxParams, a: Array, b: Array, output: Array) -> Status:
     """Scales and zero points are ignored."""
     default, other = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
     output[...] = np.where(other > default, other, default)
     return Status.OK
 
 
-def minimum(params: ExtremumParams, a: Array, b: Array, output: Array) -> Status:
+def minimum(params: MinMaxParams, a: Array, b: Array, output: Array) -> Status:
     """Scales and zero points are ignored."""
     default, other = aligned(output, a, b) if params.first_wins else aligned(output, b, a)
     output[...] = np.where(other < default, other, default)
