@@ -9,7 +9,7 @@ from micro_rt.reports import kernel_data
 from micro_rt.reports.report import Block, Heading, ProgramReport, TargetLine, Text, tensor_summary
 from micro_rt.runtime.records import layer_record, tensor_record
 from micro_rt.workbench.explanation import Explanation, explanation_lines
-from micro_rt.workbench.explanation.sheet import Line, bracketed
+from micro_rt.workbench.explanation.stages import Stage, bracketed
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class ExplainReport(ProgramReport):
     node: Node
     vector: int
     origin: str
-    sheet: Explanation
+    explanation: Explanation
     all_terms: bool
 
     def blocks(self) -> Iterator[Block]:
-        sheet, vector = self.sheet, self.vector
+        explanation, vector = self.explanation, self.vector
         yield TargetLine(self.program.target)
         sequence = f", after the {counted(vector, 'vector')} before it" if vector and self.program.keeps_state else ""
         yield Text(f"Vector: {vector} of {self.origin}{sequence}")
@@ -32,40 +32,41 @@ class ExplainReport(ProgramReport):
             for position, tensor in enumerate(tensors):
                 if tensor is not None:
                     yield Text(f"{kind} {position} {excerpt(tensor.name)}: {tensor_summary(tensor)}", indent=2, hang=2)
-        if not sheet.lines and sheet.call.params is not None:
+        if not explanation.stages and explanation.call.params is not None:
             yield Heading("KernelData")
-            yield from kernel_data.as_text(sheet.call.params, indent=2)
-        yield Heading(f"Element {bracketed(sheet.index)} of output {sheet.position} (flat index {sheet.flat_index})")
-        for text in explanation_lines(sheet, everything=self.all_terms):
+            yield from kernel_data.as_text(explanation.call.params, indent=2)
+        element = f"Element {bracketed(explanation.index)} of output {explanation.position}"
+        yield Heading(f"{element} (flat index {explanation.flat_index})")
+        for text in explanation_lines(explanation, everything=self.all_terms):
             yield Text(text, indent=2 * bool(text), hang=4)
 
     def record(self) -> dict[str, object]:
-        sheet = self.sheet
-        keys = [column.replace(" ", "_") for column in sheet.columns]
-        operands = zip(sheet.call.operands, sheet.inputs, strict=True)
+        explanation = self.explanation
+        keys = [column.replace(" ", "_") for column in explanation.columns]
+        operands = zip(explanation.call.operands, explanation.inputs, strict=True)
         return {
             **super().record(),
             **layer_record(self.node),
             "vector": self.vector,
-            "output": sheet.position,
-            "index": sheet.index,
-            "flat_index": sheet.flat_index,
-            "value": sheet.value,
-            "terms": [dict(zip(keys, term, strict=True)) for term in sheet.terms],
-            "steps": [_line_record(line) for line in sheet.lines],
+            "output": explanation.position,
+            "index": explanation.index,
+            "flat_index": explanation.flat_index,
+            "value": explanation.value,
+            "terms": [dict(zip(keys, term, strict=True)) for term in explanation.terms],
+            "steps": [_stage_record(stage) for stage in explanation.stages],
             "inputs": [
                 {
                     **tensor_record(operand.tensor),
-                    "values": None if sheet.lines else array.reshape(operand.tensor.shape),
+                    "values": None if explanation.stages else array.reshape(operand.tensor.shape),
                 }
                 for operand, array in operands
                 if operand.tensor is not None and array is not None
             ],
-            "kernel_data": kernel_data.as_record(sheet.call.params),
+            "kernel_data": kernel_data.as_record(explanation.call.params),
         }
 
 
-def _line_record(line: Line) -> dict[str, object]:
-    dropped = None if line.dropped is None else float(line.dropped)
-    rounding = {"dropped": dropped, "tie": line.is_tie, "overflow": line.overflows}
-    return {"name": line.name, "value": line.value, "how": line.how, **rounding}
+def _stage_record(stage: Stage) -> dict[str, object]:
+    dropped = None if stage.dropped is None else float(stage.dropped)
+    rounding = {"dropped": dropped, "tie": stage.is_tie, "overflow": stage.overflows}
+    return {"name": stage.name, "value": stage.value, "how": stage.how, **rounding}

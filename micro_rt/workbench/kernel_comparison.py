@@ -26,7 +26,7 @@ from micro_rt.targets.verdict import Finding
 from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
 from micro_rt.workbench.case import LayerCase, fed_positions
 from micro_rt.workbench.explanation import explain, explanation_lines
-from micro_rt.workbench.explanation.sheet import Index
+from micro_rt.workbench.explanation.stages import Index
 from micro_rt.workbench.generation import generate
 from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
 from micro_rt.workbench.shrinking import shrink

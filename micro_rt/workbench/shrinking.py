@@ -17,7 +17,7 @@ from micro_rt.model.graph import Quantization, Tensor
 from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import Target
 from micro_rt.workbench.case import POOLS, LayerCase
-from micro_rt.workbench.explanation.sheet import Index
+from micro_rt.workbench.explanation.stages import Index
 
 _ATTEMPTS = 600
 _AXES = {

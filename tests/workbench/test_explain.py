@@ -1,4 +1,4 @@
-"""``explain``: its steps against arithmetic by hand, and its results against the real runtimes' recordings."""
+"""``explain``: its stages against arithmetic by hand, and its results against the real runtimes' recordings."""
 
 import numpy as np
 import pytest
@@ -28,11 +28,11 @@ def explained(step, *inputs, element=0, target="tflm"):
 
 
 def values(sheet):
-    return {line.name: line.value for line in sheet.lines}
+    return {stage.name: stage.value for stage in sheet.stages}
 
 
-def line_named(sheet, name):
-    return next(line for line in sheet.lines if line.name == name)
+def stage_named(sheet, name):
+    return next(stage for stage in sheet.stages if stage.name == name)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_padded_corner_of_a_convolution():
         **{"sum": 127, "bias": -9, "accumulator": 118, "multiplier": 3 << 29, "shift": -2},
         **{"high multiply": 89, "right shift": 22, "zero point": 132, "clamp": 127},
     }
-    assert line_named(sheet, "clamp").how.endswith("out of range")
+    assert stage_named(sheet, "clamp").how.endswith("out of range")
 
 
 def test_an_accumulator_that_wraps_is_marked():
@@ -83,7 +83,7 @@ def test_add_rescales_both_inputs_and_follows_a_broadcast():
     steps = values(sheet)
     assert (steps["a"], steps["a widened"], steps["a high multiply"]) == (6, 5 << 20, 5 << 19)
     assert (steps["b"], steps["b widened"], steps["b right shift"]) == (8, 8 << 20, 1 << 20)
-    assert (steps["accumulator"], steps["right shift"], line_named(sheet, "right shift").is_tie) == (7 << 19, 4, True)
+    assert (steps["accumulator"], steps["right shift"], stage_named(sheet, "right shift").is_tie) == (7 << 19, 4, True)
 
 
 @pytest.mark.parametrize(
@@ -93,16 +93,16 @@ def test_a_float_sum_says_whether_it_is_fused(target, fused, total):
     """The square of 1 + 2**-12 loses its last term, 2**-24, if it is rounded on its own."""
     near_one, x, y = 1 + 2.0**-12, tensor("float32", (1, 2)), tensor("float32", (1, 1))
     step = layer("FULLY_CONNECTED", [x, constant("float32", [[-1, near_one]])], y)
-    line = line_named(explained(step, [1 + 2.0**-11, near_one], target=target), "sum")
-    assert (line.value, line.dropped) == (total, 2.0**-24 - total)
-    assert f", {fused}:" in line.how
+    stage = stage_named(explained(step, [1 + 2.0**-11, near_one], target=target), "sum")
+    assert (stage.value, stage.dropped) == (total, 2.0**-24 - total)
+    assert f", {fused}:" in stage.how
 
 
 @pytest.mark.parametrize(("addend", "is_tie"), [(2.0**-24, True), (2.0**-25, False), (-(2.0**-25), True)])
 def test_a_float_tie_is_half_the_step_to_the_neighbour(addend, is_tie):
     a, b, y = (tensor("float32", (1,)) for _ in range(3))
-    line = line_named(explained(layer("ADD", [a, b], y), 1, addend), "result")
-    assert (line.value, line.dropped, line.is_tie) == (1, addend, is_tie)
+    stage = stage_named(explained(layer("ADD", [a, b], y), 1, addend), "result")
+    assert (stage.value, stage.dropped, stage.is_tie) == (1, addend, is_tie)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e30, -0.0])
@@ -129,7 +129,7 @@ def test_the_stages_of_a_softmax_of_four_equal_codes():
 
 
 @pytest.mark.parametrize(("target", "lacking"), [("tflm", set()), ("onert-micro@cortex-m4", {"BATCH_MATMUL"})])
-def test_the_last_step_is_what_the_real_runtime_gave(target, lacking):
+def test_the_last_stage_is_what_the_real_runtime_gave(target, lacking):
     retraced, kinds = set(), set()
     for recorded in RECORDINGS.values():
         if recorded.name.rsplit("_", 2)[0].upper() not in RETRACED or not (expected := recorded.arrays(target)):
@@ -142,18 +142,18 @@ def test_the_last_step_is_what_the_real_runtime_gave(target, lacking):
         kinds.add(kind)
         seen = observe(program, node.operator.index, recorded.arrays("input"))
         for flat in (0, node.output.size // 2, node.output.size - 1):
-            last = np.array(explain(seen, flat).lines[-1].value, node.output.dtype)
+            last = np.array(explain(seen, flat).stages[-1].value, node.output.dtype)
             assert_same_bits([last], [np.array(expected[0].flat[flat])])
         retraced.add(node.name)
     assert retraced >= RETRACED - lacking
 
 
-def test_steps_that_miss_the_kernels_result_are_never_shown():
+def test_stages_that_miss_the_kernels_result_are_never_shown():
     x, y = tensor("int8", (1, 1, 2, 1), 1.0), tensor("int8", (1, 1, 1, 1), 1.0)
     window = {"padding": "VALID", "stride_h": 1, "stride_w": 1, "filter_height": 1, "filter_width": 2}
     sheet = explained(layer("AVERAGE_POOL_2D", [x], y, **window), [-1, -2])
     assert sheet.call.kernel is pooling.average_pool
-    assert (sheet.value, line_named(sheet, "average").is_tie) == (-2, True)
+    assert (sheet.value, stage_named(sheet, "average").is_tie) == (-2, True)
     with pytest.raises(RuntimeError, match="end in -2, but the kernel gives -1"):
         explain(Observation(sheet.call, sheet.inputs, [sheet.output + 1]), 0)
 

@@ -18,7 +18,7 @@ from micro_rt.runtime.observation import observe, step_at
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.workbench.explanation import explain
-from micro_rt.workbench.explanation.sheet import Index
+from micro_rt.workbench.explanation.stages import Index
 
 
 @click.command("explain", cls=Command)
@@ -46,9 +46,9 @@ def command(
     node = step_at(program, layer).node
     arrays, origin = _vectors(program, inputs, vector, seed)
     seen = observe(program, node.operator.index, arrays, vector)
-    sheet = explain(seen, element)
+    explanation = explain(seen, element)
     findings = [each for each in seen.findings if each.node.operator is node.operator]
-    return ExplainReport(program, findings, node, vector, origin, sheet, everything)
+    return ExplainReport(program, findings, node, vector, origin, explanation, everything)
 
 
 def _parse_index(text: str) -> int | Index:

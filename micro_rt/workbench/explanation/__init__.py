@@ -28,8 +28,8 @@ from micro_rt.errors import InputError
 from micro_rt.operators.call import Kernel
 from micro_rt.runtime.observation import Observation
 from micro_rt.workbench.explanation import elementwise, sums, taps
-from micro_rt.workbench.explanation.sheet import Explanation, Index, bracketed, index_in
 from micro_rt.workbench.explanation.softmax import softmax
+from micro_rt.workbench.explanation.stages import Explanation, Index, bracketed, index_in
 from micro_rt.workbench.explanation.text import explanation_lines
 
 __all__ = ["Explanation", "explain", "explanation_lines"]
@@ -72,14 +72,14 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
     By default it is the first one that is neither the least nor the greatest, since a clamp hides all roundings.
     """
     position, index = _locate(seen.outputs, _first_unclamped(seen.outputs) if element is None else element)
-    sheet = Explanation(seen.call, seen.inputs, seen.outputs[position], index, position)
+    calc = Explanation(seen.call, seen.inputs, seen.outputs[position], index, position)
     if retrace := _RETRACERS.get(seen.call.kernel):
         with np.errstate(all="ignore"):
-            retrace(sheet)
-    last = sheet.lines[-1].value if sheet.lines else sheet.value
-    if str(last) != str(sheet.value):  # tells -0 from 0, and no NaN from another
-        raise RuntimeError(f"the stages shown end in {last}, but the kernel gives {sheet.value}")
-    return sheet
+            retrace(calc)
+    last = calc.stages[-1].value if calc.stages else calc.value
+    if str(last) != str(calc.value):  # tells -0 from 0, and no NaN from another
+        raise RuntimeError(f"the stages shown end in {last}, but the kernel gives {calc.value}")
+    return calc
 
 
 def _first_unclamped(outputs: Sequence[Array]) -> int:

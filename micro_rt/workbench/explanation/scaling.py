@@ -14,7 +14,7 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import widen, wrap
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_rt.operators.description import LayerDescription
-from micro_rt.workbench.explanation.sheet import Explanation, Number, number
+from micro_rt.workbench.explanation.stages import Explanation, Number, number
 
 Meaning: TypeAlias = tuple[str, Fraction, str]
 """What a stage of a rounding is called, the real factor that it stands for, and how it applies that."""
@@ -65,46 +65,46 @@ class _RecordingStage(OutputStage):
         output[...] = self(accumulators).reshape(output.shape)
 
 
-def note_output_stage(sheet: Explanation, how: str, expected: int) -> None:
+def note_output_stage(calc: Explanation, how: str, expected: int) -> None:
     """From the accumulator on. That is the one which the kernel hands to its output stage, and must be ``expected``."""
-    described = LayerDescription(sheet.call)
+    described = LayerDescription(calc.call)
     stage = described.output_stage
     assert stage is not None
     recorder = _RecordingStage(stage.multiplier, stage.offset, stage.clamp)
-    described.with_output_stage(recorder).execute(sheet.inputs, [np.zeros_like(sheet.output)])
-    accumulator = int(recorder.given[0].flat[sheet.flat_index])
+    described.with_output_stage(recorder).execute(calc.inputs, [np.zeros_like(calc.output)])
+    accumulator = int(recorder.given[0].flat[calc.flat_index])
     if (accumulator - expected) % 2**32:
         raise RuntimeError(f"the terms shown give {expected}, but the kernel's accumulator is {accumulator}")
-    sheet.note("accumulator", accumulator, how, None if accumulator == expected else Fraction(expected))
-    scaled = note_multiplier(sheet, stage.multiplier, accumulator)
-    shifted = sheet.note("zero point", wrap(scaled + stage.offset), signed(stage.offset))
-    note_clamp(sheet, stage.clamp, shifted)
+    calc.note("accumulator", accumulator, how, None if accumulator == expected else Fraction(expected))
+    scaled = note_multiplier(calc, stage.multiplier, accumulator)
+    shifted = calc.note("zero point", wrap(scaled + stage.offset), signed(stage.offset))
+    note_clamp(calc, stage.clamp, shifted)
 
 
-def note_multiplier(sheet: Explanation, multiplier: Multiplier, x: int, prefix: str = "") -> int:
-    """Take ``x`` through the stages of the rounding. Shifts by 0 bits get no line."""
+def note_multiplier(calc: Explanation, multiplier: Multiplier, x: int, prefix: str = "") -> int:
+    """Take ``x`` through the stages of the rounding. Shifts by 0 bits are not shown."""
     whose = ""
     if multiplier.mantissa.size > 1:
-        whose = f" of channel {sheet.index[-1]}"
-        multiplier = multiplier.rearranged(lambda channels: channels[sheet.index[-1]])
-    sheet.note(f"{prefix}multiplier", multiplier.mantissa, f"Q0.31 mantissa{whose}, for {float(multiplier.real):.9g}")
-    sheet.note(f"{prefix}shift", multiplier.exponent, f"left is positive; {multiplier.rounding.name} rounding")
+        whose = f" of channel {calc.index[-1]}"
+        multiplier = multiplier.rearranged(lambda channels: channels[calc.index[-1]])
+    calc.note(f"{prefix}multiplier", multiplier.mantissa, f"Q0.31 mantissa{whose}, for {float(multiplier.real):.9g}")
+    calc.note(f"{prefix}shift", multiplier.exponent, f"left is positive; {multiplier.rounding.name} rounding")
     for stage in multiplier.rounding.stages:
         name, factor, how = _MEANINGS[stage](multiplier)
         result = int(stage(widen(x), multiplier))
         if factor != 1 or result != x:
-            sheet.note(prefix + name, result, how, x * factor)
+            calc.note(prefix + name, result, how, x * factor)
         x = result
     return x
 
 
-def note_clamp(sheet: Explanation, clamp: Clamp, x: Number) -> None:
+def note_clamp(calc: Explanation, clamp: Clamp, x: Number) -> None:
     result = number(clamp(np.asarray(x)))
     low, high = (
-        sheet.output.dtype.type(each) if isinstance(x, np.floating) else each for each in (clamp.low, clamp.high)
+        calc.output.dtype.type(each) if isinstance(x, np.floating) else each for each in (clamp.low, clamp.high)
     )
     acts = "; out of range" if result != x and not np.isnan(result) else ""
-    sheet.note("clamp", result, f"to [{low!s}, {high!s}]{acts}")
+    calc.note("clamp", result, f"to [{low!s}, {high!s}]{acts}")
 
 
 def signed(offset: int) -> str:

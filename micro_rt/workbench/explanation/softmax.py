@@ -1,4 +1,4 @@
-"""The stages of a softmax: those of the whole row as terms, and those of one element as lines."""
+"""The stages of a softmax: those of the whole row as terms, and those of one element one by one."""
 
 from fractions import Fraction
 from typing import Any
@@ -9,7 +9,7 @@ from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams
 from micro_kernels.operators.table_softmax import TableSoftmaxParams
 from micro_kernels.primitives.fixed_point import round_half_away
 from micro_rt.operators.softmax import softmax_stages
-from micro_rt.workbench.explanation.sheet import Explanation, fractions, index_in, number
+from micro_rt.workbench.explanation.stages import Explanation, fractions, index_in, number
 
 _FIXED_POINT = {
     "distances": ("distance", "maximum - x"),
@@ -42,40 +42,40 @@ _FLOAT = {
 }
 
 
-def softmax(sheet: Explanation) -> None:
-    shape, is_float = sheet.output.shape[1:], sheet.output.dtype.kind == "f"
+def softmax(calc: Explanation) -> None:
+    shape, is_float = calc.output.shape[1:], calc.output.dtype.kind == "f"
     length = shape[-1] if shape else 1
-    row, column = divmod(sheet.flat_index, length)
-    x = sheet.operand(0).reshape(-1, length)[row : row + 1]
-    stages = {name: values.reshape(-1) for name, values in softmax_stages(sheet.call, x).items()}
-    names = {FixedPointSoftmaxParams: _FIXED_POINT, TableSoftmaxParams: _TABLE}.get(type(sheet.params), _FLOAT)
+    row, column = divmod(calc.flat_index, length)
+    x = calc.operand(0).reshape(-1, length)[row : row + 1]
+    stages = {name: values.reshape(-1) for name, values in softmax_stages(calc.call, x).items()}
+    names = {FixedPointSoftmaxParams: _FIXED_POINT, TableSoftmaxParams: _TABLE}.get(type(calc.params), _FLOAT)
     names = {"maximum": ("maximum", "of the row"), **names}
     if is_float:
         names["output"] = ("output", "exponential / total")
 
-    sheet.columns = ("x at", "x", "exponent", "exponential", "output")
+    calc.columns = ("x at", "x", "exponent", "exponential", "output")
     cells = zip(x[0], stages["exponents"], stages["exponentials"], stages["output"], strict=True)
-    sheet.terms = [(index_in(shape, row * length + at), *map(number, each)) for at, each in enumerate(cells)]
+    calc.terms = [(index_in(shape, row * length + at), *map(number, each)) for at, each in enumerate(cells)]
 
     own = {name: number(values[column % len(values)]) for name, values in stages.items()}
-    sheet.note("x", x[0, column])
+    calc.note("x", x[0, column])
     for stage, value in own.items():
         name, how = names[stage]
-        sheet.note(name, value, how, _exact(sheet, stage, own))
+        calc.note(name, value, how, _exact(calc, stage, own))
         if stage == "unrounded" and (exact := fractions(value)):
-            sheet.note("round", int(round_half_away(value)), "ties away from 0", exact[0])
+            calc.note("round", int(round_half_away(value)), "ties away from 0", exact[0])
 
 
-def _exact(sheet: Explanation, stage: str, own: dict[str, Any]) -> Fraction | None:
+def _exact(calc: Explanation, stage: str, own: dict[str, Any]) -> Fraction | None:
     """What a stage rounds, where that is one operation on the stages before it. A clamped output has none."""
     exact = None
     if stage == "products":
         return Fraction(own["exponentials"] * own["reciprocal"], 2**31)
-    if stage == "probabilities" or (stage == "output" and sheet.output.dtype.kind == "f"):
+    if stage == "probabilities" or (stage == "output" and calc.output.dtype.kind == "f"):
         values = fractions(own["exponentials"], own["total"])
         return values[0] / values[1] if values and values[1] else None
     if stage == "output" and "products" in own:
-        exact = Fraction(own["products"], 2 ** own["right_shift"]) + np.iinfo(sheet.output.dtype).min
+        exact = Fraction(own["products"], 2 ** own["right_shift"]) + np.iinfo(calc.output.dtype).min
     elif stage == "output" and "reciprocal" in own:
         exact = Fraction(own["exponentials"] * own["reciprocal"], 2 ** own["right_shift"])
     return exact if exact is not None and abs(exact - own["output"]) <= Fraction(1, 2) else None

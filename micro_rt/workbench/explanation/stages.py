@@ -16,7 +16,7 @@ Number: TypeAlias = int | float | np.generic
 
 
 @dataclass(frozen=True)
-class Line:
+class Stage:
     """One stage of the computation. If it rounds, ``exact`` is its value before rounding."""
 
     name: str
@@ -50,7 +50,7 @@ class Explanation:
     """A record of how ``call`` computes the element ``index`` of its output ``position``.
 
     ``inputs`` are the kernel's arrays, and ``output`` is what it made of them, for one vector. Each of ``terms`` has a
-    cell for each of ``columns``. Without ``lines``, the stages of this kernel are not known.
+    cell for each of ``columns``. Without ``stages``, the stages of this kernel are not known.
     """
 
     call: Call
@@ -60,7 +60,7 @@ class Explanation:
     position: int = 0
     columns: tuple[str, ...] = ()
     terms: list[tuple[Number | Index, ...]] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
 
     @property
     def params(self) -> Any:
@@ -80,9 +80,9 @@ class Explanation:
         return array
 
     def note(self, name: str, value: Any, how: str = "", exact: Fraction | None = None) -> Any:
-        """Add a line, and return its value as `number` gives it."""
+        """Add a stage, and return its value as `number` gives it."""
         value = number(value)
-        self.lines.append(Line(name, value, how, exact if math.isfinite(value) else None))
+        self.stages.append(Stage(name, value, how, exact if math.isfinite(value) else None))
         return value
 
 
