@@ -14,7 +14,13 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
 from micro_rt.targets.checks import input_rank, input_type, when
-from micro_rt.targets.desktop.movers import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
+from micro_rt.targets.desktop.movement_entries import (
+    ALL_TYPES,
+    INDEX_TYPES,
+    KEEPS_QUANTIZATION,
+    has_one_axis,
+    movement_entry,
+)
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.gathering import table_matches_output
@@ -160,10 +166,7 @@ LITERT = {
     "SLICE": _slice(refusal=_slice_in_bounds),
     "STRIDED_SLICE": _strided_slice(),
     "DYNAMIC_UPDATE_SLICE": movement_entry(
-        slicing.configure_dynamic_update_slice,
-        ALL_TYPES,
-        input_type(2, INDEX_TYPES),
-        update_fits,
+        slicing.configure_dynamic_update_slice, ALL_TYPES, input_type(2, INDEX_TYPES), update_fits
     ),
     "REVERSE_V2": movement_entry(
         slicing.configure_reverse,

@@ -24,7 +24,7 @@ def ranks_within_limit(node: Node) -> None:
         undefined_unless(each is None or each.rank <= MAX_RANK, f"{each} exceeds the maximum rank {MAX_RANK}")
 
 
-def operand_counts_within_limit(node: Node) -> None:
+def operand_limits(node: Node) -> None:
     refused_unless(
         len(node.inputs) <= MAX_INPUTS and len(node.outputs) <= MAX_OUTPUTS,
         f"the limit is {MAX_INPUTS} inputs and {MAX_OUTPUTS} outputs, got {len(node.inputs)} and {len(node.outputs)}",
@@ -33,7 +33,7 @@ def operand_counts_within_limit(node: Node) -> None:
 
 
 def tensors_can_be_allocated(node: Node) -> None:
-    operand_counts_within_limit(node)
+    operand_limits(node)
     for each in (*node.inputs, *node.outputs):
         if each is not None and not each.is_constant:
             undefined_unless(each.type in _ALLOCATABLE_TYPES, f"the size of {each.type} is unknown to the allocator")

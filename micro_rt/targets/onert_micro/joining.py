@@ -20,7 +20,7 @@ from micro_rt.targets.checks import (
     when,
 )
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import needs_options, operand_counts_within_limit
+from micro_rt.targets.onert_micro.common import needs_options, operand_limits
 from micro_rt.targets.onert_micro.scalars import has_one_element
 from micro_rt.targets.table import Support
 
@@ -50,15 +50,14 @@ def _unpack_shapes_match(node: Node) -> None:
     """A negative axis is not resolved. So axis i is compared with the output's axis i - 1, and axis 0 with its rank."""
     x, y, axis = node.input(), node.output, node.options["axis"]
     has_options()(node)
-    refused_unless(
-        node.options["num"] == len(node.outputs), f"option num must be {len(node.outputs)}, the output count"
-    )
+    refused_unless(node.options["num"] == len(node.outputs), f"option num must be {len(node.outputs)}")
     shape, piece = x.shape or (1,), y.shape or (1,)
     refused_unless(all((each.shape or (1,)) == piece for each in node.outputs), "the outputs differ in shape")
     if axis < 0:
         refused_unless(
             shape == (len(piece), *piece)[: len(shape)],
-            f"the check mishandles the negative axis {axis}; use a non-negative one [onert-unpack-axis]",
+            f"the check mishandles the negative axis {axis}; use a non-negative one "
+            f"[{_NEGATIVE_UNPACK_AXIS.id}] ({_NEGATIVE_UNPACK_AXIS.name})",
         )
     else:
         rest = (*shape[:axis], *shape[axis + 1 :])
@@ -103,7 +102,7 @@ _NEGATIVE_UNPACK_AXIS = Hazard(
     id="onert-unpack-axis",
     name="unpack-negative-axis-fails-check",
     condition="UNPACK has a negative axis.",
-    effect="The import check reads before the start of a shape, and usually fails. If it passes, the values are right.",
+    effect="The import check reads before a shape's start, and usually fails. If the model runs, the values are right.",
     advice="Use a non-negative axis.",
     applies=lambda node: node.options["axis"] < 0,
     example=_negative_unpack_example,
@@ -136,7 +135,7 @@ OPERATORS = {
         joining.configure_join,
         _JOINED,
         checks=(
-            operand_counts_within_limit,
+            operand_limits,
             needs_options,
             activation_in("NONE", status=Status.UNKNOWN_ERROR),
             _has_join_axis,
@@ -147,19 +146,19 @@ OPERATORS = {
     "PACK": Support(
         joining.configure_join,
         _JOINED,
-        checks=(operand_counts_within_limit, same_type, needs_options, _has_join_axis, inputs_have_same_type),
+        checks=(operand_limits, same_type, needs_options, _has_join_axis, inputs_have_same_type),
     ),
     "UNPACK": Support(
         joining.configure_unpack,
         "float32 int8",
-        checks=(operand_counts_within_limit, same_type, _outputs_have_same_type, _unpack_shapes_match),
+        checks=(operand_limits, same_type, _outputs_have_same_type, _unpack_shapes_match),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_UNPACK_AXIS,),
     ),
     "SPLIT": Support(
         joining.configure_split,
         "float32",
-        checks=(operand_counts_within_limit, partial(same_type, position=1), _has_split_axis),
+        checks=(operand_limits, partial(same_type, position=1), _has_split_axis),
         main_input=1,
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_NEGATIVE_SPLIT_AXIS,),
@@ -167,13 +166,7 @@ OPERATORS = {
     "SPLIT_V": Support(
         joining.configure_split,
         "float32",
-        checks=(
-            operand_counts_within_limit,
-            same_type,
-            _outputs_have_same_type,
-            input_type(1, "int32"),
-            _has_split_axis,
-        ),
+        checks=(operand_limits, same_type, _outputs_have_same_type, input_type(1, "int32"), _has_split_axis),
         other_types=Status.UNSUPPORTED_ACTIVATION,
         hazards=(_UNEVEN_SPLIT, _NEGATIVE_SPLIT_AXIS),
     ),

@@ -28,7 +28,8 @@ def _has_constant_shape(node: Node) -> bool:
 def _new_shape_is_known(node: Node) -> None:
     if not _has_constant_shape(node):
         x, y = node.input(), node.output
-        refused_unless(y.size == 1 and x.size != 1, "the new shape must be a constant second input [Q20-reshape]")
+        hazard = f"[{_SHAPE_NOT_CONSTANT.id}] ({_SHAPE_NOT_CONSTANT.name})"
+        refused_unless(y.size == 1 and x.size != 1, f"the new shape must be a constant second input {hazard}")
         raise NotModelledError(f"the output {y} denotes a dynamic shape; convert the model with fixed shapes")
     same_size(node)
 

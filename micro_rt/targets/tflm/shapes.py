@@ -37,12 +37,12 @@ def _rank_at_most_6(node: Node) -> None:
     undefined_unless(node.output.rank <= 6, f"{node.output} exceeds the maximum rank 6")
 
 
-def _expanded_shape_matches(node: Node) -> None:
+def _has_expanded_shape(node: Node) -> None:
     shape = shapes.expanded_shape(node)
     refused_unless(node.output.shape == shape, f"the output must have shape {list(shape)}, not {node.output}")
 
 
-def _shape_input_matches_output(position: int, types: str) -> tuple[Check, ...]:
+def _shape_given_by_input(position: int, types: str) -> tuple[Check, ...]:
     def check(node: Node) -> None:
         shape = node.constant(position).tolist()
         refused_unless(list(node.output.shape) == shape, f"the output must have shape {shape}, not {node.output}")
@@ -74,7 +74,7 @@ OPERATORS = {
             input_rank(1, 0, 1),
             input_type(1, "int32"),
             _rank_at_most_6,
-            _expanded_shape_matches,
+            _has_expanded_shape,
         ),
     ),
     "SHAPE": Support(shapes.configure_shape, ANY_TYPE, checks=(arity(1),), run_checks=(output_type("int32"),)),
@@ -94,16 +94,12 @@ OPERATORS = {
     "BROADCAST_TO": Support(
         shapes.configure_broadcast_to,
         ANY_TYPE,
-        checks=(arity(2), same_type, *_shape_input_matches_output(1, "int32 int64"), _broadcasts),
+        checks=(arity(2), same_type, *_shape_given_by_input(1, "int32 int64"), _broadcasts),
     ),
     "FILL": Support(
         shapes.configure_fill,
         "float32 int8 int32",
-        checks=(
-            input_rank(1, 0),
-            partial(same_type, position=1),
-            *_shape_input_matches_output(0, "int8 int16 int32 int64"),
-        ),
+        checks=(input_rank(1, 0), partial(same_type, position=1), *_shape_given_by_input(0, "int8 int16 int32 int64")),
         main_input=1,
     ),
     "ZEROS_LIKE": Support(
