@@ -12,6 +12,7 @@ from micro_rt.bundles.layers import places_of
 from micro_rt.errors import InputError, MicroRtError, ModelError
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
+from micro_rt.runtime.cost import KERNEL_CALL
 from micro_rt.runtime.machine import Machine, State, Values, run_layer, try_vector
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
@@ -74,8 +75,8 @@ class _Round:
 def default_budget(programs: Sequence[Program]) -> int:
     """The number of vectors that a fixed amount of work pays for."""
     work = max(program.cost.operations for program in programs)
-    if _keep_state(programs):  # each vector is a batch
-        work += _OPERATIONS_PER_UNIT * programs[0].cost.fixed
+    if _keep_state(programs):  # each vector calls each kernel
+        work += _OPERATIONS_PER_UNIT * KERNEL_CALL * len(programs[0].all_steps)
     return max(_FEWEST_VECTORS, min(_MOST_VECTORS, _BUDGET // max(1, work)))
 
 

@@ -12,11 +12,12 @@ from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Role
 from micro_rt.targets.verdict import Step
 
+KERNEL_CALL = 120_000
 GENERATED_OPERATION = 0.025
 """The price of one of `Cost.operations` in generated code."""
 
-_CALL, _WRITE, _READ = 120_000, 22, 2
-"""The prices of calling a kernel, and of each element that it writes and reads."""
+_WRITE, _READ = 22, 2
+"""The prices of each element that a kernel writes and reads."""
 _ELEMENT_CHARGE = 16
 _LIBM_CHARGES = {
     **dict.fromkeys(("ELU", "EXP", "LOG", "LOGISTIC", "LOG_SOFTMAX", "RSQRT", "SOFTMAX", "TANH"), 64),
@@ -70,7 +71,7 @@ def cost_of(step: Step) -> Cost:
     written = sum(tensor.size for tensor in call.outputs)
     touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), step.node.name)
     return Cost(
-        fixed=_CALL + prices.one_pass * call.passes + prices.weight * weights,
+        fixed=KERNEL_CALL + prices.one_pass * call.passes + prices.weight * weights,
         per_vector=_WRITE * max(1, written) + _READ * read + int(prices.multiply_add * call.work),
         charge=touching + prices.multiply_add_charge * call.work + prices.pass_charge * call.passes,
         operations=max(call.work, read + written),
