@@ -14,7 +14,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_array, number_value
-from micro_rt.files.text import excerpt
+from micro_rt.files.text import decode_text, excerpt
 
 _LEXEME = re.compile(
     r"""(?P<comment>/\*.*?(?:\*/|\Z)|//[^\n]*)
@@ -131,6 +131,11 @@ class CArray:
         return literal
 
 
+def decode_source(data: bytes) -> str:
+    """C source as text. A byte that is not UTF-8 is data in a string, so it becomes the C escape for that byte."""
+    return decode_text(data, errors="backslashreplace")
+
+
 def find_arrays(source: str) -> list[CArray]:
     """Every array that ``source`` defines with an initialiser, in order, outside comments and ``#if 0``."""
     code, constants = _without_directives(_LEXEME.sub(_simplify_lexeme, source))
@@ -156,7 +161,7 @@ def find_arrays(source: str) -> list[CArray]:
 
 
 def unescape(string: str) -> bytes:
-    """The bytes of a string literal, given without its quotes. They are the file's own bytes, or UTF-8 for UTF-16."""
+    """The bytes of a string literal, given without its quotes."""
 
     def byte(escape: re.Match[bytes]) -> bytes:
         octal, hexadecimal, universal, other = escape.groups()
@@ -166,7 +171,7 @@ def unescape(string: str) -> bytes:
             return b"" if other == b"\n" else bytes([_NAMED_ESCAPES.get(other[0], other[0])])
         return bytes([int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)])
 
-    return _ESCAPE.sub(byte, string.encode(errors="surrogateescape"))
+    return _ESCAPE.sub(byte, string.encode())
 
 
 def _simplify_lexeme(lexeme: re.Match[str]) -> str:

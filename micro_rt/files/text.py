@@ -1,33 +1,15 @@
 """Bytes to text, and the wording of messages."""
 
-import codecs
 import io
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import webencodings
 
-BAD_BYTES = r"\udc80-\udcff\ufffd"
-"""The characters that stand for undecodable bytes, for use in a character class."""
 
-
-def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
-    """Python's ``surrogateescape``, except that it does not give up on UTF-16 that is cut short or damaged."""
-    assert isinstance(error, UnicodeDecodeError)
-    if error.encoding != "utf-8":
-        return "\ufffd", error.end
-    return error.object[error.start :].decode("utf-8", "surrogateescape"), len(error.object)
-
-
-codecs.register_error(__name__, _keep_bytes)
-
-
-def decode_text(data: bytes) -> str:
-    """UTF-8, or what a byte-order mark says, with ``\\n`` for every line end.
-
-    A byte that is not UTF-8 is kept as a surrogate escape, since in a C string it is data.
-    """
-    text, _ = webencodings.decode(data, "utf-8", errors=__name__)
+def decode_text(data: bytes, errors: str = "replace") -> str:
+    """UTF-8, or what a byte-order mark says, with ``\\n`` for every line end."""
+    text, _ = webencodings.decode(data, "utf-8", errors)
     return io.StringIO(text, newline=None).read()
 
 

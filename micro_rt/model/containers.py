@@ -3,9 +3,9 @@
 import re
 
 from micro_rt.errors import InputError, ModelError
-from micro_rt.files.c_source import CArray, find_arrays
+from micro_rt.files.c_source import CArray, decode_source, find_arrays
 from micro_rt.files.signatures import FileType, refusal
-from micro_rt.files.text import decode_text, listed
+from micro_rt.files.text import listed
 
 _CONVERT = "; convert it to .tflite first"
 _UNPACK = "; unpack it and give the model inside"
@@ -33,7 +33,7 @@ def model_bytes(data: bytes, name: str) -> bytes:
         raise ModelError(f"{name} is empty")
     if other := refusal(data, _ADVICE):
         raise ModelError(f"{name} is {other}")
-    text = decode_text(data)
+    text = decode_source(data)
     arrays = find_arrays(text) or find_arrays(f"char elements[] = {{{text}}}" if _BARE_ELEMENTS.match(text) else "")
     models = [array for array in arrays if _holds_model(array)]
     if len(models) > 1:

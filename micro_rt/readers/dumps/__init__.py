@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
+from micro_rt.files.c_source import decode_source
 from micro_rt.files.reading import read_file
 from micro_rt.files.signatures import FileType, refusal
 from micro_rt.files.text import decode_text, excerpt
@@ -145,7 +146,7 @@ def _text_records(data: bytes, request: Request) -> list[Record]:
     if records := hex_file_records(lines):
         return records
     records = expression_records(lines, request) + memory_records(lines, request)
-    if arrays := c_array_records(lines, request):
+    if arrays := c_array_records(printed_lines(data, decode_source), request):
         return records + arrays
     from_logs = log_records([_PROMPT.sub("", line) for line in lines], request)
     if any(_can_be_the_tensor(record, request) for record in records):

@@ -1,8 +1,9 @@
 """Remove what terminals, serial monitors and loggers add to the lines that firmware prints."""
 
 import re
+from collections.abc import Callable
 
-from micro_rt.files.text import BAD_BYTES, decode_text
+from micro_rt.files.text import decode_text
 
 _NOISE = re.compile(
     r"""(?:\x1b|\u241b|\^\[|\\033|\\x1b)\[[0-9;?]{0,20}[A-Za-z]
@@ -11,8 +12,7 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _PREFIX = re.compile(
-    rf"(?:[ \t{BAD_BYTES}]*+"
-    r"""(?:
+    r"""(?:[ \t\ufffd]*+(?:
         [\[(]?\ ?(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ T_]|[A-Z][a-z]{2}\ (?:[A-Z][a-z]{2}\ )?[ \d]?\d\ )?
           \d{1,2}:\d\d:\d\d(?![:-][0-9a-fA-F]{2}\b)(?:[.:]\d{1,9}(?:,\d{3}(?=\]))?|,\d{3}(?=[\] ]))?
           (?:Z|[-+]\d\d:\d\d|\ [AP]M)?(?:\ \d{4}(?=\]))?[\])]?(?:\ ?-?>|\ -\ |\ \|\ |:)?     # clock time
@@ -25,9 +25,9 @@ _PREFIX = re.compile(
 )
 
 
-def printed_lines(data: bytes) -> list[str]:
+def printed_lines(data: bytes, decode: Callable[[bytes], str] = decode_text) -> list[str]:
     """The lines of a capture without colours, pager prompts, time stamps and log levels."""
-    lines = _NOISE.sub("", decode_text(data.replace(b"\r\r\n", b"\n"))).replace("\u2212", "-").split("\n")
+    lines = _NOISE.sub("", decode(data.replace(b"\r\r\n", b"\n"))).replace("\u2212", "-").split("\n")
     return [line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line for line in lines]
 
 

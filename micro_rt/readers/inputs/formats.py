@@ -13,10 +13,10 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
-from micro_rt.files.c_source import CArray, find_arrays
+from micro_rt.files.c_source import CArray, decode_source, find_arrays
 from micro_rt.files.numbers import number_array
 from micro_rt.files.signatures import FileType, refusal
-from micro_rt.files.text import BAD_BYTES, decode_text, excerpt
+from micro_rt.files.text import decode_text, excerpt
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import unpack
 from micro_rt.readers.inputs.media import read_image, read_wav
@@ -62,8 +62,7 @@ def members_of(data: bytes, file: str) -> list[Member]:
 
 def _is_text(data: bytes) -> bool:
     text = decode_text(data[:4096])
-    bad = len(re.findall(f"[{BAD_BYTES}]", text))
-    return not _CONTROL.search(text) and bool(re.search("[0-9]", text)) and 10 * bad < len(text)
+    return not _CONTROL.search(text) and bool(re.search("[0-9]", text)) and 10 * text.count("\ufffd") < len(text)
 
 
 def _text_members(data: bytes, file: str, suffix: str) -> list[Member]:
@@ -73,7 +72,7 @@ def _text_members(data: bytes, file: str, suffix: str) -> list[Member]:
     if re.match(r"\s*\[", text):
         with contextlib.suppress(InputError):  # what NumPy prints is a table in brackets
             return _json_members(text, file)
-    if _C_INITIALISER.search(text) and (arrays := find_arrays(text)):
+    if _C_INITIALISER.search(text) and (arrays := find_arrays(decode_source(data))):
         return [Member(file, array.name, partial(_c_array, array)) for array in arrays]
     return [Member(file, None, partial(read_table, text))]
 
