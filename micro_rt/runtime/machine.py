@@ -41,6 +41,10 @@ class Machine:
     A machine that is ``searching`` for vectors with a result waits for only one endless loop in full.
     """
 
+    _rows: Ints
+    """The vectors that are running, as rows of ``_spent``."""
+    _spent: Ints
+
     def __init__(
         self,
         program: Program,
@@ -151,8 +155,7 @@ class Machine:
     def start(self, count: int) -> None:
         """Begin to count the operators and the work that control flow spends on each of ``count`` vectors."""
         self._spent = np.zeros((count, 2), np.int64)
-        self._rows: Ints = np.arange(count)
-        """The vectors that are running, as rows of ``_spent``."""
+        self._rows = np.arange(count)
 
     def _limit_exceeded(self, subgraph: int, operators: int, work: int) -> str:
         limit, amount = (limits.LOOP_STEPS, operators) if operators > self._most_operators else (limits.WORK, work)
