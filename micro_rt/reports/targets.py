@@ -22,13 +22,10 @@ class TargetsReport(Report):
         yield Heading("Runtimes")
         yield Table(["", ""], [(each.name, each.upstream) for each in runtimes])
         yield Heading("CPUs")
-        yield Table(
-            ["", "multiply-add", "libm", "casts"],
-            [
-                (name, "fused" if cpu.contracts else "apart", cpu.libm.name, cpu.casts.value)
-                for name, cpu in CPUS.items()
-            ],
-        )
+        cpus = [
+            (name, "fused" if cpu.contracts else "apart", cpu.libm.name, cpu.casts.value) for name, cpu in CPUS.items()
+        ]
+        yield Table(["", "multiply-add", "libm", "casts"], cpus)
         yield Heading("Options")
         yield Table(["", ""], [(option.name, _describe(option, names)) for option, names in _offers(runtimes)])
         yield Heading("Verified against recordings, or derived from source")

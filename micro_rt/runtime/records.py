@@ -16,7 +16,7 @@ from micro_rt.targets.verdict import Finding
 
 
 def target_record(target: Target) -> dict[str, Any]:
-    return {"target": target.name, "upstream": target.upstream, "verified": target.verified}
+    return {"target": target.name, "upstream": target.runtime.upstream, "verified": target.verified}
 
 
 def tensor_record(tensor: Tensor) -> dict[str, Any]:

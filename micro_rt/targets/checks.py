@@ -4,7 +4,8 @@ from micro_kernels.status import Status
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.weighted import channel_count
 from micro_rt.targets.table import Check
 
 
@@ -117,3 +118,16 @@ def require_same_quantization(*tensors: Tensor) -> None:
     first, *others = ((each.scale, each.zero_point) for each in tensors)
     for other in others:
         refused_unless(other == first, "scales or zero points differ: ({!s}, {}), ({!s}, {})".format(*first, *other))
+
+
+def bias_size_matches(node: Node, position: int = 2) -> None:
+    bias, channels = node.optional(position), channel_count(node)
+    refused_unless(bias is None or bias.size == channels, f"the bias must have {channels} elements, not {bias}")
+
+
+def depth_multiplier_matches(node: Node) -> None:
+    """The kernel uses the option, and does not derive it from the shapes."""
+    x, y, multiplier = node.input(), node.output, node.options["depth_multiplier"]
+    undefined_unless(
+        x.shape[-1] * multiplier == y.shape[-1], f"a depth multiplier of {multiplier} cannot turn {x} into {y}"
+    )

@@ -39,10 +39,6 @@ class Target:
         return "".join(self.parts)
 
     @property
-    def upstream(self) -> str:
-        return self.runtime.upstream
-
-    @property
     def verified(self) -> bool:
         return self.name in self.runtime.verified
 

@@ -1,6 +1,6 @@
 """The build switches that several runtimes offer, and what such switches are made of."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,23 +15,25 @@ NO_FMA = Option(
     fits=lambda cpu: cpu.contracts,
 )
 
-_PRECISION_SETTINGS = {
+_SCALE_KEYS = {
     **dict.fromkeys(("FULLY_CONNECTED", "BATCH_MATMUL", "UNIDIRECTIONAL_SEQUENCE_LSTM"), "per_tensor_product"),
     **dict.fromkeys(("SUB", "DIV", "ABS", "RSQRT", "RELU", "LEAKY_RELU", "HARD_SWISH"), "precision"),
 }
 """The operators whose scale arithmetic TFLM moved from float32 to float64, and the setting that selects it."""
 
 
-def single_rounding(operators: Collection[str]) -> Option:
-    """The option under which these operators round once."""
+def single_rounding(reaches: Callable[[str], bool] = lambda operator: True) -> Option:
+    """The option under which the operators that it reaches round once."""
 
     def change(runtime: Runtime) -> Runtime:
-        changed = {name: replace(runtime.operators[name], rounding=SINGLE_ROUNDING) for name in operators}
-        return replace(runtime, operators={**runtime.operators, **changed})
+        entries = runtime.operators
+        changed = {name: replace(entries[name], rounding=SINGLE_ROUNDING) for name in entries if reaches(name)}
+        return replace(runtime, operators={**entries, **changed})
 
     return Option("single-rounding", "TFLITE_SINGLE_ROUNDING on tflm, CMSIS_NN_USE_SINGLE_ROUNDING on cmsis-nn", change)
 
 
 def with_scales_in(precision: type[np.floating], runtime: Runtime) -> Runtime:
-    changed = {name: runtime.operators[name].tuned(**{key: precision}) for name, key in _PRECISION_SETTINGS.items()}
-    return replace(runtime, operators={**runtime.operators, **changed})
+    entries = runtime.operators
+    changed = {name: entries[name].tuned(**{key: precision}) for name, key in _SCALE_KEYS.items() if name in entries}
+    return replace(runtime, operators={**entries, **changed})

@@ -14,6 +14,7 @@ import pytest
 import micro_rt
 from micro_kernels import CPUS
 from micro_kernels.primitives import cpu as cpu_module
+from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
@@ -110,6 +111,12 @@ def test_a_new_runtime_runs_and_has_options_and_glue(declare_runtime, tmp_path):
     cli("golden", saved(model, tmp_path), "--target", "slim+full", "--count", 2, "--glue", "-o", tmp_path / "golden")
     assert "AddAbs" in (tmp_path / "golden" / "golden_glue.cc").read_text()
     assert "slim 1.0" in (tmp_path / "golden" / "golden.h").read_text()
+
+
+def test_inherited_options_follow_the_table_of_the_new_runtime(declare_runtime):
+    declare_runtime(replace(TFLM, name="other", operators={"VendorAdd": TFLM.operators["ADD"]}))
+    entries = parse_target("other+float32-scales+single-rounding").runtime.operators
+    assert {name: entry.rounding for name, entry in entries.items()} == {"VendorAdd": SINGLE_ROUNDING}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 A family's module has up to three tables. ``LIBRARY`` holds the operators that CMSIS-NN replaces, and ``HELIUM`` those
 among them that differ again with the M-profile vector extension. ``REFERENCE`` holds reference kernels that differ
-because this TFLM is two months older, or because its assertions are on.
+because this TFLM is two months older, or because its assertions are on. All scale arithmetic starts in float32.
 """
 
 from dataclasses import replace  # noqa: I001
@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from micro_rt.targets.cmsis_nn import (
-    arithmetic, batch_matmul, conversions, movement, recurrent, scratch, softmax, svdf, transpose_conv, unary, weighted,
+    arithmetic, batch_matmul, conversions, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
 )  # fmt: skip
 from micro_rt.targets.declaration import Option
 from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
 from micro_rt.targets.tflm import TFLM
 
-_REFERENCE = {**arithmetic.REFERENCE, **conversions.REFERENCE, **movement.REFERENCE, **unary.REFERENCE}
+_REFERENCE = {**arithmetic.REFERENCE, **conversions.REFERENCE, **movement.REFERENCE}
 _LIBRARY = {
     **arithmetic.LIBRARY, **batch_matmul.LIBRARY, **movement.LIBRARY, **recurrent.LIBRARY, **softmax.LIBRARY,
     **svdf.LIBRARY, **transpose_conv.LIBRARY, **weighted.LIBRARY,
@@ -33,9 +33,9 @@ CMSIS_NN = replace(
     TFLM,
     name="cmsis-nn",
     upstream="TFLM 90b983c with CMSIS-NN 99f736a, assertions on",
-    options=(single_rounding(_LIBRARY), _FLOAT64_SCALES, NO_FMA),
+    options=(single_rounding(lambda operator: operator in _LIBRARY), _FLOAT64_SCALES, NO_FMA),
     verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
-    operators={**TFLM.operators, **_REFERENCE, **_LIBRARY},
+    operators={**with_scales_in(np.float32, TFLM).operators, **_REFERENCE, **_LIBRARY},
     vector_operators={"helium": _HELIUM},
     skipped_assert=None,
     scratch=scratch.REQUESTS,

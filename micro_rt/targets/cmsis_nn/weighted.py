@@ -15,13 +15,12 @@ from micro_rt.model.graph import Model, Operator, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, convolution_window
-from micro_rt.targets.checks import input_rank, same_rank, same_type, when
+from micro_rt.targets.checks import bias_size_matches, input_rank, same_rank, same_type, when
 from micro_rt.targets.cmsis_nn import dispatch, scratch
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.verdict import kernel_errors
-from micro_rt.targets.weighted import bias_size_matches
 
 
 def _batches_and_groups_fit(node: Node) -> None:

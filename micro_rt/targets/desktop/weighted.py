@@ -12,12 +12,11 @@ from micro_rt.operators.fused_activation import BOUNDS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
-from micro_rt.targets.checks import activation_in, arity, when
+from micro_rt.targets.checks import activation_in, arity, bias_size_matches, when
 from micro_rt.targets.desktop.common import not_modelled_on_failure
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import weighted as tflm
 from micro_rt.targets.tflm.common import symmetric_int16
-from micro_rt.targets.weighted import bias_size_matches
 
 _WEIGHT_TYPES = {"float32": "float32", "int8": "int8 int4", "int16": "int8", "uint8": "uint8"}
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int32 int64", "uint8": "int32"}

@@ -11,11 +11,10 @@ from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.weighted import configure_weighted
-from micro_rt.targets.checks import input_rank, same_rank, same_type
+from micro_rt.targets.checks import bias_size_matches, depth_multiplier_matches, input_rank, same_rank, same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import activation_is_a_clamp, needs_options
 from micro_rt.targets.table import Check, Support
-from micro_rt.targets.weighted import bias_size_matches, depth_multiplier_matches
 
 _DENSE_TYPES = {
     # weights: (input and output, bias)

@@ -5,10 +5,9 @@ from functools import partial
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.transpose_conv import BIAS, FILTERS, IMAGE, configure_transpose_conv
-from micro_rt.targets.checks import arity, same_type
+from micro_rt.targets.checks import arity, bias_size_matches, same_type
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.weighted import BIAS_READ_AS_INT64, wide_multipliers_fit
-from micro_rt.targets.weighted import bias_size_matches
 
 
 def _operands_fit(node: Node) -> None:

@@ -7,10 +7,9 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import real_multipliers
 from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted
-from micro_rt.targets.checks import arity, same_type, when
+from micro_rt.targets.checks import arity, bias_size_matches, depth_multiplier_matches, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
-from micro_rt.targets.weighted import bias_size_matches, depth_multiplier_matches
 
 _WEIGHT_TYPES = {"float32": ("float32",), "int8": ("int8", "int4"), "int16": ("int8",)}
 
