@@ -31,32 +31,20 @@ from micro_rt.operators.description import LayerDescription
 _Division: TypeAlias = Callable[[Ints, Ints], Ints]
 
 
-def single_rounding(call: Call) -> Call | None:
-    return _rounded(call, SINGLE_ROUNDING)
-
-
-def double_rounding(call: Call) -> Call | None:
-    return _rounded(call, DOUBLE_ROUNDING)
-
-
 def ties_upward(call: Call) -> Call | None:
     stage = LayerDescription(call).output_stage
     if stage and stage.multiplier.rounding is DOUBLE_ROUNDING and stage.clamp.low >= stage.offset:
         return None  # the two differ only below zero, which this clamp hides
-    return _rounded(call, _TIES_UPWARD) or _averaged(call, _divide_half_up)
+    return _rounded(_TIES_UPWARD, call) or _averaged(call, _divide_half_up)
 
 
 def ties_to_even(call: Call) -> Call | None:
-    return _rounded(call, _TIES_TO_EVEN) or _averaged(call, _divide_half_even)
+    return _rounded(_TIES_TO_EVEN, call) or _averaged(call, _divide_half_even)
 
 
 def truncation(call: Call) -> Call | None:
     """A shift drops the fraction toward minus infinity, and a division toward zero."""
-    return _rounded(call, _TRUNCATION) or _averaged(call, divide_toward_zero)
-
-
-def in_float32(call: Call) -> Call | None:
-    return _rounded(call, _IN_FLOAT32)
+    return _rounded(_TRUNCATION, call) or _averaged(call, divide_toward_zero)
 
 
 def float32_multiplier(call: Call) -> Call | None:
@@ -76,7 +64,7 @@ def with_multipliers(call: Call, change: Callable[[Multiplier], Multiplier]) -> 
     return described.with_each(Multiplier, change) if described.output_stage else None
 
 
-def _rounded(call: Call, rounding: Rounding) -> Call | None:
+def _rounded(rounding: Rounding, call: Call) -> Call | None:
     """Sums of 64 bits have one rounding in every build, and the others would overflow on them."""
 
     def changed(multiplier: Multiplier) -> Multiplier:
@@ -115,4 +103,7 @@ def _multiply_in_float32(x: Ints, multiplier: Multiplier) -> Ints:
 _TIES_UPWARD = _with_last_shift("ties upward", rounding_shift_right)
 _TIES_TO_EVEN = _with_last_shift("ties to even", lambda x, bits: _divide_half_even(x, 1 << bits))
 _TRUNCATION = _with_last_shift("truncation", np.right_shift)
-_IN_FLOAT32 = Rounding("float32", (_multiply_in_float32,))
+
+single_rounding = partial(_rounded, SINGLE_ROUNDING)
+double_rounding = partial(_rounded, DOUBLE_ROUNDING)
+in_float32 = partial(_rounded, Rounding("float32", (_multiply_in_float32,)))
