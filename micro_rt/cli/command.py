@@ -8,8 +8,6 @@ import click
 
 from micro_rt.cli import terminal
 from micro_rt.cli.exit_codes import ExitCode, exit_code_of
-from micro_rt.errors import InputError
-from micro_rt.files.atomic import replace_file
 from micro_rt.reports.report import Report
 
 
@@ -27,14 +25,15 @@ class Command(click.Command):
         self.params.append(click.Option(["--json"], is_flag=True, help="Print one JSON object, for errors too."))
 
     def invoke(self, ctx: click.Context) -> ExitCode:
-        as_json, name = ctx.params.pop("json"), ctx.params.pop("page", None)
-        page = None if name is None else _writable_page(Path(name))
-        report: Report = super().invoke(ctx)
-        if page:
-            from micro_rt.reports.page import render_page  # Jinja2 is slow to import
+        as_json, path = ctx.params.pop("json"), ctx.params.pop("page", None)
+        if path is not None:
+            from micro_rt.reports import page  # Jinja2 is slow to import
 
+            page.require_writable(Path(path))
+        report: Report = super().invoke(ctx)
+        if path is not None:
             source = ctx.params.get("model_path") or ctx.params["folder"].resolve()
-            replace_file(page, render_page(report, str(self.name), source.name).encode("utf-8"))
+            page.write_page(Path(path), report, str(self.name), source.name)
         terminal.show(report, as_json)
         return exit_code_of(report.error) if report.error else ExitCode.OK if report.match else ExitCode.MISMATCH
 
@@ -63,18 +62,3 @@ class Command(click.Command):
                 yield None
             else:
                 yield owner
-
-
-def _writable_page(path: Path) -> Path:
-    """Fail before the work, not after it. The suffix keeps a typo from overwriting a model or a log."""
-    import tempfile
-
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"a report is an HTML page, so its name must end in .html, which {path} does not")
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    try:
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    return path

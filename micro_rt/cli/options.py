@@ -48,9 +48,8 @@ def prefix(default: str) -> Decorator:
     return click.option("--prefix", default=default, metavar="NAME", help=explanation)
 
 
-def count(default: int | str) -> Decorator:
-    default = default if isinstance(default, str) else f"{default}, or all of --input if that has more"
-    explanation = f"Number of vectors, with those of --input first. Default: {default}."
+def count(default: int | str, meaning: str = "Number of vectors, with those of --input first") -> Decorator:
+    explanation = f"{meaning}. Default: {default}."
     return click.option("--count", type=click.IntRange(min=1), metavar="N", help=explanation)
 
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from micro_rt.errors import HazardWarning
 from micro_rt.files.text import printable
-from micro_rt.reports.report import Block, Chart, Fact, Heading, Note, Report, Table, TargetLine, Text, Tone, Verdict
+from micro_rt.reports.report import Block, Chart, Heading, Note, Report, Table, TargetLine, Text, Tone, Verdict
 from micro_rt.runtime.records import to_json
 
 _COLOURS: dict[Tone | None, str] = {"good": "green", "warn": "yellow", "bad": "red"}
@@ -47,13 +47,13 @@ def draw(block: Block) -> None:
             note(text)
         case Verdict(tone, _, text, indent):
             draw(Text(text, indent, 2, tone))
-        case Fact(label, value):
-            draw(Text(f"{label}: {value}", hang=2))
         case TargetLine(target):
             draw(Text(f"Target: {target} ({block.basis})"))
         case Heading(text):
             _echo("\n" + click.style(_fitted(text, sys.stdout, 0, 2), bold=True))
-        case Table(columns, rows) | Chart(table=Table(columns, rows)):
+        case Table(columns, rows, caption) | Chart(table=Table(columns, rows, caption)):
+            if caption:
+                draw(Text(caption))
             _draw_table(columns, rows)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.bundle import Bundle
@@ -22,22 +21,20 @@ from micro_rt.runtime.program import Program
 
 @dataclass(frozen=True)
 class TensorCheck:
-    """One observed tensor. The arrays have its shape. A checksum tells only ``match``, and leaves the rest None.
+    """One observed tensor. ``expected`` has its shape. A checksum tells only ``match``, and has no ``difference``.
 
     ``is_inherited`` says that it differs, but is just what its layer makes of the inputs that the board has shown.
     """
 
-    observation: Evidence
+    evidence: Evidence
     match: bool
     expected: Array
-    actual: Array | None = None
-    differs: NDArray[np.bool_] | None = None
     difference: Difference | None = None
     is_inherited: bool = False
 
     @property
     def place(self) -> Place:
-        return self.observation.place
+        return self.evidence.place
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ def diagnose(
     vectors = sorted(observed)
     if vectors[-1] >= len(bundle.vectors):
         raise InputError(f"there is no vector {vectors[-1]}: the bundle's are 0 to {len(bundle.vectors) - 1}")
-    indexes = {each.place.tensor.index for observations in observed.values() for each in observations}
+    indexes = {each.place.tensor.index for evidence in observed.values() for each in evidence}
     predicted = _predicted(bundle, program, indexes, engine, threads)
     order = [place.tensor for place in places_of(program.model)]
 
@@ -113,23 +110,23 @@ def _predicted(
     return {index: known[index] for index in indexes}
 
 
-def _check(observation: Evidence, expected: Array, vector: int) -> TensorCheck:
-    if not isinstance(dump := observation.seen, Dump):
-        return TensorCheck(observation, observation.agrees_with(expected), expected)
+def _check(evidence: Evidence, expected: Array, vector: int) -> TensorCheck:
+    if not isinstance(dump := evidence.seen, Dump):
+        return TensorCheck(evidence, evidence.agrees_with(expected), expected)
     actual, differs = dump.values.reshape(expected.shape), dump.differs_from(expected).reshape(expected.shape)
     settled = np.where(differs, actual, expected)  # a float that was printed with few digits is not an error
-    difference = compare_tensor(observation.place.tensor, settled[None], expected[None], [vector])
-    return TensorCheck(observation, difference is None, expected, actual, differs, difference)
+    difference = compare_tensor(evidence.place.tensor, settled[None], expected[None], [vector])
+    return TensorCheck(evidence, difference is None, expected, difference)
 
 
 def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
     """Runs the layer on the board's own inputs, if all of them are known."""
     if check.match or not check.place.operator:
         return False
-    shown = ((each.place.tensor, each.expected if each.match else each.actual) for each in diagnosis.tensors)
-    trace = {tensor.index: array[None] for tensor, array in shown if array is not None}
+    trace = {each.place.tensor.index: each.expected for each in diagnosis.tensors if each.match}
+    trace |= {each.place.tensor.index: each.difference.actual for each in diagnosis.tensors if each.difference}
     outputs = rerun_layer(diagnosis.program, diagnosis.program.steps[check.place.number], trace)
-    return bool(outputs) and check.observation.agrees_with(outputs[check.place.tensor.index][0, ...])
+    return bool(outputs) and check.evidence.agrees_with(outputs[check.place.tensor.index][0, ...])
 
 
 def _is_located(diagnosis: Diagnosis) -> bool:

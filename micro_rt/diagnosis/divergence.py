@@ -54,7 +54,7 @@ class Divergence:
         return next((layer for layer in self.layers if layer.own), None)
 
     @property
-    def witness(self) -> list[Array] | None:
+    def failing_inputs(self) -> list[Array] | None:
         """The inputs of the first vector whose outputs differ; with state, of the sequence that leads to it."""
         if self.outputs.match:
             return None
@@ -64,7 +64,7 @@ class Divergence:
 
 @dataclass(frozen=True)
 class _Round:
-    """``reach`` is the place, from 1, of the last tensor that differs, or 0."""
+    """One batch of the search. ``reach`` is the position, from 1, of the last tensor that differs, or 0."""
 
     inputs: list[Array]
     outputs: Comparison
@@ -150,7 +150,7 @@ def _rounds(
 ) -> Iterator[tuple[list[Array], int]]:
     """Short rounds first, since most differences show at once. The given vectors are one round.
 
-    Aiming finds what is rare but takes seconds, so it comes last.
+    Vectors aimed at rounding ties find rare differences but take seconds, so they come last.
     """
     model = program.model
     if not model.inputs:

@@ -14,7 +14,7 @@ from micro_rt.model.graph import Model, Tensor
 from micro_rt.readers.dumps import Dump, parse_dump
 from micro_rt.readers.dumps.checksums import checksum_lines
 
-_Observed = dict[int, list[Evidence]]
+_EvidenceByVector = dict[int, list[Evidence]]
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class DumpFiles:
         if kinds and len(kinds[0]) != len(self.files):
             raise InputError(f"name one tensor for each dump, not {len(kinds[0])} for {len(self.files)}")
 
-    def read(self, model: Model) -> _Observed:
+    def read(self, model: Model) -> _EvidenceByVector:
         """What the files show, by vector."""
-        chosen, observed = self._chosen(model), _Observed()
+        chosen, observed = self._chosen(model), _EvidenceByVector()
         for position, name in enumerate(self.files):
             data = read_file(name)
             place = chosen[position] if chosen else None
@@ -52,15 +52,15 @@ class DumpFiles:
                 found = {self.vector or 0: [*found.get(self.vector or 0, ()), *shown]}
             elif len(found) == 1:
                 self._add_values(found[min(found)], data, name)
-            for vector, observations in found.items():
-                observed.setdefault(vector, []).extend(observations)
+            for vector, evidence in found.items():
+                observed.setdefault(vector, []).extend(evidence)
         return observed
 
     @property
     def names_tensors(self) -> bool:
         return bool(self.outputs or self.layers or self.tensors)
 
-    def _checksums(self, model: Model, data: bytes, name: str, place: Place | None) -> _Observed:
+    def _checksums(self, model: Model, data: bytes, name: str, place: Place | None) -> _EvidenceByVector:
         """The flags that are about values say that the values are meant."""
         if (self.label, self.offset, self.notation) != (None, None, None):
             return {}
@@ -72,14 +72,14 @@ class DumpFiles:
         wanted = {at: [each for each in seen if place in (None, each.place)] for at, seen in found.items()}
         return {vector: seen for vector, seen in wanted.items() if seen}
 
-    def _add_values(self, observations: list[Evidence], data: bytes, name: str) -> None:
+    def _add_values(self, evidence: list[Evidence], data: bytes, name: str) -> None:
         """A log may print the last tensor itself too. Numbers count as that only if they have its checksum."""
         try:
-            last = self._values(data, name, observations[-1].place)
+            last = self._values(data, name, evidence[-1].place)
         except InputError:
             return
-        if isinstance(last.seen, Dump) and observations[-1].agrees_with(last.seen.values):
-            observations[-1] = last
+        if isinstance(last.seen, Dump) and evidence[-1].agrees_with(last.seen.values):
+            evidence[-1] = last
 
     def _outputs(self, model: Model, data: bytes, name: str, position: int) -> list[Evidence]:
         """The output at the file's ``position``, or all outputs from one log that numbers them."""
@@ -156,8 +156,8 @@ def _other_layers(model: Model, data: bytes, output: Tensor) -> str:
     return ""
 
 
-def _places(observed: _Observed) -> list[Place]:
-    return [each.place for observations in observed.values() for each in observations]
+def _places(observed: _EvidenceByVector) -> list[Place]:
+    return [each.place for evidence in observed.values() for each in evidence]
 
 
 def _only(places: Sequence[Place], what: str, hint: str) -> Place:

@@ -47,18 +47,18 @@ def checksums_by_vector(
         if not line.is_cut:
             key = vector if number is None else number, candidates[turn % len(candidates)]
             found.setdefault(key, []).append(line.crc)
-    observations: dict[int, list[Evidence]] = {}
+    evidence: dict[int, list[Evidence]] = {}
     for (number, place), checksums in found.items():
         chosen = _chosen(checksums, occurrence, f"{name}: {place}")
-        observations.setdefault(number, []).append(Evidence(place, chosen))
-    return observations
+        evidence.setdefault(number, []).append(Evidence(place, chosen))
+    return evidence
 
 
 def require_outputs(model: Model, observed: Mapping[int, Sequence[Evidence]]) -> None:
     """Checksums that agree as far as they go are no match if they stop before an output."""
     places = places_of(model)
-    for vector, observations in observed.items():
-        seen = {each.place for each in observations}
+    for vector, evidence in observed.items():
+        seen = {each.place for each in evidence}
         if missing := [each for each in places if each.tensor in model.outputs and each not in seen]:
             raise InputError(
                 f"the log has {len(seen)} of the {len(places)} tensors of vector {vector}. They are right, but it lacks"

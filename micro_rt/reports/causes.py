@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.board import Diagnosis, TensorCheck
-from micro_rt.diagnosis.causes import Explanation, Search
+from micro_rt.diagnosis.causes import PossibleCause, Search
 from micro_rt.reports.report import Block, Heading, Text
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
@@ -23,7 +23,7 @@ def search_record(search: Search) -> dict[str, object]:
         {
             "targets": each.targets,
             "mistakes": each.mistakes,
-            "departure": each.departure and place_record(each.departure),
+            "departure": each.first_difference and place_record(each.first_difference),
         }
         for each in search.explanations
     ]
@@ -57,7 +57,7 @@ def cause_blocks(diagnosis: Diagnosis, first: TensorCheck) -> Iterator[Block]:
         yield from (Text(f"- {advice}", indent=2, hang=2) for advice in _advice(diagnosis, first))
 
 
-def _explanation_lines(diagnosis: Diagnosis, explanation: Explanation) -> Iterator[str]:
+def _explanation_lines(diagnosis: Diagnosis, explanation: PossibleCause) -> Iterator[str]:
     if simplest := _simplest(explanation.targets):
         more = len(explanation.targets) - len(simplest)
         yield f"another target: {', '.join(simplest)}" + (f" (and {more} with other CPUs or options)" if more else "")
@@ -65,9 +65,9 @@ def _explanation_lines(diagnosis: Diagnosis, explanation: Explanation) -> Iterat
         known = {finding.hazard for finding in diagnosis.program.findings}
         new = [each for each in program.findings if not (each.hazard in known or each.hazard.depends_on_values)]
         yield from hazard_messages(new, program.target)
-    yield from (f"{name}: {story}" for name, story in explanation.mistakes.items())
-    if explanation.targets and explanation.departure:
-        yield f"The first difference is then at {explanation.departure}."
+    yield from (f"{name}: {sentence}" for name, sentence in explanation.mistakes.items())
+    if explanation.targets and explanation.first_difference:
+        yield f"The first difference is then at {explanation.first_difference}."
 
 
 def _simplest(names: Sequence[str]) -> list[str]:
@@ -82,7 +82,7 @@ def _advice(diagnosis: Diagnosis, first: TensorCheck) -> Iterator[str]:
         yield f"Dump the input just before the run, and check it with --tensor {place.tensor.index}."
     elif not diagnosis.is_located:
         yield "Print a checksum per layer: write the bundle with `golden --layers`, and check the board's log."
-    elif first.actual is None:
+    elif not first.difference:
         yield f"Dump the output of {place}, and check it with --layer {place.number} to see which elements differ."
     else:
         yield f"Look at the kernel of {place}: `micro-rt explain` shows how an element is computed."

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import numpy as np
-
 from micro_rt.bits import number_text
 from micro_rt.bundles.layers import places_of
 from micro_rt.files.text import counted, listed
 from micro_rt.reports.charts.bars import Bar, LayerBars, error_bar, error_chart
 from micro_rt.reports.charts.heat_map import heat_map
-from micro_rt.reports.report import Block, Chart, Fact, Heading, Table, Text, Verdict
+from micro_rt.reports.report import Block, Chart, Heading, Table, Text, Verdict, spans
 from micro_rt.runtime.comparison import Comparison, Difference, LayerError
 from micro_rt.runtime.records import layer_record
 
 MOST_MAPS = 3
+_MOST_SPANS = 12
 _UNKNOWN = "?"
 
 
@@ -43,8 +42,8 @@ def comparison_blocks(comparison: Comparison, expected: str, actual: str) -> Ite
         return
     share = f"{len(comparison.vectors):,} of {vectors}"
     yield Verdict.titled("bad", "Mismatch", f"{actual} differs from {expected} on {share}.")
-    yield Fact("Vectors", _spans(comparison.vectors))
-    yield Fact("Largest step", f"{comparison.largest_step:,}")
+    yield Text(f"Vectors: {listed(spans(comparison.vectors), _MOST_SPANS)}", hang=2)
+    yield Text(f"Largest step: {comparison.largest_step:,}")
     difference = comparison.differences[position]
     first = difference.first
     place = f"vector {first.vector}, output {position} ({difference.tensor.name!r}), index {list(first.index)}"
@@ -69,18 +68,19 @@ def layer_blocks(
     }
     if unseen := earlier - {each.node.operator.index for each in layers}:
         yield Text(f"It may begin earlier: {counted(len(unseen), 'layer')} before it cannot be compared.", hang=2)
-    yield Text(f"Elements that differ in {counted(vectors, 'vector')} (largest step):")
     rows = [LayerBars(each.node, each.tensor, _error_bars(each), "first" if each is first else "") for each in layers]
+    on = counted(vectors, "vector")
     caption = (
-        "The share of each layer's elements that differ, and the largest step. Own: between the two kernels, on the"
-        " same input. Inherited: what comes of the difference in the layer's input."
+        f"The share of each layer's elements that differ in {on}, and the largest step. Own: between the two kernels,"
+        " on the same input. Inherited: what comes of the difference in the layer's input."
     )
     columns = ["own", "inherited", "total"]
     cells = [
         (layer.node.operator.index, layer.node.name, layer.tensor, *(bar.cell if bar else "-" for bar in row.bars))
         for layer, row in zip(layers, rows, strict=True)
     ]
-    yield Chart(partial(error_chart, caption, columns, rows), Table(["layer", "operator", "output", *columns], cells))
+    table = Table(["layer", "operator", "output", *columns], cells, f"Elements that differ in {on} (largest step):")
+    yield Chart(partial(error_chart, caption, columns, rows), table)
     if any(layer.total and not layer.is_split for layer in layers):
         yield Text(f"{_UNKNOWN} marks a layer that cannot run alone: it has state, or an input is unknown.", hang=2)
     if (difference := first.own or first.total) and first.tensor not in first.node.model.outputs:
@@ -118,9 +118,3 @@ def _layer_record(layer: LayerError) -> dict[str, object]:
         "largest_step": total.largest_step if total else 0,
         **{name: each and _difference_record(each) for name, each in (errors | {"total": total}).items()},
     }
-
-
-def _spans(numbers: Sequence[int], most: int = 12) -> str:
-    """Sorted numbers, as in ``0-3, 7``."""
-    runs = np.split(np.asarray(numbers), np.flatnonzero(np.diff(numbers) > 1)[:most] + 1)
-    return listed([f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs], most)

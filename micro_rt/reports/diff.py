@@ -37,7 +37,9 @@ class DiffReport(Report):
                 yield Verdict.titled("good", "No difference found", equal)
             yield Text("This is no proof that they always are. --count, --seed and --input try others.", hang=2)
         else:
-            yield Text(f"Tried {tried} of a budget of {found.budget:,}, in rounds. In the last round:")
+            yield Text(
+                f"Tried {tried} of a budget of {found.budget:,}, in rounds. The results are those of the last round."
+            )
             yield from comparisons.comparison_blocks(found.outputs, *sides)
         if first := found.first_layer:
             title = "First layer with an error of its own"
@@ -45,8 +47,8 @@ class DiffReport(Report):
         yield from comparisons.output_maps(found.outputs, sides)
         origin = "The inputs are from the search: seeded, unless you gave inputs."
         yield Chart(lambda: saturation_chart(found.programs[0], found.inputs, origin))
-        if witness := found.witness:
-            what = f"sequence of {len(witness[0]):,} vectors" if len(witness[0]) > 1 else "input"
+        if failing_inputs := found.failing_inputs:
+            what = f"sequence of {len(failing_inputs[0]):,} vectors" if len(failing_inputs[0]) > 1 else "input"
             yield Text()
             if self.saved:
                 yield Text(f"Saved the {what} that shows it to {self.saved}.", has_path=True)
@@ -62,7 +64,7 @@ class DiffReport(Report):
             "tried": found.tried,
             "budget": found.budget,
             "skipped": found.skipped,
-            "input": found.witness,
+            "input": found.failing_inputs,
             "saved": self.saved and str(self.saved),
         }
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from micro_rt.bits import number_text
+from micro_rt.bits import differing, number_text
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place, crc32
 from micro_rt.diagnosis.board import Diagnosis, TensorCheck
@@ -35,7 +35,7 @@ class DumpReport(ProgramReport):
     def blocks(self) -> Iterator[Block]:
         diagnosis, program = self.diagnosis, self.program
         yield TargetLine(program.target)
-        dumps = [(each.place, seen) for each in diagnosis.tensors if isinstance(seen := each.observation.seen, Dump)]
+        dumps = [(each.place, seen) for each in diagnosis.tensors if isinstance(seen := each.evidence.seen, Dump)]
         for place, dump in dumps:
             yield Text(f"Dump of {self._title(place)}: {'; '.join(dump.notes)}", hang=2)
         if checksums := len(diagnosis.tensors) - len(dumps):
@@ -88,8 +88,8 @@ class DumpReport(ProgramReport):
             yield Text(f"First layer that differs: {place}. The fault is there, or in what it reads.", hang=2)
 
     def _differing_elements(self) -> Iterator[Block]:
-        differing = ((check, check.difference) for check in self.diagnosis.tensors if check.difference)
-        for number, (check, difference) in enumerate(differing):
+        found = ((check, check.difference) for check in self.diagnosis.tensors if check.difference)
+        for number, (check, difference) in enumerate(found):
             extent = f"{difference.elements:,} of {difference.compared:,} elements differ"
             yield Heading(f"In {self._title(check.place)}, {extent}. Largest step: {difference.largest_step:,}")
             rows = [(index, *map(number_text, pair)) for index, *pair in _elements(check, _ELEMENTS_SHOWN)]
@@ -125,14 +125,14 @@ def _verdict(check: TensorCheck) -> str:
 
 
 def _verdict_bar(check: TensorCheck) -> Bar:
-    seen = check.observation.seen
+    seen = check.evidence.seen
     tooltip = "; ".join(seen.notes) if isinstance(seen, Dump) else f"the board's CRC-32 is {seen:08x}"
     return Bar(not check.match, "below" if check.is_inherited else "above", _verdict(check), tooltip)
 
 
 def _tensor_record(check: TensorCheck) -> dict[str, object]:
     record = {**place_record(check.place), "match": check.match, "inherited": check.is_inherited}
-    seen = check.observation.seen
+    seen = check.evidence.seen
     if not isinstance(seen, Dump):
         return record | {"form": "CRC-32", "crc32": seen, "expected_crc32": crc32(check.place.tensor, check.expected)}
     elements = _elements(check, _ELEMENTS_RECORDED)
@@ -146,6 +146,7 @@ def _tensor_record(check: TensorCheck) -> dict[str, object]:
 
 
 def _elements(check: TensorCheck, most: int) -> Iterator[tuple[list[int], np.generic, np.generic]]:
-    if check.differs is not None and check.actual is not None:
-        for index in np.argwhere(check.differs)[:most].tolist():
-            yield index, check.expected[*index], check.actual[*index]
+    if check.difference:
+        actual = check.difference.actual.reshape(check.expected.shape)
+        for index in np.argwhere(differing(actual, check.expected))[:most].tolist():
+            yield index, check.expected[*index], actual[*index]

@@ -38,20 +38,14 @@ def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
     certainty = "exact" if plan.exact else f"estimated: {'; '.join(plan.doubts)}"
     yield Text(f"{plan.activations_bytes:,} bytes {what} activations and scratch ({certainty}).", indent=2, hang=2)
     yield Text(f"Left out: {'; '.join(plan.left_out)}.", indent=2, hang=2)
-    used = [buffer for buffer in plan.buffers if buffer.first >= 0]
-    if plan.allocator == "arena":
-        table = Table(["offset", *_COLUMNS], [[buffer.offset, *_row(buffer)] for buffer in used])
-    else:
-        table = Table(_COLUMNS, [_row(buffer) for buffer in used])
+    rows = [
+        (each.offset, each.size, _name(each), each.writer or "the caller", ", ".join(map(_name, each.overwrites)))
+        for each in plan.buffers
+        if each.first >= 0
+    ]
+    columns = ["offset", "bytes", "buffer", "written by", "overwrites"]
+    table = Table(columns, rows) if plan.allocator == "arena" else Table(columns[1:], [row[1:] for row in rows])
     yield Chart(lambda: memory_chart(program, plan), table)
-
-
-_COLUMNS = ["bytes", "buffer", "written by", "overwrites"]
-
-
-def _row(buffer: Buffer) -> list[object]:
-    overwritten = ", ".join(_name(each) for each in buffer.overwrites)
-    return [buffer.size, _name(buffer), buffer.writer or "the caller", overwritten]
 
 
 def _name(buffer: Buffer) -> str:

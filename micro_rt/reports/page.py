@@ -2,15 +2,17 @@
 
 import base64
 import hashlib
+import tempfile
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from micro_rt.errors import MicroRtError
+from micro_rt.errors import InputError, MicroRtError
+from micro_rt.files.atomic import replace_file
 from micro_rt.files.text import printable
-from micro_rt.reports.charts.figure import Figure
-from micro_rt.reports.report import Chart, Fact, Heading, Note, Report, Table, TargetLine, Text, Verdict
+from micro_rt.reports.report import Chart, Figure, Heading, Note, Report, Table, TargetLine, Text, Verdict
 from micro_rt.version import VERSION
 
 _LONGEST_TEXT = 1000
@@ -32,13 +34,28 @@ class _Page:
 
     verdict: Verdict | None = None
     targets: list[TargetLine] = field(default_factory=list)
-    facts: list[Fact] = field(default_factory=list)
     header: _Section = field(default_factory=lambda: _Section(Heading("")))
     sections: list[_Section] = field(default_factory=list)
     charts: list[tuple[Figure, Table | None]] = field(default_factory=list)
 
     def add_warning(self, title: str, text: str) -> None:
         self.sections.append(_Section(Heading(title, "warn"), [Text(text)]))
+
+
+def require_writable(path: Path) -> None:
+    """Fail before the work, not after it. The suffix keeps a typo from overwriting a model or a log."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"a report is an HTML page, so its name must end in .html, which {path} does not")
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_page(path: Path, report: Report, command: str, subject: str) -> None:
+    replace_file(path, render_page(report, command, subject).encode("utf-8"))
 
 
 def render_page(report: Report, command: str, subject: str) -> str:
@@ -61,8 +78,6 @@ def _laid_out(report: Report) -> _Page:
                 page.verdict, section = block, page.header
             case TargetLine():
                 page.targets.append(block)
-            case Fact():
-                page.facts.append(block)
             case Heading():
                 page.sections.append(section := _Section(block))
             case Chart(build, table):

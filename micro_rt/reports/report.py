@@ -1,9 +1,11 @@
 """What a report is made of. The terminal and the HTML page draw the same blocks, so they cannot disagree."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from itertools import groupby
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Tensor
@@ -12,9 +14,6 @@ from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import hazard_records, target_record
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Finding
-
-if TYPE_CHECKING:
-    from micro_rt.reports.charts.figure import Figure
 
 Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
 
@@ -50,14 +49,8 @@ class Verdict(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        return self.text.removeprefix(f"{self.title.upper()}: ")
-
-
-class Fact(NamedTuple):
-    """A number or a name with its label, which a page sets in large type under the verdict."""
-
-    label: str
-    value: str
+        """The text without the title. It may begin with a name, which keeps its case."""
+        return re.sub("^the ", "The ", self.text.removeprefix(f"{self.title.upper()}: "))
 
 
 class TargetLine(NamedTuple):
@@ -82,16 +75,26 @@ class Table(NamedTuple):
 
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart, ready to be drawn. ``kind`` names its template."""
+
+    kind: ClassVar[str]
+    title: str
+    caption: str
 
 
 class Chart(NamedTuple):
     """A figure that is built only for a page. The terminal prints the ``table`` of the same values, if there is one."""
 
-    build: "Callable[[], Figure | None]"
+    build: Callable[[], Figure | None]
     table: Table | None = None
 
 
-Block: TypeAlias = Text | Note | Verdict | Fact | TargetLine | Heading | Table | Chart
+Block: TypeAlias = Text | Note | Verdict | TargetLine | Heading | Table | Chart
 
 
 class Report(ABC):
@@ -138,3 +141,9 @@ def tensor_summary(tensor: Tensor) -> str:
     if tensor.scales.size > 1:
         return f"{tensor}, {tensor.scales.size} scales"
     return f"{tensor}, scale {tensor.scale!s}, zero point {tensor.zero_point}" if tensor.scales.size else str(tensor)
+
+
+def spans(numbers: Iterable[int]) -> list[str]:
+    """Sorted numbers in runs, as in ``0-3`` and ``7``."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]

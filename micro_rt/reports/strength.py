@@ -1,9 +1,11 @@
 """The strength of a bundle's vectors: the faults that they catch and miss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from micro_rt.files.text import counted
-from micro_rt.reports.report import Block, Table, Text
+from micro_rt.operators.node import Node
+from micro_rt.reports.report import Block, Table, Text, spans
 from micro_rt.stimuli.strength import Strength
 
 _LAYERS_IN_FULL = 4
@@ -23,25 +25,17 @@ def strength_blocks(strength: Strength) -> Iterator[Block]:
                 if names:
                     yield Text(f"{verdict}: {', '.join(names)}", indent=4, hang=8)
     else:
-        layers: dict[str, tuple[list[tuple[int, int]], list[tuple[int, int]]]] = {}
-        for layer in strength.layers:
-            for name in (*layer.caught, *layer.missed):
-                place = layer.node.subgraph_index, layer.node.operator.index
-                layers.setdefault(name, ([], []))[name in layer.missed].append(place)
-        rows = [(name, _ranges(caught), _ranges(missed)) for name, (caught, missed) in sorted(layers.items())]
+        caught = [(name, layer.node) for layer in strength.layers for name in layer.caught]
+        missed = [(name, layer.node) for layer in strength.layers for name in layer.missed]
+        faults = sorted({name for name, _ in caught + missed})
+        rows = [(fault, _layers_with(fault, caught), _layers_with(fault, missed)) for fault in faults]
         yield Table(("fault", "caught in layers", "missed in layers"), rows)
     if not strength.is_exact:
         yield Text("The budget ended before every vector was tried against every fault. --effort raises it.", indent=2)
 
 
-def _ranges(places: Sequence[tuple[int, int]]) -> str:
+def _layers_with(fault: str, found: Iterable[tuple[str, Node]]) -> str:
     """As in ``0-3, 7, 1:2``, where the last is layer 2 of subgraph 1."""
-    runs: list[list[tuple[int, int]]] = []
-    for subgraph, layer in places:
-        if not runs or runs[-1][-1] != (subgraph, layer - 1):
-            runs.append([])
-        runs[-1].append((subgraph, layer))
-    return ", ".join(
-        f"{subgraph}:" * (subgraph > 0) + str(first) + (f"-{rest[-1][1]}" if rest else "")
-        for (subgraph, first), *rest in runs
-    )
+    subgraphs = groupby((node for name, node in found if name == fault), lambda node: node.subgraph_index)
+    runs = ((at, span) for at, nodes in subgraphs for span in spans(node.operator.index for node in nodes))
+    return ", ".join(f"{subgraph}:{span}" if subgraph else span for subgraph, span in runs)

@@ -129,7 +129,8 @@ def test_a_run_in_a_windows_code_page_imports_nothing_slow(tmp_path):
     result = python("-c", script, "run", oddly_named(tmp_path), "--input", ITS_INPUT, PYTHONIOENCODING="cp1252")
     assert result.returncode == 0, result.stderr
     assert b"\xfc\\u4e2d" in result.stdout
-    assert not {b"rich", b"jinja2", b"llvmlite", b"PIL", b"micro_rt.diagnosis"} & set(result.stdout.split())
+    slow = {b"rich", b"jinja2", b"llvmlite", b"PIL", b"tempfile", b"micro_rt.diagnosis", b"micro_rt.reports.charts"}
+    assert not slow & set(result.stdout.split())
 
 
 def test_a_closed_pipe_ends_quietly():

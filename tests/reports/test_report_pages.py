@@ -86,7 +86,7 @@ def test_the_page_says_all_that_the_terminal_does_but_for_paths(folder, name):
     lines = [line for line in (folder / f"{name}.txt").read_text("utf-8").splitlines() if str(folder) not in line]
     assert len(lines) > 2
     for line in lines:
-        labels_aside = re.sub(r"^(target|match|mismatch|vectors|largest step): ", "", " ".join(line.lower().split()))
+        labels_aside = re.sub(r"^(target|match|mismatch): ", "", " ".join(line.lower().split()))
         assert re.sub(r"[`()]", "", labels_aside) in re.sub(r"[`()]", "", page)
     assert str(folder).lower() not in page
 

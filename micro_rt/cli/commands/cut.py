@@ -28,7 +28,7 @@ DEFAULT_COUNT = 8
 @options.layer
 @options.bundle_folder
 @options.target()
-@options.count(DEFAULT_COUNT)
+@options.count(f"{DEFAULT_COUNT}, or all of --input if that has more")
 @options.seed
 @options.prefix(DEFAULT_PREFIX)
 @input_files

@@ -17,9 +17,7 @@ from micro_rt.runtime.api import program_for
 @click.command("diff", cls=Command, has_page=True)
 @options.model
 @click.option("--target", "targets", multiple=True, metavar="TARGET", help="RUNTIME[@CPU][+OPTION...]; give two.")
-@click.option(
-    "--count", type=click.IntRange(min=1), metavar="N", help="Maximum number of vectors. Default: by the model's size."
-)
+@options.count("by the model's size", "Maximum number of vectors")
 @options.seed
 @input_files
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Save the input found, as .npz or .npy.")
@@ -48,6 +46,6 @@ def command(
     budget = (count or default_budget(programs) + (len(given[0]) if given else 0)) if model.inputs else 1
     with terminal.progress("Searching", budget) as advance:
         divergence = find_divergence(programs, budget, seed, given, engine=engine, threads=threads, progress=advance)
-    if output and divergence.witness:
-        array_files.save(output, "input", divergence.witness)
-    return DiffReport(divergence, output if divergence.witness else None)
+    if output and divergence.failing_inputs:
+        array_files.save(output, "input", divergence.failing_inputs)
+    return DiffReport(divergence, output if divergence.failing_inputs else None)

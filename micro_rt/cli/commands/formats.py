@@ -32,12 +32,7 @@ _USUAL = ("float16", "bfloat16", "float8_e4m3fn-scaled", "int4")
     "--operator", type=options.operator_or_layer, metavar="NAME|N", help="Only this operator's layers, or layer N."
 )
 @options.target()
-@click.option(
-    "--count",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help=f"Seeded vectors, without --input. Default: {DEFAULT_COUNT}.",
-)
+@options.count(DEFAULT_COUNT, "Number of seeded vectors, without --input")
 @options.seed
 @input_files
 def command(

@@ -69,7 +69,7 @@ def command(
     if glue:
         require_glue(program.target)
     given = inputs.first(program, count)
-    with terminal.progress("Aiming", 100) as advance:
+    with terminal.progress("Choosing vectors", 100) as advance:
         vectors, strength = aimed_vectors(
             program, count, seed, given, effort=effort, engine=engine, threads=threads, progress=advance
         )

@@ -37,12 +37,7 @@ def _print_header(context: click.Context, parameter: click.Parameter, is_set: bo
 @click.option("--model", "model_path", type=options.PATH, metavar="MODEL", help="Use its layers, not generated ones.")
 @click.option("--type", "type_name", type=click.Choice(TYPES), help="The type of generated layers. Default: int8.")
 @options.target("the model's, or else tflm")
-@click.option(
-    "--count",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help=f"Vectors for a model, or else generated layers. Default: {DEFAULT_COUNT}.",
-)
+@options.count(DEFAULT_COUNT, "Number of vectors for a model, or else of generated layers")
 @options.seed
 @input_files
 @click.option("-o", "--output", "folder", type=options.PATH, metavar="DIR", help="Save a failing case as a bundle.")

@@ -21,7 +21,7 @@ DEFAULT_COUNT = 100
 @click.option("--oracle", "name", type=click.Choice(list(ORACLES)), required=True, help="The real runtime.")
 @click.option("--oracle-python", type=options.PATH, metavar="PYTHON", help="A Python that has the runtime installed.")
 @options.target("the one that the oracle stands for, or else the model's")
-@options.count(DEFAULT_COUNT)
+@options.count(f"{DEFAULT_COUNT}, or all of --input if that has more")
 @options.seed
 @input_files
 @options.engine

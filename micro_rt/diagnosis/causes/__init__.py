@@ -13,9 +13,9 @@ from micro_rt.diagnosis.causes import arena, buffers, builds, sequence
 from micro_rt.diagnosis.causes.case import Case, Guess
 from micro_rt.runtime.machine import Values
 
-__all__ = ["Case", "Explanation", "Search", "find_causes"]
+__all__ = ["Case", "PossibleCause", "Search", "find_causes"]
 
-_ALWAYS = (
+_CHEAP_GUESSES = (
     builds.other_targets,
     buffers.input_mistakes,
     sequence.other_vectors,
@@ -25,7 +25,7 @@ _ALWAYS = (
     buffers.output_mistakes,
     builds.first_channel_scale,
 )
-_WITHIN_BUDGET = {
+_COSTLY_GUESSES = {
     "kernel faults in many layers": builds.faults_in_many_layers,
     "states left by other runs": sequence.other_histories,
     "kernel faults in single layers": builds.faults_in_one_layer,
@@ -37,22 +37,22 @@ _SPARE_BITS = 7
 
 
 @dataclass(frozen=True)
-class Explanation:
+class PossibleCause:
     """One computation that reproduces the dump, with all causes that lead to it on this vector.
 
-    ``mistakes`` has a sentence for each name. ``departure`` is the first tensor that is not as expected.
+    ``mistakes`` has a sentence for each name. ``first_difference`` is the first tensor that is not as expected.
     """
 
     targets: tuple[str, ...]
     mistakes: Mapping[str, str]
-    departure: Place | None
+    first_difference: Place | None
 
 
 @dataclass(frozen=True)
 class Search:
-    """``doubts`` say why the explanations are weak evidence, and ``unfinished`` names what the budget cut short."""
+    """The result of trying causes. ``doubts`` say why it is weak evidence; ``unfinished``, what the budget cut."""
 
-    explanations: tuple[Explanation, ...] = ()
+    explanations: tuple[PossibleCause, ...] = ()
     tried: int = 0
     doubts: tuple[str, ...] = ()
     unfinished: tuple[str, ...] = ()
@@ -77,10 +77,10 @@ def find_causes(case: Case) -> Search:
 
 
 def _guesses(case: Case, unfinished: list[str]) -> Iterator[Guess]:
-    for family in _ALWAYS:
+    for family in _CHEAP_GUESSES:
         yield from family(case)
     limit = case.runner.work + _BUDGET
-    for description, family in _WITHIN_BUDGET.items():
+    for description, family in _COSTLY_GUESSES.items():
         for guess in family(case):
             yield guess
             if case.runner.work > limit:
@@ -88,18 +88,18 @@ def _guesses(case: Case, unfinished: list[str]) -> Iterator[Guess]:
                 break
 
 
-def _explanation(case: Case, values: Values, guesses: Sequence[Guess]) -> Explanation:
+def _explanation(case: Case, values: Values, guesses: Sequence[Guess]) -> PossibleCause:
     mistakes: dict[str, str] = {}
     for guess in guesses:
-        if guess.story:
-            mistakes.setdefault(guess.name, guess.story)
+        if guess.sentence:
+            mistakes.setdefault(guess.name, guess.sentence)
     places = places_of(case.program.model)
-    departed = (each for each in places if differing(*(at[each.tensor.index] for at in (values, case.expected))).any())
-    return Explanation(tuple(guess.name for guess in guesses if not guess.story), mistakes, next(departed, None))
+    changed = (each for each in places if differing(*(at[each.tensor.index] for at in (values, case.expected))).any())
+    return PossibleCause(tuple(guess.name for guess in guesses if not guess.sentence), mistakes, next(changed, None))
 
 
 def _doubts(case: Case, results: Sequence[Values], tried: int) -> Iterator[str]:
-    shown = [results[0][each.place.tensor.index] for each in case.observations]
+    shown = [results[0][each.place.tensor.index] for each in case.evidence]
     free = [int(np.count_nonzero(~_is_saturated(array))) for array in shown]
     bits = sum(8 * array.itemsize * count + array.size - count for array, count in zip(shown, free, strict=True))
     if not any(free):

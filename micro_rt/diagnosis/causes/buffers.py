@@ -24,35 +24,37 @@ def input_mistakes(case: Case) -> Iterator[Guess]:
     tensors, arrays = case.program.model.inputs, case.leading_to(case.vector)
     together: dict[tuple[str, str], dict[int, Array]] = {}
     for position, (tensor, array) in enumerate(zip(tensors, arrays, strict=True)):
-        for name, story, changed in _changes(tensor, array, _signs, _orders, _zeros, _conversions, _short_copies):
-            together.setdefault((name, story), {})[position] = changed
+        for name, sentence, changed in _changes(tensor, array, _signs, _orders, _zeros, _conversions, _short_copies):
+            together.setdefault((name, sentence), {})[position] = changed
             inputs = [*arrays[:position], changed, *arrays[position + 1 :]]
-            yield Guess(name, f"Input {position} {story}.", case.run(inputs))
-    for (name, story), changes in together.items():
+            yield Guess(name, f"Input {position} {sentence}.", case.run(inputs))
+    for (name, sentence), changes in together.items():
         if len(changes) > 1:
             inputs = [changes.get(position, array) for position, array in enumerate(arrays)]
-            yield Guess(name, f"Each of the inputs {', '.join(map(str, changes))} {story}.", case.run(inputs))
+            yield Guess(name, f"Each of the inputs {', '.join(map(str, changes))} {sentence}.", case.run(inputs))
     for first, second in combinations(range(len(tensors)), 2):
         if (tensors[first].type, tensors[first].size) == (tensors[second].type, tensors[second].size):
             inputs = list(arrays)
             inputs[first], inputs[second] = (
                 arrays[a].reshape(arrays[b].shape) for a, b in ((second, first), (first, second))
             )
-            yield Guess("inputs-swapped", f"Inputs {first} and {second} have changed places.", case.run(inputs))
+            yield Guess("inputs-swapped", f"Inputs {first} and {second} are swapped.", case.run(inputs))
 
 
 def output_mistakes(case: Case) -> Iterator[Guess]:
     """The model ran as it should, but what was printed is not the tensor."""
-    shown = [each.place.tensor for each in case.observations if each.place.operator]
+    shown = [each.place.tensor for each in case.evidence if each.place.operator]
     outputs = [tensor for tensor in shown if tensor in case.program.model.outputs]
     groups = [[tensor] for tensor in shown if len(shown) == 1 or tensor in outputs]
     for group in groups + ([outputs] if len(outputs) > 1 else []):
         changed: dict[tuple[str, str], dict[int, Array]] = {}
         for tensor in group:
-            for name, story, array in _changes(tensor, case.expected[tensor.index], _signs, _orders, _fills):
-                changed.setdefault((name, story), {})[tensor.index] = array
+            for name, sentence, array in _changes(tensor, case.expected[tensor.index], _signs, _orders, _fills):
+                changed.setdefault((name, sentence), {})[tensor.index] = array
         subject = "Each output" if len(group) > 1 else "The output"
-        yield from (Guess(name, f"{subject} {story}.", case.expected | new) for (name, story), new in changed.items())
+        yield from (
+            Guess(name, f"{subject} {sentence}.", case.expected | new) for (name, sentence), new in changed.items()
+        )
     yield from _unsigned_throughout(case, outputs)
     yield from _other_tensors(case, shown)
 
@@ -73,14 +75,14 @@ def _other_tensors(case: Case, shown: list[Tensor]) -> Iterator[Guess]:
                 pairs = [(tensor, other), (other, tensor)] if other in shown else [(tensor, other)]
                 if len(shown) == len(pairs) and (len(pairs) == 1 or other.size == tensor.size):
                     read = {a.index: case.expected[b.index].ravel()[: a.size].reshape(1, *a.shape) for a, b in pairs}
-                    story = f"Tensor {other.index} ({other.name!r}) was read in place of tensor {tensor.index}."
-                    yield Guess("other-tensor", story, case.expected | read)
+                    sentence = f"Tensor {other.index} ({other.name!r}) was read in place of tensor {tensor.index}."
+                    yield Guess("other-tensor", sentence, case.expected | read)
 
 
 def _changes(tensor: Tensor, values: Array, *kinds: Callable[[Tensor, Array], _Changes]) -> _Changes:
     if tensor.size and tensor.dtype.kind in "iuf" and tensor.nbytes >= tensor.size:
-        for name, story, changed in (each for kind in kinds for each in kind(tensor, values)):
-            yield name, story, np.ascontiguousarray(changed, tensor.dtype).reshape(values.shape)
+        for name, sentence, changed in (each for kind in kinds for each in kind(tensor, values)):
+            yield name, sentence, np.ascontiguousarray(changed, tensor.dtype).reshape(values.shape)
 
 
 def _flipped(tensor: Tensor, values: Array) -> Array:
@@ -89,8 +91,8 @@ def _flipped(tensor: Tensor, values: Array) -> Array:
 
 def _signs(tensor: Tensor, values: Array) -> _Changes:
     if tensor.type in ("int8", "uint8"):
-        story = "is off by 128: its bytes went between uint8 and int8 without the shift of the zero point"
-        yield "uint8-as-int8", story, _flipped(tensor, values)
+        sentence = "is off by 128: its bytes went between uint8 and int8 without the shift of the zero point"
+        yield "uint8-as-int8", sentence, _flipped(tensor, values)
 
 
 def _orders(tensor: Tensor, values: Array) -> _Changes:
@@ -114,8 +116,8 @@ def _orders(tensor: Tensor, values: Array) -> _Changes:
 def _zeros(tensor: Tensor, values: Array) -> _Changes:
     yield "zero-input", "is all zero bytes, as when it is never written", np.zeros_like(values)
     if tensor.zero_point and tensor.dtype.kind != "f":
-        story = "is all real zeros: every code is the zero point"
-        yield "zero-input", story, np.full(values.shape, tensor.zero_point).astype(tensor.dtype)
+        sentence = "is all real zeros: every code is the zero point"
+        yield "zero-input", sentence, np.full(values.shape, tensor.zero_point).astype(tensor.dtype)
 
 
 def _conversions(tensor: Tensor, values: Array) -> _Changes:
@@ -125,9 +127,9 @@ def _conversions(tensor: Tensor, values: Array) -> _Changes:
     yield "input-not-quantized", "holds real values that were cast to integers, not quantized", whole
     if tensor.zero_point:
         steps, limits = values.astype(np.int64) - tensor.zero_point, np.iinfo(tensor.dtype)
-        story = "was quantized without adding the zero point"
-        yield "input-zero-point-ignored", story, steps
-        yield "input-zero-point-ignored", f"{story}, then clamped", np.clip(steps, limits.min, limits.max)
+        sentence = "was quantized without adding the zero point"
+        yield "input-zero-point-ignored", sentence, steps
+        yield "input-zero-point-ignored", f"{sentence}, then clamped", np.clip(steps, limits.min, limits.max)
 
 
 def _short_copies(tensor: Tensor, values: Array) -> _Changes:
@@ -142,5 +144,5 @@ def _fills(tensor: Tensor, values: Array) -> _Changes:
     for fill in _FILLS:
         stored = np.full(tensor.nbytes, fill, np.uint8)
         yield "output-not-written", f"was never written: all its bytes are 0x{fill:02X}", stored.view(tensor.dtype)
-    spoiled = (~values.reshape(-1).view(np.uint8)).view(tensor.dtype)
-    yield "output-not-written", "was never written: it still holds what the self-test filled it with", spoiled
+    inverted = (~values.reshape(-1).view(np.uint8)).view(tensor.dtype)
+    yield "output-not-written", "was never written: it still holds what the self-test filled it with", inverted

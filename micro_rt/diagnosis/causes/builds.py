@@ -46,7 +46,7 @@ def _in_many_layers(case: Case, fault: Fault) -> Iterator[Guess]:
 
 def _in_one_layer(case: Case, fault: Fault) -> Iterator[Guess]:
     """Without state, a layer cannot spoil a tensor that was finished before it."""
-    places = [each.place for each in case.observations if not each.agrees_with(case.expected[each.place.tensor.index])]
+    places = [each.place for each in case.evidence if not each.agrees_with(case.expected[each.place.tensor.index])]
     last = min((place.number if place.operator else -1 for place in places), default=-1)
     for step, call in _faulty_calls(case, fault):
         if case.program.keeps_state or step.node.subgraph_index or step.node.operator.index <= last:
@@ -59,5 +59,5 @@ def _faulty_calls(case: Case, fault: Fault) -> list[tuple[Step, Call]]:
 
 def _guess(case: Case, fault: Fault, faulty: list[tuple[Step, Call]], where: str) -> Guess:
     program = case.program.with_calls(dict(faulty))
-    story = f"In {where}, {fault.sentence[0].lower()}{fault.sentence[1:]}"
-    return Guess(_NAMES.get(fault.name, fault.name), story, case.run_as(program))
+    sentence = f"In {where}, {fault.sentence[0].lower()}{fault.sentence[1:]}"
+    return Guess(_NAMES.get(fault.name, fault.name), sentence, case.run_as(program))

@@ -13,28 +13,28 @@ from micro_rt.runtime.validation import vector_count
 
 @dataclass(frozen=True)
 class Guess:
-    """What a board would show if ``name`` were the cause. ``story`` says in a sentence what would have happened.
+    """A candidate cause: the ``values`` that a board would show, and a ``sentence`` on what would have happened.
 
-    The name of a target needs no story. Without ``values`` there is no result, as when a target refuses the model.
+    The name of a target needs no sentence. Without ``values`` there is no result, as when a target refuses the model.
     """
 
     name: str
-    story: str
+    sentence: str
     values: Values | None
 
 
 @dataclass(frozen=True)
 class Case:
-    """``inputs`` are all of the bundle's, and ``predicted`` has the observed tensors for all of them.
+    """A mismatch in one ``vector``, for which ``expected`` has every tensor.
 
-    ``expected`` has every tensor of the one ``vector`` that was observed.
+    ``inputs`` are all of the bundle's, and ``predicted`` has the dumped tensors for all of them.
     """
 
     program: Program
     inputs: Sequence[Array]
     predicted: Mapping[int, Array]
     vector: int
-    observations: Sequence[Evidence]
+    evidence: Sequence[Evidence]
     expected: Values
     runner: Runner = field(default_factory=Runner)
 
@@ -56,8 +56,8 @@ class Case:
         return self.runner.run(program, self.leading_to(self.vector, program))
 
     def is_reproduced_by(self, values: Mapping[int, Array], row: int = 0) -> bool:
-        indexes = (each.place.tensor.index for each in self.observations)
+        indexes = (each.place.tensor.index for each in self.evidence)
         return all(
             index in values and each.agrees_with(values[index][row, ...])
-            for each, index in zip(self.observations, indexes, strict=True)
+            for each, index in zip(self.evidence, indexes, strict=True)
         )

@@ -19,16 +19,16 @@ def stale_data(case: Case) -> Iterator[Guess]:
     if not (vector := case.vector):
         return
     earlier = range(vector) if case.program.keeps_state else ()
-    story = f"The input still held vector {vector - 1}."
-    yield Guess("input-not-rewritten", story, case.run(case.rows([*earlier, vector - 1])))
+    sentence = f"The input still held vector {vector - 1}."
+    yield Guess("input-not-rewritten", sentence, case.run(case.rows([*earlier, vector - 1])))
     if len(earlier) > 1:
-        story = "The input held vector 0 in every inference."
-        yield Guess("input-not-rewritten", story, case.run(case.rows([0] * (vector + 1))))
+        sentence = "The input held vector 0 in every inference."
+        yield Guess("input-not-rewritten", sentence, case.run(case.rows([0] * (vector + 1))))
     if before := case.run(case.leading_to(vector - 1)):
         written = {index: case.expected[index] for index in case.program.model.main.inputs}
-        story = f"The output is still that of vector {vector - 1}: it was read too early, or the run failed."
-        yield Guess("stale-output", story, before)
-        yield Guess("stale-output", story, before | written)
+        sentence = f"The output is still that of vector {vector - 1}: it was read too early, or the run failed."
+        yield Guess("stale-output", sentence, before)
+        yield Guess("stale-output", sentence, before | written)
 
 
 def state_mistakes(case: Case) -> Iterator[Guess]:
@@ -40,8 +40,8 @@ def state_mistakes(case: Case) -> Iterator[Guess]:
         again = "an earlier run" if times == 1 else f"{times} earlier runs"
         yield _after(case, whole * times, f"{again} of all vectors")
         yield _after(case, sequence * times, f"{again} up to vector {vector}")
-        story = f"Vector {vector} ran {times + 1} times in a row, and the state went on."
-        yield Guess("state-not-reset", story, case.run(case.rows(sequence + [vector] * times)))
+        sentence = f"Vector {vector} ran {times + 1} times in a row, and the state went on."
+        yield Guess("state-not-reset", sentence, case.run(case.rows(sequence + [vector] * times)))
     zeros = [array.copy() for array in case.rows([0, *sequence])]
     for array in zeros:
         array[0] = 0

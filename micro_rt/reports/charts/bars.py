@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from micro_rt.files.text import excerpt
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.reports.charts.figure import Figure, named
-from micro_rt.reports.report import Tone
+from micro_rt.reports.report import Figure, Tone
 from micro_rt.runtime.comparison import Difference
 
 _MOST_ROWS = 150
@@ -80,6 +80,10 @@ def error_bar(difference: Difference | None, colour: str) -> Bar | None:
     part, whole, step = difference.elements, difference.compared, difference.largest_step
     tooltip = f"{part:,} of {whole:,} elements differ; the largest step is {step:,}"
     return Bar(part / whole, colour, percentage(part, whole), tooltip, f"±{_abridged(step)}", f"{part:,} ({step:,})")
+
+
+def named(tensor: Tensor) -> str:
+    return f"{excerpt(tensor.name, 80)}, {tensor}"
 
 
 def percentage(part: int, whole: int) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.bits import differing, is_above, steps_between
 from micro_rt.files.text import counted
-from micro_rt.reports.charts.figure import Figure, named
+from micro_rt.reports.charts.bars import named
+from micro_rt.reports.report import Figure
 from micro_rt.runtime.comparison import Difference
 
 _ROW_LENGTH = 64

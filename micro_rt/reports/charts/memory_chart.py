@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar
 
-from micro_rt.reports.charts.figure import Figure, named
+from micro_rt.reports.charts.bars import named
+from micro_rt.reports.report import Figure
 from micro_rt.runtime.memory import Buffer, MemoryPlan
 from micro_rt.runtime.memory.plan import bytes_in_use
 from micro_rt.runtime.program import Program

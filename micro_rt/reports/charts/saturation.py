@@ -48,7 +48,7 @@ def saturation_chart(program: Program, inputs: Sequence[Array], origin: str) -> 
     caption = (
         f"The share of each layer's outputs that sit at a clamp, under {program.target}, "
         f"on {counted(vector_count(inputs), 'vector')}. {origin} "
-        "A grey bar is a clamp at real zero, where a ReLU or a softmax is meant to put many."
+        "A grey bar is a clamp at real zero, where many outputs of a ReLU or a softmax belong."
     )
     return BarChart("Saturation per layer", caption, ["at the lower clamp", "at the upper clamp"], rows, [1, 1])
 
