@@ -68,10 +68,10 @@ def all_runtimes() -> list[Runtime]:
     return [_load(name) for name in RUNTIME_PACKAGES]
 
 
-def target_names(most_options: int | None = None) -> Iterator[str]:
+def target_names() -> Iterator[str]:
     """Every target, those with fewer options first."""
     runtimes = all_runtimes()
-    for count in range(1 + (max(len(each.options) for each in runtimes) if most_options is None else most_options)):
+    for count in range(1 + max(len(each.options) for each in runtimes)):
         for runtime in runtimes:
             for cpu in runtime.cpus.values():
                 offered = sorted(option.name for option in runtime.options if option.fits(cpu))

@@ -31,7 +31,7 @@ LAYERS = [
     *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "ADD", "SUB", "MUL"),
     *("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D", "QUANTIZE", "DEQUANTIZE"),
 ]
-TARGETS = list(target_names(most_options=1))
+TARGETS = [name for name in target_names() if name.count("+") <= 1]
 
 
 def codes(shape, dtype, seed=0):

@@ -30,12 +30,11 @@ _FLOAT64_SCALES = Option(
 )
 
 CMSIS_NN = replace(
-    TFLM,
+    with_scales_in(np.float32, replace(TFLM, operators={**TFLM.operators, **_REFERENCE, **_LIBRARY})),
     name="cmsis-nn",
     upstream="TFLM 90b983c with CMSIS-NN 99f736a, assertions on",
     options=(single_rounding(lambda operator: operator in _LIBRARY), _FLOAT64_SCALES, NO_FMA),
     verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
-    operators={**with_scales_in(np.float32, TFLM).operators, **_REFERENCE, **_LIBRARY},
     vector_operators={"helium": _HELIUM},
     skipped_assert=None,
     scratch=scratch.REQUESTS,

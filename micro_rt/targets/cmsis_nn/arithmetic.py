@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
 from micro_rt.operators.broadcasting import broadcasts, highest_rank, padded_shape
 from micro_rt.operators.call import Call
@@ -70,12 +68,12 @@ LIBRARY = {
 }
 
 REFERENCE = {
-    "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)).tuned(precision=np.float32),
+    "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)),
     "DIV": replace(
         OPERATORS["DIV"],
         hazards=(
             replace(DIV_SHIFT, id="cmsis-div-shift", name="div-shift-out-of-range-halts", harm=Harm.UNDEFINED),
             INTEGER_DIVISION,
         ),
-    ).tuned(precision=np.float32, unchecked=False, refuses_zero_in=()),
+    ).tuned(unchecked=False, refuses_zero_in=()),
 }

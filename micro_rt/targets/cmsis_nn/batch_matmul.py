@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from micro_rt.targets.checks import input_rank
 from micro_rt.targets.tflm.batch_matmul import OPERATORS
 
-_REFERENCE = OPERATORS["BATCH_MATMUL"].tuned(per_tensor_product=np.float32)
+_REFERENCE = OPERATORS["BATCH_MATMUL"]
 
 LIBRARY = {"BATCH_MATMUL": replace(_REFERENCE, checks=(input_rank(0, 2, 4), input_rank(1, 2, 4), *_REFERENCE.checks))}
