@@ -30,9 +30,7 @@ def _symptom(case, name, wheels):
     if symptom := wheels.instability(name, source, inputs):
         return symptom
     theirs = wheels.run(name, source, inputs)
-    if isinstance(theirs, Exception):
-        return None
-    return wheels.wrongness(theirs, source, inputs, judge="litert-ref" if name == "tflm" else "tflm")
+    return None if isinstance(theirs, Exception) else wheels.wrongness(name, theirs, source, inputs)
 
 
 def compare(case, name, wheels):

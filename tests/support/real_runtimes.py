@@ -58,12 +58,15 @@ class Wheels(contextlib.ExitStack):
                 return "depends on memory"
         return None
 
-    def wrongness(self, outputs, source, inputs, judge="litert-ref"):
-        """What another runtime shows to be wrong with outputs. None if it agrees, or lacks the kernel."""
-        right = self.run(judge, source, inputs)
-        if isinstance(right, Exception):
-            return "accepts invalid values" if _INVALID_VALUES.search(right.log) else None
-        return "wrong result" if beyond_rounding(outputs, right) else None
+    def wrongness(self, name, outputs, source, inputs):
+        """What the other wheels show to be wrong with a runtime's outputs. None if they agree, or lack the kernel."""
+        for other in (each for each in ("litert-ref", "tflm") if each != name):
+            right = self.run(other, source, inputs)
+            if not isinstance(right, Exception):
+                return "wrong result" if beyond_rounding(outputs, right) else None
+            if _INVALID_VALUES.search(right.log):
+                return "accepts invalid values"
+        return None
 
 
 def with_bytes_after_constants(source, byte):
@@ -89,8 +92,6 @@ def beyond_rounding(outputs, right):
     """Whether outputs are wrong, and not just rounded in another way: by one code, or in the last bits of a float."""
     for got, expected in zip(outputs, right, strict=True):
         slack = {"rtol": 1e-4, "atol": 1e-6} if got.dtype.kind == "f" else {"rtol": 0, "atol": int(got.dtype != bool)}
-        if got.size != np.size(expected):
-            return True
-        if not np.allclose(got.ravel().astype(float), np.ravel(expected), equal_nan=True, **slack):
+        if got.size != expected.size or not np.allclose(1.0 * got.ravel(), expected.ravel(), equal_nan=True, **slack):
             return True
     return False

@@ -79,9 +79,11 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
 
 _PAD = replace(padding.OPERATORS["PAD"], hazards=(_PAD_RANK,))
 
-_GATHER = replace(
-    gathering.OPERATORS["GATHER"], hazards=(unchecked_gather("cmsis-gather-index", "cmsis-gather-index-unchecked"),)
+_GATHER_INDEX = replace(
+    unchecked_gather("cmsis-gather-index", "cmsis-gather-index-unchecked"),
+    effect="A build with assertions halts. Without them, the kernel copies whatever memory the index points at.",
 )
+_GATHER = replace(gathering.OPERATORS["GATHER"], hazards=(_GATHER_INDEX,))
 
 REFERENCE = {"GATHER": _GATHER.tuned(checked=False)}
 LIBRARY = {

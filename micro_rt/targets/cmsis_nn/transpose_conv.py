@@ -88,7 +88,7 @@ IGNORED_ACTIVATION = Hazard(
     advice="Make the activation a separate operator.",
     applies=lambda node: node.output.type != "float32" and output_clamp(node) != Clamp.spanning(node.output.dtype),
     example=partial(_example, "int8", (1, 1, 1, 1), (1, 1), "RELU"),
-    example_inputs=[[[[[-1]]]]],
+    example_inputs=[[[[[-5]]]]],
 )
 
 SCRATCH_OVERRUN = Hazard(

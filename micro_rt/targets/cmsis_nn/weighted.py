@@ -128,9 +128,9 @@ def _row_example(width: int, taps: int, outputs: int, **options: Any) -> Model:
     return _example("CONV_2D", x, constant("int8", np.ones((1, 1, taps, 4)), 1.0), y, **options)
 
 
-def _int4_depthwise_example(depth: int, multiplier: int) -> Model:
-    x, y = tensor("int8", (1, 1, 2, depth), 1.0), tensor("int8", (1, 1, 1, depth * multiplier), 1.0)
-    weights = constant("int4", np.ones((1, 1, 2, depth * multiplier)), 1.0)
+def _depthwise_example(weights_type: str, *, width: int, taps: int, depth: int, multiplier: int) -> Model:
+    x, y = tensor("int8", (1, 1, width, depth), 1.0), tensor("int8", (1, 1, width - taps + 1, depth * multiplier), 1.0)
+    weights = constant(weights_type, np.resize([1, -2, 3, 5, -4], (1, 1, taps, depth * multiplier)), 1.0)
     return _example("DEPTHWISE_CONV_2D", x, weights, y, depth_multiplier=multiplier)
 
 
@@ -184,7 +184,7 @@ ODD_INT4_DEPTHWISE = Hazard(
     advice="Use an even number of channels, or int8 weights.",
     harm=Harm.UNDEFINED,
     applies=_misreads_nibbles,
-    example=lambda: _int4_depthwise_example(1, 2),
+    example=lambda: _depthwise_example("int4", width=2, taps=2, depth=1, multiplier=2),
 )
 
 HELIUM_INT4_DEPTHWISE = Hazard(
@@ -195,7 +195,7 @@ HELIUM_INT4_DEPTHWISE = Hazard(
     advice="Use int8 weights for depthwise layers.",
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input(1).type == "int4" and node.options["depth_multiplier"] == 1,
-    example=lambda: _int4_depthwise_example(4, 1),
+    example=lambda: _depthwise_example("int4", width=2, taps=2, depth=4, multiplier=1),
 )
 
 UNSET_STRIDE = Hazard(
@@ -207,13 +207,7 @@ UNSET_STRIDE = Hazard(
     advice="Write the layer as the equivalent CONV_2D.",
     harm=Harm.UNDEFINED,
     applies=lambda node: dispatch.is_along_a_row(node) and dispatch.helium_row(node) is None,
-    example=lambda: _example(
-        "DEPTHWISE_CONV_2D",
-        tensor("int8", (1, 1, 2, 1), 1.0),
-        constant("int8", np.ones((1, 1, 2, 2)), 1.0),
-        tensor("int8", (1, 1, 1, 2), 1.0),
-        depth_multiplier=2,
-    ),
+    example=lambda: _depthwise_example("int8", width=8, taps=4, depth=1, multiplier=4),
 )
 
 _ROW_ADVICE = "Pad or crop the input so that the windows end at its last column, or swap its height and width."

@@ -81,6 +81,7 @@ _IGNORED_QUANTIZATION = Hazard(
     advice="Fuse a RELU or RELU6 into the operator before it, or keep this one in float32.",
     applies=_quantization_matters,
     example=partial(_relu_example, "RELU"),
+    example_inputs=[[-5]],
 )
 
 _UNCLAMPED_SLOPE = Hazard(

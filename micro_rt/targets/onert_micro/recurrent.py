@@ -67,7 +67,7 @@ _ONE_BATCH = Hazard(
     effect="It treats the first axis as time, and reads that many rows from the input's start as one sequence.",
     advice="Lay the input out as [time, 1, features].",
     applies=lambda node: node.input().shape[1:2] != (1,),
-    example=partial(recurrent_examples.gru, (1, 2, 1), (1, 1, 1)),
+    example=partial(recurrent_examples.gru, (2, 2, 1), (1, 1, 1)),
 )
 
 _LAST_STATE_ONLY = Hazard(
