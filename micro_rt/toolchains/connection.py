@@ -53,7 +53,9 @@ class Connection(ABC):
         return self.read(self._unread.find(b"\n") + 1 or len(self._unread))
 
     def _fill(self) -> bool:
-        data = self._receive(self._seconds_left())
+        if not (seconds := self._seconds_left()):
+            raise TimeoutError
+        data = self._receive(seconds)
         self._unread += data
         return bool(data)
 

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from micro_rt.toolchains.connection import Connection
 from micro_rt.toolchains.host import HostProcess, run_to_end
 
 ECHO = "while data := os.read(0, 4096): os.write(1, data)"
@@ -38,6 +39,20 @@ def test_a_timeout_loses_no_bytes():
 def test_a_program_that_neither_reads_nor_ends_times_out(source):
     with pytest.raises(TimeoutError):
         run_to_end(python(source), bytes(2**20), seconds=0.2)
+
+
+def test_output_that_is_always_waiting_does_not_put_off_the_deadline():
+    class Flood(Connection):
+        send = close = None
+        chunks = iter([b"chatter"] * 1000 + [b""])
+
+        def _receive(self, seconds):
+            return next(self.chunks)
+
+    flood = Flood()
+    flood.set_deadline(0)
+    with pytest.raises(TimeoutError):
+        flood.readline()
 
 
 def test_a_crash_leaves_its_output_and_the_end_of_its_log():
