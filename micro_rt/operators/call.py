@@ -21,7 +21,7 @@ zeros. A kernel that has a keyword-only parameter ``cpu`` or ``machine`` is give
 """
 
 
-class Machine(Protocol):
+class RunContext(Protocol):
     """The part of the interpreter that control flow and resource variables use."""
 
     variables: dict[Hashable, Array]
@@ -87,7 +87,7 @@ class Call:
         return _keywords(self.kernel)
 
     def execute(
-        self, inputs: Sequence[Array | None], outputs: Sequence[Array], machine: Machine | None = None
+        self, inputs: Sequence[Array | None], outputs: Sequence[Array], machine: RunContext | None = None
     ) -> Status:
         offered = {"cpu": self.cpu, "machine": machine}
         params = () if self.params is None else (self.params,)

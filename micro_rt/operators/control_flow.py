@@ -11,7 +11,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt.model.graph import Model, Operator, Tensor
-from micro_rt.operators.call import Call, Machine
+from micro_rt.operators.call import Call, RunContext
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
@@ -32,7 +32,7 @@ class Callee:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
 
-    def run(self, machine: Machine, arguments: Sequence[Array], results: Sequence[Array], rows: Ints) -> None:
+    def run(self, machine: RunContext, arguments: Sequence[Array], results: Sequence[Array], rows: Ints) -> None:
         """Copy these rows of the arguments in, run, and copy the outputs to the same rows of the results."""
         given = zip(arguments, self.inputs, strict=True)
         inputs = [_reshaped(array[rows], tensor.shape, tensor.size) for array, tensor in given]
@@ -64,7 +64,7 @@ def _reshaped(array: Array, shape: tuple[int, ...], size: int) -> Array:
     return array.reshape(len(array), *shape)
 
 
-def branch(params: IfParams, condition: Array, *arrays: Array, machine: Machine) -> Status:
+def branch(params: IfParams, condition: Array, *arrays: Array, machine: RunContext) -> Status:
     """``arrays`` are the arguments of both branches, then the outputs."""
     count = len(params.then_branch.inputs)
     for callee, taken in ((params.then_branch, condition), (params.else_branch, ~condition)):
@@ -73,7 +73,7 @@ def branch(params: IfParams, condition: Array, *arrays: Array, machine: Machine)
     return Status.OK
 
 
-def loop(params: WhileParams, *arrays: Array, machine: Machine) -> Status:
+def loop(params: WhileParams, *arrays: Array, machine: RunContext) -> Status:
     """``arrays`` are the first values of the loop's variables, then the outputs, which hold them from then on."""
     first, variables = arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
     for variable, value in zip(variables, first, strict=True):
@@ -82,7 +82,7 @@ def loop(params: WhileParams, *arrays: Array, machine: Machine) -> Status:
     return Status.OK
 
 
-def _iterate(params: WhileParams, variables: Sequence[Array], rows: Ints, machine: Machine) -> None:
+def _iterate(params: WhileParams, variables: Sequence[Array], rows: Ints, machine: RunContext) -> None:
     """At intervals one vector runs to completion alone, so that an endless loop reaches the limit cheaply."""
     continues = np.zeros(len(variables[0]), bool)
     iterations, lookahead_at = 0, _FIRST_LOOKAHEAD
@@ -96,7 +96,7 @@ def _iterate(params: WhileParams, variables: Sequence[Array], rows: Ints, machin
             rows, lookahead_at = rows[1:], 4 * lookahead_at
 
 
-def call_once(params: CallOnceParams, *, machine: Machine) -> Status:
+def call_once(params: CallOnceParams, *, machine: RunContext) -> Status:
     if params not in machine.variables:
         params.initializer.run(machine, (), (), np.arange(1))
         machine.variables[params] = np.array(True)

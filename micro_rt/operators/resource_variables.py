@@ -11,14 +11,14 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.operators.call import Call, Machine
+from micro_rt.operators.call import Call, RunContext
 from micro_rt.operators.control_flow import called_subgraphs, runs_first
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
+class ResourceVariable:
     """A resource variable. ``storage``, the first tensor assigned through its VAR_HANDLE, sets its size and type."""
 
     name: str
@@ -35,12 +35,12 @@ class VarHandleParams:
 class VariableParams:
     """The model's variables. With ``allocated_ahead`` each exists from the start, every byte at its zero point."""
 
-    variables: tuple[Variable, ...]
+    variables: tuple[ResourceVariable, ...]
     allocated_ahead: bool
 
 
 class _Variables(NamedTuple):
-    by_handle: tuple[Variable, ...]
+    by_handle: tuple[ResourceVariable, ...]
     handles: Mapping[str, int]
 
 
@@ -49,7 +49,7 @@ def var_handle(params: VarHandleParams, output: Array) -> Status:
     return Status.OK
 
 
-def read_variable(params: VariableParams, handle: Array, output: Array, *, machine: Machine) -> Status:
+def read_variable(params: VariableParams, handle: Array, output: Array, *, machine: RunContext) -> Status:
     variable = params.variables[handle.flat[0]]
     if (value := machine.variables.get(variable)) is None:
         refused_unless(params.allocated_ahead, f"variable {variable.name!r} is read before it is assigned")
@@ -62,7 +62,7 @@ def read_variable(params: VariableParams, handle: Array, output: Array, *, machi
     return Status.OK
 
 
-def assign_variable(params: VariableParams, handle: Array, value: Array, *, machine: Machine) -> Status:
+def assign_variable(params: VariableParams, handle: Array, value: Array, *, machine: RunContext) -> Status:
     variable = params.variables[handle.flat[0]]
     if params.allocated_ahead:
         refused_unless(variable.storage, f"variable {variable.name!r} has no memory: it is only assigned indirectly")
@@ -72,7 +72,7 @@ def assign_variable(params: VariableParams, handle: Array, value: Array, *, mach
     return Status.OK
 
 
-def _require_fit(variable: Variable, dtype: np.dtype[np.generic], size: int, array: Array) -> None:
+def _require_fit(variable: ResourceVariable, dtype: np.dtype[np.generic], size: int, array: Array) -> None:
     modelled_only_if(
         (dtype, size) == (array.dtype, array[0].size),
         f"variable {variable.name!r} holds {size} {dtype} values, not {array[0].size} {array.dtype} values",
@@ -112,10 +112,10 @@ def _find_variables(model: Model) -> _Variables:
         if node.name in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
             uses[names.get(node.input())].append(node)
 
-    def variable(name: str) -> Variable:
+    def variable(name: str) -> ResourceVariable:
         storage = next((node.input(1) for node in uses[name] if node.name == "ASSIGN_VARIABLE"), None)
         recurring = [node for node in uses[name] if node.subgraph_index not in initializers]
-        return Variable(name, storage, keeps_state=bool(uses[None]) or _reads_earlier_vector(recurring))
+        return ResourceVariable(name, storage, keeps_state=bool(uses[None]) or _reads_earlier_vector(recurring))
 
     variables = tuple(variable(name) for name in uses if name is not None)
     return _Variables(variables, {each.name: handle for handle, each in enumerate(variables)})

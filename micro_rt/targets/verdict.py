@@ -137,11 +137,11 @@ def _check_type(node: Node, support: Support) -> None:
     tensor = node.optional(support.main_input)
     if tensor is None or support.other_types is None or support.takes(tensor.type):
         return
-    reason = f"it takes {', '.join(support.types.split())}, not {tensor.type}"
+    reason = f"unsupported type {tensor.type} (supported: {', '.join(support.types.split())})"
     if isinstance(support.other_types, Status):
         raise StatusError(reason, support.other_types)
     if support.other_types is UndefinedResultError:
-        reason += ", and then reports success without writing its output"
+        reason += "; the kernel reports success without writing its output"
     raise support.other_types(reason)
 
 

@@ -26,7 +26,7 @@ TENSORS = ("weights", "activations", "all")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LayerError:
+class LayerDeviation:
     """A layer's outputs, as real numbers, beside the target's.
 
     ``error`` is the norm of the difference over the norm of the target's values. ``own_error`` is the same for the
@@ -51,7 +51,7 @@ class FormatReport:
     count: int
     weights_bytes: int
     stored_bytes: int
-    layers: tuple[LayerError, ...]
+    layers: tuple[LayerDeviation, ...]
 
 
 def compare_format(
@@ -95,7 +95,7 @@ def compare_format(
 
 def _measure(
     program: Program, stored: Program, inputs: Sequence[Array]
-) -> tuple[tuple[LayerError, ...], list[Finding]]:
+) -> tuple[tuple[LayerDeviation, ...], list[Finding]]:
     keep, findings = computed_tensors(program), dict[Finding, None]()
     in_model = {layer: _Tally() for layer, step in enumerate(program.steps) if step.call and step.call.outputs}
     alone = {layer: _Tally() for layer in in_model if stands_alone(program.steps[layer])}
@@ -110,7 +110,7 @@ def _measure(
             for tensor in program.steps[layer].node.outputs:
                 tally.add(tensor, outputs[tensor.index], exact.tensors[tensor.index])
     layers = tuple(
-        LayerError(
+        LayerDeviation(
             index=layer,
             operator=program.steps[layer].node.name,
             error=tally.relative,

@@ -23,7 +23,7 @@ from micro_rt.readers.dumps.expressions import expression_records
 from micro_rt.readers.dumps.firmware_files import c_array_records, hex_file_records
 from micro_rt.readers.dumps.logs import log_records
 from micro_rt.readers.dumps.memory import memory_records
-from micro_rt.readers.dumps.records import NOTATIONS, Reading, Record, Request, Role, role_of
+from micro_rt.readers.dumps.records import NOTATIONS, LabelRole, Reading, Record, Request, role_of
 from micro_rt.readers.dumps.terminal import printed_lines
 from micro_rt.readers.dumps.values import Dump
 
@@ -151,7 +151,7 @@ def _text_records(data: bytes, request: Request) -> list[Record]:
     from_logs = log_records([_PROMPT.sub("", line) for line in lines], request)
     if any(_can_be_the_tensor(record, request) for record in records):
         # Beside a tool's own output, numbers without an input or output label are commands and their addresses.
-        from_logs = [record for record in from_logs if role_of(record.label) in (Role.INPUT, Role.OUTPUT)]
+        from_logs = [record for record in from_logs if role_of(record.label) in (LabelRole.INPUT, LabelRole.OUTPUT)]
         from_logs = [record for record in from_logs if re.search("[:=]", record.label)]
     return records + from_logs
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from micro_rt.errors import InputError
 from micro_rt.files.text import excerpt, listed
 from micro_rt.readers.dumps.logs import template
-from micro_rt.readers.dumps.records import NOTATIONS, Reading, Record, Request, Role
+from micro_rt.readers.dumps.records import NOTATIONS, LabelRole, Reading, Record, Request
 from micro_rt.readers.dumps.values import Dump, decode
 
 _LISTED = 6
@@ -85,17 +85,17 @@ def _fits(record: Record, request: Request) -> bool:
 def _candidates(records: list[Record], request: Request) -> list[Record]:
     """The records that may be meant. One of the wrong length stays in where dropping it would hide a cut dump."""
     lists = [record for record in records if _size(record, request) > 1 or record.damage]
-    data = [record for record in lists if record.role is not Role.REMARK]
-    if request.count == 1 and request.offset is None and all(record.role is Role.INPUT for record in data):
+    data = [record for record in lists if record.role is not LabelRole.REMARK]
+    if request.count == 1 and request.offset is None and all(record.role is LabelRole.INPUT for record in data):
         singles = [record for record in records if _size(record, request) == 1]
-        data = [record for record in singles if record.role in (Role.OUTPUT, Role.INPUT)]
+        data = [record for record in singles if record.role in (LabelRole.OUTPUT, LabelRole.INPUT)]
         data = data or [record for record in singles if record.role is None]
-    pool = data or lists or [record for record in records if record.role is Role.OUTPUT] or records
+    pool = data or lists or [record for record in records if record.role is LabelRole.OUTPUT] or records
     fitting = [record for record in pool if _fits(record, request)]
-    outputs = [record for record in pool if record.role is Role.OUTPUT]
+    outputs = [record for record in pool if record.role is LabelRole.OUTPUT]
     if not fitting:
         return [max(outputs or pool, key=lambda record: _size(record, request))]
-    if not any(record.role is Role.OUTPUT for record in fitting):
+    if not any(record.role is LabelRole.OUTPUT for record in fitting):
         longer = [record for record in pool if record.role is None and _size(record, request) > (request.count or 0)]
         alternatives = outputs or (longer if (request.count or 0) < 4 else [])
     else:

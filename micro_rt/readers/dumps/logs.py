@@ -7,7 +7,7 @@ from itertools import pairwise
 from micro_rt.files.numbers import REAL
 from micro_rt.readers.dumps.log_runs import NumberRun, bracket_balance, line_runs
 from micro_rt.readers.dumps.memory_rows import hex_memory
-from micro_rt.readers.dumps.records import HEX_DIGITS, Reading, Record, Request, Role, number_readings, role_of
+from micro_rt.readers.dumps.records import HEX_DIGITS, LabelRole, Reading, Record, Request, number_readings, role_of
 
 _INDEX = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,18}")
 _NUMBER_MARK = "\0"
@@ -46,8 +46,8 @@ def log_records(lines: list[str], request: Request) -> list[Record]:
     groups = [column for group in groups for column in _columns(group, request)]
     records = [_record(group, request, ends_file=group.runs[-1].line == len(lines)) for group in groups]
     roles = [(group.size, record.role) for group, record in zip(groups, records, strict=True)]
-    answered = request.count == 1 and (1, Role.OUTPUT) in roles
-    if not answered and all(size == 1 or role in (Role.INPUT, Role.REMARK) for size, role in roles):
+    answered = request.count == 1 and (1, LabelRole.OUTPUT) in roles
+    if not answered and all(size == 1 or role in (LabelRole.INPUT, LabelRole.REMARK) for size, role in roles):
         named = _named_values(groups, lines)
         taken = {run.line for group in named for run in group.runs}
         records = [record for record in records if record.line not in taken or request.label]
@@ -107,10 +107,10 @@ def _wraps(group: _Group, run: NumberRun) -> bool:
         return False
     if own != begun and len(group.runs) == 1:
         role = role_of(first.label)
-        return role is not Role.REMARK and (
+        return role is not LabelRole.REMARK and (
             2 * len(last.cells) >= len(run.cells) > 1
             or len(last.cells) > 1
-            or (role is Role.OUTPUT and len(run.cells) == 1)
+            or (role is LabelRole.OUTPUT and len(run.cells) == 1)
         )
     return len(group.heads) == 1
 
@@ -161,7 +161,7 @@ def _named_values(groups: list[_Group], lines: list[str]) -> list[_Group]:
     layout, line = None, -1
     for group in groups:
         run = group.runs[0]
-        if group.size > 1 or role_of(run.label) in (Role.REMARK, Role.INPUT) or not _LETTER.search(run.label):
+        if group.size > 1 or role_of(run.label) in (LabelRole.REMARK, LabelRole.INPUT) or not _LETTER.search(run.label):
             continue
         text = lines[run.line - 1]
         own = (len(text) - len(text.lstrip()), "." in run.cells[0])

@@ -40,7 +40,7 @@ class Request:
     notation: str | None
 
 
-class Role(enum.Enum):
+class LabelRole(enum.Enum):
     """The role of the numbers after a label. The value is the pattern of the labels that indicate it."""
 
     OUTPUT = r"out(?:puts?|buf\w*|data)?|results?|pred(?:s|ictions?|icted)?|scores?|logits?|prob(?:s|abilit\w+)?|got"
@@ -51,13 +51,13 @@ class Role(enum.Enum):
     )
 
 
-_ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" for role in Role) + ")(?![a-z])")
+_ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" for role in LabelRole) + ")(?![a-z])")
 
 
-def role_of(label: str) -> Role | None:
+def role_of(label: str) -> LabelRole | None:
     """The role of the last keyword outside parentheses."""
     words = [word.lastgroup for word in _ROLES.finditer(re.sub(r"\([^()]*\)", "", label.lower()))]
-    return Role[str(words[-1])] if words else None
+    return LabelRole[str(words[-1])] if words else None
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,9 @@ class Record:
         return self.form + (f" at line {self.line}" if self.line else "") + (f" ({excerpt(title)})" if title else "")
 
     @cached_property
-    def role(self) -> Role | None:
+    def role(self) -> LabelRole | None:
         above = role_of(self.heading)
-        has_its_number = above is Role.REMARK and re.search("[0-9]", self.heading)  # as in "Invoke took 12 ms"
+        has_its_number = above is LabelRole.REMARK and re.search("[0-9]", self.heading)  # as in "Invoke took 12 ms"
         return role_of(self.label) or (None if has_its_number else above)
 
 
