@@ -13,26 +13,19 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.requantize import OutputStage
 from micro_kernels.primitives.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
+from micro_rt.operators import rescaling
 from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
-from micro_rt.operators.rescaling import (
-    Precision,
-    input_stage,
-    models_invalid_shifts,
-    multiplier_below_one,
-    power_of_two_near,
-    unclamped_stage,
-)
 
 
 def configure_add(
     node: Node,
     *,
-    precision: Precision = np.float64,
+    precision: rescaling.Precision = np.float64,
     zero_if_unknown: bool = False,
     clamps_int32: bool = True,
     unchecked: bool = False,
@@ -52,12 +45,12 @@ def configure_add(
         shifted = quantized.shifted_add if adds else quantized.shifted_subtract
         return node.call(shifted, quantized.ShiftParams(*shifts, clamp), a, b)
     stages = _input_stages(node, _sum_shift(node), precision)
-    multiplier = multiplier_below_one(node, sum_multiplier(node, precision), unchecked=unchecked)
+    multiplier = rescaling.multiplier_below_one(node, sum_multiplier(node, precision), unchecked=unchecked)
     kernel = quantized.quantized_add if adds else quantized.quantized_subtract
     return node.call(kernel, quantized.AddParams(*stages, OutputStage(multiplier, y.zero_point, clamp)), a, b)
 
 
-def sum_multiplier(node: Node, precision: Precision = np.float64) -> float:
+def sum_multiplier(node: Node, precision: rescaling.Precision = np.float64) -> float:
     """The real multiplier from the scale in which ADD, SUB and ADD_N sum to that of the output."""
     return float(_common_scale(node, precision) / (precision(node.output.scale) * 2 ** _sum_shift(node)))
 
@@ -66,13 +59,17 @@ def _sum_shift(node: Node) -> int:
     return 15 if node.output.type == "int16" else 20
 
 
-def _common_scale(node: Node, precision: Precision) -> np.floating:
+def _common_scale(node: Node, precision: rescaling.Precision) -> np.floating:
     return precision(2 * max(node.input(0).scale, node.input(1).scale))
 
 
-def _input_stages(node: Node, left_shift: int, precision: Precision = np.float64) -> tuple[InputStage, InputStage]:
+def _input_stages(
+    node: Node, left_shift: int, precision: rescaling.Precision = np.float64
+) -> tuple[InputStage, InputStage]:
     common = _common_scale(node, precision)
-    first, second = (input_stage(node, x, left_shift, float(x.scale / common)) for x in (node.input(0), node.input(1)))
+    first, second = (
+        rescaling.input_stage(node, x, left_shift, float(x.scale / common)) for x in (node.input(0), node.input(1))
+    )
     return first, second
 
 
@@ -80,7 +77,9 @@ def _power_of_two_shifts(node: Node) -> tuple[int, int] | None:
     """The right shifts of both inputs, if the logarithm of every scale is within 0.001 of a whole number."""
     if node.output.type != "int16" or not (node.operator.has_options and node.options["pot_scale_int16"]):
         return None
-    first, second, output = (power_of_two_near(x.scale, node.cpu) for x in (node.input(0), node.input(1), node.output))
+    first, second, output = (
+        rescaling.power_of_two_near(x.scale, node.cpu) for x in (node.input(0), node.input(1), node.output)
+    )
     if first is None or second is None or output is None:
         return None
     refused_unless(max(first, second) == output, "a power-of-two output scale must equal the larger input scale")
@@ -89,7 +88,11 @@ def _power_of_two_shifts(node: Node) -> tuple[int, int] | None:
 
 
 def configure_mul(
-    node: Node, *, precision: Precision = np.float64, zero_if_unknown: bool = False, adds_zero_points: bool = False
+    node: Node,
+    *,
+    precision: rescaling.Precision = np.float64,
+    zero_if_unknown: bool = False,
+    adds_zero_points: bool = False,
 ) -> Call:
     a, b, y = binary_operands(node)
     clamp = output_clamp(node, zero_if_unknown=zero_if_unknown)
@@ -104,7 +107,7 @@ def configure_mul(
 def configure_div(
     node: Node,
     *,
-    precision: Precision = np.float64,
+    precision: rescaling.Precision = np.float64,
     zero_if_unknown: bool = False,
     refuses_zero_in: tuple[str, ...] = (),
     unchecked: bool = False,
@@ -119,7 +122,7 @@ def configure_div(
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.divide, plain.ArithmeticParams(clamp, refuses_zero), a, b)
     multiplier = node.multiplier(a.scale / (precision(b.scale) * y.scale))
-    if unchecked and models_invalid_shifts(node):
+    if unchecked and rescaling.models_invalid_shifts(node):
         multiplier = replace(multiplier, rounding=UNCHECKED_ROUNDING)
     params = quantized.DivParams(-a.zero_point, -b.zero_point, multiplier, y.zero_point, clamp, refuses_zero)
     return node.call(quantized.quantized_divide, params, a, b)
@@ -132,7 +135,7 @@ def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -
         return node.call(plain.squared_difference, params, a, b)
     left_shift = 0 if y.type == "int16" else 7
     multiplier = node.multiplier(_common_scale(node, np.float64) ** 2 / (y.scale * 4**left_shift))
-    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), unclamped_stage(multiplier, y))
+    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), rescaling.unclamped_stage(multiplier, y))
     return node.call(quantized.quantized_squared_difference, quantized_params, a, b)
 
 
@@ -157,12 +160,12 @@ def configure_add_n(node: Node, *, clamps_infinity: bool = False) -> Call:
         return node.call(plain.clamped_add_n, plain.ArithmeticParams(Clamp.spanning(y.dtype)), *terms)
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.add_n, None, *terms)
-    stage = unclamped_stage(multiplier_below_one(node, sum_multiplier(node)), y)
-    params = quantized.AddNParams(input_stage(node, terms[0], _sum_shift(node), 0.5), stage)
+    stage = rescaling.unclamped_stage(rescaling.multiplier_below_one(node, sum_multiplier(node)), y)
+    params = quantized.AddNParams(rescaling.input_stage(node, terms[0], _sum_shift(node), 0.5), stage)
     return node.call(quantized.quantized_add_n, params, *terms)
 
 
-def configure_prelu(node: Node, *, precision: Precision = np.float64) -> Call:
+def configure_prelu(node: Node, *, precision: rescaling.Precision = np.float64) -> Call:
     x, alpha, y = node.input(0), node.input(1), node.output
     require_same_type(x, y)
     alpha_type = "int8" if x.type == "int16" else x.type
@@ -171,7 +174,8 @@ def configure_prelu(node: Node, *, precision: Precision = np.float64) -> Call:
     if y.type not in QUANTIZED_TYPES:
         return node.call(plain.prelu, None, x, alpha)
     positive, negative = (
-        unclamped_stage(node.multiplier(precision(x.scale) * slope / y.scale), y) for slope in (1, alpha.scale)
+        rescaling.unclamped_stage(node.multiplier(precision(x.scale) * slope / y.scale), y)
+        for slope in (1, alpha.scale)
     )
     params = quantized.PreluParams(-x.zero_point, -alpha.zero_point, positive, negative)
     return node.call(quantized.quantized_prelu, params, x, alpha)

@@ -1,7 +1,13 @@
 """Three ways to say that an operator gives no predictable value. Reasons state what is needed and what was found."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+
+Outcome: TypeAlias = Callable[[object, str], None]
+"""One of the three, for a condition that some runtimes check and others assume."""
 
 
 def refused_unless(condition: object, reason: str, status: Status = Status.FAILED_CHECK_CONDITION) -> None:

@@ -14,7 +14,7 @@ from micro_rt.operators.call import Call, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import is_private
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.outcomes import Outcome, modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import Precision, unclamped_stage
 
 # The positions of an LSTM's 24 inputs.
@@ -34,8 +34,7 @@ def extensions_of(node: Node) -> list[str]:
     return [name for name, positions in EXTENSIONS.items() if any(map(node.optional, positions))]
 
 
-def lstm_shape_error(node: Node) -> str | None:
-    """A description of the shape mismatch, or None."""
+def require_lstm_shapes(node: Node, outcome: Outcome = undefined_unless) -> None:
     x, hidden = node.input(), node.input(HIDDEN)
     undefined_unless(x.rank >= 3 and hidden.rank >= 2, f"input and state need ranks 3 and 2, not {x} and {hidden}")
     batches, depth, units = x.shape[1 if node.options["time_major"] else 0], x.shape[2], hidden.shape[1]
@@ -46,10 +45,9 @@ def lstm_shape_error(node: Node) -> str | None:
         (node.output, (*x.shape[:2], units)),
     ]
     for each, shape in wanted:
-        if each is not None and each.shape != shape:
-            return f"{each} should have shape {list(shape)}"
+        outcome(each is None or each.shape == shape, f"{each} should have shape {list(shape)}")
     fits = hidden.size == node.input(CELL).size == batches * units
-    return None if fits else f"the states {hidden} and {node.input(CELL)} do not fit {batches} batches"
+    outcome(fits, f"the states {hidden} and {node.input(CELL)} do not fit {batches} batches")
 
 
 def configure_lstm(
@@ -66,8 +64,7 @@ def configure_lstm(
 
     ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is off.
     """
-    error = lstm_shape_error(node)
-    undefined_unless(error is None, str(error))
+    require_lstm_shapes(node)
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
     modelled_only_if(x.rank == 3 and x.size and hidden.size, f"expected rank 3 and no empty tensor: {x}, {hidden}")
     _require_types(node)

@@ -1,6 +1,6 @@
 """SLICE, STRIDED_SLICE, REVERSE_V2 and DYNAMIC_UPDATE_SLICE."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from micro_kernels.operators import slicing
@@ -8,7 +8,7 @@ from micro_rt.operators.call import Call
 from micro_rt.operators.movement import integers, require_output, require_shape, resolve_axis
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_same_type
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.outcomes import Outcome, modelled_only_if, undefined_unless
 
 
 class Selection(NamedTuple):
@@ -36,7 +36,7 @@ def _slice_ranges(node: Node) -> list[range]:
     return [range(begin, extent if size == -1 else begin + size) for begin, size, extent in bounds]
 
 
-def require_inside(node: Node, outcome: Callable[[object, str], None] = undefined_unless) -> None:
+def require_inside(node: Node, outcome: Outcome = undefined_unless) -> None:
     """A SLICE stays inside its input."""
     x = node.input()
     for axis, each in enumerate(_slice_ranges(node)):

@@ -9,7 +9,7 @@ from micro_rt.operators.call import Call, Operand, shared, state
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import is_private
-from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+from micro_rt.operators.outcomes import Outcome, modelled_only_if, undefined_unless
 from micro_rt.operators.rescaling import unclamped_stage
 
 MEMORY = 4
@@ -21,26 +21,23 @@ def has_history(node: Node) -> bool:
     return node.input(2).shape[1:] != (1,)
 
 
-def shape_error(node: Node) -> str | None:
-    """A description of the shape mismatch, or None."""
+def require_svdf_shapes(node: Node, outcome: Outcome = undefined_unless) -> None:
     x, feature_weights, time_weights, rank = node.input(), node.input(1), node.input(2), node.options["rank"]
     undefined_unless(rank, "the rank option is 0, and the kernel divides by it")
-    if not x.rank == feature_weights.rank == time_weights.rank == 2:
-        return f"input and weights must have rank 2, not {x}, {feature_weights} and {time_weights}"
+    are_matrices = x.rank == feature_weights.rank == time_weights.rank == 2
+    outcome(are_matrices, f"input and weights must have rank 2, not {x}, {feature_weights} and {time_weights}")
     (batches, depth), filters, length = x.shape, feature_weights.shape[0], time_weights.shape[1]
-    if filters % rank:
-        return f"the rank option {rank} does not divide the {filters} filters"
-    if (bias := node.optional(3)) and bias.shape[:1] != (filters // rank,):
-        return f"the bias must have {filters // rank} elements, not {bias}"
+    outcome(filters % rank == 0, f"the rank option {rank} does not divide the {filters} filters")
+    if bias := node.optional(3):
+        outcome(bias.shape[:1] == (filters // rank,), f"the bias must have {filters // rank} elements, not {bias}")
     wanted = {
         feature_weights: (filters, depth),
         time_weights: (filters, length),
         node.input(MEMORY): (batches, filters * length),
         node.output: (batches, filters // rank),
     }
-    return next(
-        (f"{each} should have shape {list(shape)}" for each, shape in wanted.items() if each.shape != shape), None
-    )
+    for each, shape in wanted.items():
+        outcome(each.shape == shape, f"{each} should have shape {list(shape)}")
 
 
 def svdf_params(
@@ -73,8 +70,7 @@ def configure_svdf(
     offsets_weights: bool = False,
 ) -> Call:
     """``compares`` is passed to `FloatSvdfParams`, and the last three settings to `svdf_params`."""
-    error = shape_error(node)
-    undefined_unless(error is None, str(error))
+    require_svdf_shapes(node)
     x, feature_weights, time_weights, memory = map(node.input, (0, 1, 2, MEMORY))
     bias = node.optional(3)
     modelled_only_if(x.size and memory.size, f"the input {x} or the state {memory} is empty")

@@ -42,10 +42,7 @@ def input_rank(position: int, lowest: int, highest: int | None = None) -> Check:
 
 
 def constant_input(position: int) -> Check:
-    def check(node: Node) -> None:
-        refused_unless(node.input(position).is_constant, f"input {position} must be a constant")
-
-    return check
+    return lambda node: refused_unless(node.input(position).is_constant, f"input {position} must be a constant")
 
 
 def same_type(node: Node, position: int = 0) -> None:
@@ -93,10 +90,7 @@ def output_type(type_name: str, status: Status = Status.FAILED_CHECK_CONDITION) 
 
 
 def has_options(status: Status = Status.FAILED_CHECK_CONDITION) -> Check:
-    def check(node: Node) -> None:
-        refused_unless(node.operator.has_options, "the options table is missing", status)
-
-    return check
+    return lambda node: refused_unless(node.operator.has_options, "the options table is missing", status)
 
 
 def activation_in(*activations: str, status: Status = Status.FAILED_CHECK_CONDITION) -> Check:

@@ -19,10 +19,6 @@ def rank_at_most_5(node: Node) -> None:
     undefined_unless(node.input().rank <= 5, f"the kernel supports at most rank 5, not {node.input()}")
 
 
-def valid_gather_axes(node: Node) -> None:
-    gather_axes(node)
-
-
 def valid_index_depth(node: Node) -> None:
     """GATHER_ND's indexes address no more axes than there are, and at most five."""
     x, indexes = node.input(0), node.input(1)

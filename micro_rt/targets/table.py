@@ -13,7 +13,7 @@ from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.targets.hazard import Hazard
 
-Check: TypeAlias = Callable[[Node], None]
+Check: TypeAlias = Callable[[Node], object]
 """Raises through the functions of `micro_rt.operators.outcomes`."""
 
 Requests: TypeAlias = Callable[[Node], list[int]]

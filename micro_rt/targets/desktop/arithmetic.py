@@ -9,7 +9,7 @@ from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, with_types
+from micro_rt.targets.desktop.common import broadcasting_up_to, has_scales, with_types
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, OPERATORS
 from micro_rt.targets.tflm.common import symmetric_int16
 

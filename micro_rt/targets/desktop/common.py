@@ -1,18 +1,27 @@
-"""How a desktop runtime inherits an entry from TFLM."""
+"""How the desktop runtimes make their table entries, most of them from TFLM's."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import TypeVar
 
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+from micro_rt.operators.broadcasting import broadcasts, highest_rank
 from micro_rt.operators.call import Call
+from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import modelled_only_if, refused_unless
-from micro_rt.targets.checks import arity, same_type
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.targets.checks import arity, same_quantization, same_type, when
 from micro_rt.targets.table import Check, Support
+from micro_rt.targets.tflm.common import symmetric_int16
 
 T = TypeVar("T")
+
+_COMMON_TYPES = ("float32", "int8", "uint8", "int16", "int32", "int64", "bool")
+ALL_TYPES = "float32 int8 uint8 int16 int32 int64 bool"
+INDEX_TYPES = "int32 int64"
+KEEPS_QUANTIZATION = (when("int8 uint8 int16", same_quantization), symmetric_int16)
 
 
 def inherit(entry: Support) -> Support:
@@ -76,3 +85,69 @@ def shape_preserving(configure: Callable[..., Call], types: str, *checks: Check)
         checks=(arity(1), not_modelled_on_failure(same_type), _keeps_shape, *checks),
         other_types=NotModelledError,
     )
+
+
+def _keeps_output_rank(node: Node) -> None:
+    """Desktop TFLite computes the output's shape itself."""
+    rank = max(each.rank for each in node.inputs if each)
+    modelled_only_if(node.output.rank == rank, f"the runtime resizes the output {node.output} to rank {rank}")
+
+
+def with_types(entry: Support, types: str) -> Support:
+    """TFLM's entry, for these types. The other common types are refused, and the rare ones are not modelled."""
+    inherited = inherit(entry)
+
+    def has_kernel(node: Node) -> None:
+        found = node.input(entry.main_input).type
+        reason = f"unsupported type {found}; expected {', '.join(types.split())}"
+        refused_unless(found in types.split() or found not in _COMMON_TYPES, reason, Status.UNSUPPORTED_TYPE)
+
+    checks, run_checks = (has_kernel, *inherited.checks), (*inherited.run_checks, _keeps_output_rank)
+    return replace(inherited, types=types, checks=checks, run_checks=run_checks)
+
+
+def has_scales(node: Node) -> None:
+    modelled_only_if(node.input().scales.size, "int16 without quantization uses a separate kernel")
+
+
+def broadcasting_up_to(rank: int, entry: Support, *, pads_shapes: bool = False, unless: str = "") -> Support:
+    """The same entry, aborting on a broadcast of more axes ``unless`` the type is this one.
+
+    With ``pads_shapes``, inputs that differ only in leading axes of size 1 do not count as a broadcast.
+    """
+
+    def check(node: Node) -> None:
+        differ = broadcasts(node) if pads_shapes else len({each.shape for each in node.inputs if each}) > 1
+        undefined_unless(
+            not differ or highest_rank(node) <= rank or node.input().type == unless,
+            f"the kernel aborts on a broadcast of more than {rank} axes",
+        )
+
+    return replace(entry, run_checks=(*entry.run_checks, check))
+
+
+def movement_entry(
+    configure: Callable[..., Call],
+    types: str,
+    *needs: Check,
+    operands: tuple[int, ...] = (),
+    refusal: Check | None = None,
+    main_input: int = 0,
+) -> Support:
+    """A failed check in ``needs`` means "not modelled". They and ``refusal`` see the values of the ``operands``."""
+
+    @wraps(configure)
+    def configure_checked(node: Node, **settings: object) -> Call:
+        for check in needs:
+            not_modelled_on_failure(check)(node)
+        if refusal:
+            refusal(node)
+        return not_modelled_on_failure(configure)(node, **settings)
+
+    return Support(
+        with_dynamic_operands(configure_checked, *operands), types, main_input=main_input, other_types=NotModelledError
+    )
+
+
+def has_one_axis(node: Node) -> None:
+    modelled_only_if(node.input(1).size == 1, f"expected one axis, got {node.input(1).size}")

@@ -6,7 +6,7 @@ from micro_rt.operators.comparisons import LOGICAL_OPERATORS
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.checks import when
-from micro_rt.targets.desktop.broadcasting import broadcasting_up_to, has_scales, with_types
+from micro_rt.targets.desktop.common import broadcasting_up_to, has_scales, with_types
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.comparisons import OPERATORS
 

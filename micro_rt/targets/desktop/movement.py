@@ -5,6 +5,7 @@ that declares other shapes than those, or that the desktop would refuse as it lo
 """
 
 from dataclasses import replace
+from functools import partial
 
 from micro_kernels.operators.gathering import GatherNdParams
 from micro_rt.operators import gathering, joining, padding, rearranging, slicing
@@ -14,13 +15,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
 from micro_rt.targets.checks import input_rank, input_type, when
-from micro_rt.targets.desktop.movement_entries import (
-    ALL_TYPES,
-    INDEX_TYPES,
-    KEEPS_QUANTIZATION,
-    has_one_axis,
-    movement_entry,
-)
+from micro_rt.targets.desktop.common import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.gathering import table_matches_output
@@ -50,10 +45,6 @@ def _sizes_match_outputs(node: Node) -> None:
         sizes.count(-1) <= 1 and all(size in (-1, length) for size, length in zip(sizes, lengths, strict=True)),
         f"split sizes and output lengths differ: {sizes}, {lengths}",
     )
-
-
-def _slice_in_bounds(node: Node) -> None:
-    slicing.require_inside(node, refused_unless)
 
 
 def _one_entry_per_axis(node: Node) -> None:
@@ -163,7 +154,7 @@ LITERT = {
         _sizes_match_outputs,
         operands=(1, 2),
     ).tuned(counts_by_option=True),
-    "SLICE": _slice(refusal=_slice_in_bounds),
+    "SLICE": _slice(refusal=partial(slicing.require_inside, outcome=refused_unless)),
     "STRIDED_SLICE": _strided_slice(),
     "DYNAMIC_UPDATE_SLICE": movement_entry(
         slicing.configure_dynamic_update_slice, ALL_TYPES, input_type(2, INDEX_TYPES), update_fits

@@ -11,13 +11,7 @@ from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type, require_same_quantization
-from micro_rt.targets.desktop.movement_entries import (
-    ALL_TYPES,
-    INDEX_TYPES,
-    KEEPS_QUANTIZATION,
-    has_one_axis,
-    movement_entry,
-)
+from micro_rt.targets.desktop.common import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
 from micro_rt.targets.table import ANY_TYPE, Check
 from micro_rt.targets.tflm.common import symmetric_int16
 

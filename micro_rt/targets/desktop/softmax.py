@@ -12,20 +12,15 @@ from micro_rt.operators.softmax import configure_softmax
 from micro_rt.targets.checks import arity, input_rank, same_shape, when
 from micro_rt.targets.desktop.common import not_modelled_on_failure
 from micro_rt.targets.table import Support
+from micro_rt.targets.tflm import softmax
 from micro_rt.targets.tflm.common import symmetric_int16
-from micro_rt.targets.tflm.softmax import (
-    LARGE_SOFTMAX_SUM,
-    input_is_not_scalar,
-    require_output_quantization,
-    unchecked_softmax_shift,
-)
 
 
 def _output_spans_probabilities(node: Node) -> None:
     """Only where input and output have one type."""
     if node.input().type == node.output.type:
         denominator, zero_point = (256, -128) if node.output.type == "int8" else (32768, 0)
-        require_output_quantization(node, denominator, zero_point, tolerance=0.001)
+        softmax.require_output_quantization(node, denominator, zero_point, tolerance=0.001)
 
 
 def _keeps_type_or_widens(node: Node) -> None:
@@ -38,13 +33,13 @@ _SOFTMAX = Support(
     "float32 int8 uint8 int16",
     checks=(
         arity(1),
-        input_is_not_scalar,
+        softmax.input_is_not_scalar,
         when("int8 int16", _output_spans_probabilities),
         when("int16", symmetric_int16),
     ),
     other_types=NotModelledError,
     run_checks=(when("int8 uint8", _keeps_type_or_widens), not_modelled_on_failure(same_shape)),
-    hazards=(LARGE_SOFTMAX_SUM,),
+    hazards=(softmax.LARGE_SOFTMAX_SUM,),
 ).tuned(table_precision=np.float64)
 
 LITERT = {"SOFTMAX": _SOFTMAX}
@@ -52,6 +47,6 @@ TFLITE_2_14 = {
     "SOFTMAX": replace(
         _SOFTMAX,
         run_checks=(*_SOFTMAX.run_checks, when("int16", input_rank(0, 1, 4))),
-        hazards=(unchecked_softmax_shift("tflite-softmax-shift", "tflite-softmax-wrong-on-large-sum"),),
+        hazards=(softmax.unchecked_softmax_shift("tflite-softmax-shift", "tflite-softmax-wrong-on-large-sum"),),
     ).tuned(long_shift=LongShift.MASK_IN_64_BITS, beta_product=np.float32)
 }

@@ -5,14 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from micro_kernels.status import Status
-from micro_rt.operators.unary import (
-    configure_abs,
-    configure_function,
-    configure_log,
-    configure_rsqrt,
-    configure_sqrt,
-    configure_unquantized,
-)
+from micro_rt.operators import unary
 from micro_rt.targets.checks import when
 from micro_rt.targets.desktop.common import shape_preserving, unsupported
 from micro_rt.targets.table import Support
@@ -20,16 +13,18 @@ from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.unary import affine_if_quantized
 
 _QUANTIZED = "float32 int8 int16"
-_FLOAT_ONLY = shape_preserving(configure_unquantized, "float32")
+_FLOAT_ONLY = shape_preserving(unary.configure_unquantized, "float32")
 
 LITERT = {
     **dict.fromkeys(("CEIL", "COS", "FLOOR", "ROUND", "SIN", "SQUARE"), _FLOAT_ONLY),
-    "ABS": shape_preserving(configure_abs, f"{_QUANTIZED} int32", affine_if_quantized),
-    "EXP": shape_preserving(configure_function, _QUANTIZED, when("int16", symmetric_int16)).tuned(clamps_first=True),
-    "LOG": shape_preserving(configure_log, _QUANTIZED, affine_if_quantized),
-    "NEG": shape_preserving(configure_unquantized, "float32 int8 int16 int32 int64"),
-    "RSQRT": shape_preserving(configure_rsqrt, _QUANTIZED, affine_if_quantized).tuned(int16_table=True),
-    "SQRT": shape_preserving(configure_sqrt, _QUANTIZED, affine_if_quantized),
+    "ABS": shape_preserving(unary.configure_abs, f"{_QUANTIZED} int32", affine_if_quantized),
+    "EXP": shape_preserving(unary.configure_function, _QUANTIZED, when("int16", symmetric_int16)).tuned(
+        clamps_first=True
+    ),
+    "LOG": shape_preserving(unary.configure_log, _QUANTIZED, affine_if_quantized),
+    "NEG": shape_preserving(unary.configure_unquantized, "float32 int8 int16 int32 int64"),
+    "RSQRT": shape_preserving(unary.configure_rsqrt, _QUANTIZED, affine_if_quantized).tuned(int16_table=True),
+    "SQRT": shape_preserving(unary.configure_sqrt, _QUANTIZED, affine_if_quantized),
 }
 
 

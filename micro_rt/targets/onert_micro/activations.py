@@ -13,7 +13,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.sigmoids import configure_dequantized_logistic
 from micro_rt.operators.unary import changes_quantization, configure_unquantized
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.operand_checks import siso
+from micro_rt.targets.onert_micro.common import siso
 from micro_rt.targets.table import Support
 
 

@@ -16,8 +16,7 @@ from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import same_type, when
 from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, needs_options
-from micro_rt.targets.onert_micro.operand_checks import tiso
+from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, needs_options, tiso
 from micro_rt.targets.table import Support
 
 

@@ -8,7 +8,7 @@ from micro_rt.operators.batch_matmul import adjoints, configure_batch_matmul, pr
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.onert_micro.operand_checks import tiso
+from micro_rt.targets.onert_micro.common import tiso
 from micro_rt.targets.table import Support
 
 

@@ -108,7 +108,7 @@ OPERATORS = {
             *_int32_inputs(1),
             input_type(0, _GATHERED),
             when("int8", _has_scales, same_quantization),
-            movement.valid_gather_axes,
+            gathering.gather_axes,
         ),
         run_checks=(needs_options,),
         hazards=(movement.unchecked_gather("onert-gather-index", "onert-gather-index-unchecked"),),

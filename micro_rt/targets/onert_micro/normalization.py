@@ -10,7 +10,7 @@ from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import EPSILON, configure_l2_normalization, configure_log_softmax
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.onert_micro.operand_checks import siso
+from micro_rt.targets.onert_micro.common import siso
 from micro_rt.targets.table import Support
 
 

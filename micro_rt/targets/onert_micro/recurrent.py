@@ -8,7 +8,7 @@ from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import BIASES, configure_gru, configure_lstm, extensions_of
-from micro_rt.operators.svdf import configure_svdf, has_history, shape_error
+from micro_rt.operators.svdf import configure_svdf, has_history, require_svdf_shapes
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import has_options, same_type
 from micro_rt.targets.hazard import Harm, Hazard
@@ -18,8 +18,7 @@ from micro_rt.targets.table import Support
 
 def _svdf_operands_match(node: Node) -> None:
     has_options()(node)
-    error = shape_error(node)
-    refused_unless(error is None, str(error))
+    require_svdf_shapes(node, refused_unless)
     if node.input().type == "float32":
         for each in (*node.inputs, node.output):
             refused_unless(each is None or each.type == "float32", f"cannot mix float32 input with {each}")

@@ -12,7 +12,7 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import constant_input, input_type, output_type, same_size, same_type
 from micro_rt.targets.elementwise import zeros_ignore_zero_point
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.onert_micro.operand_checks import siso
+from micro_rt.targets.onert_micro.common import siso
 from micro_rt.targets.onert_micro.scalars import has_one_element
 from micro_rt.targets.table import ANY_TYPE, Support
 

@@ -5,8 +5,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.softmax import configure_softmax_in_float
 from micro_rt.targets.checks import output_type, same_type, when
-from micro_rt.targets.onert_micro.common import needs_options
-from micro_rt.targets.onert_micro.operand_checks import quantized_per_tensor
+from micro_rt.targets.onert_micro.common import needs_options, quantized_per_tensor
 from micro_rt.targets.table import Support
 
 

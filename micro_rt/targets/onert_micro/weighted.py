@@ -11,7 +11,7 @@ from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.weighted import configure_weighted
-from micro_rt.targets.checks import bias_size_matches, depth_multiplier_matches, input_rank, same_rank, same_type
+from micro_rt.targets.checks import bias_size_matches, depth_multiplier_matches, input_rank, same_rank, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import activation_is_a_clamp, needs_options
 from micro_rt.targets.table import Check, Support
@@ -32,12 +32,6 @@ def _weights_have_the_input_type(status: Status, among: str | None = None) -> Ch
         refused_unless(exempt or x.type == weights.type, f"cannot apply {weights.type} weights to {x.type}", status)
 
     return check
-
-
-def _float_bias_fits(node: Node) -> None:
-    """For the other types the check's status is computed, and then overwritten."""
-    if node.input().type == "float32":
-        bias_size_matches(node)
 
 
 def _depthwise_bias_fits(node: Node) -> None:
@@ -221,6 +215,9 @@ IGNORED_GROUPS = Hazard(
     example=lambda: _convolution(tensor("float32", (1, 1, 1, 2)), constant("float32", np.ones((2, 1, 1, 1)))),
 )
 
+_FLOAT_BIAS_FITS = when("float32", bias_size_matches)
+"""For the other types the check's status is computed, and then overwritten."""
+
 _IMAGES = (input_rank(0, 4), same_rank, input_rank(1, 4))
 _FLOAT32_PRODUCT = {"per_tensor_product": np.float32, "per_channel_product": np.float32}
 
@@ -231,7 +228,7 @@ OPERATORS = {
         checks=(
             _weights_have_the_input_type(Status.UNSUPPORTED_TYPE, among="float32 int8 int16"),
             *_IMAGES,
-            _float_bias_fits,
+            _FLOAT_BIAS_FITS,
             _is_quantized_per_channel,
         ),
         other_types=Status.UNSUPPORTED_ACTIVATION,
@@ -258,7 +255,7 @@ OPERATORS = {
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(_dense_types_fit, input_rank(1, 2), _dense_input_is_static, _float_bias_fits, _is_quantized_per_tensor),
+        checks=(_dense_types_fit, input_rank(1, 2), _dense_input_is_static, _FLOAT_BIAS_FITS, _is_quantized_per_tensor),
         run_checks=(needs_options, _activation_has_a_range),
         hazards=(FIRST_SCALE_ONLY, WIDE_BIAS, WIDE_WEIGHTS, PACKED_WEIGHTS),
     ).tuned(

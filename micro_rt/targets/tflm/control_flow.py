@@ -1,12 +1,6 @@
 """TFLM's control flow and resource variables."""
 
-from micro_rt.operators.control_flow import (
-    called_subgraphs,
-    callees,
-    configure_call_once,
-    configure_if,
-    configure_while,
-)
+from micro_rt.operators import control_flow
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.resource_variables import configure_var_handle, configure_variable_access
@@ -15,7 +9,7 @@ from micro_rt.targets.table import ANY_TYPE, Support
 
 
 def _subgraphs_exist(node: Node) -> None:
-    for index in called_subgraphs(node.operator):
+    for index in control_flow.called_subgraphs(node.operator):
         refused_unless(index < len(node.model.subgraphs), f"subgraph {index} does not exist")
 
 
@@ -24,25 +18,25 @@ def _first_input_is_one_element(node: Node) -> None:
 
 
 def _matches_then_branch(node: Node) -> None:
-    branch, _ = callees(node)
+    branch, _ = control_flow.callees(node)
     given, wanted = (len(node.inputs) - 1, len(node.outputs)), (len(branch.inputs), len(branch.outputs))
     refused_unless(given == wanted, f"the branch has {wanted} arguments and outputs, but the operator has {given}")
 
 
 def _loop_signatures_match(node: Node) -> None:
-    condition, body = callees(node)
+    condition, body = control_flow.callees(node)
     counts = [len(each) for each in (node.inputs, condition.inputs, body.inputs, body.outputs, node.outputs)]
     refused_unless(len(set(counts)) == 1, f"the operator and its subgraphs differ in loop variable count: {counts}")
 
 
 OPERATORS = {
     "IF": Support(
-        configure_if,
+        control_flow.configure_if,
         ANY_TYPE,
         checks=(input_type(0, "bool"), _first_input_is_one_element, _subgraphs_exist, _matches_then_branch),
     ),
-    "WHILE": Support(configure_while, ANY_TYPE, checks=(_subgraphs_exist, _loop_signatures_match)),
-    "CALL_ONCE": Support(configure_call_once, ANY_TYPE, checks=(arity(0, outputs=0), _subgraphs_exist)),
+    "WHILE": Support(control_flow.configure_while, ANY_TYPE, checks=(_subgraphs_exist, _loop_signatures_match)),
+    "CALL_ONCE": Support(control_flow.configure_call_once, ANY_TYPE, checks=(arity(0, outputs=0), _subgraphs_exist)),
     "VAR_HANDLE": Support(configure_var_handle, ANY_TYPE),
     "READ_VARIABLE": Support(configure_variable_access, ANY_TYPE, asserts=(arity(1),)),
     "ASSIGN_VARIABLE": Support(

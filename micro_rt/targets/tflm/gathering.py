@@ -10,7 +10,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.movement import gather_nd_wrong_row, valid_gather_axes, valid_index_depth
+from micro_rt.targets.movement import gather_nd_wrong_row, valid_index_depth
 from micro_rt.targets.table import Support
 
 _TYPES = "float32 int8"
@@ -47,11 +47,9 @@ _SCALE_PER_ROW = Hazard(
 )
 
 OPERATORS = {
-    "GATHER": Support(
-        gathering.configure_gather,
-        _TYPES,
-        checks=(*_OPERANDS, valid_gather_axes),
-    ).tuned(checked=True, resizes=True),
+    "GATHER": Support(gathering.configure_gather, _TYPES, checks=(*_OPERANDS, gathering.gather_axes)).tuned(
+        checked=True, resizes=True
+    ),
     "GATHER_ND": Support(
         gathering.configure_gather_nd,
         _TYPES,

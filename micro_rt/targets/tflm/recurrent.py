@@ -10,7 +10,7 @@ from micro_rt.operators.recurrent import (
     WEIGHTS,
     configure_lstm,
     extensions_of,
-    lstm_shape_error,
+    require_lstm_shapes,
 )
 from micro_rt.targets.checks import arity, input_type, same_type, when
 from micro_rt.targets.table import Support
@@ -29,8 +29,7 @@ def _is_plain_lstm(node: Node) -> None:
 
 
 def _tensors_fit(node: Node) -> None:
-    error = lstm_shape_error(node)
-    refused_unless(error is None, str(error))
+    require_lstm_shapes(node, refused_unless)
     for each in (node.subgraph.tensors[index] for index in node.operator.intermediates):
         refused_unless(not each.size, f"the intermediate tensor {each} must be empty")
 

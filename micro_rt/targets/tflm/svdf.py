@@ -11,7 +11,7 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.operators.svdf import MEMORY, configure_svdf, shape_error, svdf_params
+from micro_rt.operators.svdf import MEMORY, configure_svdf, require_svdf_shapes, svdf_params
 from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import arity, input_type, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
@@ -19,8 +19,7 @@ from micro_rt.targets.table import Support
 
 
 def _tensors_fit(node: Node) -> None:
-    error = shape_error(node)
-    refused_unless(error is None, str(error))
+    require_svdf_shapes(node, refused_unless)
     refused_unless(node.input(MEMORY).is_variable, "the state must be a variable tensor")
 
 
