@@ -9,11 +9,10 @@ from micro_kernels.operators.weighted import FloatWeightedParams, Layout, Weight
 from micro_rt.bundles.c_constants import ConstantArray, Macro, c_constants, scalar, tensor_array
 from micro_rt.bundles.c_export import render
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.broadcasting import broadcasts
 from micro_rt.operators.call import Call
 from micro_rt.operators.description import LayerDescription, named_constants
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import row_size
+from micro_rt.operators.operands import broadcasts, row_size
 from micro_rt.runtime.program import Program
 
 HEADER = "golden_kernel.h"

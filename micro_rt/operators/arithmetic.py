@@ -14,11 +14,10 @@ from micro_kernels.primitives.requantize import OutputStage
 from micro_kernels.primitives.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators import rescaling
-from micro_rt.operators.broadcasting import binary_operands, broadcasts, require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import binary_operands, broadcasts, require_broadcast, require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
 

@@ -1,10 +1,9 @@
 """The six comparisons, LOGICAL_AND, LOGICAL_OR, LOGICAL_NOT and SELECT_V2."""
 
 from micro_kernels.operators import comparisons
-from micro_rt.operators.broadcasting import require_broadcast
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import elementwise_input, require_same_type
+from micro_rt.operators.operands import elementwise_input, require_broadcast, require_same_type
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.operators.rescaling import input_stage
 

@@ -3,9 +3,8 @@
 from micro_kernels.operators import gathering
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import require_output
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import require_output, require_same_type
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
 

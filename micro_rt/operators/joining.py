@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from micro_kernels.operators import joining
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import integers, require_same_type, require_shape, resolve_axis
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 

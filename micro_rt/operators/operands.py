@@ -1,8 +1,15 @@
-"""Assumptions about tensors that several operator families make."""
+"""Assumptions about tensors' types, shapes and broadcasting that several operator families make."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
 
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
+
+_HIGHEST_RANK = 6
 
 
 def require_same_type(*tensors: Tensor) -> None:
@@ -40,3 +47,65 @@ def is_private(node: Node, variable: Tensor) -> bool:
     """Whether only this operator uses the variable."""
     graph = node.subgraph
     return len(graph.readers[variable.index]) == 1 and variable.index not in (*graph.inputs, *graph.outputs)
+
+
+def padded_shape(tensor: Tensor, rank: int = _HIGHEST_RANK) -> tuple[int, ...]:
+    return (1,) * (rank - tensor.rank) + tensor.shape
+
+
+def broadcasts(node: Node) -> bool:
+    """Whether the first two inputs differ in more than leading axes of size 1."""
+    return padded_shape(node.input(0)) != padded_shape(node.input(1))
+
+
+def highest_rank(node: Node) -> int:
+    return max(each.rank for each in (*node.inputs, *node.outputs) if each)
+
+
+def require_broadcast(node: Node, *inputs: Tensor) -> None:
+    """The inputs broadcast to exactly the shape of the output, apart from leading axes of size 1."""
+    modelled_only_if(highest_rank(node) <= _HIGHEST_RANK, f"rank {highest_rank(node)} is above {_HIGHEST_RANK}")
+    shapes, listed = [padded_shape(each) for each in inputs], " and ".join(map(str, inputs))
+    undefined_unless(all(len({*sizes} - {1}) <= 1 for sizes in zip(*shapes, strict=True)), f"{listed} do not broadcast")
+    modelled_only_if(
+        np.broadcast_shapes(*shapes) == padded_shape(node.output), f"{listed} do not broadcast to {node.output}"
+    )
+
+
+def binary_operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
+    """Two inputs that broadcast to the output, and the output, all of one type."""
+    a, b, y = node.input(0), node.input(1), node.output
+    require_same_type(a, b, y)
+    require_broadcast(node, a, b)
+    return a, b, y
+
+
+def integers(node: Node, position: int, count: int | None = None) -> list[int]:
+    """The values of a shape operand, or the first ``count`` of them."""
+    tensor = node.input(position)
+    modelled_only_if(tensor.type in ("int32", "int64"), f"input {position} must be int32 or int64, not {tensor}")
+    undefined_unless(tensor.size >= (count or 0), f"input {position} must hold {count} values, but is {tensor}")
+    return [int(each) for each in node.constant(position).reshape(-1)[:count]]
+
+
+def resolve_axis(axis: int, rank: int) -> int:
+    """A negative axis counts from the end."""
+    undefined_unless(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def require_shape(tensor: Tensor, shape: Iterable[int]) -> None:
+    shape = tuple(shape)
+    modelled_only_if(tensor.shape == shape, f"the model declares {tensor} where the shape must be {list(shape)}")
+
+
+def require_output(node: Node, shape: Iterable[int], *, resizes: bool) -> None:
+    """The output can take a result of this shape, written in row-major order.
+
+    A runtime that ``resizes`` computes the output's shape itself. The layers after it see that shape, so it must be
+    the one that the model declares. Other runtimes just fill the buffer.
+    """
+    shape, y = tuple(shape), node.output
+    if resizes:
+        require_shape(y, shape)
+    undefined_unless(y.size == math.prod(shape), f"result and output sizes differ: {list(shape)}, {y}")

@@ -6,9 +6,8 @@ from micro_kernels.operators import padding
 from micro_kernels.operators.padding import Borders
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import integers, require_same_type, require_shape
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from micro_kernels.operators import rearranging
 from micro_kernels.operators.rearranging import BlockParams, TransposeParams
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_shape, resolve_axis
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import integers, require_same_type, require_shape, resolve_axis
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 from micro_rt.operators.padding import default_pad_value, read_paddings, shape_after_padding
 

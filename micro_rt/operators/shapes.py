@@ -5,9 +5,8 @@ The output has the shape that the model declares for it, whatever operands and o
 
 from micro_kernels.operators import shapes
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import require_output, require_shape
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import elementwise_input, require_same_type
+from micro_rt.operators.operands import elementwise_input, require_output, require_same_type, require_shape
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from micro_kernels.operators import slicing
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_output, require_shape, resolve_axis
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import require_same_type
+from micro_rt.operators.operands import integers, require_output, require_same_type, require_shape, resolve_axis
 from micro_rt.operators.outcomes import Outcome, modelled_only_if, undefined_unless
 
 

@@ -8,8 +8,8 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators.gathering import gather_axes
-from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import integers
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.slicing import strided_selection
 from micro_rt.targets.hazard import Harm, Hazard

@@ -4,6 +4,8 @@ Every operation rounds to float32 and sums run left to right. A row is the last 
 ``logf``, ``sqrtf`` and the cast to int, and decides whether ``basic_norm``, the only function to add a product, fuses.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,39 +37,31 @@ __all__ = [
 
 
 @np.errstate(all="ignore")
+def _apply(formula: Callable[[Floats], ArrayLike], x: Floats, output: Floats) -> Status:
+    if status := check_elementwise(x, output):
+        return status
+    output[...] = formula(x)
+    return Status.OK
+
+
 def relu(x: Floats, output: Floats) -> Status:
     """``0 if x < 0 else x``, so -0 and NaN are unchanged."""
-    if status := check_elementwise(x, output):
-        return status
-    output[...] = np.where(x < 0, 0, x)
-    return Status.OK
+    return _apply(lambda x: np.where(x < 0, 0, x), x, output)
 
 
-@np.errstate(all="ignore")
 def sigmoid(x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
     """``1 / (1 + expf(-x))``. It drops to 0 where ``expf`` overflows, below about -88.72."""
-    if status := check_elementwise(x, output):
-        return status
-    output[...] = 1 / (1 + cpu.libm.expf(-x))
-    return Status.OK
+    return _apply(lambda x: 1 / (1 + cpu.libm.expf(-x)), x, output)
 
 
-@np.errstate(all="ignore")
 def swish(x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
     """``x / (1 + expf(-x))``, which rounds once less than ``x * sigmoid(x)``. Upstream bug, kept: -inf gives NaN."""
-    if status := check_elementwise(x, output):
-        return status
-    output[...] = x / (1 + cpu.libm.expf(-x))
-    return Status.OK
+    return _apply(lambda x: x / (1 + cpu.libm.expf(-x)), x, output)
 
 
-@np.errstate(all="ignore")
 def double_swish(x: Floats, output: Floats, *, cpu: Cpu = HOST) -> Status:
     """``x / (1 + expf(1 - x))`` (``doubleswish``). Upstream bug, kept: -inf gives NaN."""
-    if status := check_elementwise(x, output):
-        return status
-    output[...] = x / (1 + cpu.libm.expf(1 - x))
-    return Status.OK
+    return _apply(lambda x: x / (1 + cpu.libm.expf(1 - x)), x, output)
 
 
 @np.errstate(all="ignore")

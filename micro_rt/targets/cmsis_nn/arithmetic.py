@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
-from micro_rt.operators.broadcasting import broadcasts, highest_rank, padded_shape
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import broadcasts, highest_rank, padded_shape
 from micro_rt.targets.checks import same_type, when
 from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard

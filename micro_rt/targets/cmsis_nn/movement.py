@@ -12,7 +12,7 @@ from micro_rt.operators.rearranging import configure_transpose
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.movement import unchecked_gather
 from micro_rt.targets.table import Support
-from micro_rt.targets.tflm import gathering, padding, rearranging
+from micro_rt.targets.tflm.movement import OPERATORS
 
 
 def _is_int8(node: Node, *ranks: int) -> bool:
@@ -74,16 +74,16 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
         applies=swaps_identity,
         example=_identity_example("TRANSPOSE", (1, 1, 2, 2)[-max(ranks) :]),
     )
-    return replace(rearranging.OPERATORS["TRANSPOSE"], configure=configure, hazards=(_TRANSPOSE_RANK, identity))
+    return replace(OPERATORS["TRANSPOSE"], configure=configure, hazards=(_TRANSPOSE_RANK, identity))
 
 
-_PAD = replace(padding.OPERATORS["PAD"], hazards=(_PAD_RANK,))
+_PAD = replace(OPERATORS["PAD"], hazards=(_PAD_RANK,))
 
 _GATHER_INDEX = replace(
     unchecked_gather("cmsis-gather-index", "cmsis-gather-index-unchecked"),
     effect="A build with assertions halts. Without them, the kernel copies whatever memory the index points at.",
 )
-_GATHER = replace(gathering.OPERATORS["GATHER"], hazards=(_GATHER_INDEX,))
+_GATHER = replace(OPERATORS["GATHER"], hazards=(_GATHER_INDEX,))
 
 REFERENCE = {"GATHER": _GATHER.tuned(checked=False)}
 LIBRARY = {

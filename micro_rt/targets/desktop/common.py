@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
-from micro_rt.operators.broadcasting import broadcasts, highest_rank
 from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import broadcasts, highest_rank
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets.checks import arity, same_quantization, same_type, when
 from micro_rt.targets.table import Check, Support

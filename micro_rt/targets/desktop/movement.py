@@ -10,18 +10,16 @@ from functools import partial
 from micro_kernels.operators.gathering import GatherNdParams
 from micro_rt.operators import gathering, joining, padding, rearranging, slicing
 from micro_rt.operators.call import Call
-from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import integers, require_shape
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
 from micro_rt.targets.checks import input_rank, input_type, when
 from micro_rt.targets.desktop.common import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
 from micro_rt.targets.table import Check, Support
+from micro_rt.targets.tflm import movement as tflm
 from micro_rt.targets.tflm.common import symmetric_int16
-from micro_rt.targets.tflm.gathering import table_matches_output
 from micro_rt.targets.tflm.joining import keeps_quantization
-from micro_rt.targets.tflm.padding import pad_value_matches_output, paddings_match_rank
-from micro_rt.targets.tflm.slicing import begin_and_size_are_vectors, update_fits
 
 _NUMBERS = "float32 int8 uint8 int16 int32 int64"
 _BLOCKS = "float32 int8 uint8 int32 int64"
@@ -92,7 +90,7 @@ _PAD = movement_entry(
     input_rank(0, 0, 5),
     _paddings_are_pairs,
     movement.single_pad_value,
-    when(_QUANTIZED, pad_value_matches_output),
+    when(_QUANTIZED, tflm.pad_value_matches_output),
     symmetric_int16,
     operands=(1,),
 )
@@ -110,7 +108,7 @@ def _slice(*needs: Check, refusal: Check) -> Support:
         slicing.configure_slice,
         ALL_TYPES,
         *needs,
-        begin_and_size_are_vectors,
+        tflm.begin_and_size_are_vectors,
         _one_entry_per_axis,
         operands=(1, 2),
         refusal=refusal,
@@ -119,7 +117,7 @@ def _slice(*needs: Check, refusal: Check) -> Support:
 
 def _strided_slice(*needs: Check) -> Support:
     entry = movement_entry(
-        slicing.configure_strided_slice, ALL_TYPES, *needs, begin_and_size_are_vectors, operands=(1, 2, 3)
+        slicing.configure_strided_slice, ALL_TYPES, *needs, tflm.begin_and_size_are_vectors, operands=(1, 2, 3)
     )
     return replace(entry, checks=(_lengths_known_at_load,)).tuned(full_syntax=True, resizes=True)
 
@@ -131,7 +129,12 @@ def _configure_partly_checked_gather(node: Node) -> Call:
 
 def _lookup(scales: Check) -> Support:
     return movement_entry(
-        gathering.configure_embedding_lookup, _NUMBERS, input_rank(0, 1), table_matches_output, scales, main_input=1
+        gathering.configure_embedding_lookup,
+        _NUMBERS,
+        input_rank(0, 1),
+        tflm.table_matches_output,
+        scales,
+        main_input=1,
     ).tuned(scale_per_row=True)
 
 
@@ -157,7 +160,7 @@ LITERT = {
     "SLICE": _slice(refusal=partial(slicing.require_inside, outcome=refused_unless)),
     "STRIDED_SLICE": _strided_slice(),
     "DYNAMIC_UPDATE_SLICE": movement_entry(
-        slicing.configure_dynamic_update_slice, ALL_TYPES, input_type(2, INDEX_TYPES), update_fits
+        slicing.configure_dynamic_update_slice, ALL_TYPES, input_type(2, INDEX_TYPES), tflm.update_fits
     ),
     "REVERSE_V2": movement_entry(
         slicing.configure_reverse,
@@ -170,7 +173,7 @@ LITERT = {
     "PAD": _PAD,
     "PADV2": _PAD,
     "MIRROR_PAD": movement_entry(
-        padding.configure_mirror_pad, ALL_TYPES, paddings_match_rank, *KEEPS_QUANTIZATION, operands=(1,)
+        padding.configure_mirror_pad, ALL_TYPES, tflm.paddings_match_rank, *KEEPS_QUANTIZATION, operands=(1,)
     ),
     "GATHER": _GATHER,
     "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),

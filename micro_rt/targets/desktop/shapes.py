@@ -7,8 +7,8 @@ from dataclasses import replace
 from micro_kernels.status import Status
 from micro_rt.model.tensor_types import TYPE_CODES
 from micro_rt.operators import shapes
-from micro_rt.operators.movement import integers, require_shape
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import integers, require_shape
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.targets.checks import arity, input_rank, input_type, require_same_quantization
 from micro_rt.targets.desktop.common import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry

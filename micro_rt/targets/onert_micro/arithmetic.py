@@ -9,8 +9,8 @@ from micro_rt.errors import UndefinedResultError
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import arithmetic
-from micro_rt.operators.broadcasting import broadcasts, highest_rank
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import broadcasts, highest_rank
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import same_type, when

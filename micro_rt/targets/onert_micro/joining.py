@@ -6,8 +6,8 @@ from micro_kernels.status import Status
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import joining
-from micro_rt.operators.movement import integers
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import integers
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets.checks import (
     activation_in,

@@ -25,11 +25,10 @@ _DENSE_TYPES = {
 }
 
 
-def _weights_have_the_input_type(status: Status, among: str | None = None) -> Check:
+def _weights_have_the_input_type(status: Status) -> Check:
     def check(node: Node) -> None:
         x, weights = node.input(), node.input(1)
-        exempt = among is not None and x.type not in among.split()
-        refused_unless(exempt or x.type == weights.type, f"cannot apply {weights.type} weights to {x.type}", status)
+        refused_unless(x.type == weights.type, f"cannot apply {weights.type} weights to {x.type}", status)
 
     return check
 
@@ -39,11 +38,9 @@ def _depthwise_bias_fits(node: Node) -> None:
     refused_unless(bias is None or bias.shape == (channels,), f"the bias must have shape [{channels}], not {bias}")
 
 
-def _float_bias_is_float(node: Node) -> None:
+def _bias_is_float(node: Node) -> None:
     bias = node.optional(2)
-    refused_unless(
-        node.input().type != "float32" or not bias or bias.type == "float32", f"the bias must be float32, not {bias}"
-    )
+    refused_unless(not bias or bias.type == "float32", f"the bias must be float32, not {bias}")
 
 
 def _is_quantized_per_channel(node: Node) -> None:
@@ -226,7 +223,7 @@ OPERATORS = {
         configure_weighted,
         "float32 int8",
         checks=(
-            _weights_have_the_input_type(Status.UNSUPPORTED_TYPE, among="float32 int8 int16"),
+            when("float32 int8 int16", _weights_have_the_input_type(Status.UNSUPPORTED_TYPE)),
             *_IMAGES,
             _FLOAT_BIAS_FITS,
             _is_quantized_per_channel,
@@ -245,7 +242,7 @@ OPERATORS = {
             _depthwise_bias_fits,
             needs_options,
             activation_is_a_clamp,
-            _float_bias_is_float,
+            when("float32", _bias_is_float),
             _is_quantized_per_channel,
         ),
         other_types=Status.UNSUPPORTED_ACTIVATION,

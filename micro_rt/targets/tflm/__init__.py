@@ -8,17 +8,17 @@ from micro_kernels.primitives.cpu import CPUS
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
-    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, gathering, joining,
-    normalization, padding, pooling, rearranging, recurrent, reducers, resize, scratch, shapes, slicing, softmax, svdf,
-    transpose_conv, unary, weighted,
+    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, movement,
+    normalization, pooling, recurrent, reducers, resize, scratch, shapes, softmax, svdf, transpose_conv, unary,
+    weighted,
 )  # fmt: skip
 
 _OPERATORS = {
     **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
-    **control_flow.OPERATORS, **conversions.OPERATORS, **gathering.OPERATORS, **joining.OPERATORS,
-    **normalization.OPERATORS, **padding.OPERATORS, **pooling.OPERATORS, **rearranging.OPERATORS, **recurrent.OPERATORS,
-    **reducers.OPERATORS, **resize.OPERATORS, **shapes.OPERATORS, **slicing.OPERATORS, **softmax.OPERATORS,
-    **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS, **weighted.OPERATORS,
+    **control_flow.OPERATORS, **conversions.OPERATORS, **joining.OPERATORS, **movement.OPERATORS,
+    **normalization.OPERATORS, **pooling.OPERATORS, **recurrent.OPERATORS, **reducers.OPERATORS, **resize.OPERATORS,
+    **shapes.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS,
+    **weighted.OPERATORS,
 }  # fmt: skip
 _FLOAT32_SCALES = Option(
     "float32-scales",

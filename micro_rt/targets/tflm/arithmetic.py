@@ -10,9 +10,9 @@ from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators import arithmetic
-from micro_rt.operators.broadcasting import highest_rank
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import highest_rank
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type, when

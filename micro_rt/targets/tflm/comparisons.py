@@ -6,8 +6,8 @@ from micro_rt.errors import NotModelledError
 from micro_rt.model.builder import build, layer, tensor
 from micro_rt.model.graph import Model
 from micro_rt.operators import comparisons
-from micro_rt.operators.broadcasting import padded_shape
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import padded_shape
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type
