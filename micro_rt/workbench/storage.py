@@ -10,7 +10,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.status import Status
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Call, Machine, Role
+from micro_rt.operators.call import Call, Role, RunContext
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.quantization import dequantize
@@ -51,7 +51,7 @@ def with_stored_activations(program: Program, layers: Collection[Node], format_n
     )
 
 
-def _storing(params: tuple[Call, str], *arrays: Array, machine: Machine) -> Status:
+def _storing(params: tuple[Call, str], *arrays: Array, machine: RunContext) -> Status:
     """Each vector has scales of its own, so that it does not depend on the others."""
     call, format_name = params
     inputs, outputs = list(arrays[: len(call.operands)]), arrays[len(call.operands) :]
