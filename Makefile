@@ -17,8 +17,8 @@ lint: .venv/development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/product
-	$(BIN)/python docs/generate.py
+docs: .venv/development
+	$(BIN)/python -m docs.generate
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv

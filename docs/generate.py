@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from docs.catalogue import HazardScope, hazard_catalogue
 from micro_rt.model.graph import Model, Tensor
-from micro_rt.targets.catalogue import HazardScope, hazard_catalogue
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target
 from micro_rt.targets.table import Support
+from tests.support.hazard_examples import EXAMPLES
 
 _GENERATED = "<!-- `make docs` writes this page from micro_rt/targets. -->"
 
@@ -74,7 +75,7 @@ def _entry(hazard: Hazard, scope: HazardScope) -> Iterator[str]:
     yield f"- Name: `{hazard.name}`"
     yield textwrap.fill(f"- Operators: {', '.join(sorted(scope.operators)) or 'any'}", 120, subsequent_indent="  ")
     yield f"- Result: {hazard.harm.value}"
-    yield f"- Example: {'; '.join(_layers(hazard.example()))}\n"
+    yield f"- Example: {'; '.join(_layers(EXAMPLES[hazard.id].build()))}\n"
 
 
 def _layers(model: Model) -> Iterator[str]:

@@ -1,12 +1,10 @@
-"""Checks, hazards and example models that the element-wise operators of several runtimes share."""
+"""Checks and hazards that the element-wise operators of several runtimes share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.hazard import Harm, Hazard
@@ -30,14 +28,6 @@ def converts(outputs_by_input: Mapping[str, str]) -> Check:
     return check
 
 
-def broadcast_example(name: str, types: tuple[str, str], first: Sequence[int], second: Sequence[int]) -> Model:
-    """One operator on inputs of these shapes. ``types`` are those of the inputs and of the output."""
-    scale = 0.5 if types[0] in ("int8", "int16") else None
-    inputs = [tensor(types[0], shape, scale) for shape in (first, second)]
-    output = tensor(types[1], np.broadcast_shapes(first, second), scale if types[0] == types[1] else None)
-    return build(layer(name, inputs, output))
-
-
 def integer_division(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
@@ -46,8 +36,6 @@ def integer_division(hazard_id: str, name: str) -> Hazard:
         effect="Depending on the build and the CPU, the program traps, halts or continues with an arbitrary value.",
         advice="Keep the divisor away from zero.",
         applies=lambda node: node.output.type != "float32" and _may_hold_zero_or_minus_one(node),
-        example=lambda: broadcast_example("DIV", ("int32", "int32"), (1,), (1,)),
-        example_inputs=([1], [0]),
         harm=Harm.FATAL_INPUTS,
     )
 
@@ -65,5 +53,4 @@ def zeros_ignore_zero_point(hazard_id: str, name: str) -> Hazard:
         effect="It is filled with the raw value 0, which does not represent the real value 0.",
         advice="Use a constant instead.",
         applies=lambda node: node.output.type == "int8" and node.output.zero_point != 0,
-        example=lambda: build(layer("ZEROS_LIKE", [tensor("int8", (1,), 1.0, 3)], tensor("int8", (1,), 1.0, 3))),
     )

@@ -4,10 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from numpy.typing import ArrayLike
-
 from micro_kernels.primitives.arrays import Array
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 
 
@@ -27,8 +24,7 @@ class Hazard:
     ``condition``, ``effect`` and ``advice`` are whole sentences, for warnings and for the manual.
 
     ``applies`` is the condition on the model. If the values matter too, ``trigger`` is given the node's inputs (each
-    with the axis of vectors) before it runs. ``example`` builds the smallest model that shows the hazard, on
-    ``example_inputs`` (one vector) if it takes particular ones.
+    with the axis of vectors) before it runs.
     """
 
     id: str
@@ -37,10 +33,8 @@ class Hazard:
     effect: str
     advice: str
     applies: Callable[[Node], object]
-    example: Callable[[], Model]
     harm: Harm = Harm.REPEATABLE
     trigger: Callable[[Node, Sequence[Array | None]], object] | None = None
-    example_inputs: Sequence[ArrayLike] | None = None
 
     @property
     def depends_on_values(self) -> bool:

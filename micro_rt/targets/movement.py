@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.gathering import gather_axes
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import integers
@@ -47,12 +45,6 @@ def _misreads_slice(node: Node) -> bool:
     return strided_selection(node, full_syntax=False).ranges != strided_selection(node, full_syntax=True).ranges
 
 
-def _misread_slice_example() -> Model:
-    bounds = [constant("int32", values) for values in ([1, 0], [3, 2], [1, 1])]
-    x, y = tensor("float32", (3, 2)), tensor("float32", (2, 2))
-    return build(layer("STRIDED_SLICE", [x, *bounds], y, new_axis_mask=1))
-
-
 def ignored_slice_options(hazard_id: str, name: str) -> Hazard:
     return Hazard(
         id=hazard_id,
@@ -61,7 +53,6 @@ def ignored_slice_options(hazard_id: str, name: str) -> Hazard:
         effect="They are ignored: entry i slices axis i from begin to end, and other elements are selected.",
         advice="Write the slice with one plain entry per axis, and add axes with RESHAPE.",
         applies=_misreads_slice,
-        example=_misread_slice_example,
     )
 
 
@@ -78,21 +69,13 @@ def unchecked_gather(hazard_id: str, name: str) -> Hazard:
         effect="The kernel copies whatever memory the index points at.",
         advice="Keep the indexes inside the axis.",
         applies=_may_be_out_of_range,
-        example=lambda: build(
-            layer("GATHER", [tensor("float32", (2,)), tensor("int32", (1,))], tensor("float32", (1,)))
-        ),
         harm=Harm.FATAL_INPUTS,
-        example_inputs=([1, 2], [2]),
     )
 
 
 def _exceeds_its_axis(node: Node, inputs: Sequence[Array | None]) -> bool:
     indexes = np.asarray(inputs[1])
     return bool(np.any((indexes < 0) | (indexes >= node.input().shape[: indexes.shape[-1]])))
-
-
-def _wrong_row_example() -> Model:
-    return build(layer("GATHER_ND", [tensor("float32", (2, 2)), constant("int32", [[0, 2]])], tensor("float32", (1,))))
 
 
 def gather_nd_wrong_row(hazard_id: str, name: str) -> Hazard:
@@ -103,6 +86,5 @@ def gather_nd_wrong_row(hazard_id: str, name: str) -> Hazard:
         effect="Only the total offset is checked, so the slice comes from another row.",
         advice="Keep each index inside its axis.",
         applies=lambda node: (indexes := node.input(1).data) is None or _exceeds_its_axis(node, [None, indexes]),
-        example=_wrong_row_example,
         trigger=_exceeds_its_axis,
     )

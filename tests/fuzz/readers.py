@@ -25,10 +25,10 @@ from micro_rt.bundles.bundle import read_bundle
 from micro_rt.cli import main
 from micro_rt.cli.exit_codes import ExitCode
 from micro_rt.readers.dumps import NOTATIONS, parse_dump
-from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.names import RUNTIME_PACKAGES, target_names
 from tests.fuzz import mutators
 from tests.support.bits import assert_same_bits
+from tests.support.hazard_examples import EXAMPLES
 from tests.support.paths import GOLDEN
 
 BUNDLE = Path(__file__).parents[1] / "bundles" / "bundle_format_1"
@@ -61,7 +61,7 @@ def shrunken_limits(factor):
 def model_seeds():
     """The small recorded models and the example of every hazard, as far as they load."""
     files = [path.read_bytes() for path in sorted(GOLDEN.glob("*/*")) if path.suffix in (".tflite", ".circle")]
-    examples = [hazard.example().source for hazard in hazard_catalogue()]
+    examples = [example.build().source for example in EXAMPLES.values()]
     return [data for data in dict.fromkeys(files + examples) if len(data) <= LARGEST_SEED and _loads(data)]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import micro_rt
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
-from micro_rt.targets import recurrent_examples
+from tests.support import recurrent_models
 from tests.support.bits import assert_same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore::micro_rt.HazardWarning")
@@ -45,7 +45,7 @@ def product_near_a_tie():
 
 def test_a_sequence_of_absurd_length_meets_the_work_limit():
     with pytest.raises(micro_rt.ModelError, match="MICRO_RT_MAX_WORK"):
-        micro_rt.run(recurrent_examples.gru((10**6, 1, 1), (1, 1, 1)), [np.zeros((1, 10**6, 1, 1), np.float32)])
+        micro_rt.run(recurrent_models.gru((10**6, 1, 1), (1, 1, 1)), [np.zeros((1, 10**6, 1, 1), np.float32)])
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from micro_rt import HazardWarning, InputError, Interpreter, ModelError, Status, StatusError, UndefinedResultError
 from micro_rt.model.builder import build, layer, tensor
-from micro_rt.targets.recurrent_examples import float_svdf
+from tests.support.recurrent_models import float_svdf
 from tests.support.stateful_models import running_total
 
 

@@ -7,7 +7,7 @@ import micro_rt
 from micro_rt import HazardWarning, StatusError, UndefinedResultError
 from micro_rt.model.builder import link
 from micro_rt.runtime.api import program_for
-from micro_rt.targets import recurrent_examples
+from tests.support import recurrent_models
 from tests.support.bits import assert_same_bits
 from tests.support.stateful_models import adding, choice, countdown, running_total, with_variable
 
@@ -42,7 +42,7 @@ def test_control_flow_alone_makes_no_sequence():
 
 
 def test_state_in_a_subgraph_that_nothing_calls_makes_no_sequence():
-    assert not program_for(link(adding(1), *recurrent_examples.float_svdf().subgraphs)).keeps_state
+    assert not program_for(link(adding(1), *recurrent_models.float_svdf().subgraphs)).keeps_state
 
 
 def test_the_desktop_refuses_to_read_a_variable_before_it_is_assigned():
@@ -56,7 +56,7 @@ def test_a_variable_that_is_never_assigned_has_no_memory_on_tflm():
 
 
 def test_an_svdf_adds_the_input_before_on_tflm():
-    model = recurrent_examples.float_svdf()
+    model = recurrent_models.float_svdf()
     assert micro_rt.run(model, [X[:, None].astype(np.float32)], "tflm")[0].ravel().tolist() == [1, 3, 6]
     assert program_for(model, "tflm").keeps_state
 
@@ -67,7 +67,7 @@ def test_an_svdf_adds_the_input_before_on_tflm():
 )
 def test_a_runtime_that_loses_state_warns_from_the_first_vector_and_repeats_it(target, type_name, hazard):
     model, x = (
-        recurrent_examples.lstm(type_name),
+        recurrent_models.lstm(type_name),
         np.full((2, 1, 1, 1), 1 if type_name == "float32" else 100, type_name),
     )
     (carried,) = micro_rt.run(model, [x], "tflm")

@@ -18,11 +18,11 @@ from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
-from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.declaration import Option
 from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target, target_names
 from micro_rt.targets.tflm import TFLM
 from tests.support.commands import cli, saved
+from tests.support.hazard_examples import EXAMPLES
 from tests.support.paths import GOLDEN
 
 TABLES = {
@@ -50,7 +50,7 @@ def declare_runtime(monkeypatch):
 
 @pytest.fixture(scope="module")
 def hazard_examples():
-    return [hazard.example() for hazard in hazard_catalogue()]
+    return [example.build() for example in EXAMPLES.values()]
 
 
 def verdicts(model, target):

@@ -5,11 +5,11 @@ import re
 import pytest
 
 import micro_rt
+from docs.catalogue import hazard_catalogue
 from docs.generate import pages
-from micro_rt.targets.catalogue import hazard_catalogue
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.names import parse_target
-from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
+from tests.support.hazard_examples import EXAMPLES, HAZARDS_BY_TARGET, example
 
 CATALOGUE = hazard_catalogue()
 
@@ -29,7 +29,7 @@ def test_micro_rt_reports_the_hazard_in_its_example(hazard, target):
 
 def test_ids_are_unique_and_cover_q1_to_q20():
     ids = [hazard.id for hazard in CATALOGUE]
-    assert len(set(ids)) == len(ids)
+    assert sorted(ids) == sorted(EXAMPLES)
     assert {f"Q{number}" for number in range(1, 21)} <= {each.partition("-")[0] for each in ids}
 
 

@@ -7,7 +7,7 @@ from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import broadcasts, highest_rank, padded_shape
 from micro_rt.targets.checks import same_type, when
-from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type
+from micro_rt.targets.elementwise import first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, INTEGER_DIVISION, OPERATORS
@@ -42,7 +42,6 @@ _SKIPPED_ROWS = Hazard(
     effect="It advances through that input two rows at a time, and reads past its end.",
     advice="Reshape both inputs so that the last two axes become one.",
     applies=_skips_rows,
-    example=lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1), (2, 2, 1)),
     harm=Harm.UNDEFINED,
 )
 
@@ -53,7 +52,6 @@ _MIN_MAX_RANK = Hazard(
     effect="Its shapes are fitted to four axes first, which halts the program.",
     advice="Reshape its tensors to four axes.",
     applies=lambda node: highest_rank(node) > 4,
-    example=lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1, 1, 2), (2,)),
     harm=Harm.UNDEFINED,
 )
 

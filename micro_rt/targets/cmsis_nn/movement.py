@@ -1,10 +1,7 @@
 """CMSIS-NN's int8 PAD and TRANSPOSE, which support four axes, and the older GATHER that does not check its indexes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
@@ -19,13 +16,6 @@ def _is_int8(node: Node, *ranks: int) -> bool:
     return node.input().type == "int8" and node.input().rank in ranks
 
 
-def _identity_example(name: str, shape: tuple[int, ...]) -> Callable[[], Model]:
-    operand = range(len(shape)) if name == "TRANSPOSE" else [(0, 0)] * len(shape)
-    return lambda: build(
-        layer(name, [tensor("int8", shape, 1.0), constant("int32", operand)], tensor("int8", shape, 1.0))
-    )
-
-
 _PAD_RANK = Hazard(
     id="cmsis-pad-rank",
     name="pad-ignores-fifth-axis",
@@ -33,7 +23,6 @@ _PAD_RANK = Hazard(
     effect="The kernel ignores that axis, and leaves the rest of the output unwritten.",
     advice="RESHAPE to four axes around the PAD.",
     applies=lambda node: _is_int8(node, 5) and node.output.shape[0] > 1,
-    example=_identity_example("PAD", (2, 1, 1, 1, 1)),
     harm=Harm.UNDEFINED,
 )
 
@@ -44,7 +33,6 @@ _TRANSPOSE_RANK = Hazard(
     effect="The kernel fails, its error status is ignored, and the output is never written.",
     advice="RESHAPE to four axes around the TRANSPOSE.",
     applies=lambda node: _is_int8(node, 5),
-    example=_identity_example("TRANSPOSE", (1, 1, 1, 1, 1)),
     harm=Harm.UNDEFINED,
 )
 
@@ -72,7 +60,6 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
         effect="The kernel swaps the last two axes regardless.",
         advice="Remove the operator.",
         applies=swaps_identity,
-        example=_identity_example("TRANSPOSE", (1, 1, 2, 2)[-max(ranks) :]),
     )
     return replace(OPERATORS["TRANSPOSE"], configure=configure, hazards=(_TRANSPOSE_RANK, identity))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.recurrent import BIASES, HIDDEN, INPUT_WEIGHTS, RECURRENT_WEIGHTS, WEIGHTS, gate_multiplier
-from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import constant_input, when
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.tflm.recurrent import LSTM, has_tanh
@@ -41,7 +39,6 @@ _LOST_STATE = Hazard(
     effect="Every inference starts from fresh state, whereas TFLM's reference kernel keeps the previous state.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
     applies=lambda node: node.input().type != "float32",
-    example=partial(recurrent_examples.lstm, "int8"),
 )
 
 _LOGISTIC_CELL_GATE = Hazard(
@@ -51,7 +48,6 @@ _LOGISTIC_CELL_GATE = Hazard(
     effect="Its cell gate uses the logistic function, whatever the activation.",
     advice="Train the LSTM with tanh.",
     applies=lambda node: node.input().type != "float32" and activation_of(node) != "TANH",
-    example=partial(recurrent_examples.lstm, "int8", activation="RELU"),
 )
 
 _LSTM = replace(

@@ -11,8 +11,6 @@ import numpy as np
 from micro_kernels.operators.fixed_point_softmax import LongShift
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.softmax import configure_softmax, softmax_stages
 from micro_rt.targets.hazard import Hazard
@@ -34,11 +32,6 @@ def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
     return not np.array_equal(wrapped["output"], saturated["output"])
 
 
-def _wrapping_sum_example() -> Model:
-    shape = (1, _SHORTEST_WRAPPING_ROW)
-    return build(layer("SOFTMAX", [tensor("int16", shape, 2.0**-10)], tensor("int16", shape, 2.0**-15), beta=1.0))
-
-
 _WRAPPING_SUM = Hazard(
     id="cmsis-softmax-wrap",
     name="int16-softmax-sum-wraps",
@@ -47,8 +40,6 @@ _WRAPPING_SUM = Hazard(
     advice="Use the reference kernel for this SOFTMAX, or compare the logits.",
     applies=_can_wrap,
     trigger=_wraps,
-    example=_wrapping_sum_example,
-    example_inputs=[np.array([[0] * 8 + [-6700]], np.int16)],
 )
 
 LIBRARY = {

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.operators.node import Node
 from micro_rt.operators.svdf import MEMORY, svdf_params
-from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import constant_input, when
 from micro_rt.targets.cmsis_nn.dispatch import has_helium
 from micro_rt.targets.hazard import Hazard
@@ -29,8 +27,6 @@ _WRAPPED_FEATURE = Hazard(
     advice="Give the state a larger scale, or make it int16.",
     applies=lambda node: node.input(MEMORY).type == "int8",
     trigger=_wraps,
-    example=partial(recurrent_examples.int8_svdf, gain=2),
-    example_inputs=[[[100]]],
 )
 
 _IGNORED_ZERO_POINT = Hazard(
@@ -41,7 +37,6 @@ _IGNORED_ZERO_POINT = Hazard(
     " shifts every feature that goes into an int8 state.",
     advice="Quantize the state symmetrically.",
     applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
-    example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
 )
 
 _SVDF = replace(SVDF, hazards=(MISSING_BIAS, IGNORED_ACTIVATION, _WRAPPED_FEATURE, _IGNORED_ZERO_POINT)).tuned(

@@ -5,12 +5,11 @@ An int8 layer of more than 16 input channels, with strides up to 2, runs as a co
 """
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate
 
 from micro_kernels.primitives.clamp import Clamp
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Subgraph
+from micro_rt.model.graph import Subgraph
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
@@ -73,13 +72,6 @@ def _last_uses(graph: Subgraph) -> list[int]:
     return list(accumulate((max((last.get(index, 0) for index in each), default=0) for each in written), max))
 
 
-def _example(type_name: str, shape: tuple[int, ...], stride: tuple[int, int], activation: str = "NONE") -> Model:
-    x, y = tensor(type_name, (shape[0], 1, 1, 1), 1.0), tensor(type_name, shape, 1.0)
-    inputs = [constant("int32", shape), constant("int8", [[[[1]]]], 1.0), x]
-    options = {"stride_h": stride[0], "stride_w": stride[1], "fused_activation_function": activation}
-    return build(layer("TRANSPOSE_CONV", inputs, y, padding="SAME", **options))
-
-
 IGNORED_ACTIVATION = Hazard(
     id="cmsis-transpose-conv-activation",
     name="transpose-conv-ignores-activation",
@@ -87,8 +79,6 @@ IGNORED_ACTIVATION = Hazard(
     effect="The activation is ignored.",
     advice="Make the activation a separate operator.",
     applies=lambda node: node.output.type != "float32" and output_clamp(node) != Clamp.spanning(node.output.dtype),
-    example=partial(_example, "int8", (1, 1, 1, 1), (1, 1), "RELU"),
-    example_inputs=[[[[[-5]]]]],
 )
 
 SCRATCH_OVERRUN = Hazard(
@@ -98,7 +88,6 @@ SCRATCH_OVERRUN = Hazard(
     effect="Its scratch buffer is sized with the vertical stride, and the kernel writes past it.",
     advice="Widen the filter to the stride with zeros.",
     applies=_overruns_scratch,
-    example=partial(_example, "int8", (1, 1, 5, 1), (1, 5)),
     harm=Harm.UNDEFINED,
 )
 
@@ -109,7 +98,6 @@ EXTRA_ROWS = Hazard(
     effect="The kernel writes the missing rows too, past its output. No other tensor is in use at that time.",
     advice="Give the output all those rows, and slice it afterwards.",
     applies=lambda node: _emits_extra_rows(node) and not _extra_rows_can_hit_data(node),
-    example=partial(_example, "int8", (1, 1, 1, 1), (2, 1)),
 )
 
 EXTRA_ROWS_OVER_DATA = replace(
@@ -118,7 +106,6 @@ EXTRA_ROWS_OVER_DATA = replace(
     name="transpose-conv-overwrites-live-tensor",
     effect="The kernel writes the missing rows too, where the batch's next image or a tensor in use may lie.",
     applies=lambda node: _emits_extra_rows(node) and _extra_rows_can_hit_data(node),
-    example=partial(_example, "int8", (2, 1, 1, 1), (2, 1)),
     harm=Harm.UNDEFINED,
 )
 
@@ -129,7 +116,6 @@ MISSING_BIAS = Hazard(
     effect="The bias's type is read through a null pointer.",
     advice="Give the layer a bias of zeros.",
     applies=lambda node: node.input(IMAGE).type == "int16" and node.optional(BIAS) is None,
-    example=partial(_example, "int16", (1, 1, 1, 1), (1, 1)),
     harm=Harm.UNDEFINED,
 )
 

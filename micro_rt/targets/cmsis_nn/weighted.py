@@ -3,15 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from micro_kernels.operators.pooling import tap_counts
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import MicroRtError
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Operator, Tensor
+from micro_rt.model.graph import Model, Operator
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, convolution_window
@@ -113,27 +111,6 @@ def _columns_read(node: Node) -> int | None:
     return edge[1] if edge and edge[1] < min(edge[0].width, edge[0].width + edge[0].overhang) else None
 
 
-def _example(name: str, x: Tensor, weights: Tensor, y: Tensor, **options: Any) -> Model:
-    window = {"padding": "VALID", "stride_h": 1, "stride_w": 1} if name != "FULLY_CONNECTED" else {}
-    return build(layer(name, [x, weights], y, **(window | options)))
-
-
-def _grouped_example(type_name: str) -> Model:
-    x, y = (tensor(type_name, (1, 1, 1, 2), 1.0) for _ in range(2))
-    return _example("CONV_2D", x, constant("int8", np.ones((2, 1, 1, 1)), 1.0), y)
-
-
-def _row_example(width: int, taps: int, outputs: int, **options: Any) -> Model:
-    x, y = tensor("int8", (1, 1, width, 4), 1.0), tensor("int8", (1, 1, outputs, 1), 1.0)
-    return _example("CONV_2D", x, constant("int8", np.ones((1, 1, taps, 4)), 1.0), y, **options)
-
-
-def _depthwise_example(weights_type: str, *, width: int, taps: int, depth: int, multiplier: int) -> Model:
-    x, y = tensor("int8", (1, 1, width, depth), 1.0), tensor("int8", (1, 1, width - taps + 1, depth * multiplier), 1.0)
-    weights = constant(weights_type, np.resize([1, -2, 3, 5, -4], (1, 1, taps, depth * multiplier)), 1.0)
-    return _example("DEPTHWISE_CONV_2D", x, weights, y, depth_multiplier=multiplier)
-
-
 EARLY_SCRATCH_BUFFER = Hazard(
     id="cmsis-dense-rank",
     name="fully-connected-halts-on-rank-3-or-4",
@@ -143,13 +120,6 @@ EARLY_SCRATCH_BUFFER = Hazard(
     advice="Quantize its weights per channel, or reshape its input to rank 2.",
     harm=Harm.UNDEFINED,
     applies=_is_an_early_scratch_buffer,
-    example=lambda: _example(
-        "FULLY_CONNECTED",
-        tensor("int8", (1, 1, 4), 1.0),
-        constant("int8", [[1, 1, 1, 1]], 1.0),
-        tensor("int8", (1, 1, 1), 1.0),
-        keep_num_dims=True,
-    ),
 )
 
 IGNORED_GROUPS = Hazard(
@@ -160,7 +130,6 @@ IGNORED_GROUPS = Hazard(
     advice="Use int8 activations and weights, or write each group as a separate convolution.",
     harm=Harm.UNDEFINED,
     applies=_has_unsupported_groups,
-    example=lambda: _grouped_example("int16"),
 )
 
 ABSENT_BIAS = Hazard(
@@ -172,7 +141,6 @@ ABSENT_BIAS = Hazard(
     advice="Give the layer a bias of zeros.",
     harm=Harm.UNDEFINED,
     applies=_advances_absent_bias,
-    example=lambda: _grouped_example("int8"),
 )
 
 ODD_INT4_DEPTHWISE = Hazard(
@@ -184,7 +152,6 @@ ODD_INT4_DEPTHWISE = Hazard(
     advice="Use an even number of channels, or int8 weights.",
     harm=Harm.UNDEFINED,
     applies=_misreads_nibbles,
-    example=lambda: _depthwise_example("int4", width=2, taps=2, depth=1, multiplier=2),
 )
 
 HELIUM_INT4_DEPTHWISE = Hazard(
@@ -195,7 +162,6 @@ HELIUM_INT4_DEPTHWISE = Hazard(
     advice="Use int8 weights for depthwise layers.",
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input(1).type == "int4" and node.options["depth_multiplier"] == 1,
-    example=lambda: _depthwise_example("int4", width=2, taps=2, depth=4, multiplier=1),
 )
 
 UNSET_STRIDE = Hazard(
@@ -207,7 +173,6 @@ UNSET_STRIDE = Hazard(
     advice="Write the layer as the equivalent CONV_2D.",
     harm=Harm.UNDEFINED,
     applies=lambda node: dispatch.is_along_a_row(node) and dispatch.helium_row(node) is None,
-    example=lambda: _depthwise_example("int8", width=8, taps=4, depth=1, multiplier=4),
 )
 
 _ROW_ADVICE = "Pad or crop the input so that the windows end at its last column, or swap its height and width."
@@ -221,7 +186,6 @@ ROW_REJECTED = Hazard(
     advice=_ROW_ADVICE,
     harm=Harm.UNDEFINED,
     applies=_row_is_rejected,
-    example=lambda: _row_example(4, 2, 1, stride_w=3),
 )
 
 ROW_OVERRUN = Hazard(
@@ -233,7 +197,6 @@ ROW_OVERRUN = Hazard(
     advice=_ROW_ADVICE,
     harm=Harm.UNDEFINED,
     applies=_right_edge_overruns,
-    example=lambda: _row_example(6, 6, 3, stride_w=2, padding="SAME"),
 )
 
 ROW_CUT_SHORT = Hazard(
@@ -243,7 +206,6 @@ ROW_CUT_SHORT = Hazard(
     effect="The last output column loses its last tap.",
     advice=_ROW_ADVICE,
     applies=lambda node: _columns_read(node) is not None,
-    example=lambda: _row_example(3, 2, 1, stride_w=2),
 )
 
 _CONVOLUTION, _DEPTHWISE, _DENSE = (

@@ -5,8 +5,6 @@ from functools import partial
 import numpy as np
 
 from micro_kernels.status import UndefinedBehaviourError
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.activations import configure_sloped_relu
 from micro_rt.operators.fused_activation import quantized_clamp
 from micro_rt.operators.node import Node
@@ -40,15 +38,6 @@ def _logistic_can_exceed_127(node: Node) -> bool:
     return False
 
 
-def _relu_example(name: str, **options: float) -> Model:
-    x, y = (tensor("int8", (1,), 0.5, -128) for _ in range(2))
-    return build(layer(name, [x], y, **options))
-
-
-def _logistic_example(input_scale: float) -> Model:
-    return build(layer("LOGISTIC", [tensor("int8", (1,), input_scale)], tensor("int8", (1,), 1 / 256, -128)))
-
-
 _KEEP_IN_FLOAT = "Keep this operator in float32, between a DEQUANTIZE and a QUANTIZE."
 
 _INPUT_QUANTIZATION = Hazard(
@@ -58,7 +47,6 @@ _INPUT_QUANTIZATION = Hazard(
     effect="The result is quantized with the input's scale and zero point.",
     advice=_KEEP_IN_FLOAT,
     applies=lambda node: node.input().type == "int8" and changes_quantization(node),
-    example=partial(_logistic_example, 0.1),
 )
 
 _UNCLAMPED_SIGMOID = Hazard(
@@ -68,9 +56,7 @@ _UNCLAMPED_SIGMOID = Hazard(
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
     applies=_logistic_can_exceed_127,
-    example=partial(_logistic_example, 0.002),
     harm=Harm.FATAL_INPUTS,
-    example_inputs=[[0]],
 )
 
 _IGNORED_QUANTIZATION = Hazard(
@@ -80,8 +66,6 @@ _IGNORED_QUANTIZATION = Hazard(
     effect="It works on the raw int8 values: scales and zero points are ignored, and fractions are truncated.",
     advice="Fuse a RELU or RELU6 into the operator before it, or keep this one in float32.",
     applies=_quantization_matters,
-    example=partial(_relu_example, "RELU"),
-    example_inputs=[[-5]],
 )
 
 _UNCLAMPED_SLOPE = Hazard(
@@ -91,9 +75,7 @@ _UNCLAMPED_SLOPE = Hazard(
     effect="The float is cast to int8 without a clamp, which C leaves undefined.",
     advice=_KEEP_IN_FLOAT,
     applies=lambda node: node.input().type == "int8" and not -1 < node.options["alpha"] < 129 / 128,
-    example=partial(_relu_example, "LEAKY_RELU", alpha=2.0),
     harm=Harm.FATAL_INPUTS,
-    example_inputs=[[-128]],
 )
 
 _INFINITY_TIMES_ZERO = Hazard(
@@ -104,8 +86,6 @@ _INFINITY_TIMES_ZERO = Hazard(
     advice="Fuse the activation into the operator before it, or keep infinities out of its input.",
     applies=lambda node: node.input().type == "float32",
     trigger=lambda node, inputs: np.isneginf(np.asarray(inputs[0])).any(),
-    example=lambda: build(layer("RELU", [tensor("float32", (1,))], tensor("float32", (1,)))),
-    example_inputs=[[-np.inf]],
 )
 
 _entry = partial(Support, types="float32 int8", checks=(siso,))

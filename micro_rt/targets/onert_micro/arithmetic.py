@@ -6,15 +6,13 @@ import numpy as np
 
 from micro_kernels.status import Status
 from micro_rt.errors import UndefinedResultError
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import arithmetic
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import broadcasts, highest_rank
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import same_type, when
-from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
+from micro_rt.targets.elementwise import first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import UNKNOWN_ACTIVATION, needs_options, tiso
 from micro_rt.targets.table import Support
@@ -55,11 +53,6 @@ def _broadcasts_too_many_axes(node: Node) -> bool:
     return highest_rank(node) > 4 and broadcasts(node) and node.output.type != "int8"
 
 
-def _added_zero_point_example() -> Model:
-    x = tensor("int8", (1,), 1.0, zero_point=1)
-    return build(layer("MUL", [x, x], tensor("int8", (1,), 1.0)))
-
-
 BROADCAST_RANK = Hazard(
     id="onert-broadcast-rank",
     name="broadcast-above-rank-4-out-of-bounds",
@@ -67,7 +60,6 @@ BROADCAST_RANK = Hazard(
     effect="The shape is written before the start of its array, and the loops cover only four axes.",
     advice="Reshape its tensors to four axes.",
     applies=_broadcasts_too_many_axes,
-    example=lambda: broadcast_example("ADD", ("float32", "float32"), (2, 1, 1, 1, 2), (2,)),
     harm=Harm.UNDEFINED,
 )
 
@@ -78,8 +70,6 @@ _ADDED_ZERO_POINT = Hazard(
     effect="The zero points are added to the inputs instead of subtracted, so nearly every product is wrong.",
     advice="Quantize both inputs symmetrically, or multiply in float32.",
     applies=lambda node: node.output.type == "int8" and (node.input(0).zero_point or node.input(1).zero_point),
-    example=_added_zero_point_example,
-    example_inputs=([1],),
 )
 
 _IGNORED_ZERO = Hazard(
@@ -90,8 +80,6 @@ _IGNORED_ZERO = Hazard(
     advice="Keep the divisor away from zero.",
     applies=lambda node: not (node.input(1).is_constant and node.constant(1).all()),
     trigger=lambda node, inputs: not np.all(inputs[1]),
-    example=lambda: broadcast_example("FLOOR_MOD", ("float32", "float32"), (1,), (1,)),
-    example_inputs=([1], [0]),
 )
 
 _FUSED = Support(

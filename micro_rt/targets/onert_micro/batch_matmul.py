@@ -1,9 +1,5 @@
 """onert-micro's BATCH_MATMUL."""
 
-from functools import partial
-
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.batch_matmul import adjoints, configure_batch_matmul, product_shape
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
@@ -24,11 +20,6 @@ def _misreads_shapes(node: Node) -> bool:
     return lhs_batches != rhs_batches or product_shape(lhs, rhs, (False, False)) != node.output.shape
 
 
-def _example(lhs_shape: tuple[int, ...], **options: bool) -> Model:
-    lhs, rhs, y = (tensor("float32", shape) for shape in (lhs_shape, (2, 2), lhs_shape))
-    return build(layer("BATCH_MATMUL", [lhs, rhs], y, **options))
-
-
 IGNORED_ADJOINT = Hazard(
     id="Q10-adjoint",
     name="batch-matmul-adjoint-ignored",
@@ -36,7 +27,6 @@ IGNORED_ADJOINT = Hazard(
     effect="The flag is ignored, so the operand is not transposed.",
     advice="Transpose the operand with a separate TRANSPOSE.",
     applies=lambda node: any(adjoints(node)) and node.input().shape[-1] > 1 and not _misreads_shapes(node),
-    example=partial(_example, (1, 2), adjoint_rhs=True),
 )
 
 MISREAD_SHAPES = Hazard(
@@ -46,7 +36,6 @@ MISREAD_SHAPES = Hazard(
     effect="It neither broadcasts nor transposes, so it goes out of bounds or leaves output unwritten.",
     advice="Give both operands the same batches, and use a separate TRANSPOSE.",
     applies=_misreads_shapes,
-    example=partial(_example, (2, 1, 2)),
     harm=Harm.UNDEFINED,
 )
 

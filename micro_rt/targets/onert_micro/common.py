@@ -1,8 +1,6 @@
 """Checks and hazards that onert-micro's operator families share."""
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -81,21 +79,6 @@ def quantized_per_tensor(node: Node) -> None:
         )
 
 
-def _ignored_check_example() -> Model:
-    x, flat, y = tensor("float32", (1, 2)), tensor("float32", (2,)), tensor("float32", (2,))
-    return build(layer("RELU", [x], flat), layer("RELU", [flat], y))
-
-
-def _skipped_assert_example() -> Model:
-    x, y = tensor("int8", (1,), 1.0), tensor("int8", (1,), 2.0**-20)
-    return build(layer("ADD", [x, constant("int8", [0], 1.0)], y))
-
-
-def _unknown_activation_example() -> Model:
-    x, y = tensor("float32", (1,)), tensor("float32", (1,))
-    return build(layer("ADD", [x, x], y, fused_activation_function="TANH"))
-
-
 def _has_unknown_activation(node: Node) -> bool:
     return activation_of(node) not in BOUNDS and not (
         node.output.type in ("int8", "int16") and activation_of(node) == "TANH"
@@ -109,7 +92,6 @@ IGNORED_CHECK = Hazard(
     effect="A release build returns only the last operator's status, and continues. A debug build aborts.",
     advice="Change the model so that the check passes.",
     applies=lambda node: not node.is_last,
-    example=_ignored_check_example,
 )
 
 SKIPPED_ASSERT = Hazard(
@@ -119,7 +101,6 @@ SKIPPED_ASSERT = Hazard(
     effect="A release build continues. A debug build aborts.",
     advice="Change the model so that the condition holds.",
     applies=lambda node: True,
-    example=_skipped_assert_example,
 )
 
 UNKNOWN_ACTIVATION = Hazard(
@@ -129,6 +110,5 @@ UNKNOWN_ACTIVATION = Hazard(
     effect="The activation's range stays [0, 0], so every output is 0.",
     advice="Make the activation a separate operator.",
     applies=_has_unknown_activation,
-    example=_unknown_activation_example,
 )
 """Goes with ``output_clamp(node, zero_if_unknown=True)``."""

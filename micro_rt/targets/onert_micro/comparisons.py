@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 from micro_rt.errors import UndefinedResultError
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import comparisons
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import output_type, when
-from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type
+from micro_rt.targets.elementwise import first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.arithmetic import BROADCAST_RANK
 from micro_rt.targets.table import Support
@@ -27,11 +25,6 @@ def _scales_are_below_one(node: Node) -> None:
         refused_unless(is_between_0_and_1(float(each.scale)), f"the scale {each.scale!s} must lie between 0 and 1")
 
 
-def _select_example() -> Model:
-    inputs = [tensor("bool", (1,)), tensor("float32", (2,)), tensor("float32", (2,))]
-    return build(layer("SELECT_V2", inputs, tensor("float32", (2,))))
-
-
 _MISSED_BROADCAST = Hazard(
     id="Q16-comparison",
     name="comparison-skips-broadcast",
@@ -39,7 +32,6 @@ _MISSED_BROADCAST = Hazard(
     effect="They are not broadcast, and most of the output is never written.",
     advice="Expand one input to the shape of the output first.",
     applies=lambda node: node.input(0).size == node.input(1).size < node.output.size,
-    example=lambda: broadcast_example("LESS", ("float32", "bool"), (1, 2), (2, 1)),
     harm=Harm.UNDEFINED,
 )
 
@@ -50,7 +42,6 @@ _NO_BROADCAST = Hazard(
     effect="It never broadcasts: it reads past a short input, or leaves output unwritten.",
     advice="Expand all three inputs to the shape of the output first.",
     applies=lambda node: any(node.input(position).size < node.output.size for position in range(3)),
-    example=_select_example,
     harm=Harm.UNDEFINED,
 )
 

@@ -1,8 +1,6 @@
 """onert-micro's WHILE, its only control flow."""
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import constant, layer, link, subgraph, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.control_flow import called_subgraphs, callees, configure_while
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -33,15 +31,6 @@ def _copies_within_buffers(node: Node) -> None:
             )
 
 
-def _four_bytes_example() -> Model:
-    x, y, flag = tensor("int64", (1,)), tensor("int64", (1,)), tensor("bool", (1,))
-    return link(
-        subgraph(layer("WHILE", [x], y, cond_subgraph_index=1, body_subgraph_index=2)),
-        subgraph(layer("LESS", [x, x], flag)),
-        subgraph(layer("ADD", [x, constant("int64", [1])], y)),
-    )
-
-
 FOUR_BYTES_PER_ELEMENT = Hazard(
     id="onert-while-types",
     name="while-assumes-4-byte-elements",
@@ -49,7 +38,6 @@ FOUR_BYTES_PER_ELEMENT = Hazard(
     effect="It copies 4 bytes per element, which overruns narrower types and leaves half of an int64 tensor unwritten.",
     advice="Carry only float32 and int32 through the loop, or unroll it.",
     applies=lambda node: any(each.dtype.itemsize != 4 for each in node.inputs if each),
-    example=_four_bytes_example,
     harm=Harm.UNDEFINED,
 )
 

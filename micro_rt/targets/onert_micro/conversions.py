@@ -1,8 +1,7 @@
 """onert-micro's QUANTIZE, DEQUANTIZE and CAST."""
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.conversions import configure_cast, configure_dequantize, configure_quantize
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -32,11 +31,6 @@ def _float_output_has_one_scale(node: Node) -> None:
         _has_one_scale(node)
 
 
-def _requantize_example() -> Model:
-    x, quantized, y = tensor("int8", (4,), 1.0), tensor("int8", (4,), 2.0), tensor("float32", (4,))
-    return build(layer("QUANTIZE", [x], quantized), layer("DEQUANTIZE", [quantized], y))
-
-
 _REQUANTIZE = Hazard(
     id="onert-requantize",
     name="quantize-reads-input-as-float",
@@ -44,7 +38,6 @@ _REQUANTIZE = Hazard(
     effect="Its failed check is ignored, and it reads the input as float32, past its end.",
     advice="Put a DEQUANTIZE before it, or give both tensors one scale and drop it.",
     applies=lambda node: node.input().type != "float32",
-    example=_requantize_example,
     harm=Harm.UNDEFINED,
 )
 
@@ -55,7 +48,6 @@ _UNWRITTEN_FLOAT16 = Hazard(
     effect="It reports success, and never writes its output.",
     advice="Convert the model without float16 weights.",
     applies=lambda node: node.input().type == "float16",
-    example=lambda: build(layer("DEQUANTIZE", [tensor("float16", (1,))], tensor("float32", (1,)))),
     harm=Harm.UNDEFINED,
 )
 

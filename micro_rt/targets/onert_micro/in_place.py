@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import ABSENT, Model, Operator, Subgraph
+from micro_rt.model.graph import ABSENT, Operator, Subgraph
 from micro_rt.operators.node import Node
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
@@ -36,11 +35,6 @@ def _reuses_unsuitable_buffer(node: Node) -> bool:
     return (x.is_constant or x.nbytes < node.output.nbytes) and runs_in_place(node.subgraph, node.operator)
 
 
-def _unsuitable_buffer_example() -> Model:
-    x, difference, y = (tensor("float32", (2,)) for _ in range(3))
-    return build(layer("SUB", [constant("float32", [1, 1]), x], difference), layer("ABS", [difference], y))
-
-
 _UNSUITABLE_BUFFER = Hazard(
     id="Q15",
     name="in-place-overwrites-constant-or-smaller-input",
@@ -48,7 +42,6 @@ _UNSUITABLE_BUFFER = Hazard(
     effect="The output overwrites the model or overruns the input's buffer, and the runtime crashes.",
     advice="Make the computed, larger tensor the first input, and fold operators whose inputs are all constant.",
     applies=_reuses_unsuitable_buffer,
-    example=_unsuitable_buffer_example,
     harm=Harm.UNDEFINED,
 )
 

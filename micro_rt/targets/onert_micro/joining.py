@@ -3,8 +3,6 @@
 from functools import partial
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import joining
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import integers
@@ -84,20 +82,6 @@ def _misreads_split_axis(node: Node) -> bool:
     return axis == -1 if (node.name, len(node.outputs)) == ("SPLIT", 1) else axis < 0
 
 
-def _negative_unpack_example() -> Model:
-    return build(layer("UNPACK", [tensor("float32", (1, 1))], tensor("float32", (1,)), num=1, axis=-1))
-
-
-def _negative_split_example() -> Model:
-    halves = [tensor("float32", (1,)), tensor("float32", (1,))]
-    return build(layer("SPLIT", [constant("int32", -1), tensor("float32", (2,))], halves, num_splits=2))
-
-
-def _uneven_split_example() -> Model:
-    operands = [tensor("float32", (3,)), constant("int32", [2, 1]), constant("int32", 0)]
-    return build(layer("SPLIT_V", operands, [tensor("float32", (2,)), tensor("float32", (1,))], num_splits=2))
-
-
 _NEGATIVE_UNPACK_AXIS = Hazard(
     id="onert-unpack-axis",
     name="unpack-negative-axis-fails-check",
@@ -105,7 +89,6 @@ _NEGATIVE_UNPACK_AXIS = Hazard(
     effect="The import check reads before a shape's start, and usually fails. If the model runs, the values are right.",
     advice="Use a non-negative axis.",
     applies=lambda node: node.options["axis"] < 0,
-    example=_negative_unpack_example,
 )
 
 _UNEVEN_SPLIT = Hazard(
@@ -115,7 +98,6 @@ _UNEVEN_SPLIT = Hazard(
     effect="Each is given the length of the first, so the kernel overruns some or leaves them partly unwritten.",
     advice="Use one SLICE per output.",
     applies=lambda node: len({each.shape for each in node.outputs}) > 1,
-    example=_uneven_split_example,
     harm=Harm.UNDEFINED,
 )
 
@@ -126,7 +108,6 @@ _NEGATIVE_SPLIT_AXIS = Hazard(
     effect="SPLIT takes the next axis, and SPLIT_V reads the axis as an unsigned byte. Both go out of bounds.",
     advice="Use a non-negative axis.",
     applies=_misreads_split_axis,
-    example=_negative_split_example,
     harm=Harm.UNDEFINED,
 )
 

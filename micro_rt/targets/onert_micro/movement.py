@@ -5,8 +5,6 @@ from functools import partial
 
 from micro_kernels.operators.gathering import GatherNdParams
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import gathering, padding, rearranging, slicing
 from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
@@ -57,10 +55,6 @@ def _output_has_rank_3_or_4(node: Node) -> None:
     refused_unless(node.output.rank in (3, 4), f"the output must have rank 3 or 4, not {node.output}")
 
 
-def _dropped_status_example() -> Model:
-    return build(layer("GATHER_ND", [tensor("float32", (2,)), tensor("int32", (1, 1))], tensor("float32", (1,))))
-
-
 _DROPPED_STATUS = Hazard(
     id="onert-gather-nd-status",
     name="gather-nd-error-ignored",
@@ -68,9 +62,7 @@ _DROPPED_STATUS = Hazard(
     effect="The kernel stops, its error status is ignored, and the rest of the output is never written.",
     advice="Keep each index inside its axis.",
     applies=lambda node: not node.input(1).is_constant,
-    example=_dropped_status_example,
     harm=Harm.FATAL_INPUTS,
-    example_inputs=([1, 2], [[2]]),
 )
 
 _SPACE_BATCH = Support(

@@ -6,7 +6,6 @@ import numpy as np
 
 from micro_kernels.operators.normalization import l2_norms
 from micro_kernels.primitives.arrays import Array
-from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.normalization import EPSILON, configure_l2_normalization, configure_log_softmax
 from micro_rt.targets.hazard import Hazard
@@ -26,8 +25,6 @@ _NO_EPSILON = Hazard(
     advice="Add a small constant to the input.",
     applies=lambda node: True,
     trigger=_has_tiny_row,
-    example=lambda: build(layer("L2_NORMALIZATION", [tensor("float32", (1,))], tensor("float32", (1,)))),
-    example_inputs=[[0.0]],
 )
 
 OPERATORS = {

@@ -1,15 +1,11 @@
 """onert-micro's SVDF, LSTM and GRU. They are float only, and keep no state between runs."""
 
-from functools import partial
-
 from micro_rt.errors import UndefinedResultError
-from micro_rt.model.builder import constant
 from micro_rt.operators.fused_activation import activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import BIASES, configure_gru, configure_lstm, extensions_of
 from micro_rt.operators.svdf import configure_svdf, has_history, require_svdf_shapes
-from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import has_options, same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.onert_micro.common import needs_options
@@ -46,7 +42,6 @@ _LOST_STATE = Hazard(
     effect="Their state is zeroed on every run, whereas TFLM keeps it from the previous run.",
     advice="Give the model whole sequences, or carry the state through inputs and outputs.",
     applies=lambda node: node.name != "SVDF" or has_history(node),
-    example=recurrent_examples.float_svdf,
 )
 
 _PLAIN_LSTM = Hazard(
@@ -56,7 +51,6 @@ _PLAIN_LSTM = Hazard(
     effect="They are ignored, and it runs as a plain LSTM with tanh.",
     advice="Train a plain LSTM, or unroll this one.",
     applies=lambda node: extensions_of(node) or activation_of(node) != "TANH",
-    example=partial(recurrent_examples.lstm, "float32", extras={16: constant("float32", [[2]])}),
 )
 
 _ONE_BATCH = Hazard(
@@ -66,7 +60,6 @@ _ONE_BATCH = Hazard(
     effect="It treats the first axis as time, and reads that many rows from the input's start as one sequence.",
     advice="Lay the input out as [time, 1, features].",
     applies=lambda node: node.input().shape[1:2] != (1,),
-    example=partial(recurrent_examples.gru, (2, 2, 1), (1, 1, 1)),
 )
 
 _LAST_STATE_ONLY = Hazard(
@@ -76,7 +69,6 @@ _LAST_STATE_ONLY = Hazard(
     effect="Only the last state is computed. The rest is read from beyond the end of the initial state.",
     advice="Return only the last state, or unroll the GRU.",
     applies=lambda node: node.output.size > node.input(5).size,
-    example=partial(recurrent_examples.gru, (2, 1, 1), (2, 1, 1)),
     harm=Harm.UNDEFINED,
 )
 

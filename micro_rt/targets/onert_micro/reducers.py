@@ -1,11 +1,8 @@
 """onert-micro's reducers. Each either gives the right result or writes out of bounds."""
 
 from dataclasses import replace
-from functools import partial
 
 from micro_rt.errors import UndefinedResultError
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.reducers import configure_arg, configure_reducer, listed_axes, reduced_axes
@@ -37,10 +34,6 @@ def _ignores_batches(node: Node) -> bool:
     return _is_image_mean(node) and (1, 1, 1, 1, *node.output.shape)[-4] < node.input().shape[0]
 
 
-def _mean_example(shape: tuple[int, ...], axes: list[int], output_shape: tuple[int, ...]) -> Model:
-    return build(layer("MEAN", [tensor("float32", shape), constant("int32", axes)], tensor("float32", output_shape)))
-
-
 IGNORED_AXES = Hazard(
     id="Q12-axes",
     name="reduce-negative-or-multiple-axes",
@@ -48,7 +41,6 @@ IGNORED_AXES = Hazard(
     effect="Only the first axis is reduced, and only if it is not negative, so the kernel writes past its output.",
     advice="Use one operator per axis, with a non-negative axis.",
     applies=_ignores_an_axis,
-    example=partial(_mean_example, (1, 2), [-1], (1,)),
     harm=Harm.UNDEFINED,
 )
 
@@ -59,7 +51,6 @@ IGNORED_BATCHES = Hazard(
     effect="Only the first image's mean is written.",
     advice="Set keep_dims, or use a batch of 1.",
     applies=_ignores_batches,
-    example=partial(_mean_example, (2, 2, 2, 1), [1, 2], (2, 1)),
     harm=Harm.UNDEFINED,
 )
 

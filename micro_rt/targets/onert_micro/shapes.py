@@ -4,8 +4,6 @@ from functools import partial
 
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import shapes
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -44,11 +42,6 @@ def _has_one_value(node: Node) -> None:
     has_one_element(node, 1, _FILLED)
 
 
-def _reshape_by_option_example() -> Model:
-    x, flat, y = tensor("float32", (1, 2)), tensor("float32", (2,)), tensor("float32", (2, 1))
-    return build(layer("RESHAPE", [x], flat, new_shape=(2,)), layer("RESHAPE", [flat, constant("int32", [2, 1])], y))
-
-
 _SHAPE_NOT_CONSTANT = Hazard(
     id="Q20-reshape",
     name="reshape-needs-constant-shape-input",
@@ -56,7 +49,6 @@ _SHAPE_NOT_CONSTANT = Hazard(
     effect="Its check at import fails. The model runs only where that failure is ignored (Q1).",
     advice="Convert the model with a fixed batch size, so that the shape is a constant input.",
     applies=lambda node: not _has_constant_shape(node),
-    example=_reshape_by_option_example,
 )
 
 OPERATORS = {

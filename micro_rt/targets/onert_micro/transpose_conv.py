@@ -1,8 +1,6 @@
 """onert-micro's TRANSPOSE_CONV."""
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.transpose_conv import FILTERS, IMAGE, configure_transpose_conv, transposed_window
@@ -17,12 +15,6 @@ def _types_match(node: Node) -> None:
     refused_unless(x.type == filters.type == y.type, f"input, filter and output types differ: {x}, {filters}, {y}")
 
 
-def _padding_example() -> Model:
-    x, y = tensor("float32", (1, 1, 1, 1)), tensor("float32", (1, 1, 2, 1))
-    inputs = [constant("int32", y.shape), constant("float32", [[[[1], [2], [3]]]]), x]
-    return build(layer("TRANSPOSE_CONV", inputs, y, padding="SAME", stride_h=1, stride_w=2))
-
-
 PADDING_BY_INPUT = Hazard(
     id="Q9",
     name="transpose-conv-wrong-padding",
@@ -30,7 +22,6 @@ PADDING_BY_INPUT = Hazard(
     effect="The padding is taken from the input's size, so the output is shifted.",
     advice="Make the input's height and width multiples of the stride.",
     applies=lambda node: transposed_window(node, pads_by_input=True) != transposed_window(node),
-    example=_padding_example,
 )
 
 OPERATORS = {

@@ -1,12 +1,8 @@
 """onert-micro's convolutions and FULLY_CONNECTED."""
 
-from typing import Any
-
 import numpy as np
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
@@ -99,18 +95,6 @@ def _needs_advice(node: Node) -> bool:
     return node.input(1).scales.size > 1 and (node.is_last or not _ignores_scales(node))
 
 
-def _dense(x: Tensor, weights: Tensor, bias: Tensor | None) -> Model:
-    """The layer, followed by another so that its failed check is ignored."""
-    y, z = (tensor(x.type, (1, 2), 1.0) for _ in range(2))
-    return build(layer("FULLY_CONNECTED", [x, weights, bias], y), layer("RESHAPE", [y, constant("int32", [1, 2])], z))
-
-
-def _convolution(x: Tensor, weights: Tensor, **options: Any) -> Model:
-    y, z = (tensor(x.type, (1, 1, 1, 2), x.scales if x.quantization else None) for _ in range(2))
-    convolution = layer("CONV_2D", [x, weights, None], y, padding="VALID", stride_h=1, stride_w=1, **options)
-    return build(convolution, layer("RESHAPE", [y, constant("int32", y.shape)], z))
-
-
 def _ignores_scales(node: Node) -> bool:
     weights = node.input(1)
     return node.input().type != "float32" and bool((weights.scales != weights.scale).any())
@@ -141,7 +125,6 @@ FIRST_SCALE_ONLY = Hazard(
     effect="The first channel's scale is used for all channels, so the others are wrong.",
     advice=_CONVERT_PER_TENSOR,
     applies=_ignores_scales,
-    example=lambda: _dense(tensor("int8", (1, 2), 1.0), constant("int8", [[1, 0], [1, 0]], [1.0, 0.25]), None),
 )
 
 WIDE_BIAS = Hazard(
@@ -151,9 +134,6 @@ WIDE_BIAS = Hazard(
     effect="The bias's bytes are read as int32, so every channel but the first gets a wrong bias.",
     advice="Convert the model with int8 activations.",
     applies=lambda node: node.input().type != "float32" and (bias := node.optional(2)) and bias.type == "int64",
-    example=lambda: _dense(
-        tensor("int16", (1, 2), 1.0), constant("int8", np.eye(2), 1.0), constant("int64", [1, 2], 1.0)
-    ),
 )
 
 WIDE_WEIGHTS = Hazard(
@@ -163,7 +143,6 @@ WIDE_WEIGHTS = Hazard(
     effect="The first half of their bytes is read as int8 weights.",
     advice="Convert the model with int8 weights and activations.",
     applies=lambda node: node.input(1).type == "int16",
-    example=lambda: _dense(tensor("int16", (1, 2), 1.0), constant("int16", np.eye(2), 1.0), None),
 )
 
 PACKED_WEIGHTS = Hazard(
@@ -174,7 +153,6 @@ PACKED_WEIGHTS = Hazard(
     advice="Convert the model with int8 weights.",
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input(1).type == "int4",
-    example=lambda: _dense(tensor("int8", (1, 2), 1.0), constant("int4", np.eye(2), 1.0), None),
 )
 
 READS_PAST_WEIGHTS = Hazard(
@@ -186,7 +164,6 @@ READS_PAST_WEIGHTS = Hazard(
     advice="Quantize the model fully to int8, with a scale per channel for its convolutions, or leave it in float32.",
     harm=Harm.UNDEFINED,
     applies=_reads_past_its_weights_or_scales,
-    example=lambda: _convolution(tensor("int8", (1, 1, 1, 1), 1.0), constant("int8", np.ones((2, 1, 1, 1)), 1.0)),
 )
 
 SQUARE_DILATION = Hazard(
@@ -196,9 +173,6 @@ SQUARE_DILATION = Hazard(
     effect="The height's dilation is used for the width too.",
     advice="Use equal dilations. For a 1-D convolution, dilate the height as well: a filter of one row ignores it.",
     applies=_dilations_differ,
-    example=lambda: _convolution(
-        tensor("int8", (1, 1, 3, 1), 1.0), constant("int8", np.ones((2, 1, 2, 1)), [1.0, 1.0]), dilation_w_factor=2
-    ),
 )
 
 IGNORED_GROUPS = Hazard(
@@ -209,7 +183,6 @@ IGNORED_GROUPS = Hazard(
     advice="Quantize the model to int8, or write each group as a separate convolution.",
     harm=Harm.UNDEFINED,
     applies=lambda node: node.input().type == "float32" and node.input().shape[3] > node.input(1).shape[3],
-    example=lambda: _convolution(tensor("float32", (1, 1, 1, 2)), constant("float32", np.ones((2, 1, 1, 1)))),
 )
 
 _FLOAT_BIAS_FITS = when("float32", bias_size_matches)

@@ -3,7 +3,6 @@
 from functools import partial
 
 from micro_kernels.operators.activations import HARD_SWISH_EXTRA_BITS
-from micro_rt.model.builder import build, layer, tensor
 from micro_rt.operators.activations import configure_hard_swish, configure_leaky_relu, configure_relu
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -49,7 +48,6 @@ _RELU6_NOT_RESCALED = Hazard(
     effect="It clamps the quantized input and copies it without requantizing.",
     advice="Fuse the RELU6 into the operator before it, or give its output the input's quantization.",
     applies=lambda node: node.input().type != "float32" and changes_quantization(node),
-    example=lambda: build(layer("RELU6", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 6 / 255, -128))),
 )
 
 ASSUMED_OUTPUT = Hazard(
@@ -62,7 +60,6 @@ ASSUMED_OUTPUT = Hazard(
         node.output.type == "int8"
         and (float(node.output.scale), node.output.zero_point) != _ASSUMED_INT8_OUTPUT[node.name]
     ),
-    example=lambda: build(layer("TANH", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 1 / 64))),
 )
 
 _SAME_SHAPE = (same_rank, same_shape)

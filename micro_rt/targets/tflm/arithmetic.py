@@ -6,8 +6,6 @@ from dataclasses import replace
 from micro_kernels.operators.quantized_arithmetic import DivParams, shifts_are_defined, unscaled_quotient
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.broadcasting import aligned
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators import arithmetic
 from micro_rt.operators.fused_activation import activation_of
@@ -16,7 +14,7 @@ from micro_rt.operators.operands import highest_rank
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type, when
-from micro_rt.targets.elementwise import broadcast_example, first_inputs_have_same_type, integer_division
+from micro_rt.targets.elementwise import first_inputs_have_same_type, integer_division
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -44,16 +42,6 @@ def _inputs_match(node: Node) -> None:
         )
 
 
-def _int8_example(name: str, output_scale: float, zero_point: int = 0) -> Model:
-    inputs = [tensor("int8", (1,), 1.0, zero_point) for _ in range(2)]
-    return build(layer(name, inputs, tensor("int8", (1,), output_scale)))
-
-
-def _int32_activation_example() -> Model:
-    x, y = tensor("int32", (1,)), tensor("int32", (1,))
-    return build(layer("ADD", [x, x], y, fused_activation_function="RELU"))
-
-
 def _needs_undefined_shift(node: Node, inputs: Sequence[Array | None]) -> bool:
     params, present = arithmetic.configure_div(node).params, [each for each in inputs if each is not None]
     assert isinstance(params, DivParams)
@@ -71,7 +59,6 @@ _LARGE_SUM_MULTIPLIER = Hazard(
     applies=lambda node: (
         node.output.type in ("int8", "int16") and not is_between_0_and_1(arithmetic.sum_multiplier(node))
     ),
-    example=lambda: _int8_example("ADD", 2.0**-19),
     harm=Harm.UNDEFINED,
 )
 
@@ -82,8 +69,6 @@ _IGNORED_ACTIVATION = Hazard(
     effect="The activation is ignored.",
     advice="Follow the ADD with MAXIMUM and MINIMUM instead.",
     applies=lambda node: node.output.type == "int32" and activation_of(node).startswith("RELU"),
-    example=_int32_activation_example,
-    example_inputs=([-1],),
 )
 
 _EXTRA_ZERO_POINT = Hazard(
@@ -93,7 +78,6 @@ _EXTRA_ZERO_POINT = Hazard(
     effect="The zero point is subtracted once too often, which shifts every sum.",
     advice="Use a chain of ADD operators.",
     applies=lambda node: node.output.type == "int8" and node.input().zero_point,
-    example=lambda: _int8_example("ADD_N", 1.0, zero_point=10),
 )
 
 DIV_SHIFT = Hazard(
@@ -104,8 +88,6 @@ DIV_SHIFT = Hazard(
     advice="Divide in float32, or multiply by a reciprocal.",
     applies=lambda node: node.output.type in QUANTIZED_TYPES,
     trigger=_needs_undefined_shift,
-    example=lambda: _int8_example("DIV", 1.0),
-    example_inputs=([1], [100]),
 )
 
 _PRELU_RANK = Hazard(
@@ -115,14 +97,12 @@ _PRELU_RANK = Hazard(
     effect="Its loops are written for four axes, and it aborts or goes out of bounds.",
     advice="Reshape its tensors to four axes.",
     applies=lambda node: node.output.type == "float32" and highest_rank(node) > 4,
-    example=lambda: broadcast_example("PRELU", ("float32", "float32"), (2, 1, 1, 1, 2), (2,)),
     harm=Harm.UNDEFINED,
 )
 
 INTEGER_DIVISION = replace(
     integer_division("tflm-integer-division", "tflm-division-by-zero-or-overflow"),
     advice="Keep the divisor away from zero. Only the target tflm checks it, only in int32, and refuses the run.",
-    example_inputs=([-(2**31)], [-1]),
 )
 
 _SUM = Support(arithmetic.configure_add, "float32 int8 int16 int32", hazards=(_LARGE_SUM_MULTIPLIER,))

@@ -1,7 +1,5 @@
 """Checks and hazards that TFLM's operator families share."""
 
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.targets.hazard import Hazard
@@ -14,11 +12,6 @@ def symmetric_int16(node: Node) -> None:
             refused_unless(each.zero_point == 0, f"an int16 tensor needs zero point 0, not {each.zero_point}")
 
 
-def _skipped_assert_example() -> Model:
-    x, y = tensor("int8", (1, 1), 1.0), tensor("int8", (1, 1), 1.0)
-    return build(layer("FULLY_CONNECTED", [x, constant("int8", [[3]], 1.0, zero_point=1), None], y))
-
-
 SKIPPED_ASSERT = Hazard(
     id="tflm-assert",
     name="tflm-assertion-halts-firmware",
@@ -26,5 +19,4 @@ SKIPPED_ASSERT = Hazard(
     effect="The Python wheel and release builds continue. A default firmware build logs HALTED and stops.",
     advice="Change the model so that the condition holds.",
     applies=lambda node: True,
-    example=_skipped_assert_example,
 )

@@ -3,15 +3,12 @@
 from dataclasses import replace
 
 from micro_rt.errors import NotModelledError
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import comparisons
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import padded_shape
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.rescaling import is_between_0_and_1
 from micro_rt.targets.checks import arity, input_type, same_type
-from micro_rt.targets.elementwise import broadcast_example
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 
@@ -32,10 +29,6 @@ def _has_large_scale(node: Node) -> bool:
     return any(x.type == "int8" and not is_between_0_and_1(float(x.scale)) for x in (node.input(0), node.input(1)))
 
 
-def _large_scale_example() -> Model:
-    return build(layer("LESS", [tensor("int8", (1,), 1.0), tensor("int8", (1,), 0.5)], tensor("bool", (1,))))
-
-
 _LARGE_SCALE = Hazard(
     id="tflm-comparison-scale",
     name="comparison-aborts-on-large-scale",
@@ -43,7 +36,6 @@ _LARGE_SCALE = Hazard(
     effect="Every build aborts as it loads the model.",
     advice="Compare in float32 or int32.",
     applies=_has_large_scale,
-    example=_large_scale_example,
     harm=Harm.UNDEFINED,
 )
 
@@ -54,7 +46,6 @@ _UNPREPARED_INT16 = Hazard(
     effect="It rescales them with parameters that are only ever set for int8, so the result depends on the arena.",
     advice="Compare in int8, int32 or float32.",
     applies=lambda node: node.input().type == "int16",
-    example=lambda: broadcast_example("GREATER", ("int16", "bool"), (1,), (1,)),
     harm=Harm.UNDEFINED,
 )
 

@@ -1,7 +1,5 @@
 """TFLM's QUANTIZE, DEQUANTIZE and CAST."""
 
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.conversions import configure_cast, configure_dequantize, configure_quantize
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -26,10 +24,6 @@ def _output_has_one_scale(node: Node) -> None:
     refused_unless(y.scales.size == 1, f"the output {y} needs one scale, not {y.scales.size}")
 
 
-def _per_channel_example() -> Model:
-    return build(layer("DEQUANTIZE", [constant("int8", [1, 1], [1.0, 2.0])], tensor("float32", (2,))))
-
-
 _FIRST_SCALE_ONLY = Hazard(
     id="tflm-dequantize-per-channel",
     name="dequantize-per-channel-scales-ignored",
@@ -37,7 +31,6 @@ _FIRST_SCALE_ONLY = Hazard(
     effect="The first scale and zero point are used for all channels.",
     advice="Quantize that tensor with one scale, or store it as float32.",
     applies=lambda node: len({*node.input().scales}) > 1 or len({*node.input().zero_points}) > 1,
-    example=_per_channel_example,
 )
 
 OPERATORS = {

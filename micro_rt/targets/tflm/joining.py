@@ -1,7 +1,5 @@
 """TFLM's operators that join and split."""
 
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import joining
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
@@ -39,11 +37,6 @@ def _has_axis(node: Node) -> None:
     refused_unless(-x.rank <= axis < x.rank, f"{x} has no axis {axis}")
 
 
-def _mixed_scales_example() -> Model:
-    pieces = [tensor("int16", (1,), scale) for scale in (1.0, 2.0)]
-    return build(layer("CONCATENATION", pieces, tensor("int16", (2,), 2.0)))
-
-
 _MIXED_SCALES = Hazard(
     id="tflm-join-scales",
     name="pack-or-concatenation-not-rescaled",
@@ -54,7 +47,6 @@ _MIXED_SCALES = Hazard(
         node.output.type in ("int8", "int16")
         and len({(each.scale, each.zero_point) for each in (*node.inputs, node.output) if each}) > 1
     ),
-    example=_mixed_scales_example,
 )
 
 OPERATORS = {

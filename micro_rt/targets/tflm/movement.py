@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from micro_kernels.operators.gathering import GatherNdParams
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators import gathering, padding, rearranging, slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import with_dynamic_operands
@@ -105,11 +103,6 @@ def table_matches_output(node: Node) -> None:
     )
 
 
-def _scale_per_row_example() -> Model:
-    table = constant("int8", [[1], [1]], [1.0, 2.0])
-    return build(layer("EMBEDDING_LOOKUP", [tensor("int32", (1,)), table], tensor("float32", (1, 1))))
-
-
 def _permutation_in_range(node: Node) -> None:
     x, order = node.input(), node.constant(1)
     refused_unless(
@@ -128,11 +121,6 @@ def _divides_into_blocks(node: Node) -> None:
     refused_unless(divides, f"{x} does not divide into blocks of {block} by {block}")
 
 
-def _padded_blocks_example() -> Model:
-    operands = [tensor("float32", (1, 1, 1)), constant("int32", [2]), constant("int32", [[0, 1]])]
-    return build(layer("SPACE_TO_BATCH_ND", operands, tensor("float32", (2, 1, 1))))
-
-
 _SCALE_PER_ROW = Hazard(
     id="tflm-embedding-scales",
     name="embedding-per-row-scales-ignored",
@@ -140,8 +128,6 @@ _SCALE_PER_ROW = Hazard(
     effect="The first row's scale is used for all rows.",
     advice="Quantize the table with one scale.",
     applies=lambda node: _dequantizes(node) and np.unique(node.input(1).scales).size > 1,
-    example=_scale_per_row_example,
-    example_inputs=([1],),
 )
 
 _UNSET_PADDING = Hazard(
@@ -151,7 +137,6 @@ _UNSET_PADDING = Hazard(
     effect="Each byte of the padding comes from a parameter that is never initialised.",
     advice="Pad with a PAD before it, or convert a dilated convolution as one CONV_2D.",
     applies=lambda node: node.output.size > node.input().size,
-    example=_padded_blocks_example,
     harm=Harm.UNDEFINED,
 )
 

@@ -1,8 +1,6 @@
 """TFLM's reducers."""
 
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.reducers import configure_arg, configure_cumsum, configure_reducer, listed_axes, reduced_axes
@@ -30,11 +28,6 @@ def _has_one_valid_axis(node: Node) -> None:
     refused_unless(len(listed) == 1 and -x.rank <= listed[0] < x.rank, f"expected one axis of {x}, got {listed}")
 
 
-def _cumsum_example() -> Model:
-    x, y = tensor("int8", (2,), 1.0, zero_point=5), tensor("int8", (2,), 1.0)
-    return build(layer("CUMSUM", [x, constant("int32", 0)], y))
-
-
 CUMSUM_START = Hazard(
     id="tflm-cumsum-start",
     name="cumsum-offset-by-zero-point",
@@ -42,7 +35,6 @@ CUMSUM_START = Hazard(
     effect="The running sum starts from the real value of the quantized 0, so every output is off by that much.",
     advice="Quantize the input with zero point 0.",
     applies=lambda node: node.input().type == "int8" and node.input().zero_point,
-    example=_cumsum_example,
 )
 
 _AXES = (arity(2), input_type(1, "int32"))

@@ -1,7 +1,5 @@
 """TFLM's resizing."""
 
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.resize import configure_resize_bilinear, configure_resize_nearest_neighbor, overshoots
@@ -17,11 +15,6 @@ def _has_one_convention(node: Node) -> None:
     )
 
 
-def _overshoot_example() -> Model:
-    x, y = tensor("int8", (1, 1, 1, 1), 1.0), tensor("int8", (1, 1, 65, 1), 1.0)
-    return build(layer("RESIZE_BILINEAR", [x, constant("int32", [1, 65])], y))
-
-
 OVERSHOOT = Hazard(
     id="tflm-resize-overshoot",
     name="resize-bilinear-overreads-input",
@@ -29,7 +22,6 @@ OVERSHOOT = Hazard(
     effect="The last rows or columns are interpolated from memory beyond the input. A build with assertions halts.",
     advice="Enlarge by a power of two, or in two stages.",
     applies=overshoots,
-    example=_overshoot_example,
     harm=Harm.UNDEFINED,
 )
 

@@ -9,8 +9,6 @@ from micro_kernels.operators.fixed_point_softmax import LONG_SHIFT_SUM, LongShif
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.fixed_point import rounding_shift_right
 from micro_kernels.status import Status
-from micro_rt.model.builder import build, layer, tensor
-from micro_rt.model.graph import Model
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.softmax import configure_softmax, softmax_stages
@@ -48,11 +46,6 @@ def _can_need_long_shift(node: Node) -> bool:
     return node.output.type in ("int8", "uint8") and node.input().shape[-1] >= LONG_SHIFT_SUM
 
 
-def _large_sum_example() -> Model:
-    shape = (1, LONG_SHIFT_SUM)
-    return build(layer("SOFTMAX", [tensor("int8", shape, 0.1)], tensor("int8", shape, 1 / 256, -128), beta=1.0))
-
-
 LARGE_SOFTMAX_SUM = Hazard(
     id="tflm-softmax-abort",
     name="softmax-aborts-on-large-sum",
@@ -61,9 +54,7 @@ LARGE_SOFTMAX_SUM = Hazard(
     effect="The last shift is by more than 31 bits, and the program aborts.",
     advice="Give the SOFTMAX an int16 output, or drop it and compare the logits.",
     applies=_can_need_long_shift,
-    example=_large_sum_example,
     harm=Harm.FATAL_INPUTS,
-    example_inputs=[np.zeros((1, LONG_SHIFT_SUM), np.int8)],
 )
 
 

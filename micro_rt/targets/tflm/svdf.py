@@ -1,7 +1,6 @@
 """TFLM's SVDF."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_cl
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.svdf import MEMORY, configure_svdf, require_svdf_shapes, svdf_params
-from micro_rt.targets import recurrent_examples
 from micro_rt.targets.checks import arity, input_type, same_type, when
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
@@ -57,7 +55,6 @@ MISSING_BIAS = Hazard(
     effect="Its Prepare function dereferences a null pointer, or halts on an assertion.",
     advice="Give it a bias of zeros.",
     applies=lambda node: node.optional(3) is None,
-    example=partial(recurrent_examples.float_svdf, has_bias=False),
     harm=Harm.UNDEFINED,
 )
 
@@ -68,8 +65,6 @@ IGNORED_ACTIVATION = Hazard(
     effect="The activation is ignored.",
     advice="Make the activation a separate operator.",
     applies=_activation_matters,
-    example=partial(recurrent_examples.int8_svdf, memory_type="int16", activation="RELU"),
-    example_inputs=[[[-5]]],
 )
 
 _WRAPPED_FEATURE = Hazard(
@@ -80,8 +75,6 @@ _WRAPPED_FEATURE = Hazard(
     advice="Quantize the state symmetrically.",
     applies=lambda node: node.input().type == "int8" and node.input(MEMORY).zero_point,
     trigger=feature_wraps,
-    example=partial(recurrent_examples.int8_svdf, memory_zero_point=100),
-    example_inputs=[[[100]]],
 )
 
 SVDF = Support(

@@ -1,8 +1,7 @@
 """TFLM's convolutions and FULLY_CONNECTED."""
 
 from micro_kernels.primitives.requantize import split_multiplier
-from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import real_multipliers
@@ -85,12 +84,6 @@ def offset_of_per_tensor_weights(node: Node) -> int:
     return -weights.zero_point if weights.scales.size == 1 else 0
 
 
-def _narrow_bias_example() -> Model:
-    x, y = (tensor("int16", (1, 1, 1, 2), 1.0) for _ in range(2))
-    inputs = [x, constant("int8", [[[[1, 1]]]], 1.0), constant("int32", [1, 1], 1.0)]
-    return build(layer("DEPTHWISE_CONV_2D", inputs, y, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1))
-
-
 def _input_and_bias(node: Node) -> tuple[Tensor | None, Tensor | None]:
     return (node.optional(2), node.optional(3)) if node.name == "TRANSPOSE_CONV" else (node.input(), node.optional(2))
 
@@ -108,7 +101,6 @@ BIAS_READ_AS_INT64 = Hazard(
     advice="Convert the model with int64 biases, which is the converter's default for int16 activations.",
     harm=Harm.UNDEFINED,
     applies=_has_narrow_bias,
-    example=_narrow_bias_example,
 )
 
 _QUANTIZED = when("int8 int16", per_tensor_or_per_channel)

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from docs.catalogue import hazard_catalogue
 from micro_rt.model.builder import build, layer, tensor
-from micro_rt.targets.catalogue import hazard_catalogue
+from tests.support.hazard_examples import cmsis_nn, onert_micro, tflm
 
+EXAMPLES = onert_micro.EXAMPLES | tflm.EXAMPLES | cmsis_nn.EXAMPLES
 HAZARDS_BY_TARGET = [
     pytest.param(hazard, target, id=f"{hazard.id}-on-{target}")
     for hazard, scope in hazard_catalogue().items()
@@ -15,7 +17,7 @@ HAZARDS_BY_TARGET = [
 
 def example(hazard, target):
     """The model and its inputs."""
-    model = hazard.example()
+    model = EXAMPLES[hazard.id].build()
     if (hazard.id, target) == ("tflm-div-shift", "tflite-2.14-ref"):  # It divides only uint8, and TFLM only int8.
         a, b, y = (tensor("uint8", (1,), 1.0) for _ in range(3))
         model = build(layer("DIV", [a, b], y))
@@ -23,8 +25,8 @@ def example(hazard, target):
 
 
 def _inputs(hazard, model):
-    """One vector twice, so that state shows. Unless the hazard names its values, they cycle: 9, 5, 8, 4, 7, 3, 6."""
-    given = hazard.example_inputs or [
+    """One vector twice, so that state shows. Unless the example names its values, they cycle: 9, 5, 8, 4, 7, 3, 6."""
+    given = EXAMPLES[hazard.id].inputs or [
         np.resize(np.roll([9, 5, 8, 4, 7, 3, 6], -position), tensor.shape)
         for position, tensor in enumerate(model.inputs)
     ]
