@@ -24,17 +24,11 @@ def _may_die_first(case, target):
     return any(isinstance(failure.cause, micro_rt.UndefinedResultError) for failure in failures)
 
 
-def _symptom(case, name, wheels):
-    """What the real runtime does that bears out the verdict "undefined"."""
-    source, inputs = case.model.source, case.inputs
-    if symptom := wheels.instability(name, source, inputs):
-        return symptom
-    theirs = wheels.run(name, source, inputs)
-    return None if isinstance(theirs, Exception) else wheels.wrongness(name, theirs, source, inputs)
-
-
 def compare(case, name, wheels):
-    """Assert that micro-rt agrees with the oracle of that name, and say how."""
+    """Assert that micro-rt agrees with the oracle of that name, and say how.
+
+    A verdict of "undefined" needs a symptom in the real runtime: a crash, a dependence on memory or a wrong result.
+    """
     target = ORACLES[name].target
     try:
         with warnings.catch_warnings(action="ignore", category=micro_rt.HazardWarning):
@@ -43,11 +37,13 @@ def compare(case, name, wheels):
         return "not modelled"
     except (micro_rt.StatusError, micro_rt.UndefinedResultError) as error:
         ours = error
+    theirs = wheels.run(name, case.model.source, case.inputs)
     if isinstance(ours, micro_rt.UndefinedResultError):
-        symptom = _symptom(case, name, wheels)
+        symptom = wheels.instability(name, theirs, case.model.source, case.inputs)
+        if not (symptom or isinstance(theirs, Exception)):
+            symptom = wheels.wrongness(name, theirs, case.model.source, case.inputs)
         assert symptom, f"the runtime shows no fault, but {ours}"
         return f"undefined ({symptom})"
-    theirs = wheels.run(name, case.model.source, case.inputs)
     if isinstance(theirs, Exception):
         assert isinstance(ours, Exception), f"micro-rt gives a value, but {theirs}"
         assert isinstance(theirs, OracleRefusalError) or _may_die_first(case, target), f"{ours}, but {theirs}"

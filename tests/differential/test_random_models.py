@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, seed, settings
 
 import micro_rt
-from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.targets.names import parse_target
 from tests.differential.comparison import RECIPES, compare
 from tests.support.random_models import Case, cases
@@ -53,6 +53,13 @@ def test_random_models_agree(name, target, wheels):
 )
 def test_division_by_zero(target, type_name, outcome, wheels):
     assert compare(division(type_name, 5, 0), target, wheels) == outcome
+
+
+@pytest.mark.parametrize(("begin", "symptom"), [((0, 1), "accepts invalid values"), ((1, 1), "depends on memory")])
+def test_a_slice_that_spills_into_the_next_row_or_beyond(begin, symptom, wheels):
+    operands = [constant("float32", [[1, 2], [3, 4]]), tensor("int32", (2,)), constant("int32", [1, 2])]
+    case = Case(build(layer("SLICE", operands, tensor("float32", (1, 2)))), [np.array([begin], np.int32)])
+    assert compare(case, "tflm", wheels) == f"undefined ({symptom})"
 
 
 @pytest.mark.parametrize("divisor", [2, 0], ids=["computes", "refuses"])

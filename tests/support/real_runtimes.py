@@ -17,7 +17,8 @@ from tests.support.bits import first_difference
 LIVE_TARGETS = ("tflm", "litert-ref")
 JUNK = 0x5A
 _DATA_SLOT = 4  # Of Buffer.data in its table's vtable.
-_INVALID_VALUES = re.compile("out of bounds|!= zero_point")  # How LiteRT refuses a bad index and a divisor of zero.
+# How LiteRT refuses an index or a slice that is out of range, and a divisor of zero.
+_INVALID_VALUES = re.compile("out of bounds|Invalid begin and size|!= zero_point")
 
 
 class _DirtyOracle(Oracle):
@@ -48,13 +49,12 @@ class Wheels(contextlib.ExitStack):
         except (OracleRefusalError, OracleAbortError) as error:
             return error
 
-    def instability(self, name, source, inputs):
-        """Whether the runtime crashes, or its result depends on memory that is not its own. None if neither."""
-        first = self.run(name, source, inputs)
-        if isinstance(first, OracleAbortError):
+    def instability(self, name, result, source, inputs):
+        """Whether the result of `run` is a crash, or depends on memory that is not the model's. None if neither."""
+        if isinstance(result, OracleAbortError):
             return "crash"
         for byte, kind in (JUNK, _DirtyOracle), (0, Oracle):
-            if differ(first, self.run(name, with_bytes_after_constants(source, byte), inputs, kind)):
+            if differ(result, self.run(name, with_bytes_after_constants(source, byte), inputs, kind)):
                 return "depends on memory"
         return None
 

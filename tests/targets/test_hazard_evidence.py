@@ -44,8 +44,8 @@ HARMLESS_TO_OUTPUTS = {
 
 def from_a_wheel(target, model, inputs, wheels):
     """The outputs, if there are any, and the fault that the runtime shows by itself, if it does."""
-    outputs = wheels.run(target, model.source, inputs)
-    return [] if isinstance(outputs, Exception) else outputs, wheels.instability(target, model.source, inputs)
+    result = wheels.run(target, model.source, inputs)
+    return [] if isinstance(result, Exception) else result, wheels.instability(target, result, model.source, inputs)
 
 
 def from_the_recording(target, model, inputs, hazard):
