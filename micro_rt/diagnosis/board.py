@@ -10,7 +10,7 @@ from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place, places_of, stored_layers
 from micro_rt.diagnosis.causes import Case, Search, find_causes
 from micro_rt.diagnosis.dump_files import DumpFiles
-from micro_rt.diagnosis.evidence import Evidence, require_outputs
+from micro_rt.diagnosis.one_vector import Evidence, require_outputs
 from micro_rt.diagnosis.runner import Runner
 from micro_rt.errors import InputError
 from micro_rt.readers.dumps import Dump

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 
 from micro_rt.bundles.layers import Place, places_of
-from micro_rt.diagnosis.evidence import Evidence, checksums_by_vector
+from micro_rt.diagnosis.one_vector import Evidence, checksums_by_vector
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
 from micro_rt.files.text import decode_text

@@ -1,89 +1,110 @@
-"""What a board has shown of one vector: the values of tensors, or their checksums."""
+"""All that a board has shown of a run, however it came to us: values of tensors, checksums, and what went wrong."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.bundles.layers import Place, crc32, places_of
-from micro_rt.errors import InputError
-from micro_rt.model.graph import Model
+from micro_rt.bundles.layers import Place, crc32
 from micro_rt.readers.dumps import Dump
-from micro_rt.readers.dumps.checksums import ChecksumLine
+
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class ShownValues:
+    """A tensor's values: one flat row of ``dump`` for each of ``vectors``, which ascend and may repeat.
+
+    Coarsely printed values stand for all from ``dump.low`` to ``dump.high``. Rows may hold only the first values.
+    """
+
+    place: Place
+    vectors: Numbers
+    dump: Dump
+
+    @property
+    def width(self) -> int:
+        return int(self.dump.values.shape[1])
+
+    @property
+    def is_partial(self) -> bool:
+        return self.width < self.place.tensor.size
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the board printed numbers that the tensor cannot hold. They are kept as float32."""
+        return self.dump.values.dtype != self.place.tensor.dtype
+
+    def differing(self, candidate: Array) -> Mask:
+        """The shown elements that rule out ``candidate``, which has the whole tensor for each row."""
+        shown = candidate.reshape(len(self.vectors), -1)[:, : self.width]
+        return self.dump.differs_from(shown).reshape(shown.shape)
+
+    def agrees_with(self, candidate: Array) -> Mask:
+        """For each row, whether a board that computed ``candidate`` would have shown it."""
+        if candidate.dtype != self.dump.values.dtype:
+            return np.zeros(len(self.vectors), np.bool_)
+        return np.asarray(~self.differing(candidate).any(axis=1))
+
+    def rows(self, chosen: Mask | Numbers) -> Self:
+        return replace(self, vectors=self.vectors[chosen], dump=self.dump.at(chosen))
+
+
+@dataclass(frozen=True, eq=False)
+class ShownChecksums:
+    """A tensor's CRC-32 for each of ``vectors``, which ascend and may repeat."""
+
+    place: Place
+    vectors: Numbers
+    checksums: Numbers
+
+    def agrees_with(self, candidate: Array) -> Mask:
+        """As for values. Any NaN equals any NaN, but a checksum can allow only for the two that processors make."""
+        variants = [candidate]
+        if candidate.dtype.kind == "f" and (is_nan := np.isnan(candidate)).any():
+            variants += [np.where(is_nan, candidate.dtype.type(nan), candidate) for nan in (np.nan, -np.nan)]
+        summed = [[crc32(self.place.tensor, each[row, ...]) for row in range(len(each))] for each in variants]
+        return np.asarray((np.array(summed, np.int64) == self.checksums).any(axis=0))
+
+    def rows(self, chosen: Mask | Numbers) -> Self:
+        return replace(self, vectors=self.vectors[chosen], checksums=self.checksums[chosen])
+
+
+Shown = ShownValues | ShownChecksums
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """One tensor, as a dump of its values or as their CRC-32."""
+    """What a board has shown, in the order of execution. A tensor may be there twice, as values and as checksums.
 
-    place: Place
-    seen: Dump | int
+    ``model_checksum`` is the CRC-32 of the model in flash, if the board has told it. ``failures`` are its own reports
+    of a crash or a failed test, any of which rules out a match. ``doubts`` say what was assumed, or could not be used.
+    """
 
-    def agrees_with(self, values: Array) -> bool:
-        """Any NaN equals any NaN. A checksum can allow only for the two that processors make."""
-        if isinstance(self.seen, Dump):
-            return not self.seen.differs_from(values).any()
-        variants = [values]
-        if values.dtype.kind == "f" and (is_nan := np.isnan(values)).any():
-            variants += [np.where(is_nan, values.dtype.type(nan), values) for nan in (np.nan, -np.nan)]
-        return any(crc32(self.place.tensor, each) == self.seen for each in variants)
+    shown: tuple[Shown, ...]
+    model_checksum: int | None = None
+    failures: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
+    @property
+    def vectors(self) -> Numbers:
+        """Every vector of which something was shown, in order."""
+        return np.unique(np.concatenate([np.empty(0, np.int64), *(each.vectors for each in self.shown)]))
 
-def checksums_by_vector(
-    model: Model, lines: Sequence[ChecksumLine], vector: int, occurrence: int | None, name: str
-) -> dict[int, list[Evidence]]:
-    """The checksums in the log ``name``. Lines that name no vector belong to ``vector``."""
-    places = places_of(model)
-    found: dict[tuple[int, Place], list[int]] = {}
-    turns: dict[tuple[Place, ...], int] = {}
-    for line in lines:
-        candidates = _places_named(model, places, line)
-        if not candidates:
-            said = " ".join(word if at is None else f"{word} {at}" for word, at in line.names.items())
-            raise InputError(f"{name}, line {line.line}: the model has no {said}. Is this the log of another model?")
-        turn = turns[candidates] = turns.get(candidates, -1) + 1
-        number = line.names.get("vector")
-        if not line.is_cut:
-            key = vector if number is None else number, candidates[turn % len(candidates)]
-            found.setdefault(key, []).append(line.crc)
-    evidence: dict[int, list[Evidence]] = {}
-    for (number, place), checksums in found.items():
-        chosen = _chosen(checksums, occurrence, f"{name}: {place}")
-        evidence.setdefault(number, []).append(Evidence(place, chosen))
-    return evidence
+    @property
+    def places(self) -> list[Place]:
+        return list(dict.fromkeys(each.place for each in self.shown))
 
+    def of(self, vectors: Numbers | list[int]) -> Self:
+        """What was shown of these vectors alone."""
+        kept = (each.rows(np.isin(each.vectors, vectors)) for each in self.shown)
+        return replace(self, shown=tuple(each for each in kept if each.vectors.size))
 
-def require_outputs(model: Model, observed: Mapping[int, Sequence[Evidence]]) -> None:
-    """Checksums that agree as far as they go are no match if they stop before an output."""
-    places = places_of(model)
-    for vector, evidence in observed.items():
-        seen = {each.place for each in evidence}
-        if missing := [each for each in places if each.tensor in model.outputs and each not in seen]:
-            raise InputError(
-                f"the log has {len(seen)} of the {len(places)} tensors of vector {vector}. They are right, but it lacks"
-                f" the output of {missing[0]}: it is cut short. To check one tensor alone, give --layer N"
-            )
-
-
-def _places_named(model: Model, places: Sequence[Place], line: ChecksumLine) -> tuple[Place, ...]:
-    """Lines that fit several tensors, as a bare ``Output CRC32`` does, go through them in the model's order."""
-    names, fitting = line.names, list(places)
-    if "layer" in names:
-        fitting = [each for each in fitting if each.operator and each.number == names["layer"]]
-    elif kind := next((word for word in ("output", "input") if word in names), None):
-        by_tensor = {each.tensor: each for each in places}
-        tensors, at = model.outputs if kind == "output" else model.inputs, names[kind]
-        fitting = [by_tensor[each] for each in (tensors if at is None else tensors[at : at + 1]) if each in by_tensor]
-    return tuple(each for each in fitting if names.get("tensor") in (None, each.tensor.index))
-
-
-def _chosen(checksums: Sequence[int], occurrence: int | None, what: str) -> int:
-    if occurrence is None and len(set(checksums)) > 1:
-        raise InputError(
-            f"{what} has {len(checksums)} checksums, which differ."
-            " Choose an inference with --occurrence N (0 is the first, -1 the last)"
-        )
-    if not -len(checksums) <= (occurrence or 0) < len(checksums):
-        raise InputError(f"{what} has {len(checksums)} checksums, so --occurrence {occurrence} is out of range")
-    return checksums[occurrence or 0]
+    def differing_vectors(self, tensors: Mapping[int, Array]) -> Numbers:
+        """The vectors that rule out a run, whose ``tensors`` by index have a row for every vector from 0."""
+        wrong = (each.vectors[~each.agrees_with(tensors[each.place.tensor.index][each.vectors])] for each in self.shown)
+        return np.unique(np.concatenate([np.empty(0, np.int64), *wrong]))

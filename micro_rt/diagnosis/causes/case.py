@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.diagnosis.evidence import Evidence
+from micro_rt.diagnosis.one_vector import Evidence
 from micro_rt.diagnosis.runner import Runner
 from micro_rt.runtime.machine import Values
 from micro_rt.runtime.program import Program

@@ -37,17 +37,20 @@ class Dump:
         flat = np.asarray(expected).astype(self.values.dtype, copy=False).ravel()
         if flat.size != self.values.size:
             raise InputError(f"the dump has {self.values.size} values, expected {flat.size}")
-        same = ~differing(flat, self.values)
+        same = ~differing(flat, self.values.ravel())
         if self.low is not None and self.high is not None:
             with np.errstate(invalid="ignore"):
-                same |= (self.low <= flat) & (flat <= self.high)
+                same |= (self.low.ravel() <= flat) & (flat <= self.high.ravel())
         return np.asarray(~same)
+
+    def at(self, index: slice | Array) -> "Dump":
+        """Some of the elements, or of the rows if it has several."""
+        low, high = (None if bound is None else bound[index] for bound in (self.low, self.high))
+        return replace(self, values=self.values[index], low=low, high=high)
 
     def part(self, start: int, count: int | None) -> "Dump":
         """``count`` elements from ``start``, or all the rest."""
-        span = slice(start, None if count is None else start + count)
-        low, high = (None if bound is None else bound[span] for bound in (self.low, self.high))
-        return replace(self, values=self.values[span], low=low, high=high)
+        return self.at(slice(start, None if count is None else start + count))
 
 
 def decode(reading: Reading, request: Request) -> Dump:
