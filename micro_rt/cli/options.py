@@ -17,8 +17,11 @@ Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path, readable=False)
 """Whoever opens the path says what is wrong with it."""
+MODEL_TARGET = "tflm for a .tflite, onert-micro for a .circle"
+BUNDLE_TARGET = f"a bundle's own, {MODEL_TARGET}"
 
 model = click.argument("model_path", metavar="MODEL", type=PATH)
+model_or_bundle = click.argument("model_path", metavar="MODEL|BUNDLE", type=PATH)
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seed for the generated vectors. Default: 0."
 )
@@ -39,7 +42,7 @@ bundle_folder = click.option(
 )
 
 
-def target(default: str = "tflm for a .tflite, onert-micro for a .circle") -> Decorator:
+def target(default: str = MODEL_TARGET) -> Decorator:
     return click.option("--target", metavar="TARGET", help=f"RUNTIME[@CPU][+OPTION...]. Default: {default}.")
 
 
