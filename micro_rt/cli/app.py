@@ -16,19 +16,7 @@ from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.records import error_record
 from micro_rt.version import VERSION
 
-COMMANDS = (
-    "targets",
-    "inspect",
-    "run",
-    "golden",
-    "check",
-    "diff",
-    "validate",
-    "explain",
-    "cut",
-    "kernel",
-    "formats",
-)
+COMMANDS = ("targets", "inspect", "run", "golden", "check", "diff", "validate", "explain", "cut", "kernel", "formats")
 """The modules of `micro_rt.cli.commands`, in the order of the help. Only the one that is used is imported."""
 
 

@@ -61,12 +61,7 @@ class Diagnosis:
 
 
 def diagnose(
-    bundle: Bundle,
-    program: Program,
-    dumps: DumpFiles,
-    *,
-    engine: str = "auto",
-    threads: int | None = None,
+    bundle: Bundle, program: Program, dumps: DumpFiles, *, engine: str = "auto", threads: int | None = None
 ) -> Diagnosis:
     """Compares what the dumps show of each vector, and looks into the first vector that differs."""
     observed = dumps.read(bundle.model)

@@ -10,7 +10,7 @@ from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import stored_layers
 from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
-from micro_rt.oracles import Oracle
+from micro_rt.oracles.oracle import Oracle
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
 from micro_rt.runtime.program import Program

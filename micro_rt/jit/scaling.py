@@ -5,17 +5,10 @@ from enum import Enum, auto
 
 import numpy as np
 
+from micro_kernels.primitives import requantize
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
-from micro_kernels.primitives.requantize import (
-    DOUBLE_ROUNDING,
-    FLOAT64_ROUNDING,
-    SINGLE_ROUNDING,
-    WIDE_ROUNDING,
-    Multiplier,
-    OutputStage,
-)
 from micro_rt.jit.floats import round_to_int32
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value
@@ -50,7 +43,7 @@ class Scaling(Enum):
 
 
 def factors_of(
-    multiplier: Multiplier,
+    multiplier: requantize.Multiplier,
     channels: int = 1,
     bits: int = 32,
     *,
@@ -63,10 +56,13 @@ def factors_of(
     form of the high word is chosen.
     """
     rounding, factors = multiplier.rounding, np.zeros(channels, FACTOR)
-    if rounding is FLOAT64_ROUNDING:
+    if rounding is requantize.FLOAT64_ROUNDING:
         factors["real"] = multiplier.real
         return Scaling.FLOAT64, factors
-    require(rounding in (DOUBLE_ROUNDING, SINGLE_ROUNDING, WIDE_ROUNDING) and bits <= rounding.accumulator_bits)
+    require(
+        rounding in (requantize.DOUBLE_ROUNDING, requantize.SINGLE_ROUNDING, requantize.WIDE_ROUNDING)
+        and bits <= rounding.accumulator_bits
+    )
     require(np.all((multiplier.mantissa >= 0) & (multiplier.mantissa <= INT32_MAX)))
     require(np.all((multiplier.exponent >= -31) & (multiplier.exponent <= rounding.largest_exponent)))
     assert multiplier.merged is not None
@@ -123,7 +119,7 @@ class EmitClamp:
 
 
 def stage_arguments(
-    stage: OutputStage, y: Tensor, channels: int = 1, bits: int = 32
+    stage: requantize.OutputStage, y: Tensor, channels: int = 1, bits: int = 32
 ) -> tuple[Scaling, dict[str, int | Array]]:
     """The option and the arguments of an `EmitOutputStage`."""
     require(Word.of(y) is Word.PAIR and INT32_MIN <= stage.offset <= INT32_MAX)

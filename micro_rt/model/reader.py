@@ -16,20 +16,9 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import ModelError, NotModelledError
 from micro_rt.files.reading import read_file
-from micro_rt.model import schema
+from micro_rt.model import graph, schema
 from micro_rt.model.containers import model_bytes
 from micro_rt.model.custom_options import decode_options
-from micro_rt.model.graph import (
-    ABSENT,
-    NO_OPTIONS,
-    OFFLINE_PLAN,
-    Model,
-    Operator,
-    Quantization,
-    Subgraph,
-    Tensor,
-    read_only,
-)
 from micro_rt.model.graph_size import GraphSize
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
 
@@ -37,7 +26,7 @@ _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError
 """What the bindings raise when an offset or a length points outside the file."""
 
 
-def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
+def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> graph.Model:
     """Read a model from a path or from bytes: a ``.tflite``, a ``.circle``, or C source that holds one as an array."""
     if isinstance(source, bytes | bytearray | memoryview):
         name, data = "the model", bytes(source)
@@ -74,21 +63,21 @@ class _Reader:
         total.add(count)
         return ((index, getattr(parent, field)(index)) for index in range(count))
 
-    def model(self) -> Model:
+    def model(self) -> graph.Model:
         others = limits.RunningTotal(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
         subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs", others))
         if not subgraphs:
             raise ModelError("it has no subgraph")
         wanted = ((self.text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata", others))
-        plans = {name: entry for name, entry in wanted if name == OFFLINE_PLAN}
+        plans = {name: entry for name, entry in wanted if name == graph.OFFLINE_PLAN}
         metadata = {name: self.buffer(entry.Buffer(), name).tobytes() for name, entry in plans.items()}
         is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
-        return Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
+        return graph.Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
 
-    def subgraph(self, table: Any) -> Subgraph:
+    def subgraph(self, table: Any) -> graph.Subgraph:
         operators = self.tables(table, "Operators", self.size.operators)
         tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors", self.size.tensors))
-        return Subgraph(
+        return graph.Subgraph(
             name=self.text(table.Name()),
             tensors=tensors,
             operators=tuple(self.operator(*entry, tensors) for entry in operators),
@@ -96,7 +85,7 @@ class _Reader:
             outputs=self.indexes(table.OutputsAsNumpy(), tensors, "the graph's output list"),
         )
 
-    def tensor(self, index: int, table: Any) -> Tensor:
+    def tensor(self, index: int, table: Any) -> graph.Tensor:
         name = self.text(table.Name())
         label = f"tensor {index} ({name[:80]!r})"
         if (type_name := TYPE_NAMES.get(table.Type())) is None:
@@ -105,7 +94,9 @@ class _Reader:
         shape = tuple(1 if extent == -1 else extent for extent in _vector(table.ShapeAsNumpy(), np.int32).tolist())
         if min(shape, default=0) < 0:
             raise ModelError(f"{label} has the negative shape {list(shape)}")
-        tensor = Tensor(index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable())
+        tensor = graph.Tensor(
+            index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable()
+        )
         self.size.declare(tensor, label)
         if table.Sparsity() is not None or table.CompressionType():
             raise NotModelledError(f"{label} is sparse or compressed, or lies in an external file; export it dense")
@@ -114,8 +105,8 @@ class _Reader:
             return tensor
         if stored.size < tensor.nbytes:
             raise ModelError(f"{label}, {tensor}, needs {tensor.nbytes:,} bytes, but its buffer has {stored.size:,}")
-        data = read_only(unpack(type_name, stored, tensor.size).reshape(shape))
-        return Tensor(index, name, type_name, shape, tensor.quantization, data, tensor.is_variable)
+        data = graph.read_only(unpack(type_name, stored, tensor.size).reshape(shape))
+        return graph.Tensor(index, name, type_name, shape, tensor.quantization, data, tensor.is_variable)
 
     def buffer(self, index: int, label: str) -> Array:
         count = self.root.BuffersLength()
@@ -131,7 +122,7 @@ class _Reader:
             )
         return _vector(table.DataAsNumpy(), np.uint8)
 
-    def operator(self, index: int, table: Any, tensors: tuple[Tensor, ...]) -> Operator:
+    def operator(self, index: int, table: Any, tensors: tuple[graph.Tensor, ...]) -> graph.Operator:
         label = f"operator {index}"
         if table.OpcodeIndex() >= self.root.OperatorCodesLength():
             raise ModelError(f"{label} refers to operator code {table.OpcodeIndex()}, which the file lacks")
@@ -144,10 +135,10 @@ class _Reader:
             custom_options = _vector(table.CustomOptionsAsNumpy(), np.uint8).tobytes()
             self.size.parameters.add(len(custom_options))
             options = decode_options(custom_options, self.size.parameters.add)
-        return Operator(
+        return graph.Operator(
             index=index,
             name=name,
-            inputs=self.indexes(table.InputsAsNumpy(), tensors, label, lowest=ABSENT),
+            inputs=self.indexes(table.InputsAsNumpy(), tensors, label, lowest=graph.ABSENT),
             outputs=self.indexes(table.OutputsAsNumpy(), tensors, label),
             options=options,
             has_options=has_options,
@@ -157,7 +148,9 @@ class _Reader:
             custom_options=custom_options,
         )
 
-    def indexes(self, values: Array | int, tensors: tuple[Tensor, ...], label: str, lowest: int = 0) -> tuple[int, ...]:
+    def indexes(
+        self, values: Array | int, tensors: tuple[graph.Tensor, ...], label: str, lowest: int = 0
+    ) -> tuple[int, ...]:
         vector = _vector(values, np.int32)
         limits.OPERANDS.enforce(vector.size, label)
         self.size.connections.add(vector.size)
@@ -165,12 +158,12 @@ class _Reader:
         for index in indexes:
             if not lowest <= index < len(tensors):
                 raise ModelError(f"{label} refers to tensor {index}, but there are {len(tensors)}")
-        self.size.use(tensors[index] for index in indexes if index != ABSENT)
+        self.size.use(tensors[index] for index in indexes if index != graph.ABSENT)
         return indexes
 
     def options(self, operator_name: str, table: Any) -> tuple[Mapping[str, Any], bool]:
         if (kind := schema.options_table(operator_name)) is None:
-            return NO_OPTIONS, False
+            return graph.NO_OPTIONS, False
         stored = table.BuiltinOptions() if table.BuiltinOptionsType() == schema.OPTIONS_CODES[kind] else None
         options = schema.new_table(kind)
         if stored is not None:
@@ -180,11 +173,11 @@ class _Reader:
         return schema.options_from_object(options), stored is not None
 
 
-def _quantization(table: Any) -> Quantization | None:
+def _quantization(table: Any) -> graph.Quantization | None:
     if table is None:
         return None
     scales, zero_points = _vector(table.ScaleAsNumpy(), np.float32), _vector(table.ZeroPointAsNumpy(), np.int64)
-    return Quantization(read_only(scales), read_only(zero_points), table.QuantizedDimension())
+    return graph.Quantization(graph.read_only(scales), graph.read_only(zero_points), table.QuantizedDimension())
 
 
 def _operator_name(code: Any) -> str:

@@ -11,12 +11,7 @@ from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 
-BOUNDS = {
-    "NONE": (-math.inf, math.inf),
-    "RELU": (0, math.inf),
-    "RELU_N1_TO_1": (-1, 1),
-    "RELU6": (0, 6),
-}
+BOUNDS = {"NONE": (-math.inf, math.inf), "RELU": (0, math.inf), "RELU_N1_TO_1": (-1, 1), "RELU6": (0, 6)}
 """The activations that are clamps. TFLite treats the others (TANH, SIGN_BIT) as NONE."""
 
 

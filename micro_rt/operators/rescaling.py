@@ -5,19 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from micro_kernels.primitives import requantize
 from micro_kernels.primitives.arrays import Doubles, Floats
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.primitives.fixed_point import round_half_away
-from micro_kernels.primitives.requantize import (
-    DOUBLE_ROUNDING,
-    WIDE_ROUNDING,
-    Multiplier,
-    OutputStage,
-    Rounding,
-    quantize_multiplier,
-    split_multiplier,
-)
 from micro_kernels.primitives.rescale import UNCHECKED_ROUNDING, InputStage
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.fused_activation import output_clamp
@@ -30,15 +22,15 @@ Precision: TypeAlias = type[np.floating]
 
 def is_between_0_and_1(real: float) -> bool:
     """Whether a multiplier lies between 0 and 1, also once it is rounded to 31 bits."""
-    return bool(0 < real < 1 and split_multiplier(real)[1] <= 0)
+    return bool(0 < real < 1 and requantize.split_multiplier(real)[1] <= 0)
 
 
 def models_invalid_shifts(node: Node) -> bool:
     """Whether this build's result is known for a right shift by less than 0 or more than 31 bits."""
-    return node.cpu.masks_shifts and node.rounding is DOUBLE_ROUNDING
+    return node.cpu.masks_shifts and node.rounding is requantize.DOUBLE_ROUNDING
 
 
-def multiplier_below_one(node: Node, real: float, *, unchecked: bool = False) -> Multiplier:
+def multiplier_below_one(node: Node, real: float, *, unchecked: bool = False) -> requantize.Multiplier:
     """``QuantizeMultiplierSmallerThanOneExp``. With ``unchecked``, the runtime accepts any multiplier."""
     if is_between_0_and_1(real):
         return node.multiplier(real)
@@ -57,16 +49,18 @@ def real_multipliers(x: Tensor, weight_scales: Floats, y: Tensor, product: Preci
 
 
 def output_stage(
-    node: Node, real: Doubles, accumulator_bits: int = 32, rounding: Rounding | None = None
-) -> OutputStage:
+    node: Node, real: Doubles, accumulator_bits: int = 32, rounding: requantize.Rounding | None = None
+) -> requantize.OutputStage:
     """Requantization to the node's output. By default 64-bit sums use `WIDE_ROUNDING`, and others the build's."""
-    rounding = rounding or (WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
-    return OutputStage(quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node))
+    rounding = rounding or (requantize.WIDE_ROUNDING if accumulator_bits == 64 else node.rounding)
+    return requantize.OutputStage(
+        requantize.quantize_multiplier(real, rounding), node.output.zero_point, output_clamp(node)
+    )
 
 
-def unclamped_stage(multiplier: Multiplier, output: Tensor) -> OutputStage:
+def unclamped_stage(multiplier: requantize.Multiplier, output: Tensor) -> requantize.OutputStage:
     """Requantization without an activation, so that only the output's type bounds the result."""
-    return OutputStage(multiplier, output.zero_point, Clamp.spanning(output.dtype))
+    return requantize.OutputStage(multiplier, output.zero_point, Clamp.spanning(output.dtype))
 
 
 def power_of_two_near(scale: np.float32, cpu: Cpu) -> int | None:

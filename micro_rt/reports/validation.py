@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.diagnosis.validation import Validation
-from micro_rt.oracles import ORACLES
+from micro_rt.oracles.catalog import ORACLES
 from micro_rt.reports import comparisons
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.charts.saturation import saturation_on

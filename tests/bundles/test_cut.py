@@ -10,7 +10,8 @@ import pytest
 import micro_rt
 from micro_rt.bundles.bundle import read_bundle
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
-from micro_rt.oracles import ORACLES, Oracle
+from micro_rt.oracles.catalog import ORACLES
+from micro_rt.oracles.oracle import Oracle
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program, compile_c
 from tests.support.commands import cli, contents, saved

@@ -5,7 +5,8 @@ import warnings
 from pathlib import Path
 
 import micro_rt
-from micro_rt.oracles import ORACLES, OracleRefusalError
+from micro_rt.oracles.catalog import ORACLES
+from micro_rt.oracles.process import OracleRefusalError
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 

@@ -10,7 +10,7 @@ from micro_rt import load
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.model.graph import ABSENT
 from micro_rt.model.writer import serialize
-from micro_rt.oracles import Oracle
+from micro_rt.oracles.oracle import Oracle
 from tests.support.bits import assert_same_bits
 from tests.support.recordings import RECORDINGS
 

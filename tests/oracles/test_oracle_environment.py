@@ -3,7 +3,8 @@
 import pytest
 
 from micro_rt.errors import InputError
-from micro_rt.oracles import ORACLES, environment
+from micro_rt.oracles import environment
+from micro_rt.oracles.catalog import ORACLES
 from micro_rt.oracles.environment import cached_python
 from micro_rt.toolchains.host import Exit
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from micro_rt.errors import InputError
-from micro_rt.oracles import Oracle, OracleAbortError, OracleRefusalError, OracleTimeoutError
+from micro_rt.oracles.oracle import Oracle
+from micro_rt.oracles.process import OracleAbortError, OracleRefusalError, OracleTimeoutError
 from tests.support.bits import assert_same_bits
 
 STAND_IN = """

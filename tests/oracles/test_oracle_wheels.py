@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from micro_rt.model.builder import build, constant, layer, tensor
-from micro_rt.oracles import ORACLES, Oracle, OracleAbortError, OracleRefusalError
+from micro_rt.oracles.catalog import ORACLES
+from micro_rt.oracles.oracle import Oracle
+from micro_rt.oracles.process import OracleAbortError, OracleRefusalError
 from tests.support.bits import assert_same_bits
 
 INPUT = np.array([1, 2, 5, -1, -2, -6], np.int8).reshape(1, 6, 1)

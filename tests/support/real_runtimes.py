@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from circle_schema.v0_10.circle.Model import Model
 
-from micro_rt.oracles import ORACLES, Oracle, OracleAbortError, OracleRefusalError
+from micro_rt.oracles.catalog import ORACLES
+from micro_rt.oracles.oracle import Oracle
+from micro_rt.oracles.process import OracleAbortError, OracleRefusalError
 from tests.support.bits import first_difference
 
 LIVE_TARGETS = ("tflm", "litert-ref")

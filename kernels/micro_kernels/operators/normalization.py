@@ -4,13 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from micro_kernels.operators.fixed_point_softmax import (
-    EXPONENT_INTEGER_BITS,
-    SUM_INTEGER_BITS,
-    Exponential,
-    distances_below,
-    require_no_overflow,
-)
+from micro_kernels.operators import fixed_point_softmax
 from micro_kernels.primitives.arrays import Array, Floats
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.cpu import HOST, Cpu
@@ -26,7 +20,7 @@ from micro_kernels.status import OutsideModelError, Status
 class LogSoftmaxParams:
     """Parameters of a quantized LOG_SOFTMAX. ``reverse_multiplier`` inverts the exponential's input multiplier."""
 
-    exponential: Exponential
+    exponential: fixed_point_softmax.Exponential
     reverse_multiplier: Multiplier
 
 
@@ -55,10 +49,12 @@ def quantized_log_softmax(params: LogSoftmaxParams, x: Array, output: Array) -> 
     A difference that Q5.26 could not hold after the subtraction gives the type's minimum.
     """
     exponential, codes = params.exponential, Clamp.spanning(output.dtype)
-    distances = distances_below(row_max(x), x)
+    distances = fixed_point_softmax.distances_below(row_max(x), x)
     total = exponential.total(distances)
-    require_no_overflow(total)
-    log_total = log_x_for_x_greater_than_or_equal_to_1(total, SUM_INTEGER_BITS, EXPONENT_INTEGER_BITS)
+    fixed_point_softmax.require_no_overflow(total)
+    log_total = log_x_for_x_greater_than_or_equal_to_1(
+        total, fixed_point_softmax.SUM_INTEGER_BITS, fixed_point_softmax.EXPONENT_INTEGER_BITS
+    )
     too_low = np.maximum(exponential.diff_min - 1, params.reverse_multiplier(wrap(log_total + INT32_MIN)))
     steps = rounding_divide_by_pot(wrap(exponential.exponents.take(distances) - log_total), 22)
     output[...] = np.where(-distances > too_low, codes(steps + int(codes.high)), codes.low)

@@ -7,18 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from micro_kernels.operators.activations import cast_to_int8
-from micro_kernels.primitives import fixed_point_math
+from micro_kernels.primitives import fixed_point, fixed_point_math
 from micro_kernels.primitives.arrays import Array, Floats, Ints
 from micro_kernels.primitives.cpu import HOST, Cpu
-from micro_kernels.primitives.fixed_point import (
-    INT32_MAX,
-    round_half_away,
-    rounding_divide_by_pot,
-    rounding_shift_right,
-    saturate,
-    widen,
-    wrap,
-)
 from micro_kernels.primitives.floats import first_match, from_bits
 from micro_kernels.primitives.lookup_tables import Encoding, all_values, entries_for, map_quantized
 from micro_kernels.primitives.requantize import Multiplier
@@ -48,7 +39,10 @@ class Int16SigmoidParams:
 
     def rescale(self, x: ArrayLike) -> Ints:
         """With ties upward, wrapping in 32 bits."""
-        return wrap(widen(x) * self.input_multiplier + ((1 << self.input_right_shift) >> 1)) >> self.input_right_shift
+        return (
+            fixed_point.wrap(fixed_point.widen(x) * self.input_multiplier + ((1 << self.input_right_shift) >> 1))
+            >> self.input_right_shift
+        )
 
 
 Q3_12 = Int16SigmoidParams(3)
@@ -68,7 +62,7 @@ def float_logistic(x: Floats, cpu: Cpu = HOST) -> Floats:
 
 def dequantized_logistic(params: Encoding, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """onert-micro's int8 ``pal::Logistic``: dequantize, `float_logistic`, quantize with the same scale, no clamp."""
-    steps = round_half_away(float_logistic(params.decode(all_values(x.dtype)), cpu) / params.scale)
+    steps = fixed_point.round_half_away(float_logistic(params.decode(all_values(x.dtype)), cpu) / params.scale)
     output[...] = cast_to_int8(entries_for(steps + np.float32(params.zero_point), x)).reshape(output.shape)
     return Status.OK
 
@@ -77,36 +71,38 @@ def int8_logistic(params: Int8SigmoidParams, x: Ints) -> Ints:
     """To scale 1/256 and zero point -128, with ties upward (``reference_integer_ops::Logistic``)."""
     argument, beyond = _int8_argument(params, x)
     result = first_match(
-        (beyond < 0, 0), (beyond > 0, INT32_MAX), otherwise=fixed_point_math.logistic(argument, INT8_INTEGER_BITS)
+        (beyond < 0, 0),
+        (beyond > 0, fixed_point.INT32_MAX),
+        otherwise=fixed_point_math.logistic(argument, INT8_INTEGER_BITS),
     )
-    return saturate(rounding_shift_right(result, 23) - 128, 8)
+    return fixed_point.saturate(fixed_point.rounding_shift_right(result, 23) - 128, 8)
 
 
 def int8_tanh(params: Int8SigmoidParams, x: Ints) -> Ints:
     """To scale 1/128 and zero point 0, with ties away from zero (``reference_integer_ops::Tanh``)."""
     argument, beyond = _int8_argument(params, x)
-    result = np.where(beyond, beyond * INT32_MAX, fixed_point_math.tanh(argument, INT8_INTEGER_BITS))
-    return saturate(rounding_divide_by_pot(result, 24), 8)
+    result = np.where(beyond, beyond * fixed_point.INT32_MAX, fixed_point_math.tanh(argument, INT8_INTEGER_BITS))
+    return fixed_point.saturate(fixed_point.rounding_divide_by_pot(result, 24), 8)
 
 
 def _int8_argument(params: Int8SigmoidParams, x: Ints) -> tuple[Ints, Ints]:
     """The input in Q4.27, and -1 or 1 where it is beyond the radius. With a radius of 0, zero counts as below."""
-    steps, radius = widen(x) - params.input_zero_point, params.input_range_radius
+    steps, radius = fixed_point.widen(x) - params.input_zero_point, params.input_range_radius
     return params.input_multiplier(steps), np.select([steps <= -radius, steps >= radius], [-1, 1], 0)
 
 
 def int16_logistic(params: Int16SigmoidParams, x: ArrayLike) -> Ints:
     """To Q0.15, with ties away from 1/2 (``reference_integer_ops::Logistic``)."""
     argument = params.rescale(x)
-    upper_half = rounding_shift_right(_interpolate(np.abs(argument), 9, beyond=0xFFFE), 10)
-    return wrap(np.where(argument >= 0, upper_half, (1 << 15) - upper_half), 16)
+    upper_half = fixed_point.rounding_shift_right(_interpolate(np.abs(argument), 9, beyond=0xFFFE), 10)
+    return fixed_point.wrap(np.where(argument >= 0, upper_half, (1 << 15) - upper_half), 16)
 
 
 def int16_tanh(params: Int16SigmoidParams, x: ArrayLike) -> Ints:
     """``2 * logistic(2 * x) - 1`` in Q0.15, with ties away from zero (``reference_integer_ops::Tanh``)."""
     argument = params.rescale(x)
-    magnitude = rounding_shift_right(_interpolate(np.abs(argument), 8, beyond=0xFFFF), 8) - (1 << 15)
-    return widen(np.where(argument >= 0, magnitude, -magnitude))
+    magnitude = fixed_point.rounding_shift_right(_interpolate(np.abs(argument), 8, beyond=0xFFFF), 8) - (1 << 15)
+    return fixed_point.widen(np.where(argument >= 0, magnitude, -magnitude))
 
 
 def _interpolate(position: Ints, fraction_bits: int, beyond: int) -> Ints:
@@ -125,7 +121,7 @@ def _sigmoid_table() -> Ints:
     """
     curve = 2**16 / (1 + np.exp(-np.arange(511) / 48))
     starts, middles, ends = curve[:-1:2], curve[1::2], curve[2::2]
-    return widen(np.append(np.rint(starts + (middles - (starts + ends) / 2) / 2), 0xFFFF))
+    return fixed_point.widen(np.append(np.rint(starts + (middles - (starts + ends) / 2) / 2), 0xFFFF))
 
 
 def logistic(params: Int8SigmoidParams | Int16SigmoidParams, x: Array, output: Array) -> Status:

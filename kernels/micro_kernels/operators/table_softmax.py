@@ -6,16 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from micro_kernels.primitives import fixed_point
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.cpu import Cpu
-from micro_kernels.primitives.fixed_point import (
-    INT32_MAX,
-    count_leading_zeros,
-    rounding_shift_right,
-    saturate,
-    widen,
-    wrap,
-)
 from micro_kernels.primitives.lookup_tables import Encoding, interpolate, segment_table
 from micro_kernels.primitives.requantize import Multiplier
 from micro_kernels.primitives.rows import integer_row_sum, row_max
@@ -75,18 +68,18 @@ def table_softmax(params: TableSoftmaxParams, x: Array, output: Array) -> Status
 
 
 def table_stages(params: TableSoftmaxParams, rows: Array) -> TableStages:
-    narrow = saturate if params.saturates else wrap
+    narrow = fixed_point.saturate if params.saturates else fixed_point.wrap
     maximum = row_max(rows)
-    differences = widen(rows) - maximum
-    exponents = saturate(wrap(params.input_multiplier(differences) + _TOP), 16)
+    differences = fixed_point.widen(rows) - maximum
+    exponents = fixed_point.saturate(fixed_point.wrap(params.input_multiplier(differences) + _TOP), 16)
     exponentials = interpolate(params.exp_lut, exponents)
     total = integer_row_sum(exponentials)
-    if np.any(total > INT32_MAX):
+    if np.any(total > fixed_point.INT32_MAX):
         raise OutsideModelError("the exponentials of a row sum to 65536 or more, which overflows")
 
-    zeros = count_leading_zeros(total)
-    normalised = narrow(rounding_shift_right(total << (zeros - 1), 14) - (3 << 15), 16)
+    zeros = fixed_point.count_leading_zeros(total)
+    normalised = narrow(fixed_point.rounding_shift_right(total << (zeros - 1), 14) - (3 << 15), 16)
     inverse = interpolate(params.one_over_one_plus_x_lut, normalised)
     right_shift = 31 - zeros
-    output = narrow(rounding_shift_right(exponentials * inverse, right_shift), 16)
+    output = narrow(fixed_point.rounding_shift_right(exponentials * inverse, right_shift), 16)
     return TableStages(maximum, differences, exponents, exponentials, total, normalised, inverse, right_shift, output)

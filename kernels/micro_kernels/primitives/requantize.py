@@ -19,17 +19,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from micro_kernels.primitives import fixed_point
 from micro_kernels.primitives.arrays import Array, Doubles, Ints
 from micro_kernels.primitives.clamp import Clamp
-from micro_kernels.primitives.fixed_point import (
-    INT32_MAX,
-    round_half_away,
-    rounding_divide_by_pot,
-    rounding_shift_right,
-    saturating_rounding_doubling_high_mul,
-    widen,
-    wrap,
-)
 from micro_kernels.status import OutsideModelError, UndefinedBehaviourError
 
 
@@ -82,7 +74,7 @@ class Multiplier:
 
     def __call__(self, x: ArrayLike) -> Ints:
         """``x * real``, rounded (TFLite's ``MultiplyByQuantizedMultiplier``). Channels lie along the last axis."""
-        result = widen(x)
+        result = fixed_point.widen(x)
         for stage in self.rounding.stages:
             result = stage(result, self)
         return result
@@ -94,49 +86,51 @@ class Multiplier:
 
 def shift_left(x: Ints, multiplier: Multiplier) -> Ints:
     """Apply a positive exponent, wrapping in 32 bits."""
-    return wrap(x << np.maximum(multiplier.exponent, 0))
+    return fixed_point.wrap(x << np.maximum(multiplier.exponent, 0))
 
 
 def high_multiply(x: Ints, multiplier: Multiplier) -> Ints:
     """Multiply by the mantissa and drop 31 bits, with ties upward."""
-    return saturating_rounding_doubling_high_mul(x, multiplier.mantissa)
+    return fixed_point.saturating_rounding_doubling_high_mul(x, multiplier.mantissa)
 
 
 def shift_right_half_away(x: Ints, multiplier: Multiplier) -> Ints:
     """Apply a negative exponent, with ties away from zero."""
-    return rounding_divide_by_pot(x, np.maximum(-multiplier.exponent, 0))
+    return fixed_point.rounding_divide_by_pot(x, np.maximum(-multiplier.exponent, 0))
 
 
 def multiply_and_round_once(x: Ints, multiplier: Multiplier) -> Ints:
     """Multiply by the mantissa and apply the exponent with one rounding, with ties upward."""
-    return wrap(rounding_shift_right(x * multiplier.mantissa, 31 - multiplier.exponent))
+    return fixed_point.wrap(fixed_point.rounding_shift_right(x * multiplier.mantissa, 31 - multiplier.exponent))
 
 
 def multiply_by_short_mantissa(x: Ints, multiplier: Multiplier) -> Ints:
     """Multiply by the mantissa rounded to 16 bits and apply the exponent, with ties upward."""
-    return wrap(rounding_shift_right(x * _short_mantissa(multiplier), 15 - multiplier.exponent))
+    return fixed_point.wrap(fixed_point.rounding_shift_right(x * _short_mantissa(multiplier), 15 - multiplier.exponent))
 
 
 def multiply_in_float64(x: Ints, multiplier: Multiplier) -> Ints:
     """Multiply by the real multiplier in double precision, with ties away from zero."""
-    scaled = round_half_away(x * multiplier.real)
-    return widen(np.where(np.abs(scaled) <= INT32_MAX, scaled, -INT32_MAX - 1))  # x86's cast of what does not fit
+    scaled = fixed_point.round_half_away(x * multiplier.real)
+    return fixed_point.widen(
+        np.where(np.abs(scaled) <= fixed_point.INT32_MAX, scaled, -fixed_point.INT32_MAX - 1)
+    )  # x86's cast of what does not fit
 
 
 def _short_mantissa(multiplier: Multiplier) -> Ints:
-    return widen(np.minimum(rounding_shift_right(multiplier.mantissa, 16), 2**15 - 1))
+    return fixed_point.widen(np.minimum(fixed_point.rounding_shift_right(multiplier.mantissa, 16), 2**15 - 1))
 
 
 def _merge_double_rounding(multiplier: Multiplier) -> MergedStages:
     """Nested floors merge. The sign of ``x`` stands in for that of the high product: where they differ, 0 results."""
     left, right = np.maximum(multiplier.exponent, 0), np.maximum(-multiplier.exponent, 0)
     nudge = (1 << 30) + (((1 << right) >> 1) << 31)
-    return MergedStages(left, multiplier.mantissa, nudge, widen(right > 0) << 31, 31 + right)
+    return MergedStages(left, multiplier.mantissa, nudge, fixed_point.widen(right > 0) << 31, 31 + right)
 
 
 def _merge_one_rounding(factor: Ints, shift: Ints) -> MergedStages:
     zero = np.zeros_like(shift)
-    return MergedStages(zero, factor, widen((1 << shift) >> 1), zero, shift)
+    return MergedStages(zero, factor, fixed_point.widen((1 << shift) >> 1), zero, shift)
 
 
 DOUBLE_ROUNDING = Rounding("double", (shift_left, high_multiply, shift_right_half_away), _merge_double_rounding)
@@ -166,9 +160,9 @@ FLOAT64_ROUNDING = Rounding("float64", (multiply_in_float64,), largest_exponent=
 def split_multiplier(real: ArrayLike) -> tuple[Ints, Ints]:
     """A Q0.31 mantissa of magnitude 1/2 or more, rounded half away from zero, and its power of two."""
     fraction, exponent = np.frexp(np.asarray(real, np.float64))
-    mantissa = widen(round_half_away(fraction * 2**31))
+    mantissa = fixed_point.widen(fixed_point.round_half_away(fraction * 2**31))
     carry = mantissa == 2**31
-    return widen(mantissa >> carry), widen(exponent) + carry
+    return fixed_point.widen(mantissa >> carry), fixed_point.widen(exponent) + carry
 
 
 def quantize_multiplier(real: ArrayLike, rounding: Rounding = DOUBLE_ROUNDING) -> Multiplier:
@@ -180,7 +174,7 @@ def quantize_multiplier(real: ArrayLike, rounding: Rounding = DOUBLE_ROUNDING) -
     if np.any(exponent > rounding.largest_exponent):
         raise UndefinedBehaviourError(f"multiplier {real.max():g} needs a shift beyond the width of the register")
     kept = exponent >= -31
-    return Multiplier(widen(mantissa * kept), widen(exponent * kept), real, rounding)
+    return Multiplier(fixed_point.widen(mantissa * kept), fixed_point.widen(exponent * kept), real, rounding)
 
 
 _BLOCK = 2**14
@@ -196,7 +190,7 @@ class OutputStage:
     clamp: Clamp
 
     def __call__(self, accumulators: ArrayLike) -> Ints:
-        return widen(self.clamp(wrap(self.multiplier(accumulators) + self.offset)))
+        return fixed_point.widen(self.clamp(fixed_point.wrap(self.multiplier(accumulators) + self.offset)))
 
     def write(self, accumulators: Array, output: Array) -> None:
         """``output[...] = self(accumulators)`` for accumulators of the rounding's width, but faster."""
@@ -205,7 +199,7 @@ class OutputStage:
             output[...] = self(accumulators).reshape(output.shape)
             return
         source, destination, length = accumulators.reshape(-1), output.reshape(-1), tiled[0].size
-        low, high = widen([self.clamp.low, self.clamp.high])
+        low, high = fixed_point.widen([self.clamp.low, self.clamp.high])
         for start in range(0, source.size, length):
             x = source[start : start + length]
             factor, nudge, drop, shift = (constants[: x.size] for constants in tiled)

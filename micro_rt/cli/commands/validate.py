@@ -9,7 +9,8 @@ from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.diagnosis.validation import validate
 from micro_rt.model.reader import load
-from micro_rt.oracles import ORACLES, Oracle
+from micro_rt.oracles.catalog import ORACLES
+from micro_rt.oracles.oracle import Oracle
 from micro_rt.reports.validation import OracleReport
 from micro_rt.runtime.api import program_for
 

@@ -22,8 +22,7 @@ _TOKEN = re.compile(
 )
 _SEPARATOR = re.compile(r"""[\s,;|'"]*+(?:[\])}]++[\s,;]*+[\[({][\[({\s]*+)?""")
 _UNIT = re.compile(
-    r"\s*+(?:%|(?:[mun\u00b5]?s|sec|[km]i?b|bytes?|cycles?|ticks?|[km]?hz|values?|elements?|items?)\b)",
-    re.IGNORECASE,
+    r"\s*+(?:%|(?:[mun\u00b5]?s|sec|[km]i?b|bytes?|cycles?|ticks?|[km]?hz|values?|elements?|items?)\b)", re.IGNORECASE
 )
 _JOINED_BYTES = re.compile(
     r"(?:(?<=m-buffer-)|(?<![\w:-])(?=(?:\w\w[:-]){3}|(?:\d\d[:-]){0,2}\d?[a-f]\d?[:-]?\w\w))"

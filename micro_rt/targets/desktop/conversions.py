@@ -48,9 +48,7 @@ _QUANTIZE_CHECKS = (*_ONE_TO_ONE, _unpacked_output, _quantized_output, _requanti
 
 LITERT = {
     "QUANTIZE": Support(
-        configure_quantize,
-        " ".join(_QUANTIZES),
-        checks=(*_QUANTIZE_CHECKS, converts(_QUANTIZES)),
+        configure_quantize, " ".join(_QUANTIZES), checks=(*_QUANTIZE_CHECKS, converts(_QUANTIZES))
     ).tuned(per_channel=True),
     "DEQUANTIZE": Support(
         not_modelled_on_failure(configure_dequantize),

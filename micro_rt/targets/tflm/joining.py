@@ -3,17 +3,7 @@
 from micro_rt.operators import joining
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
-from micro_rt.targets.checks import (
-    activation_in,
-    arity,
-    constant_input,
-    input_rank,
-    input_type,
-    inputs_have_same_type,
-    require_same_quantization,
-    same_type,
-    when,
-)
+from micro_rt.targets import checks
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -28,7 +18,7 @@ def _input_count_within_limit(node: Node) -> None:
 
 
 def keeps_quantization(node: Node) -> None:
-    require_same_quantization(*filter(None, node.inputs), *node.outputs)
+    checks.require_same_quantization(*filter(None, node.inputs), *node.outputs)
 
 
 def _has_axis(node: Node) -> None:
@@ -54,13 +44,13 @@ OPERATORS = {
         joining.configure_join,
         _CONCATENATED,
         checks=(
-            activation_in("NONE"),
+            checks.activation_in("NONE"),
             _input_count_within_limit,
-            input_type(0, _CONCATENATED),
-            same_type,
-            inputs_have_same_type,
-            input_rank(0, 0, 6),
-            when("int8", keeps_quantization),
+            checks.input_type(0, _CONCATENATED),
+            checks.same_type,
+            checks.inputs_have_same_type,
+            checks.input_rank(0, 0, 6),
+            checks.when("int8", keeps_quantization),
             symmetric_int16,
         ),
         hazards=(_MIXED_SCALES,),
@@ -68,9 +58,12 @@ OPERATORS = {
     "PACK": Support(joining.configure_join, "float32 int8 int16 int32 int64", hazards=(_MIXED_SCALES,)),
     "UNPACK": Support(joining.configure_unpack, _SPLIT),
     "SPLIT": Support(
-        joining.configure_split, _SPLIT, checks=(constant_input(0),), main_input=1, run_checks=(_has_axis,)
+        joining.configure_split, _SPLIT, checks=(checks.constant_input(0),), main_input=1, run_checks=(_has_axis,)
     ),
     "SPLIT_V": Support(
-        joining.configure_split, _SPLIT, checks=(arity(3, outputs=None), constant_input(2)), run_checks=(_has_axis,)
+        joining.configure_split,
+        _SPLIT,
+        checks=(checks.arity(3, outputs=None), checks.constant_input(2)),
+        run_checks=(_has_axis,),
     ),
 }

@@ -11,6 +11,7 @@ from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import integers
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.targets import movement
 from micro_rt.targets.checks import (
     arity,
     constant_input,
@@ -21,14 +22,6 @@ from micro_rt.targets.checks import (
     when,
 )
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.movement import (
-    adjacent_axes,
-    gather_nd_wrong_row,
-    ignored_slice_options,
-    rank_at_most_5,
-    single_pad_value,
-    valid_index_depth,
-)
 from micro_rt.targets.table import Support
 
 _SLICED = "float32 int8 int16 int32 bool"
@@ -62,7 +55,7 @@ def update_fits(node: Node) -> None:
 
 
 def _configure_reverse(node: Node) -> Call:
-    adjacent_axes(node)
+    movement.adjacent_axes(node)
     return slicing.configure_reverse(node)
 
 
@@ -147,7 +140,7 @@ _PAD = Support(
         arity(2, 3),
         same_type,
         input_rank(0, 0, 5),
-        single_pad_value,
+        movement.single_pad_value,
         constant_input(1),
         _padded_shape_matches,
         when("int8", pad_value_matches_output),
@@ -169,14 +162,14 @@ OPERATORS = {
         with_dynamic_operands(slicing.configure_slice, 1, 2),
         _SLICED,
         checks=(arity(3),),
-        run_checks=(input_type(1, "int32 int64"), rank_at_most_5),
+        run_checks=(input_type(1, "int32 int64"), movement.rank_at_most_5),
         asserts=(begin_and_size_are_vectors,),
     ),
     "STRIDED_SLICE": Support(
         slicing.configure_strided_slice,
         _SLICED,
         checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _slice_shape_matches),
-        hazards=(ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),),
+        hazards=(movement.ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),),
     ),
     "DYNAMIC_UPDATE_SLICE": Support(
         slicing.configure_dynamic_update_slice,
@@ -206,8 +199,8 @@ OPERATORS = {
     "GATHER_ND": Support(
         gathering.configure_gather_nd,
         _GATHERED,
-        checks=(*_GATHER_OPERANDS, input_rank(0, 1, 8), input_rank(1, 1, 8), valid_index_depth),
-        hazards=(gather_nd_wrong_row("tflm-gather-nd-index", "tflm-gather-nd-reads-wrong-row"),),
+        checks=(*_GATHER_OPERANDS, input_rank(0, 1, 8), input_rank(1, 1, 8), movement.valid_index_depth),
+        hazards=(movement.gather_nd_wrong_row("tflm-gather-nd-index", "tflm-gather-nd-reads-wrong-row"),),
     ).tuned(params=GatherNdParams(), resizes=True),
     "EMBEDDING_LOOKUP": Support(
         gathering.configure_embedding_lookup,

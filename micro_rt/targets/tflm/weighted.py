@@ -130,12 +130,7 @@ OPERATORS = {
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(
-            same_type,
-            is_not_hybrid,
-            _QUANTIZED,
-            when("int8 int16", int4_has_one_scale, bias_scale_matches),
-        ),
+        checks=(same_type, is_not_hybrid, _QUANTIZED, when("int8 int16", int4_has_one_scale, bias_scale_matches)),
         asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
 }

@@ -11,18 +11,8 @@ from micro_kernels.primitives.floats import (
     unfused_multiply_add_double,
 )
 from micro_kernels.primitives.libm import fdlibm, fdlibm_angles, optimized_routines, tizenrt
-from micro_kernels.primitives.libm.library import Libm, Routines
-
-__all__ = [
-    "GLIBC",
-    "NEWLIB_DOUBLE_FPU",
-    "NEWLIB_SINGLE_FPU",
-    "NEWLIB_SOFT_FLOAT",
-    "TIZENRT",
-    "TIZENRT_DOUBLE_FPU",
-    "TIZENRT_UNFUSED",
-    "Libm",
-]
+from micro_kernels.primitives.libm.library import Libm as Libm
+from micro_kernels.primitives.libm.library import Routines
 
 
 def _fdlibm(multiply_add: MultiplyAdd) -> Routines:

@@ -32,7 +32,8 @@ class Routines:
 class Libm:
     """One build of a C maths library, bit for bit but for the sign and payload of NaN.
 
-    Every function takes any shape, converts its argument to the C parameter's type, and never warns.
+    Each function is its namesake in C. It takes any shape,
+    converts its arguments to the C parameters' types, and never warns.
     """
 
     name: str
@@ -50,43 +51,33 @@ class Libm:
         return _call(lambda flat: narrow_estimate(np.exp(flat), self.routines.exp, flat), x, dtype=np.float64)
 
     def expf(self, x: ArrayLike) -> Floats:
-        """``e**x``."""
         return _call(self.routines.expf, x)
 
     def expm1f(self, x: ArrayLike) -> Floats:
-        """``e**x - 1``."""
         return _call(self.routines.expm1f, x)
 
     def logf(self, x: ArrayLike) -> Floats:
-        """The natural logarithm."""
         return _call(self.routines.logf, x)
 
     def tanhf(self, x: ArrayLike) -> Floats:
-        """The hyperbolic tangent."""
         return _call(self.routines.tanhf, x)
 
     def sinf(self, x: ArrayLike) -> Floats:
-        """The sine of an angle in radians."""
         return _call(self.routines.sinf, x)
 
     def cosf(self, x: ArrayLike) -> Floats:
-        """The cosine of an angle in radians."""
         return _call(self.routines.cosf, x)
 
     def sqrtf(self, x: ArrayLike) -> Floats:
-        """The square root."""
         return _call(self.routines.sqrtf, x)
 
     def floorf(self, x: ArrayLike) -> Floats:
-        """The greatest whole number not above ``x``."""
         return _call(self.routines.floorf, x)
 
     def ceilf(self, x: ArrayLike) -> Floats:
-        """The least whole number not below ``x``."""
         return _call(self.routines.ceilf, x)
 
     def fmodf(self, x: ArrayLike, divisor: ArrayLike) -> Floats:
-        """The remainder with the sign of ``x``, broadcast."""
         return _call(self.routines.fmodf, *np.broadcast_arrays(x, divisor))
 
 
