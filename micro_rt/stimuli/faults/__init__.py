@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from micro_kernels.primitives.arrays import Ints
 from micro_rt.operators.call import Call
-from micro_rt.stimuli.faults import floats, operands, roundings
+from micro_rt.stimuli.faults import floats, operands, roundings, weights
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,24 @@ class Fault:
     """A kind of bug. ``apply`` gives the faulty call, or None where the bug cannot occur or clearly changes nothing.
 
     A fault ``at_ties`` moves the point at which an accumulator starts to round up by a few units, and no more.
+    ``variants`` are other forms of the same bug. Only the search for a cause tries them.
     """
 
     name: str
     sentence: str
     apply: Callable[[Call], Call | None] = field(repr=False)
     at_ties: bool = False
+    variants: tuple["Fault", ...] = ()
+
+
+def _leftover_columns(group: int, variants: tuple[Fault, ...] = ()) -> Fault:
+    sentence = f"Each sum lacks the products that are left over after groups of {group}."
+    apply = partial(weights.leftover_columns_dropped, group)
+    return Fault("leftover-columns-dropped", sentence, apply, variants=variants)
+
+
+def _wrong_bias(sentence: str, source: Callable[[Ints], Ints], variants: tuple[Fault, ...] = ()) -> Fault:
+    return Fault("wrong-channel-bias", sentence, partial(weights.bias_from, source), variants=variants)
 
 
 _at_ties = partial(Fault, at_ties=True)
@@ -38,7 +51,19 @@ FAULTS = (
     Fault("output-zero-point-dropped", "The output's zero point is not added.", operands.no_output_offset),
     Fault("first-scale-only", "Every channel gets the first channel's multiplier.", operands.first_scale_only),
     Fault("wrong-padding", "The padding holds the code 0, and a pool counts it.", operands.wrong_padding),
-    Fault("last-tap-dropped", "Each sum lacks its last product.", operands.last_tap_dropped),
+    Fault("last-tap-dropped", "Each sum lacks its last product.", weights.last_tap_dropped),
+    _leftover_columns(4, variants=tuple(map(_leftover_columns, (2, 8, 16)))),
+    _wrong_bias(
+        "Odd channels get the bias of the channel before.",
+        lambda channel: channel & ~1,
+        variants=(
+            _wrong_bias("Even channels get the bias of the next channel.", lambda channel: channel | 1),
+            _wrong_bias("Each pair of channels has its biases exchanged.", lambda channel: channel ^ 1),
+            _wrong_bias("Each four channels get the bias of the first of them.", lambda channel: channel & ~3),
+            _wrong_bias("Every channel gets the first channel's bias.", lambda channel: channel * 0),
+            _wrong_bias("Every channel gets the bias of the channel before.", lambda channel: channel - 1),
+        ),
+    ),
     Fault("no-saturation", "The result is cast to its type without a clamp, so it wraps.", operands.no_saturation),
     Fault("activation-dropped", "The fused activation is left out.", operands.no_activation),
     Fault("pairwise-sum", "Floats are summed in a tree, not one by one.", floats.pairwise),

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from micro_kernels.operators import pooling, weighted
-from micro_kernels.operators.weighted import FloatWeightedParams, Layout, WeightedParams
+from micro_kernels.operators.weighted import Layout, WeightedParams
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
@@ -52,26 +52,6 @@ def no_activation(call: Call) -> Call | None:
     return LayerDescription(call).with_each(
         Clamp, lambda old: whole if old.low > whole.low or old.high < whole.high else old
     )
-
-
-def last_tap_dropped(call: Call) -> Call | None:
-    """The last input channel at the filter's last position, unless that always lies in the padding."""
-    params = call.params
-    if not isinstance(params, WeightedParams | FloatWeightedParams):
-        return None
-    x, operand, bias = call.operands
-    if operand.tensor is None or (weights := operand.tensor.data) is None:
-        return None
-    if params.layout is not Layout.DENSE and x.tensor:
-        inside = {(tap.row + 1, tap.column + 1) for tap in params.window.taps(x.tensor.shape, call.outputs[0].shape)}
-        if params.window.size not in inside:
-            return None
-    fewer = weights.copy()
-    taps = {Layout.CONV: np.s_[:, -1, -1, -1], Layout.DEPTHWISE: np.s_[0, -1, -1], Layout.DENSE: np.s_[..., -1]}
-    fewer[taps[params.layout]] = np.asarray(-(LayerDescription(call).offsets[1] or 0)).astype(weights.dtype)
-    if np.array_equal(fewer, weights):
-        return None
-    return replace(call, operands=(x, replace(operand, tensor=replace(operand.tensor, data=fewer)), bias))
 
 
 def wrong_padding(call: Call) -> Call | None:
