@@ -9,8 +9,25 @@ from numpy.typing import NDArray
 from micro_kernels.primitives.arrays import Array
 
 
+def is_masked(array: object) -> bool:
+    """Whether some elements have no defined value, as a kernel left them unwritten. This does not load ``numpy.ma``."""
+    return hasattr(array, "mask") and bool(array.mask.any())
+
+
+def masked(array: Array, mask: Array | bool = False) -> Array:
+    """The array with these elements undefined too, and zeros under the mask. A plain array if all are defined."""
+    mask = np.broadcast_to(mask | getattr(array, "mask", False), array.shape)
+    if not mask.any():
+        return np.asarray(array)
+    zero = np.zeros((), array.dtype)
+    return np.ma.MaskedArray(np.where(mask, zero, np.asarray(array)), mask.copy(), fill_value=zero)
+
+
 def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:
-    """Which elements differ, of two arrays with one dtype and shape."""
+    """Which elements differ, of two arrays with one dtype and shape. One that is masked in either does not."""
+    if hasattr(actual, "mask") or hasattr(expected, "mask"):
+        is_defined = ~(np.ma.getmaskarray(actual) | np.ma.getmaskarray(expected))
+        return differing(np.asarray(actual), np.asarray(expected)) & is_defined
     if expected.dtype.kind == "c":
         return np.asarray(differing(actual.real, expected.real) | differing(actual.imag, expected.imag))
     if "float" not in expected.dtype.name:

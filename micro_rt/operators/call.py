@@ -1,5 +1,6 @@
 """The result of configuring an operator: a kernel, its parameters and the tensors that it works on."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,7 +11,9 @@ from typing import Protocol, TypeAlias
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.status import Status
-from micro_rt.model.graph import Tensor
+from micro_rt import limits
+from micro_rt.errors import NotModelledError
+from micro_rt.model.graph import ABSENT, Tensor
 from micro_rt.operators.outcomes import modelled_only_if
 
 Kernel: TypeAlias = Callable[..., Status]
@@ -58,6 +61,12 @@ def state(tensor: Tensor, *, kept: bool = True) -> Operand:
     return Operand(tensor, Role.STATE if kept else Role.FRESH_STATE)
 
 
+def private_state(name: str, type_name: str, *shape: int) -> Operand:
+    """State that a kernel keeps in memory of its own, and not in a tensor of the model. It starts as zeros."""
+    limits.ELEMENTS.enforce(math.prod(shape), f"the {name} that it keeps", NotModelledError)
+    return state(Tensor(ABSENT, name, type_name, shape, is_variable=True))
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """One operator, ready to run.
@@ -65,6 +74,9 @@ class Call:
     ``work`` counts its multiply-adds per vector, where they outnumber its elements. ``keeps_state`` says that one
     vector affects the next. ``passes`` counts the iterations of the kernel's Python loops, each about one NumPy
     expression, where the model decides their number: they cost time however few elements they touch.
+
+    A kernel that ``leaves_unwritten`` some of its outputs, as upstream's does, gets them as masked arrays. It assigns
+    just the elements that upstream writes, and the others never become values.
     """
 
     kernel: Kernel
@@ -75,6 +87,7 @@ class Call:
     work: int = 0
     keeps_state: bool = False
     passes: int = 0
+    leaves_unwritten: bool = False
 
     def __post_init__(self) -> None:
         if (outputs := len(self.outputs)) != 1:

@@ -10,6 +10,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
+from micro_rt.bits import is_masked
 from micro_rt.model.graph import Model, Operator, Tensor
 from micro_rt.operators.call import Call, RunContext
 from micro_rt.operators.node import Node
@@ -37,6 +38,7 @@ class Callee:
         given = zip(arguments, self.inputs, strict=True)
         inputs = [_reshaped(array[rows], tensor.shape, tensor.size) for array, tensor in given]
         for result, output in zip(results, machine.call(self.index, inputs, rows), strict=True):
+            undefined_unless(hasattr(result, "mask") or not is_masked(output), "its condition is unwritten memory")
             result[rows] = _reshaped(output, result.shape[1:], result[0].size)
 
 

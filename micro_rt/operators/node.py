@@ -88,11 +88,12 @@ class Node:
         work: int = 0,
         passes: int = 0,
         keeps_state: bool = False,
+        leaves_unwritten: bool = False,
     ) -> Call:
         """Bind a kernel to these inputs and to the operator's outputs."""
         operands = tuple(each if isinstance(each, Operand) else Operand(each) for each in inputs)
         keeps_state = keeps_state or any(operand.role is Role.STATE for operand in operands)
-        return Call(kernel, params, operands, self.outputs, self.cpu, work, keeps_state, passes)
+        return Call(kernel, params, operands, self.outputs, self.cpu, work, keeps_state, passes, leaves_unwritten)
 
     def __str__(self) -> str:
         place = f" of subgraph {self.subgraph_index}" if self.subgraph_index else ""

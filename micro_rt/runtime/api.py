@@ -46,7 +46,10 @@ def trace(
     *,
     kernels: "Mapping[str | int, KernelSource] | None" = None,
 ) -> dict[int, Array]:
-    """As `run`, but returns the inputs and every layer's outputs, by tensor index and in the order of execution."""
+    """As `run`, but returns the inputs and every layer's outputs, by tensor index and in the order of execution.
+
+    A tensor of which the target leaves elements unwritten is a NumPy masked array.
+    """
     program = _with_kernels(program_for(model, target), kernels)
     indexes = computed_tensors(program)
     result = execute(program, inputs, keep=indexes, threads=1 if kernels else None)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
+from micro_rt.bits import is_masked, masked
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.runtime.machine import Machine, OnStep, Values
 from micro_rt.runtime.program import Program
@@ -21,7 +22,10 @@ _PART_ELEMENTS = 2**23
 
 @dataclass(frozen=True)
 class Result:
-    """What a run gives: ``outputs`` in the model's order, ``tensors`` by index, and the hazards that it met."""
+    """What a run gives: ``outputs`` in the model's order, ``tensors`` by index, and the hazards that it met.
+
+    A tensor with unwritten elements is a masked array. An output never is.
+    """
 
     outputs: list[Array]
     tensors: Values
@@ -57,6 +61,7 @@ def execute(
         index: np.empty((count, *graph.tensors[index].shape), graph.tensors[index].dtype)
         for index in {*graph.outputs, *keep}
     }
+    masks = {index: np.zeros(array.shape, bool) for index, array in kept.items() if program.leaves_unwritten}
     tasks, length, threads = schedule(program, count, kept, engine, threads)
     machine = Machine(program, tasks, on_step=on_step)
 
@@ -67,6 +72,8 @@ def execute(
         values = own.evaluate([array[part] for array in inputs], kept, results)
         for index, array in results.items():
             array[...] = values[index]  # NumPy copies nothing onto itself.
+            if is_masked(values[index]):
+                masks[index][part] = np.ma.getmask(values[index])
         return own
 
     chunks = (range(start, min(start + length, count)) for start in range(0, count, length))
@@ -75,6 +82,7 @@ def execute(
             machine.triggered |= own.triggered
             if progress:
                 progress(len(rows))
+    kept |= {index: masked(kept[index], mask) for index, mask in masks.items()}
     return Result([kept[index] for index in graph.outputs], kept, machine.findings())
 
 

@@ -10,9 +10,11 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt import limits
+from micro_rt.bits import is_masked
 from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, Role
+from micro_rt.runtime import unwritten
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.hazard import Harm
@@ -61,6 +63,8 @@ class Machine:
         """The value-dependent hazards that the vectors so far have met."""
         self._error: MicroRtError | None = None
         """The last error that was given its layer, which the layers that called it pass on as it is."""
+        self._left_by: dict[Tensor | None, Step] = {}
+        """The step that left the unwritten elements of each tensor, and under None the last one that left any."""
         self._most_operators, self._most_work = limits.LOOP_STEPS.value, limits.WORK.value
         self._searching = searching
         self._limit_message: str | None = None
@@ -107,6 +111,9 @@ class Machine:
         for task in self._tasks[subgraph]:
             if isinstance(task, Step):
                 self._on_step(self, task, values)
+            elif self.program.leaves_unwritten and _reads_unwritten(task.steps, values):
+                for step in task.steps:  # Generated code knows no masks.
+                    self._on_step(self, step, values)
             else:
                 values |= task.run(partial(self.read, values=values), self.count, into or {})
             for step in (task,) if isinstance(task, Step) else task.steps:
@@ -114,6 +121,8 @@ class Machine:
                 for index in (*operator.inputs, *operator.outputs):
                     if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
                         values.pop(index, None)
+        if subgraph == 0 and self.program.leaves_unwritten:
+            self._require_written(values)
         return {index: self.read(graph.tensors[index], values) for index in keep}
 
     def run_step(self, step: Step, values: Values) -> None:
@@ -122,12 +131,14 @@ class Machine:
             assert step.failure is not None
             raise self._error_for(step.failure)
         self._check_hazards(step, values)
-        outputs = [np.zeros((self.count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
+        inputs = [self.argument(operand, values) for operand in step.call.operands]
         try:
             with kernel_errors():
-                status = self._call(step.call, values, outputs)
-            if status is not Status.OK:
-                raise StatusError("its kernel fails on these values", status)
+                if self.program.leaves_unwritten and unwritten.concerns(step.node, step.call, inputs):
+                    outputs = self._follow_unwritten(step, step.call, inputs)
+                else:
+                    outputs = [np.zeros((self.count, *tensor.shape), tensor.dtype) for tensor in step.call.outputs]
+                    self._call(step.call, inputs, outputs)
         except MicroRtError as error:
             if error is self._error or isinstance(error, ModelError | InputError):
                 raise
@@ -170,11 +181,35 @@ class Machine:
         self._error = failure.error(self.program.target)
         return self._error
 
-    def _call(self, call: Call, values: Values, outputs: list[Array]) -> Status:
-        inputs = [self.argument(operand, values) for operand in call.operands]
+    def _follow_unwritten(self, step: Step, call: Call, inputs: Sequence[Array | None]) -> list[Array]:
+        results = unwritten.follow(step.node, call, inputs, partial(self._call, call), self.count)
+        states = [operand.tensor for operand in call.operands if operand.role is Role.STATE]
+        self.variables.update(zip(states, results[len(call.outputs) :], strict=True))
+        read = (operand.tensor for operand, array in zip(call.operands, inputs, strict=True) if is_masked(array))
+        inherited = (self._left_by[tensor] for tensor in read if tensor in self._left_by)
+        origin = next(inherited, step if call.leaves_unwritten else self._left_by.get(None, step))
+        for tensor, array in zip((*call.outputs, *states), results, strict=True):
+            if is_masked(array):
+                self._left_by[tensor] = self._left_by[None] = origin
+        return results[: len(call.outputs)]
+
+    def _require_written(self, values: Values) -> None:
+        for tensor in self.program.model.outputs:
+            if is_masked(array := self.variables.get(tensor, values.get(tensor.index))):
+                element = int(np.ma.getmaskarray(array).argmax()) % tensor.size
+                cause = UndefinedResultError(
+                    f"it leaves part of its output unwritten, and element {element} of the model's output "
+                    f"{tensor.name!r} depends on that. Slice that part away, or replace it with SELECT_V2"
+                )
+                raise self._error_for(Failure(self._left_by.get(tensor, self._left_by[None]).node, Phase.RUN, cause))
+
+    def _call(self, call: Call, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
         is_shared = [operand.role is Role.SHARED for operand in call.operands]
-        shared_tensors = (each.tensor for each in call.operands if each.role is Role.SHARED)
-        computed = [self.read(tensor, values) for tensor in shared_tensors if tensor and not tensor.is_constant]
+        computed = [
+            array
+            for array, each in zip(inputs, call.operands, strict=True)
+            if array is not None and each.role is Role.SHARED and each.tensor and not each.tensor.is_constant
+        ]
         for rows in _constant_stretches(computed, self.count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
@@ -182,8 +217,7 @@ class Machine:
             ]
             status = call.execute(arguments, [array[rows] for array in outputs], self)
             if status is not Status.OK:
-                return status
-        return Status.OK
+                raise StatusError("its kernel fails on these values", status)
 
     def argument(self, operand: Operand, values: Values) -> Array | None:
         """What a kernel is given for an operand, with the axis of vectors. State is not copied."""
@@ -202,7 +236,7 @@ class Machine:
             hazard = finding.hazard
             if hazard.trigger is None or finding in self.triggered:
                 continue
-            inputs = [None if each is None else self.read(each, values) for each in step.node.inputs]
+            inputs = [None if each is None else np.asarray(self.read(each, values)) for each in step.node.inputs]
             with kernel_errors():
                 met = hazard.trigger(step.node, inputs)
             if met and hazard.harm is not Harm.REPEATABLE:
@@ -239,6 +273,10 @@ def try_vector(machines: Sequence[Machine], inputs: Sequence[Array]) -> MicroRtE
             machine.variables = variables
         return error
     return None
+
+
+def _reads_unwritten(steps: Sequence[Step], values: Values) -> bool:
+    return any(is_masked(values.get(index)) for step in steps for index in step.node.operator.inputs)
 
 
 def _constant_stretches(arrays: Sequence[Array], count: int) -> list[slice]:

@@ -51,6 +51,11 @@ class Program:
         return any(step.call.keeps_state for index in reached for step in self.subgraphs[index] if step.call)
 
     @cached_property
+    def leaves_unwritten(self) -> bool:
+        """Whether a tensor can have elements without a defined value, which `micro_rt.runtime.unwritten` follows."""
+        return any(step.call.leaves_unwritten for step in self.all_steps if step.call)
+
+    @cached_property
     def cost(self) -> Cost:
         """With each subgraph counted once."""
         return total_cost(self.all_steps)
