@@ -35,7 +35,7 @@ def test_damaged_bytes_give_a_result_or_an_error(name, tmp_path, monkeypatch):
 def test_a_complex_axis_is_not_cut_down_to_its_real_part():
     halves = [tensor("float32", (1,)) for _ in range(2)]
     model = build(layer("SPLIT", [constant("complex64", 0), tensor("float32", (2,))], halves, num_splits=2))
-    with pytest.raises(micro_rt.NotModelledError, match="its input 0 holds complex numbers"):
+    with pytest.raises(micro_rt.NotModelledError, match="input 0 holds complex numbers"):
         micro_rt.run(model, [np.zeros((1, 2), np.float32)], "tflm")
 
 

@@ -95,9 +95,7 @@ def test_hazards_that_depend_on_values_see_them_and_come_in_the_order_of_the_lay
 
     def watched(step, trigger):
         words = dict.fromkeys(("id", "condition", "effect", "advice"), "")
-        hazard = Hazard(
-            **words, name="watched", applies=bool, example=None, trigger=lambda node, inputs: trigger(inputs[0])
-        )
+        hazard = Hazard(**words, name="watched", applies=bool, trigger=lambda node, inputs: trigger(inputs[0]))
         return replace(step, findings=(Finding(step.node, hazard),))
 
     first, last = watched(PROGRAM.steps[0], lambda x: (x[-1] == INPUTS[0][-1]).all()), watched(PROGRAM.steps[2], np.any)
