@@ -1,19 +1,18 @@
 """Targets by name: ``RUNTIME[@CPU][+OPTION...]``."""
 
 import importlib
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
-from typing import TypeVar
 
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import InputError
 from micro_rt.files.text import suggestion
 from micro_rt.model.graph import Model
+from micro_rt.targets.cpus import ALIASES, ALL_CPUS, usual_spelling
 from micro_rt.targets.declaration import Option, Runtime
-
-T = TypeVar("T")
 
 RUNTIME_PACKAGES = {
     "onert-micro": "micro_rt.targets.onert_micro",
@@ -55,13 +54,11 @@ def parse_target(name: str) -> Target:
     """The target of this name. Spellings of one target give the same object."""
     if not isinstance(name, str):
         raise InputError(f"a target is a name such as 'tflm' or 'onert-micro@cortex-m4', not {name!r}")
-    head, *words = name.split("+")
+    head, *words = re.sub(r"(?i)(?<=m0)\+(?=\+|$)", "plus", name).split("+")
     runtime_word, at, cpu_word = head.partition("@")
     runtime = _load(runtime_word)
-    cpu = _choose(cpu_word, runtime.cpus, "CPU", f" for {runtime.name}") if at else _default_cpu(runtime)
-    offered = {option.name: option for option in runtime.options if option.fits(cpu)}
-    options = frozenset(_choose(word, offered, "option", f" for {head}") for word in words)
-    return _assemble(runtime, cpu, options)
+    cpu = _cpu(runtime, usual_spelling(cpu_word)) if at else _default_cpu(runtime)
+    return _assemble(runtime, cpu, frozenset(_option(runtime, cpu, word) for word in words))
 
 
 def all_runtimes() -> list[Runtime]:
@@ -79,15 +76,43 @@ def target_names() -> Iterator[str]:
 
 
 def _load(name: str) -> Runtime:
-    runtimes: Iterable[Runtime] = importlib.import_module(_choose(name, RUNTIME_PACKAGES, "runtime")).RUNTIMES
+    if name not in RUNTIME_PACKAGES:
+        if (cpu := usual_spelling(name)) in (*ALL_CPUS, *ALIASES):
+            names = (f"{each.name}@{cpu}" for each in all_runtimes() if ALIASES.get(cpu, cpu) in each.cpus)
+            raise InputError(f"{name!r} is a CPU, and a target begins with a runtime. {_choices(names)}")
+        raise InputError(f"unknown runtime {name!r}. {_choices(RUNTIME_PACKAGES)}{suggestion(name, RUNTIME_PACKAGES)}")
+    runtimes: Iterable[Runtime] = importlib.import_module(RUNTIME_PACKAGES[name]).RUNTIMES
     return {runtime.name: runtime for runtime in runtimes}[name]
 
 
-def _choose(word: str, choices: Mapping[str, T], kind: str, scope: str = "") -> T:
-    if word not in choices:
-        known = f"Choose from: {', '.join(choices)}." if choices else f"It has no {kind}s."
-        raise InputError(f"unknown {kind} {word!r}{scope}. {known}{suggestion(word, choices)}")
-    return choices[word]
+def _cpu(runtime: Runtime, word: str) -> Cpu:
+    """No name is suggested: those that look most alike, such as cortex-m3 and cortex-m33, compute differently."""
+    if cpu := runtime.cpus.get(word) or runtime.cpus.get(ALIASES.get(word, "")):
+        return cpu
+    if word in ALL_CPUS or word in ALIASES:
+        raise InputError(f"{runtime.name} is not modelled on {word}. {_choices(runtime.cpus)}")
+    raise InputError(
+        f"unknown CPU {word!r} for {runtime.name}. {_choices(runtime.cpus)} "
+        "'micro-rt targets' lists the cores and chips that each stands for."
+    )
+
+
+def _option(runtime: Runtime, cpu: Cpu, word: str) -> Option:
+    offered = {option.name: option for option in runtime.options if option.fits(cpu)}
+    if word in offered:
+        return offered[word]
+    where, choices = "".join(_parts(runtime, cpu, ())), _choices(offered) if offered else "It has no options."
+    if option := next((each for each in runtime.options if each.name == word), None):
+        scope = [name for name, each in runtime.cpus.items() if option.fits(each)]
+    else:
+        scope = [each.name for each in all_runtimes() if word in (option.name for option in each.options)]
+    if scope:
+        raise InputError(f"the option {word!r} does not apply to {where}, only to {', '.join(scope)}. {choices}")
+    raise InputError(f"unknown option {word!r} for {where}. {choices}{suggestion(word, offered)}")
+
+
+def _choices(names: Iterable[str]) -> str:
+    return f"Choose from: {', '.join(names)}."
 
 
 def _default_cpu(runtime: Runtime) -> Cpu:

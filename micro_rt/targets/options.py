@@ -5,14 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from micro_kernels.primitives.cpu import with_picolibc
 from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.targets.declaration import Option, Runtime
 
 NO_FMA = Option(
     "no-fma",
-    "kernels compiled without fused multiply-add (-O0, -Og, -O1, -ffp-contract=off)",
+    "kernels compiled without fused multiply-add (-O0, -Og, -O1, -ffp-contract=off, Clang on an M4 or M33)",
     change_cpu=lambda cpu: replace(cpu, contracts=False),
     fits=lambda cpu: cpu.contracts,
+)
+PICOLIBC = Option(
+    "picolibc",
+    "picolibc's maths functions in place of newlib's, as in Zephyr and ESP-IDF 6",
+    change_cpu=with_picolibc,
+    fits=lambda cpu: cpu.architecture in ("arm", "riscv"),
 )
 
 _SCALE_KEYS = {

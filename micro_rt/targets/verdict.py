@@ -104,6 +104,7 @@ def judge(node: Node, target: Target) -> Step:
                     failure = Failure(node, phase, UndefinedResultError(f"{hazard.condition} {hazard.effect}"), hazard)
                     return Step(node, None, failure, tuple(findings))
             findings += _assert(node, support, target)
+            _check_floats(node)
             return Step(node, support.configure(node), None, tuple(findings))
     except MicroRtError as error:
         return Step(node, None, Failure(node, phase, error), tuple(findings))
@@ -143,6 +144,13 @@ def _check_type(node: Node, support: Support) -> None:
     if support.other_types is UndefinedResultError:
         reason += "; the kernel reports success without writing its output"
     raise support.other_types(reason)
+
+
+def _check_floats(node: Node) -> None:
+    if not node.cpu.floats_are_modelled and any(each and each.type == "float32" for each in node.inputs + node.outputs):
+        raise NotModelledError(
+            f"nothing is measured of floats on {node.cpu.architecture}. Quantize the model, with inputs and outputs"
+        )
 
 
 def _assert(node: Node, support: Support, target: Target) -> Iterator[Finding]:

@@ -11,23 +11,23 @@ from micro_kernels.primitives.cpu import HOST, with_tizenrt_libm
 from micro_kernels.primitives.floats import fused_multiply_add, fused_multiply_add_double, sequential_sum
 from micro_kernels.primitives.libm import TIZENRT_UNFUSED
 from tests.support.bits import assert_same_bits
-from tests.support.kernel_calls import as_floats, recording
+from tests.support.kernel_calls import CORES, as_floats, recording
 
 
-@pytest.mark.parametrize("name", CPUS)
+@pytest.mark.parametrize("name", CORES)
 def test_multiply_add_as_compiled(name):
     arrays = recording("libm_cpus")["multiply_add"]
     operands = as_floats(arrays["input"])
-    assert_same_bits(CPUS[name].multiply_add(*operands.T), as_floats(arrays[name]))
+    assert_same_bits(CORES[name].multiply_add(*operands.T), as_floats(arrays[name]))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "uint32", "int64"])
 @pytest.mark.parametrize("source", ["float", "double"])
-@pytest.mark.parametrize("name", CPUS)
+@pytest.mark.parametrize("name", CORES)
 def test_casts_as_compiled(name, source, dtype):
     arrays = recording("libm_cpus")[f"{source}_to_{dtype}"]
     x = as_floats(arrays["input"])
-    assert_same_bits(CPUS[name].to_int(x, dtype), arrays[name])
+    assert_same_bits(CORES[name].to_int(x, dtype), arrays[name])
 
 
 @pytest.mark.parametrize("shapes", [((), (), ()), ((3, 1), (2,), ()), ((), (), (2, 3)), ((0, 2), (2,), ())])

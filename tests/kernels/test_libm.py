@@ -24,6 +24,12 @@ def test_glibc_and_newlib_over_the_whole_range(function, column, cpu):
     replay("libm", function, column, CPUS[cpu].libm)
 
 
+@pytest.mark.parametrize("function", list(recording("libm_rv32")))
+@pytest.mark.parametrize("cpu", ["rv32imc", "rv32imafc"])
+def test_newlib_on_riscv(function, cpu):
+    replay("libm_rv32", function, f"newlib-{cpu}", CPUS[cpu].libm)
+
+
 @pytest.mark.parametrize("function", list(recording("libm_tizenrt")))
 def test_tizenrt(function):
     replay("libm_tizenrt", function, "tizenrt-m4f", TIZENRT)

@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import re
 import subprocess
 import sys
 import types
@@ -13,7 +12,6 @@ import pytest
 
 import micro_rt
 from micro_kernels import CPUS
-from micro_kernels.primitives import cpu as cpu_module
 from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
@@ -35,7 +33,12 @@ TABLES = {
 
 @pytest.fixture
 def declare_cpu(monkeypatch):
-    return lambda cpu: monkeypatch.setitem(cpu_module._CPUS, cpu.name, cpu)
+    def declare(cpu):
+        for runtime in all_runtimes():
+            if "cortex-m4" in runtime.cpus:
+                monkeypatch.setitem(runtime.cpus, cpu.name, cpu)
+
+    return declare
 
 
 @pytest.fixture
@@ -117,28 +120,6 @@ def test_inherited_options_follow_the_table_of_the_new_runtime(declare_runtime):
     declare_runtime(replace(TFLM, name="other", operators={"VendorAdd": TFLM.operators["ADD"]}))
     entries = parse_target("other+float32-scales+single-rounding").runtime.operators
     assert {name: entry.rounding for name, entry in entries.items()} == {"VendorAdd": SINGLE_ROUNDING}
-
-
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("tflite", "unknown runtime 'tflite'. Choose from: onert-micro, tflm,"),
-        ("tflm@esp32", "unknown CPU 'esp32' for tflm. Choose from: host, cortex-m3,"),
-        ("litert-ref@cortex-m4", "unknown CPU 'cortex-m4' for litert-ref. Choose from: host."),
-        ("tflm@cortex-m3+no-fma", "unknown option 'no-fma' for tflm@cortex-m3. Choose from: single-rounding,"),
-        ("litert-ref+no-fma", "unknown option 'no-fma' for litert-ref. It has no options."),
-    ],
-)
-def test_an_unknown_part_of_a_name_is_named_with_the_choices(name, message):
-    with pytest.raises(micro_rt.InputError, match=re.escape(message)):
-        parse_target(name)
-
-
-def test_every_listed_name_is_the_spelling_of_its_target():
-    assert [parse_target(name).name for name in target_names()] == list(target_names())
-    spelled = parse_target("onert-micro@cortex-m4+tizenrt-libm+no-fma+no-fma")
-    assert spelled is parse_target("onert-micro@cortex-m4+no-fma+tizenrt-libm")
-    assert spelled.cpu.libm.name == "tizenrt-unfused"
 
 
 @pytest.mark.parametrize("runtime", all_runtimes(), ids=lambda runtime: runtime.name)

@@ -13,8 +13,9 @@ import numpy as np
 from micro_rt.targets.cmsis_nn import (
     arithmetic, batch_matmul, conversions, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
 )  # fmt: skip
+from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option
-from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
+from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import TFLM
 
 _REFERENCE = {**arithmetic.REFERENCE, **conversions.REFERENCE, **movement.REFERENCE}
@@ -33,7 +34,8 @@ CMSIS_NN = replace(
     with_scales_in(np.float32, replace(TFLM, operators={**TFLM.operators, **_REFERENCE, **_LIBRARY})),
     name="cmsis-nn",
     upstream="TFLM 90b983c with CMSIS-NN 99f736a, assertions on",
-    options=(single_rounding(lambda operator: operator in _LIBRARY), _FLOAT64_SCALES, NO_FMA),
+    cpus=cpus_of("arm"),
+    options=(single_rounding(lambda operator: operator in _LIBRARY), _FLOAT64_SCALES, NO_FMA, PICOLIBC),
     verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
     vector_operators={"helium": _HELIUM},
     skipped_assert=None,

@@ -1,6 +1,7 @@
 """onert-micro 2.0 with its mcu PAL. Each module's ``OPERATORS`` is the table of one family."""
 
-from micro_kernels.primitives.cpu import CPUS, with_tizenrt_libm  # noqa: I001
+from micro_kernels.primitives.cpu import with_tizenrt_libm  # noqa: I001
+from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.onert_micro import (
     activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, in_place, joining, loading,
@@ -29,7 +30,7 @@ _KERNEL_NAMES = {
 ONERT_MICRO = Runtime(
     name="onert-micro",
     upstream="onert-micro 2.0.0, mcu PAL, release build, with DEQUANTIZE",
-    cpus=CPUS,
+    cpus=cpus_of("arm"),
     options=(NO_FMA, _TIZENRT_LIBM),
     verified=("onert-micro", "onert-micro@cortex-m4"),
     operators={name: in_place.with_in_place_hazard(name, entry) for name, entry in _OPERATORS.items()},

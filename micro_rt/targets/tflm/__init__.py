@@ -4,9 +4,9 @@ from functools import partial  # noqa: I001
 
 import numpy as np
 
-from micro_kernels.primitives.cpu import CPUS
+from micro_rt.targets.cpus import ALL_CPUS
 from micro_rt.targets.declaration import Glue, Option, Runtime
-from micro_rt.targets.options import NO_FMA, single_rounding, with_scales_in
+from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
     activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, movement,
     normalization, pooling, recurrent, reducers, resize, scratch, shapes, softmax, svdf, transpose_conv, unary,
@@ -33,8 +33,8 @@ _KERNEL_NAMES = {
 TFLM = Runtime(
     name="tflm",
     upstream="tflite-micro 0.dev20261023182759, reference kernels, no assertions",
-    cpus=CPUS,
-    options=(single_rounding(), _FLOAT32_SCALES, NO_FMA),
+    cpus=ALL_CPUS,
+    options=(single_rounding(), _FLOAT32_SCALES, NO_FMA, PICOLIBC),
     verified=("tflm",),
     operators=_OPERATORS,
     skipped_assert=common.SKIPPED_ASSERT,

@@ -24,8 +24,8 @@ _EXP_LN2_HIGH, _EXP_LN2_LOW, _EXP_LOG2_E = np.array(
 ).view(np.float64)
 
 
-def exp(x: Doubles) -> Doubles:
-    """``2**k * e**r`` with a rational function for the second factor, in libgcc's software doubles."""
+def exp(x: Doubles, *, linear_below: float, arm_software_add: bool) -> Doubles:
+    """``2**k * e**r`` with a rational function for the second factor, or ``1 + x`` for a tiny ``x``."""
     x = np.clip(x, -750, 750)
     upper_word = np.abs(x).view(np.int64) >> 32
     half = np.copysign(0.5, x)
@@ -33,8 +33,8 @@ def exp(x: Doubles) -> Doubles:
     high, low = x - k * _EXP_LN2_HIGH, k * _EXP_LN2_LOW
     r = high - low
     c = r - r * r * np.polyval(_EXP, r * r)
-    growth = np.where(upper_word < 0x3E300000, x, high - (low - r * c / (2 - c)))
-    return np.ldexp(_add_to_one_in_software(growth), k.astype(np.int32))
+    growth = np.where(np.abs(x) < linear_below, x, high - (low - r * c / (2 - c)))
+    return np.ldexp(_add_to_one_in_software(growth) if arm_software_add else 1 + growth, k.astype(np.int32))
 
 
 def _add_to_one_in_software(x: Doubles) -> Doubles:
@@ -94,8 +94,11 @@ def tanhf(mad: MultiplyAdd, x: Floats) -> Floats:
     return np.copysign(np.where(size >= 1, 1 - 2 / (t + 2), -t / (t + 2)), x)
 
 
-def logf(mad: MultiplyAdd, x: Floats) -> Floats:
-    """``k ln 2 + ln(1 + f)``, with a series in ``s = f / (2 + f)`` or, for a tiny ``f``, in ``f`` itself."""
+def logf(mad: MultiplyAdd, x: Floats, *, shares_product: bool = False) -> Floats:
+    """``k ln 2 + ln(1 + f)``, with a series in ``s = f / (2 + f)`` or, for a tiny ``f``, in ``f`` itself.
+
+    For RISC-V, GCC rounds the product with ``s`` before it tests ``k``, and both branches share it.
+    """
     significand, exponent = np.frexp(x)
     fraction_bits = significand.view(np.int32) & 0x7FFFFF
     below_sqrt2 = fraction_bits < 0x3504E0
@@ -109,13 +112,12 @@ def logf(mad: MultiplyAdd, x: Floats) -> Floats:
     short_series = f * f * mad(-f, 1 / 3, 0.5)
 
     forms = [(fraction_bits + 15) & 0x7FFFF0 == 0, (fraction_bits >= 0x30A3D0) & (fraction_bits <= 0x35C288)]
-    near_one = np.select(
-        forms, [f - short_series, f - mad(-s, series + half_square, half_square)], mad(-s, f - series, f)
-    )
-    shortfall = np.select(
-        forms,
-        [mad(-k, _LN2_LOW, short_series), half_square - mad(s, series + half_square, k * _LN2_LOW)],
-        mad(s, f - series, -(k * _LN2_LOW)),
-    )
+    factor = np.where(forms[1], series + half_square, f - series)
+    low = np.where(forms[1], k, -k)
+    with_low = mad(low, _LN2_LOW, s * factor) if shares_product else mad(s, factor, low * _LN2_LOW)
+    minuend = np.where(forms[1], half_square, f)
+    difference = minuend - s * factor if shares_product else mad(-s, factor, minuend)
+    near_one = np.select(forms, [f - short_series, f - difference], difference)
+    shortfall = np.select(forms, [mad(-k, _LN2_LOW, short_series), half_square - with_low], with_low)
     logarithm = np.where(k == 0, near_one, mad(k, _LN2_HIGH, f - shortfall))
     return first_match((x < 0, np.nan), (x == 0, -np.inf), (~np.isfinite(x), x), otherwise=logarithm)

@@ -1,4 +1,7 @@
-"""fdlibm's ``sinf`` and ``cosf``, as newlib 3.3 has them. ``mad`` is the library's ``a * b + c``, fused or not."""
+"""fdlibm's ``sinf`` and ``cosf``, as newlib has them. ``mad`` is the library's ``a * b + c``, fused or not.
+
+``mended`` says whether the library reduces large angles rightly, which newlib 3.3 does not.
+"""
 
 import numpy as np
 
@@ -17,22 +20,22 @@ _SINE = tuple(map(from_bits, (0x2F2EC9D3, 0xB2D72F34, 0x3638EF1B, 0xB9500D01, 0x
 _COSINE = tuple(map(from_bits, (0xAD47D74E, 0x310F74F6, 0xB493F27C, 0x37D00D01, 0xBAB60B61, 0x3D2AAAAB)))
 
 
-def sinf(mad: MultiplyAdd, x: Floats) -> Floats:
+def sinf(mad: MultiplyAdd, x: Floats, *, mended: bool) -> Floats:
     """The sine or cosine polynomial of the distance to the nearest multiple of pi/2."""
-    sine = _shifted_sine(mad, np.abs(x), quadrants=0)
+    sine = _shifted_sine(mad, np.abs(x), quadrants=0, mended=mended)
     return np.where(np.signbit(x), -sine, sine)
 
 
-def cosf(mad: MultiplyAdd, x: Floats) -> Floats:
+def cosf(mad: MultiplyAdd, x: Floats, *, mended: bool) -> Floats:
     """The sine, one quadrant on."""
-    return _shifted_sine(mad, np.abs(x), quadrants=1)
+    return _shifted_sine(mad, np.abs(x), quadrants=1, mended=mended)
 
 
-def _shifted_sine(mad: MultiplyAdd, angle: Floats, quadrants: int) -> Floats:
+def _shifted_sine(mad: MultiplyAdd, angle: Floats, quadrants: int, mended: bool) -> Floats:
     n, head, tail = _reduce(mad, angle)
     large = np.isfinite(angle) & (magnitude_bits(angle) > 0x43490F80)
     if large.any():
-        n[large], head[large], tail[large] = _reduce_large(angle[large])
+        n[large], head[large], tail[large] = _reduce_large(angle[large], mended)
     value = np.where((n + quadrants) & 1, _cosine(mad, head, tail), _sine(mad, head, tail, reduced=n != 0))
     return np.where((n + quadrants) & 2, -value, value)
 
@@ -77,7 +80,7 @@ def _reduce(mad: MultiplyAdd, angle: Floats) -> tuple[Ints, Floats, Floats]:
     return n.astype(np.int64), head, rest - head - correction
 
 
-def _reduce_large(angle: Floats) -> tuple[Ints, Floats, Floats]:
+def _reduce_large(angle: Floats, mended: bool) -> tuple[Ints, Floats, Floats]:
     """The same for any angle, by long multiplication in base 256: first by 2/pi, then the fraction by pi/2."""
     bits = angle.view(np.int32).astype(np.int64)
     exponent = (bits >> 23) - 134  # Of the significand's first digit.
@@ -89,9 +92,9 @@ def _reduce_large(angle: Floats) -> tuple[Ints, Floats, Floats]:
     columns = np.sum([digit * two_over_pi[places + skipped + 2 - i] for i, digit in enumerate(significand)], axis=0)
 
     # Ten places, and one more for each that turns out to be a leading zero.
-    *_, digits = _nearest_quadrant(columns * (places < 10), scale)
+    *_, digits = _nearest_quadrant(columns * (places < 10), scale, mended)
     kept = places < 10 + _first_nonzero(digits)
-    n, sign, digits = _nearest_quadrant(columns * kept, scale)
+    n, sign, digits = _nearest_quadrant(columns * kept, scale, mended)
 
     products = np.zeros_like(digits)
     for place, digit in enumerate(HALF_PI_DIGITS):
@@ -101,7 +104,7 @@ def _reduce_large(angle: Floats) -> tuple[Ints, Floats, Floats]:
     return n, head, sequential_sum(np.where(places == _first_nonzero(digits), terms - head, terms), axis=0)
 
 
-def _nearest_quadrant(columns: Ints, scale: Ints) -> tuple[Ints, Ints, Ints]:
+def _nearest_quadrant(columns: Ints, scale: Ints, mended: bool) -> tuple[Ints, Ints, Ints]:
     """A whole number near the columns' sum, and the sign and digits of the difference.
 
     At scale 0 newlib 3.3 tests a bit that is never set and always rounds down. The polynomials then get up to twice
@@ -110,7 +113,7 @@ def _nearest_quadrant(columns: Ints, scale: Ints) -> tuple[Ints, Ints, Ints]:
     digits = _carry(columns)
     fraction_bits = 8 - scale
     halves = (digits[0] << 8 | digits[1]) >> (fraction_bits - 1)
-    rounds_up = halves & 1 & (scale != 0)
+    rounds_up = halves & 1 & (mended | (scale != 0))
     n, sign = (halves >> 1) + rounds_up, 1 - 2 * rounds_up
     digits[1] -= n << fraction_bits
     return n, sign, _carry(sign * digits)
