@@ -69,7 +69,8 @@ def test_sharing_work_between_targets_changes_no_verdict(tmp_path):
     recorded = RECORDINGS["models/digits_float32"]
     model, x, dump = recorded.model(), recorded.arrays("input")[0][:1], recorded.arrays("cmsis-nn@cortex-m4")[0][0]
     listed = checked(write_bundle(tmp_path, model, [x]), ", ".join(f"{each:.9g}" for each in dump.flat))["causes"]
-    one_by_one = [name for name in target_names() if micro_rt.run(model, [x], name)[0].tobytes() == dump.tobytes()]
+    with_floats = (name for name in target_names() if parse_target(name).cpu.floats_are_modelled)
+    one_by_one = [name for name in with_floats if micro_rt.run(model, [x], name)[0].tobytes() == dump.tobytes()]
     assert sorted(set(listed) & set(target_names())) == sorted(one_by_one)
 
 
