@@ -73,6 +73,7 @@ _reading = options.grouped(
     click.option("--layout", metavar="nhwc|nchw", help="The order of the files' axes."),
     click.option("--pixel-range", metavar="BLACK,WHITE", help="The real values of the pixels 0 and 255, as in 0,1."),
     click.option("--columns", metavar="LIST", help="The columns to read from a table, from 1, as in 2-13."),
+    click.option("--hop", metavar="SAMPLES", help="From one frame of a recording to the next, as in 320 or 20ms."),
 )
 
 

@@ -24,7 +24,11 @@ class FileType(enum.Enum):
     PYTORCH = _ZIP + rb".*data\.pkl", "a PyTorch checkpoint"
     NPZ = _ZIP + rb".{26}[\w/]+\.npy", "a NumPy .npz archive"
     ZIP = _ZIP, "a zip archive"
-    GZIP = rb"\x1f\x8b", "a gzip archive"
+    GZIP = rb"\x1f\x8b\x08[\0-\x1f]", "a gzip archive"
+    ARCHIVE = (
+        rb"BZh[1-9]1AY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18|7z\xbc\xaf|Rar!\x1a|.{257}ustar",
+        "a bzip2, xz, zstd, lz4, 7z, rar or tar archive",
+    )
     NPY = rb"\x93NUMPY", "a NumPy .npy file"
     HDF5 = rb"\x89HDF\r\n", "an HDF5 file"
     PICKLE = (
@@ -33,9 +37,25 @@ class FileType(enum.Enum):
     )
     EXCEL = rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook"
     ELF = rb"\x7fELF", "an ELF program"
-    WAV = rb"RIFF....WAVE", "a WAV file"
+    PDF = rb"%PDF-", "a PDF document"
+    DATA_SET = (
+        rb"PAR1|ARROW1|FEA1|MATLAB \d|SQLite format|CDF[\x01\x02\x05]|TDSm|GGUF|....\0{4}\{\"",
+        "a data set in a format such as Parquet, Arrow, MATLAB, SQLite or safetensors",
+    )
+    WAV = rb"(?:RIF[FX]|RF64)....WAVE|riff\x2e\x91\xcf\x11", "a WAV file"
+    SOUND = rb"fLaC|FORM....AIF[FC]|\.snd\0|caff\0|NIST_1A", "a FLAC, AIFF, AU, CAF or NIST sound file"
+    MEDIA = (
+        rb"OggS|ID3[\x02-\x04]\0|\xff[\xe2-\xfb].{11,34}(?:Xing|Info|LAME)|....ftyp|\x1a\x45\xdf\xa3|#!AMR"
+        rb"|RIFF....AVI |\x30\x26\xb2\x75|wvpk",
+        "compressed media, such as MP3, Ogg, MP4 or HEIC",
+    )
+    OTHER_IMAGE = (
+        rb"II\*\0[^\0]..\0|MM\0\*\0|RIFF....WEBP|\0\0\0\x0c(?:jP  |JXL )|qoif|.{128}DICM",
+        "a TIFF, WebP, JPEG 2000, QOI or DICOM image",
+    )
     IMAGE = (
-        rb"\x89PNG\r\n|BM....\0\0\0\0..\0\0|\xff\xd8\xff.{3}(?:JFIF|Exif)|GIF8[79]a|P[2356]\s+(?:#|\d+\s+\d)",
+        rb"\x89PNG\r\n|BM....\0\0\0\0..\0\0|\xff\xd8\xff(?:.{3}(?:JFIF|Exif)|\xdb\0|\xee\0\x0e)|GIF8[79]a"
+        rb"|P[2356]\s+(?:#|\d+\s+\d)",
         "an image",
     )
     GIT_LFS = r"version https://git-lfs", "a Git LFS pointer"

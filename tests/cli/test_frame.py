@@ -158,6 +158,6 @@ def test_the_manual_lists_every_flag(name):
     manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     listed = set(re.findall("`(-[-a-z]+)`", re.search(rf"^\| `{name}` \|.*", manual, re.MULTILINE)[0]))
     if "--input" in listed:
-        listed |= {"--values", "--uint8", "--layout", "--pixel-range", "--columns"}
+        listed |= {"--values", "--uint8", "--layout", "--pixel-range", "--columns", "--hop"}
     flags = {each.opts[0] for each in importlib.import_module(f"micro_rt.cli.commands.{name}").command.params}
     assert listed | {"--json"} == {flag for flag in flags if flag.startswith("-")}

@@ -1,4 +1,8 @@
+import bz2
 import contextlib
+import gzip
+import json
+import lzma
 import pickle
 
 import numpy as np
@@ -17,6 +21,8 @@ GREY = [[0, 100], [128, 255]]
 COLOUR = np.arange(18).reshape(2, 3, 3) * 10
 FLOAT, INT16 = tensor(kind="float32"), tensor(kind="int16", scale=1 / 128, zero_point=0)
 PICTURE = tensor((1, 2, 2, 1), scale=1 / 255, zero_point=-128)
+RGB, FLOAT_RGB = tensor((1, 1, 2, 3)), tensor((1, 1, 3, 3), "float32")
+ROWS = [dict(zip("xyzw", row, strict=True)) for row in (ONE, TWO[4:])]
 
 
 @pytest.fixture(autouse=True)
@@ -94,6 +100,30 @@ READABLE = [
     case("frames.csv", "timestamp,x,y\n0,-128,0\n16,5,127\n", ONE, tensor((1, 2, 2))),
     case("interleaved.csv", "timestamp,x,y\n0,-128,0\n16,5,127\n", ONE),
     case("stacked.csv", "-128,0\n5,127\n\n1,-2\n3,-4\n", TWO, tensor((1, 2, 2))),
+    case("index.csv", "Unnamed: 0,a,b,c,d,y\n7,-128,0,5,127,1\n", ONE),
+    case("kept.csv", "time,a,b,c\n-128,0,5,127\n", ONE, columns="1-"),
+    case("doubtful.csv", "target_speed,a,b,y_max\n-128,0,5,127\n", ONE),
+    case("point.csv", "w,z,x,y\n-128,0,5,127\n", ONE),
+    case("r.txt", '"a" "b" "c" "d"\n"1" -128 0 5 127\n"2" 1 -2 3 -4\n', TWO),
+    case("numbered-label.csv", "0,1,2,3,label\n-128,0,5,127,1\n", ONE),
+    case("series.csv", "0\n0.5\n-1.5\n2.0\n3.0\n", HALVES, tensor((1, 1))),
+    case("series-vector.csv", "0\n0.5\n-1.5\n2.1\n3.1\n", HALVES),
+    case("from-zero.csv", "0\n0.5\n0.25\n0.75\n", [0, 0.5, 0.25, 0.75], FLOAT),
+    case("records.json", json.dumps([{"id": 7, **ROWS[0], "label": 1}, {"id": 3, **ROWS[1], "label": 0}]), TWO),
+    case("reordered.jsonl", f"{json.dumps(ROWS[0])}\n{json.dumps(dict(reversed(ROWS[1].items())))}", TWO),
+    case("square.json", json.dumps([dict(enumerate(ONE))] * 4), ONE * 4),
+    case("record.json", json.dumps(ROWS[0]), ONE),
+    case("one-column.json", '[{"x": 1, "z": 5}, {"x": 2, "z": 6}]', [1, 2], tensor((1, 1))),
+    case("columns.json", json.dumps({key: {"0": ROWS[0][key], "1": ROWS[1][key]} for key in ROWS[0]}), TWO),
+    case("by-index.json", json.dumps({"4": ROWS[0], "2": ROWS[1]}), TWO),
+    case("split.json", json.dumps({"columns": [0, 1, 2, 3], "index": [0, 1], "data": [ONE, TWO[4:]]}), TWO),
+    case("schema.json", json.dumps({"schema": {"fields": []}, "data": [{"index": 0, **ROWS[0]}]}), ONE),
+    case("packed.txt", "0xff0080, 0x10203\n", [127, -128, 0, -127, -126, -125], RGB, uint8="pixels"),
+    case("packed-lines.txt", "0xff0000, 0x0,\n0xff", [1, 0, 0, 0, 0, 0, 0, 0, 1], FLOAT_RGB, pixel_range="0,1"),
+    case("packed.h", "float features[] = {0xff0080, 0x10203};", [255, 0, 128, 1, 2, 3], tensor((1, 1, 2, 3), "uint8")),
+    case("packed-three.csv", "0x10203,0x40506\n" * 3, [1, 2, 3, 4, 5, 6] * 3, tensor((1, 1, 2, 3), "uint8")),
+    case("packed-planes.json", "[66051, 263430]", [1, 4, 2, 5, 3, 6], tensor((1, 3, 1, 2), "uint8")),
+    case("packed-grey.txt", "0x0, 0x646464, 0x808080, 0xffffff", [-128, -28, 0, 127], PICTURE, pixel_range="0,1"),
     case("codes.wav", wav([-32768, 0, 5, 32767]), [-32768, 0, 5, 32767], INT16),
     case("stereo.wav", wav(ONE, channels=2), ONE, tensor((1, 2, 2), "int16")),
     case("float.wav", wav([-32768, 0, 8192, 16384]), [-1, 0, 0.25, 0.5], FLOAT),
@@ -140,8 +170,31 @@ REFUSED = [
     case("indexed.csv", "0,5\n1,7\n2,9\n3,1\n", "--columns"),
     case("thousands.csv", "1,234;5;6;7\n", "decimals or thousands", INT16),
     case("marks.csv", "1,5;2.5;6;7\n", "both decimal points and decimal commas"),
-    case("long.wav", wav(TWO), "8 samples, and the input takes 4", INT16),
-    case("wide.wav", wav(ONE, width=4), "32 bits", INT16),
+    case("index.csv", ",x,y,z\n0,0.5,1,2\n", "column 1 has no heading.*other 3 do not fit", FLOAT),
+    case("saved-twice.csv", "Unnamed: 0,x,y,z\n5,0.5,1,2\n", "column 1 is headed 'Unnamed: 0'", FLOAT),
+    case("with-label.csv", "a;b;c;Label\n0,5;1;2;1\n", "column 4 is headed 'Label'.*--columns", FLOAT),
+    case("with-y.csv", "x1,x2,x3,y\n0.5,1,2,1\n", "column 4 is headed 'y'", FLOAT),
+    case("stacked-index.csv", ",a\n0,0.5\n1,1.5\n", "column 1 has no heading", FLOAT),
+    case("bare-index.csv", "0,.5,.5,.5\n1,.5,.5,.5\n2,.5,.5,.5\n", "counts the rows.*--columns 1-", FLOAT),
+    case("series.csv", "0\n0.25\n0.5\n", "header or a value", tensor((1, 1), "float32")),
+    case("with-label.json", '[{"a": 1, "b": 2, "c": 3, "label": 0}]', "column 4 is headed 'label'"),
+    case("gap.json", json.dumps([ROWS[0], {"x": 1, "y": 2, "w": 4}]), "row 2, column 3 is 'null'"),
+    case("split.json", json.dumps({"columns": [*"abc"], "index": ONE, "data": [[1, 2, 3]] * 4}), "4 rows of 3"),
+    case("numbered.json", '{"0": {"0": 1, "1": 2}, "1": {"0": 3, "1": 4}}', 'orient="records"'),
+    case("labels-fit.npz", npz(x_test=np.zeros((4, 3)), y_test=ONE), "labels-fit.npz:KEY"),
+    case("packed.txt", "0xff0000, 0x0, 0xff", "--pixel-range", FLOAT_RGB),
+    case("packed-colour.txt", "0x0, 0x646464, 0x808080, 0xff0000", "in colour", PICTURE, pixel_range="0,1"),
+    case("gzip.bin", gzip.compress(bytes(4), mtime=0), "gzip archive"),
+    case("bzip2.bin", bz2.compress(bytes(4)), "bzip2"),
+    case("xz.raw", lzma.compress(bytes(4)), "xz"),
+    case("tiff.bin", image(GREY, "TIFF"), "TIFF"),
+    case("webp.bin", image(GREY, "WEBP"), "WebP"),
+    case("ogg.pcm", b"OggS" + bytes(28), "Ogg"),
+    case("memo.m4a", b"\0\0\0\x1cftypM4A ", "MP4"),
+    case("bare.mp3", b"\xff\xfb\x90\x00", "MP3"),
+    case("parquet.bin", b"PAR1" + bytes(4), "Parquet"),
+    case("firmware.bin", b"\x7fELF" + bytes(4), "ELF"),
+    case("page.bin", b"<!DOCTYPE html>\n", "HTML page"),
     case("int8.wav", wav(ONE), "--values real"),
     case("int8.png", image(GREY), "--uint8 pixels", PICTURE),
     case("float.png", image(GREY), "--pixel-range", FLOAT),
@@ -172,6 +225,25 @@ def test_notes_say_which_reading_was_taken(folder):
         " 1 out of range and saturated, first 99 at row 2, column 4; row 1 skipped as title, header or footer;"
         " column 1 left out; decimal commas",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "target", "note"),
+    [
+        ("a.bin", np.int16([5, -300, 7, 0] * 2).tobytes(), INT16, "raw bytes hold 8 int16 values from -300 to 7"),
+        (
+            "a.bin",
+            np.float32([0.5, np.nan, -2, 0]).tobytes(),
+            FLOAT,
+            "4 float32 values from -2.0 to 0.5, 1 of them NaN",
+        ),
+        ("a.csv", "0.5,0.5,0.5,1\n0.5,0.5,0.5,0\n", FLOAT, "column 4 alone holds whole numbers"),
+        ("a.csv", "a,b,c,class_2\n1,2,3,4\n", FLOAT, "column 4 is headed 'class_2'"),
+        ("a.csv", "0\n4\n7\n", tensor((1, 1)), "row 1 looks like pandas' header"),
+    ],
+)
+def test_what_may_be_misread_is_said(folder, name, data, target, note):
+    assert note in read([put(folder, name, data)], target).notes[0]
 
 
 def test_a_folder_is_read_in_the_order_of_its_numbers(folder):

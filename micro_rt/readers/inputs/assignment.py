@@ -9,10 +9,11 @@ from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
 from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
-from micro_rt.readers.inputs.formats import members_of
+from micro_rt.readers.inputs.formats import members_of, read_member
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vector_order
 from micro_rt.readers.inputs.sources import Member, errors_prefixed
+from micro_rt.readers.inputs.table_columns import INDEX, LABEL
 
 _NOT_DATA = re.compile(r"\..*|thumbs\.db|desktop\.ini|(?:readme|licen[cs]e)(?:\..*)?|.*\.md", re.IGNORECASE)
 _LISTED = 8
@@ -126,6 +127,10 @@ def _matched(
     members: list[Member], tensors: Sequence[Tensor], named: int | None, options: InputOptions
 ) -> list[tuple[int | None, Member]]:
     """The arrays of one file that are inputs, each with its input if the file or the argument says which."""
+    if len(members) > 1 and members[-1].key is None:
+        *members, table = members
+        if named is not None and _is_meant(table, members, tensors[named], options):
+            return [(named, table)]
     for lookup in (_position, _index):
         keyed = {position: member for member in members if (position := lookup(member.key, tensors)) is not None}
         clash = len(keyed) < sum(lookup(member.key, tensors) is not None for member in members)
@@ -141,7 +146,7 @@ def _matched(
         return [(named, keyed[named])]
     likely = members if len(members) == 1 else [member for member in members if "input" in str(member.key).lower()]
     if len(likely) != 1 and named is not None:
-        likely = [member for member in members if _fits(member, tensors[named], options)]
+        likely = [each for each in members if not _is_no_input(each.key) and _fits(each, tensors[named], options)]
     if len(likely) != 1:
         raise InputError(
             f"{members[0].file} holds {_keys(members)}, and {_described(tensors)}."
@@ -150,9 +155,21 @@ def _matched(
     return [(named, likely[0])]
 
 
+def _is_meant(table: Member, columns: list[Member], tensor: Tensor, options: InputOptions) -> bool:
+    """Records are one table, unless that does not fit and one of its columns is named as the input."""
+    keys = [str(column.key) for column in columns if not str(column.key).isdecimal()]
+    is_named = any("input" in key.lower() or (tensor.size == 1 and _position(key, [tensor]) == 0) for key in keys)
+    return not is_named or _fits(table, tensor, options)
+
+
+def _is_no_input(key: str | None) -> bool:
+    """An array of labels may fit by chance where that of the samples does not."""
+    return key is not None and bool(key.lower() == "y" or INDEX.fullmatch(key) or LABEL.fullmatch(key))
+
+
 def _fits(member: Member, tensor: Tensor, options: InputOptions) -> bool:
     try:
-        vector_order(member.read(tensor, options), tensor, options.layout)
+        vector_order(read_member(member, tensor, options), tensor, options.layout)
     except InputError:
         return False
     return True

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import re
 import warnings
 from functools import partial
@@ -14,17 +13,20 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
 from micro_rt.files.c_source import CArray, decode_source, find_arrays
-from micro_rt.files.numbers import number_array
 from micro_rt.files.signatures import FileType, refusal
-from micro_rt.files.text import decode_text, excerpt
+from micro_rt.files.text import decode_text
 from micro_rt.model.graph import Tensor
-from micro_rt.model.tensor_types import unpack
-from micro_rt.readers.inputs.media import read_image, read_wav
+from micro_rt.model.tensor_types import byte_count, unpack
+from micro_rt.readers.inputs.frames import framed
+from micro_rt.readers.inputs.images import read_image, unpacked_pixels
+from micro_rt.readers.inputs.json_files import json_members
 from micro_rt.readers.inputs.options import InputOptions
+from micro_rt.readers.inputs.sound import read_sound
 from micro_rt.readers.inputs.sources import Member, Source, SourceKind, decoding
 from micro_rt.readers.inputs.tables import read_table
 
 _IMAGE_SUFFIXES = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".pgm", ".ppm")
+_SOUND_SUFFIXES = (".wav", ".flac", ".aif", ".aiff")
 _RAW_SUFFIXES = (".bin", ".raw", ".pcm")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".c", ".cc", ".cpp", ".h", ".hpp", ".inc")
 _ADVICE = {
@@ -33,7 +35,19 @@ _ADVICE = {
     FileType.MODEL: ", not an input",
     FileType.PICKLE: ", which is never loaded; save the array with numpy.save",
     FileType.EXCEL: "; save the sheet as CSV",
+    FileType.MEDIA: "; convert it to WAV or PNG",
+    FileType.OTHER_IMAGE: "; convert it to PNG",
+    FileType.DATA_SET: "; save its arrays as .npz or CSV",
+    **dict.fromkeys((FileType.GZIP, FileType.ARCHIVE), "; unpack it first"),
+    **dict.fromkeys((FileType.ELF, FileType.PDF), ", not an input"),
+    FileType.HTML: "; download the raw file, not the page about it",
 }
+_NAMED_BY_SUFFIX = {
+    **dict.fromkeys((".pkl", ".pickle", ".pt", ".pth", ".joblib"), FileType.PICKLE),
+    **dict.fromkeys((".mp3", ".aac"), FileType.MEDIA),
+    **dict.fromkeys((".mat", ".cbor", ".msgpack", ".pb", ".tfrecord", ".tfrecords"), FileType.DATA_SET),
+}
+"""Formats that have no signature, or none that raw bytes would not often match."""
 _C_INITIALISER = re.compile(r'\{|\][\w ]*+=\s*+"')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
@@ -41,23 +55,33 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 def members_of(data: bytes, file: str) -> list[Member]:
     """The arrays in ``data``, the contents of ``file``."""
     suffix = PurePath(file).suffix.lower()
-    if not data:
-        raise InputError("it is empty")
-    if other := refusal(data, _ADVICE):
-        raise InputError(f"it is {other}")
-    if suffix in (".pkl", ".pickle", ".pt", ".pth"):
-        raise InputError(f"it is {FileType.PICKLE}{_ADVICE[FileType.PICKLE]}")
+    require_readable(data, suffix)
     if FileType.ZIP.matches(data) or suffix == ".npz":
         return _npz_members(data, file)
     if FileType.NPY.matches(data) or suffix == ".npy":
         return [Member(file, None, partial(_npy, data))]
-    if FileType.WAV.matches(data) or suffix == ".wav":
-        return [Member(file, None, partial(read_wav, data))]
+    if FileType.WAV.matches(data) or FileType.SOUND.matches(data) or suffix in _SOUND_SUFFIXES:
+        return [Member(file, None, partial(read_sound, data))]
     if suffix in _IMAGE_SUFFIXES or (suffix not in _TEXT_SUFFIXES and FileType.IMAGE.matches(data)):
         return [Member(file, None, partial(read_image, data))]
     if suffix in _TEXT_SUFFIXES or (suffix not in _RAW_SUFFIXES and _is_text(data)):
         return _text_members(data, file, suffix)
     return [Member(file, None, partial(_memory, data))]
+
+
+def read_member(member: Member, tensor: Tensor, options: InputOptions) -> Source:
+    """Its numbers, with packed pixels taken apart and a recording cut into frames."""
+    return framed(unpacked_pixels(member.read(tensor, options), tensor, options), tensor, options)
+
+
+def require_readable(data: bytes, suffix: str) -> None:
+    """Name a format that is not read, so that it is never taken for raw bytes."""
+    if not data:
+        raise InputError("it is empty")
+    if other := refusal(data, _ADVICE):
+        raise InputError(f"it is {other}")
+    if kind := _NAMED_BY_SUFFIX.get(suffix):
+        raise InputError(f"it is {kind}{_ADVICE[kind]}")
 
 
 def _is_text(data: bytes) -> bool:
@@ -68,10 +92,10 @@ def _is_text(data: bytes) -> bool:
 def _text_members(data: bytes, file: str, suffix: str) -> list[Member]:
     text = decode_text(data)
     if suffix in (".json", ".jsonl") or FileType.JSON.matches(data):
-        return _json_members(text, file)
+        return json_members(text, file)
     if re.match(r"\s*\[", text):
         with contextlib.suppress(InputError):  # what NumPy prints is a table in brackets
-            return _json_members(text, file)
+            return json_members(text, file)
     if _C_INITIALISER.search(text) and (arrays := find_arrays(decode_source(data))):
         return [Member(file, array.name, partial(_c_array, array)) for array in arrays]
     return [Member(file, None, partial(read_table, text))]
@@ -110,19 +134,27 @@ def _npz_members(data: bytes, file: str) -> list[Member]:
 
 def _memory(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
     """One vector after another: in the tensor's type, or as the pixels or float32 values that an option names."""
+    size = 1 if options.hop else tensor.size
     if options.pixel_range:
-        return Source(SourceKind.ARRAY, _records(data, tensor.size, "pixels"))
+        return Source(SourceKind.ARRAY, _records(data, size, "pixels"), is_raw=True)
     if options.values == "real" and tensor.dtype.kind != "f":
-        return Source(SourceKind.ARRAY, _records(data, 4 * tensor.size, "float32 values").view("<f4"))
-    rows = _records(data, tensor.nbytes, f"{tensor.type} values")
-    if tensor.scale and len(rows) > 1 and len(data) % (4 * tensor.size) == 0 and not (options.values or options.uint8):
+        return Source(SourceKind.ARRAY, _records(data, 4 * size, "float32 values").view("<f4"), is_raw=True)
+    rows = _records(data, byte_count(tensor.type, size), f"{tensor.type} values")
+    is_open = tensor.scale and not (options.values or options.uint8 or options.hop)
+    if is_open and len(rows) > 1 and len(data) % (4 * size) == 0:
         exponents = (np.frombuffer(data, "<u4") >> 23) & 0xFF
         if exponents.any() and ((exponents == 0) | ((exponents > 90) & (exponents < 150))).all():
             raise InputError(
-                f"it may hold {len(rows)} vectors of codes or {len(data) // (4 * tensor.size)} of float32 values."
+                f"it may hold {len(rows)} vectors of codes or {len(data) // (4 * size)} of float32 values."
                 " Give --values codes or --values real"
             )
-    return Source(SourceKind.MEMORY, np.stack([unpack(tensor.type, row, tensor.size) for row in rows]))
+    if options.hop:
+        values = unpack(tensor.type, rows.ravel(), 8 * len(data) // byte_count(tensor.type, 8))
+    else:
+        values = np.stack([unpack(tensor.type, row, size) for row in rows])
+    if tensor.type == "int8" and options.uint8:
+        values = values.view(np.uint8)
+    return Source(SourceKind.MEMORY, values, is_raw=True)
 
 
 def _records(data: bytes, size: int, what: str) -> Array:
@@ -149,37 +181,3 @@ def _c_array(array: CArray, tensor: Tensor, options: InputOptions) -> Source:
     if values.dtype.kind != "f" and (array.dtype.kind == "u" or "0x" in array.initialiser):
         values = np.frombuffer(array.tobytes(), array.dtype).reshape(values.shape)
     return Source(SourceKind.ARRAY, values)
-
-
-def _json_members(text: str, file: str) -> list[Member]:
-    """Nested lists, an object of them, or a list of such objects. Each line of JSON Lines is an item of a list."""
-    lines = [line for line in text.split("\n") if line.strip()]
-    with decoding("JSON"):
-        try:
-            document = json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data" or error.lineno == 1:
-                raise
-            document = [json.loads(line) for line in lines]
-    if isinstance(document, list) and document and all(isinstance(item, dict) for item in document):
-        document = {key: [item.get(key) for item in document] for key in document[0]}
-    if not isinstance(document, dict):
-        return [Member(file, None, partial(_nested_lists, document))]
-    if not document:
-        raise InputError("it holds no arrays")
-    lists = {key: value for key, value in document.items() if isinstance(value, list) and key != "shape"}
-    return [Member(file, key, partial(_nested_lists, value)) for key, value in (lists or document).items()]
-
-
-def _nested_lists(lists: object, _tensor: Tensor, _options: InputOptions) -> Source:
-    with decoding("nested lists"):
-        cells = np.array(lists, object)
-        flat = cells.ravel().tolist()
-    for index, cell in enumerate(flat):
-        if isinstance(cell, list):
-            raise InputError("its lists are not all of one length")
-        if not isinstance(cell, int | float) or (isinstance(cell, int) and abs(cell) >= 2**64):
-            raise InputError(
-                f"{Source(SourceKind.TEXT, cells).place(index)} is {excerpt(json.dumps(cell))}, not a number"
-            )
-    return Source(SourceKind.TEXT, number_array(flat).reshape(cells.shape))

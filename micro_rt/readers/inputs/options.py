@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 
 from micro_rt.errors import InputError
 from micro_rt.files.text import excerpt
@@ -19,6 +20,7 @@ class InputOptions:
     layout: str | None = None
     pixel_range: str | None = None
     columns: str | None = None
+    hop: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -40,6 +42,20 @@ class InputOptions:
         if not math.isfinite(white - black):
             raise InputError(f"--pixel-range takes two numbers such as 0,1 or -1,1, not {excerpt(self.pixel_range)}")
         return black, white
+
+    def hop_samples(self, rate: int | None) -> int | None:
+        """The samples from the start of one frame to that of the next, in a recording of ``rate`` samples a second."""
+        if self.hop is None:
+            return None
+        hop = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(ms|s)?", self.hop.strip())
+        if not hop:
+            raise InputError(f"--hop takes a number of samples, or a time such as 20ms, not {excerpt(self.hop)}")
+        if hop[2] and not rate:
+            raise InputError("it states no sample rate, so give --hop as a number of samples")
+        samples = Fraction(hop[1]) * (Fraction(rate or 0, 1000 if hop[2] == "ms" else 1) if hop[2] else 1)
+        if samples < 1 or samples.denominator > 1:
+            raise InputError(f"--hop {self.hop} is {float(samples):g} samples; give a whole number, from 1")
+        return int(samples)
 
     def chosen_columns(self, width: int) -> list[int] | None:
         """The columns to read from a table of ``width`` columns, counted from 0."""

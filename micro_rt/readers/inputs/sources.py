@@ -25,6 +25,8 @@ class SourceKind(enum.Enum):
     MEMORY = enum.auto()
     """The tensor's own bytes."""
     IMAGE = enum.auto()
+    PIXELS = enum.auto()
+    """Unpacked pixels, already in the tensor's shape."""
     AUDIO = enum.auto()
 
 
@@ -36,6 +38,14 @@ class Source:
     values: Array
     notes: tuple[str, ...] = ()
     locate: Callable[[int], str] | None = None
+    reading: str | None = None
+    """Either "real" or "codes", where the format's reader has settled it."""
+    is_raw: bool = False
+    """Whether the file is bare bytes, which name no type."""
+    rate: int | None = None
+    """Samples per second."""
+    left_over: int = 0
+    """The samples at the end of a recording that fill no frame."""
 
     def place(self, index: int) -> str:
         if self.locate:

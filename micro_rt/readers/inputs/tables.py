@@ -2,51 +2,70 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import compress, pairwise
 
 from micro_rt.errors import InputError
-from micro_rt.files.numbers import number_array
+from micro_rt.files.numbers import INTEGER, number_array
 from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vectors_held
 from micro_rt.readers.inputs.sources import Source, SourceKind
 from micro_rt.readers.inputs.table_cells import TableRow, cell_value, decimal_mark, delimiter_of, split_rows
+from micro_rt.readers.inputs.table_columns import feature_columns
 
-_NOT_DATA = re.compile(
-    r"|#|(?:unnamed: ?0|index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)(?:[ _(].*)?",
-    re.IGNORECASE,
-)
 _SUMMARY = re.compile(r"(?:grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _LISTED = 6
 
 
+@dataclass(frozen=True)
+class Table:
+    """The rows of data under a header, which may be empty. ``notes`` say what else the file held."""
+
+    header: list[str]
+    rows: list[TableRow]
+    delimiter: str = ","
+    notes: tuple[str, ...] = ()
+
+    def read(self, tensor: Tensor, options: InputOptions) -> Source:
+        """The numbers as (rows, columns), or flat if they are one vector wrapped over lines."""
+        rows, notes = self.rows, list(self.notes)
+        width, total = max(len(row.cells) for row in rows), sum(len(row.cells) for row in rows)
+        wrapped = all(len(row.cells) == width for row in rows[:-1]) and len(rows[-1].cells) < width
+        wrapped &= tensor.size in (total, 3 * total) and not options.columns  # a pixel may be one number
+        columns = list(range(width)) if wrapped else options.chosen_columns(width)
+        if columns is None:
+            columns, doubts = feature_columns(self.header, rows, tensor, is_series=bool(options.hop))
+            notes += doubts
+        cells = [cell for row in rows for cell in _numbers(row, columns[: len(row.cells)] if wrapped else columns)]
+        distinct = dict.fromkeys(cells)
+        mark = decimal_mark(distinct, self.delimiter, options.values)
+        numbers = {cell: cell_value(cell, mark) for cell in distinct}
+        values = number_array([numbers[cell] for cell in cells])
+        if left_out := [each + 1 for each in sorted(set(range(width)) - set(columns))]:
+            notes.append(f"column{'s' * (len(left_out) > 1)} {listed(left_out, _LISTED)} left out")
+        notes += ["decimal commas"] * (mark == "," and values.dtype.kind == "f")
+
+        def locate(index: int) -> str:
+            row, column = divmod(index, len(columns))
+            return f"row {rows[row].line}, column {columns[column] + 1}"
+
+        return Source(SourceKind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
+
+
 def read_table(text: str, tensor: Tensor, options: InputOptions) -> Source:
-    """The numbers as (rows, columns), or flat if they are one vector wrapped over lines."""
     lines = text.split("\n")
     delimiter = delimiter_of(lines)
     header, rows, notes = _body(split_rows(lines, delimiter))
     if delimiter == "," and _is_one_column(header, rows, lines, tensor, options):
         delimiter = ";"
         header, rows, notes = _body(split_rows(lines, delimiter))
-    width = max(len(row.cells) for row in rows)
-    wrapped = all(len(row.cells) == width for row in rows[:-1]) and len(rows[-1].cells) < width
-    wrapped &= sum(len(row.cells) for row in rows) == tensor.size and not options.columns
-    columns = list(range(width)) if wrapped else options.chosen_columns(width) or _data_columns(header, rows, tensor)
-    cells = [cell for row in rows for cell in _numbers(row, columns[: len(row.cells)] if wrapped else columns)]
-    distinct = dict.fromkeys(cells)
-    mark = decimal_mark(distinct, delimiter, options.values)
-    numbers = {cell: cell_value(cell, mark) for cell in distinct}
-    values = number_array([numbers[cell] for cell in cells])
-    if left_out := sorted(set(range(width)) - set(columns)):
-        notes.append(f"column{'s' * (len(left_out) > 1)} {listed([each + 1 for each in left_out], _LISTED)} left out")
-    notes += ["decimal commas"] * (mark == "," and values.dtype.kind == "f")
-
-    def locate(index: int) -> str:
-        row, column = divmod(index, len(columns))
-        return f"row {rows[row].line}, column {columns[column] + 1}"
-
-    return Source(SourceKind.TABLE, values if wrapped else values.reshape(len(rows), -1), tuple(notes), locate)
+    if not header and _has_series_header(rows, tensor, options):
+        notes, rows = [*notes, f"row {rows[0].line} skipped as pandas' header"], rows[1:]
+    elif not header and len(rows) > 1 and rows[0].cells == list(map(str, range(len(rows[0].cells)))):
+        notes.append(f"row {rows[0].line} looks like pandas' header and was read as data, so remove it if it is one")
+    return Table(header, rows, delimiter, tuple(notes)).read(tensor, options)
 
 
 def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
@@ -68,8 +87,6 @@ def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
     notes = []
     if skipped:
         notes.append(f"row{'s' * (len(skipped) > 1)} {listed(skipped, _LISTED)} skipped as title, header or footer")
-    if len(body) > 1 and len(body[0].cells) > 2 and body[0].cells == list(map(str, range(len(body[0].cells)))):
-        notes.append(f"row {body[0].line} counts from 0 and was read as data, so remove it if it is a header")
     if not body:
         raise InputError("it holds a header and no data")
     return header, body, notes
@@ -89,12 +106,25 @@ def _is_footer(row: TableRow, data: TableRow) -> bool:
 
 
 def _is_numeric_header(rows: list[TableRow]) -> bool:
-    """Whether the first row is pandas' header 0, 1, 2: beside an index, or above numbers that are written otherwise."""
-    cells = rows[0].cells
-    indexed = not cells[0]
-    if len(rows) < 2 or len(cells) < 2 or cells[indexed:] != list(map(str, range(len(cells) - indexed))):
+    """Whether the first row is pandas' header 0, 1, 2: beside an index or a name, or above real numbers."""
+    if len(rows) < 2 or len(rows[0].cells) < 2:
         return False
-    return indexed or all(re.search("[.,]", cell) for cell in rows[1].cells)
+    numbers, below = (list(compress(row.cells, row.numeric)) for row in rows[:2])
+    if not numbers or numbers != list(map(str, range(len(numbers)))):
+        return False
+    has_names = len(rows[0].cells) == len(rows[1].cells) and len(below) > len(numbers)
+    return not rows[0].cells[0] or has_names or 2 * sum(not INTEGER.fullmatch(cell) for cell in below) > len(below) > 1
+
+
+def _has_series_header(rows: list[TableRow], tensor: Tensor, options: InputOptions) -> bool:
+    """Whether a lone 0 above one column of real numbers is pandas' header, which would write the value as 0.0."""
+    first, *below = (row.cells for row in rows)
+    if first != ["0"] or not below or any(len(cells) > 1 or INTEGER.fullmatch(cells[0]) for cells in below):
+        return False
+    as_data, as_header = (options.hop or vectors_held((len(each),), tensor.shape) for each in (rows, below))
+    if as_data and as_header and not any(re.search("[.,]0$", cells[0]) for cells in below):
+        raise InputError(f"the 0 in row {rows[0].line} may be pandas' header or a value. Remove it, or write 0.0")
+    return bool(as_header)
 
 
 def _is_one_column(
@@ -114,19 +144,6 @@ def _is_one_column(
         )
     counts_up = all(float(above.cells[0][:40]) < float(below.cells[0][:40]) for above, below in pairwise(rows))
     return len(rows) == tensor.size > 2 and not counts_up
-
-
-def _data_columns(header: list[str], rows: list[TableRow], tensor: Tensor) -> list[int]:
-    """All columns, less those of text, and less those that the header calls an index or a label if the rest fits."""
-    width = max(len(row.cells) for row in rows)
-    numeric = {column for mask in {row.numeric for row in rows} for column, number in enumerate(mask) if number}
-    columns = sorted(numeric)
-    named = [column for column in columns if column >= len(header) or not _NOT_DATA.fullmatch(header[column])]
-    choices = [columns] if len(columns) == tensor.size or len(header) != width else [named, columns]
-    for choice in choices:
-        if vectors_held((len(rows), len(choice)), tensor.shape, wraps=True):
-            return choice
-    return columns if len(rows) > 1 else list(range(width))
 
 
 def _numbers(row: TableRow, columns: list[int]) -> list[str]:

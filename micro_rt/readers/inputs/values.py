@@ -14,7 +14,6 @@ from micro_rt.readers.inputs.sources import Source, SourceKind
 
 Quantize = Callable[[Tensor, Array], Array]
 
-_FULL_SCALE = 32768
 _UINT8_ADVICE = "--uint8 pixels (subtract 128) or --uint8 bytes (the same bits as int8)"
 
 
@@ -34,9 +33,7 @@ def converted(
     if (reading or _reading(source, tensor, among_reals)) == "real" and tensor.scale:
         codes, note = _quantized(source, tensor, quantize)
         return codes, prefix + note
-    codes = _codes(source, tensor)
-    raw = "raw " * (source.kind is SourceKind.MEMORY and not prefix)
-    return codes, prefix + raw + ("quantized codes" if tensor.scale else f"{tensor.type} values")
+    return _codes(source, tensor), prefix + ("quantized codes" if tensor.scale else f"{tensor.type} values")
 
 
 def _code_range(tensor: Tensor) -> tuple[int, int] | None:
@@ -51,26 +48,18 @@ def _code_range(tensor: Tensor) -> tuple[int, int] | None:
 def _unscaled(source: Source, tensor: Tensor, options: InputOptions) -> tuple[Source, str, str | None]:
     """Apply what is particular to sound and to pixels: the new source, a note, and "real" or "codes" if known."""
     values = source.values
-    if source.kind is SourceKind.AUDIO:
-        if options.values == "real" or (options.values is None and _code_range(tensor) is None):
-            return replace(source, values=values / _FULL_SCALE), f"samples divided by {_FULL_SCALE}, ", "real"
-        if options.values is None and tensor.dtype.itemsize == 1:
-            raise InputError(f"it has 16-bit samples. Give --values real to divide them by {_FULL_SCALE} and quantize")
-        return source, "samples, unchanged as ", "codes"
+    if source.reading:
+        return source, "samples from -1 to 1, " if source.reading == "real" else "samples, ", source.reading
     if ends := options.pixel_bounds():
         _check_bytes(source)
         black, white = ends
         reals = values.astype(np.float64) * (white - black) / 255 + black
         return replace(source, values=reals), f"pixels scaled to {black:g} to {white:g}, ", "real"
-    if tensor.type == "int8" and options.uint8:
-        if source.kind is SourceKind.MEMORY:
-            source = replace(source, values=values.view(np.uint8))
-        if source.values.dtype != np.int8:
-            _check_bytes(source)
-            unsigned = source.values.astype(np.uint8)
-            if options.uint8 == "pixels":
-                return replace(source, values=unsigned.astype(np.int16) - 128), "pixels less 128, giving ", "codes"
-            return replace(source, values=unsigned.view(np.int8)), "the bytes of ", "codes"
+    if tensor.type == "int8" and options.uint8 and values.dtype != np.int8:
+        _check_bytes(source)
+        if options.uint8 == "pixels":
+            return replace(source, values=values.astype(np.int16) - 128), "pixels less 128, giving ", "codes"
+        return replace(source, values=values.astype(np.uint8).view(np.int8)), "the bytes of ", "codes"
     if options.values is None:
         _refuse_unscaled_pixels(source, tensor)
     return source, "", options.values
@@ -80,7 +69,7 @@ def _refuse_unscaled_pixels(source: Source, tensor: Tensor) -> None:
     scaling = "--pixel-range with the real values of black and white, such as 0,1 or -1,1 or 0,255"
     if tensor.type == "int8" and source.values.dtype == np.uint8:
         raise InputError(f"it holds uint8 values, and the input is int8. Give {_UINT8_ADVICE}, or {scaling}")
-    if source.kind is SourceKind.IMAGE and tensor.type != "uint8":
+    if source.kind in (SourceKind.IMAGE, SourceKind.PIXELS) and tensor.type != "uint8":
         raise InputError(f"the model does not say how its pixels are scaled. Give {scaling}")
 
 

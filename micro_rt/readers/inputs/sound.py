@@ -1,0 +1,64 @@
+"""Sound files. Nothing is resampled or mixed, because the firmware would do that in its own way."""
+
+import io
+import re
+
+import numpy as np
+
+from micro_rt import limits
+from micro_rt.errors import InputError
+from micro_rt.model.graph import Tensor
+from micro_rt.readers.inputs.options import InputOptions
+from micro_rt.readers.inputs.sources import Source, SourceKind, decoding
+
+_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_24": 24, "PCM_32": 32}
+"""The formats whose samples are integers of another width than 16 bits."""
+
+
+def read_sound(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
+    """The samples as (time, channels): from -1 to 1 if they are real values, or else as the integers of PCM."""
+    import soundfile
+
+    with decoding("a WAV, FLAC or AIFF file"):
+        try:
+            file = soundfile.SoundFile(io.BytesIO(data))
+        except soundfile.LibsndfileError as error:
+            raise ValueError(error.error_string) from None
+        with file:
+            limits.FILE_BYTES.enforce(8 * file.frames * file.channels, "the decoded sound", InputError)
+            reals = file.read(file.frames, "float64", always_2d=True)
+            rate, form, log = file.samplerate, file.subtype, file.extra_info
+    notes = [f"{file.subtype_info.lower()} at {rate} Hz", *_channels(reals.shape, tensor)]
+    if re.search(r"(?m)^\s*(?:data|SSND) : \d+ \(should be", log):
+        notes.append("the file ends before the length that its header states")
+    if options.values == "real" or (options.values is None and tensor.dtype.kind == "f"):
+        return Source(SourceKind.AUDIO, reals, tuple(notes), reading="real", rate=rate)
+    if options.values is None and tensor.dtype.itemsize == 1:
+        raise InputError(
+            f"it holds sound, and the input is {tensor.type}. Give --values real to quantize samples from -1 to 1;"
+            " if the model takes features such as MFCC, give those"
+        )
+    bits = _BITS.get(form, 16)
+    if not (tensor.dtype.itemsize == 1 if bits == 8 else tensor.type in ("int32", "int64")):
+        bits = 16
+    exact = reals * 2 ** (bits - 1)
+    codes = np.clip(np.rint(exact), -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    notes.append(f"as {bits}-bit samples" if (codes == exact).all() else f"rounded and clipped to {bits}-bit samples")
+    codes += 128 * (bits == 8 and tensor.type == "uint8")
+    return Source(SourceKind.AUDIO, codes, tuple(notes), reading="codes", rate=rate)
+
+
+def _channels(shape: tuple[int, ...], tensor: Tensor) -> list[str]:
+    """Several channels need an axis of their own, unless they fill the input exactly."""
+    length, channels = shape
+    if channels == 1:
+        return []
+    described = "2 channels (stereo)" if channels == 2 else f"{channels} channels"
+    if channels in tensor.shape:
+        return [described]
+    if length * channels == tensor.size:
+        return [f"{described}, interleaved; mix them down if the model takes mono"]
+    raise InputError(
+        f"it has {described} of {length:,} samples, and the input has no axis for channels."
+        " Mix it down to mono, or keep one channel, as the firmware does"
+    )

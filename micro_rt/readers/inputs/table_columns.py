@@ -1,0 +1,91 @@
+"""Which columns of a table are features. An index or a label never becomes one without a word."""
+
+import re
+
+from micro_rt.errors import InputError
+from micro_rt.files.numbers import INTEGER
+from micro_rt.files.text import excerpt
+from micro_rt.model.graph import Tensor
+from micro_rt.readers.inputs.shapes import vectors_held
+from micro_rt.readers.inputs.table_cells import TableRow
+
+INDEX = re.compile(r"|#|unnamed: ?[0-9.]+|level_[0-9]|(?:(?:sample|row)[ _]?)?(?:index|idx|id)|row|no\.?", re.I)
+LABEL = re.compile(
+    r"(?:(?:true|test|train|val|class)[ _]?)?(?:labels?|class(?:es)?|targets?|category|outcome|species)"
+    r"(?:[ _]?(?:id|index|idx|name|test|train|val))?|y_(?:true|test|train|val)|(?:test|train|val)_y|ground[ _]?truth",
+    re.I,
+)
+_TIME = re.compile(r"time(?:[ _]?stamp)?(?:[ _]?\(?[mun]?s(?:ec)?\)?)?", re.I)
+_DOUBTFUL = re.compile(r"(?:index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)[ _(].*", re.I)
+"""Headings such as ``target_speed``, which a feature may have too."""
+_COUNTING_ROWS = 8
+"""Among whole numbers, fewer rows may count up by chance."""
+
+
+def feature_columns(
+    header: list[str], rows: list[TableRow], tensor: Tensor, is_series: bool
+) -> tuple[list[int], list[str]]:
+    """The columns of numbers that are no index, time or label, and a note on each that may be one after all.
+
+    A table that ``is_series`` is yet to be cut into frames, so its number of rows says nothing.
+    """
+    width = max(len(row.cells) for row in rows)
+    if len(header) == width - 1 > 0 and counts_up(rows):  # as R writes row names
+        header = ["", *header]
+    names = header if len(header) == width else []
+    numeric = sorted({at for mask in {row.numeric for row in rows} for at, is_number in enumerate(mask) if is_number})
+    features = [at for at in numeric if not (names and _is_no_feature(names, at, rows))]
+    certain = [at for at in features if not (names and _DOUBTFUL.fullmatch(names[at]))]
+
+    def fits(columns: list[int]) -> bool:
+        if is_series:
+            return bool(columns) and tensor.size % len(columns) == 0
+        return vectors_held((len(rows), len(columns)), tensor.shape, wraps=True) > 0
+
+    for choice in [features] if len(features) == tensor.size else [certain, features]:
+        if fits(choice):
+            return choice, _doubts(names, rows, choice)
+    if features != numeric and (fits(numeric) or not features):
+        at = next(at for at in numeric if at not in features)
+        heading = f"is headed {excerpt(names[at])}" if names[at] else "has no heading, like pandas' index"
+        raise InputError(
+            f"column {at + 1} {heading}, so it is no feature, and the other {len(features)} do not fit an input of"
+            f" {tensor.size:,} values. If it is a feature after all, choose the columns with --columns"
+        )
+    return features if len(rows) > 1 or features != numeric else list(range(width)), []
+
+
+def counts_up(rows: list[TableRow]) -> bool:
+    """Whether the first column numbers the rows, from 0 or from 1."""
+    cells = [row.cells[0] for row in rows]
+    return any(cells == list(map(str, range(first, first + len(rows)))) for first in (0, 1))
+
+
+def _is_no_feature(names: list[str], at: int, rows: list[TableRow]) -> bool:
+    """A last column ``y`` of whole numbers is a label, unless it is the partner of a column ``x``."""
+    if names[at].lower() == "y":
+        return 0 < at == len(names) - 1 and "x" not in map(str.lower, names) and _is_whole(rows, at)
+    return any(pattern.fullmatch(names[at]) for pattern in (INDEX, LABEL, _TIME))
+
+
+def _is_whole(rows: list[TableRow], at: int) -> bool:
+    return all(INTEGER.fullmatch(cell) for row in rows for cell in row.cells[at : at + 1])
+
+
+def _doubts(names: list[str], rows: list[TableRow], columns: list[int]) -> list[str]:
+    """Without a telling header, an index or a label shows only in its values."""
+    if len(columns) < 2:
+        return []
+    whole = [at for at in columns if _is_whole(rows, at)]
+    alone = whole if len(whole) == 1 and whole[0] in (columns[0], columns[-1]) and len(rows) > 1 else []
+    if not names and columns[0] == 0 and counts_up(rows) and len(rows) >= (3 if alone else _COUNTING_ROWS):
+        raise InputError(
+            "column 1 counts the rows, like an index, and the table fits the input only with it."
+            " If it is a feature, give --columns 1-"
+        )
+    reasons = dict.fromkeys(alone, "alone holds whole numbers")
+    reasons |= {at: f"is headed {excerpt(names[at])}" for at in columns if names and _DOUBTFUL.fullmatch(names[at])}
+    return [
+        f"column {at + 1} {reason}, as an index or a label may, and was read as a feature"
+        for at, reason in reasons.items()
+    ]
