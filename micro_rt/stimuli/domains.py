@@ -19,12 +19,16 @@ _PLAIN_INTEGERS = 100
 
 @dataclass(frozen=True)
 class Domain:
-    """The values from ``low`` to ``high``, both included. ``rest`` stands for a real zero."""
+    """The values from ``low`` to ``high``, both included. ``rest`` stands for a real zero.
+
+    ``step`` is the scale of the QUANTIZE that reads these floats, or 0.
+    """
 
     low: float
     high: float
     rest: float
     is_whole: bool
+    step: float = 0
 
     def positive(self, share: float = 1) -> Self:
         """This share of the values above ``rest``."""
@@ -74,7 +78,7 @@ def _real_range(tensor: Tensor) -> Domain:
     """What a quantized tensor can hold, and two quantization steps more on each side, so that its clamp is met."""
     low, high = _integer_range(tensor)
     scale = float(tensor.scale)
-    return Domain((low - 2 - tensor.zero_point) * scale, (high + 2 - tensor.zero_point) * scale, 0, False)
+    return Domain((low - 2 - tensor.zero_point) * scale, (high + 2 - tensor.zero_point) * scale, 0, False, scale)
 
 
 def _uses(graph: Subgraph, index: int) -> Iterator[tuple[Operator, int]]:

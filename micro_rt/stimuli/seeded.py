@@ -14,14 +14,14 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Doubles, Ints
 from micro_rt.bits import digest
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Model
 from micro_rt.stimuli.domains import Domain, domain_of
+from micro_rt.stimuli.patterns import FLOAT_PATTERNS, PATTERNS
 
 _OPENING = ("uniform", "smooth", "extremes", "zero-point", "minimum", "maximum")
 _CYCLE = ("faint", "uniform", "smooth", "uniform", "faint", "smooth", "extremes")
 _POSITIVE_SHARES = (1, 1 / 4, 1 / 16, 1 / 64, 0)
 _SPARES = 4
-_KNOT_SPACING = 8
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,11 @@ class Stimuli:
             yield self._make("positive", "uniform", [each.positive(share) for each in self._domains], f"{number}/+")
         yield self._make("zero-point", "zero-point", self._domains, f"{number}")
 
+    def of_kind(self, kind: str, number: int = 0) -> Stimulus:
+        """A vector of one of the patterns, or ``every-code``. A pattern of floats leaves other inputs uniform."""
+        key = f"{kind}/{number}"
+        return self._every_code(key) if kind == "every-code" else self._make(kind, kind, self._domains, key)
+
     def every(self) -> Iterator[Stimulus]:
         """All vectors that there are, by counting. Only the first elements of a large input ever move."""
         if not all(domain.is_whole for domain in self._domains):
@@ -99,38 +104,21 @@ class Stimuli:
 
     def _make(self, origin: str, kind: str, domains: list[Domain], key: str) -> Stimulus:
         random = RandomStream(self._seed, key)
-        pairs = zip(self._tensors, domains, strict=True)
-        return Stimulus(origin, [_values(kind, tensor, domain, random) for tensor, domain in pairs])
+        arrays = []
+        for tensor, domain in zip(self._tensors, domains, strict=True):
+            pattern = PATTERNS.get(kind) or (FLOAT_PATTERNS[kind] if tensor.type == "float32" else PATTERNS["uniform"])
+            arrays.append(domain.typed(pattern(tensor.shape, domain, random), tensor))
+        return Stimulus(origin, arrays)
 
-
-def _values(kind: str, tensor: Tensor, domain: Domain, random: RandomStream) -> Array:
-    low, high = domain.low, domain.high
-    if kind == "faint":
-        share = 1 / (4 << int(4 * random.uniform()))
-        low, high = domain.rest + (low - domain.rest) * share, domain.rest + (high - domain.rest) * share
-        low, high = (math.floor(low), math.ceil(high)) if domain.is_whole else (low, high)
-    elif kind in (constants := {"zero-point": domain.rest, "minimum": low, "maximum": high}):
-        low = high = constants[kind]
-    levels = _smooth(tensor.shape, random) if kind == "smooth" and tensor.size else random.uniform(*tensor.shape)
-    if kind == "extremes":
-        values = np.where(levels < 0.5, low, high)
-    elif domain.is_whole:
-        values = np.minimum(low + np.floor(levels * (high - low + 1)), high)
-    else:
-        values = low + levels * (high - low)
-    return domain.typed(values, tensor)
-
-
-def _smooth(shape: tuple[int, ...], random: RandomStream) -> Doubles:
-    """Random knots, joined by straight lines along every axis."""
-    knots = [min(extent, 2 + extent // _KNOT_SPACING) for extent in shape]
-    levels = random.uniform(*knots)
-    for axis, (extent, count) in enumerate(zip(shape, knots, strict=True)):
-        left, remainder = np.divmod(np.arange(extent) * (count - 1), max(1, extent - 1))
-        weights = (remainder / max(1, extent - 1)).reshape(-1, *[1] * (len(shape) - axis - 1))
-        before, after = levels.take(left, axis), levels.take(left + 1, axis, mode="clip")
-        levels = before + (after - before) * weights
-    return levels
+    def _every_code(self, key: str) -> Stimulus:
+        """Every combination of the inputs' codes, element by element, if they have room for that."""
+        size = max(tensor.size for tensor in self._tensors)
+        counts = [int(domain.high - domain.low) + 1 for domain in self._domains]
+        if math.prod(counts) > max(size, 256):
+            return self._make("uniform", "uniform", self._domains, key)
+        digits = np.unravel_index(RandomStream(self._seed, key).order(math.prod(counts)), counts)
+        inputs = zip(self._tensors, self._domains, digits, strict=True)
+        return Stimulus("every-code", [each.typed(each.low + np.resize(at, x.shape), x) for x, each, at in inputs])
 
 
 def stacked(stimuli: Sequence[Stimulus]) -> list[Array]:

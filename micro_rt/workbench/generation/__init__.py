@@ -1,0 +1,113 @@
+"""Seeded layers of one operator, for a kernel that has no model to be tried on: corner cases, then random ones."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, repeat, zip_longest
+from typing import NamedTuple
+
+from micro_kernels.primitives.arrays import Array
+from micro_rt.errors import InputError, MicroRtError
+from micro_rt.model import builder
+from micro_rt.runtime.program import Program, prepare
+from micro_rt.stimuli.aiming import aimed_vectors
+from micro_rt.stimuli.seeded import RandomStream, Stimuli
+from micro_rt.stimuli.vector_set import make_vectors
+from micro_rt.targets.names import Target
+from micro_rt.workbench.case import LayerCase
+from micro_rt.workbench.generation import corners, recipes
+from micro_rt.workbench.generation.sampler import Corner, Sampler
+
+TYPES = ("int8", "int16", "uint8", "float32")
+
+_RANDOM_LAYERS = 64
+_MOST_SKIPPED_IN_A_ROW = 128
+_AIMED_EVERY, _AIMING_EFFORT = 4, 1 / 128
+_FEWEST_VECTORS, _MOST_VECTORS = 5, 16
+_WORK_PER_LAYER = 10_000_000
+"""A layer has as many vectors as this pays for, in the units of `runtime.cost`."""
+_CODE_KINDS = (
+    *("uniform", "zero-point", "every-code", "maximum", "peaks"),
+    *("minimum", "banded", "near-zero", "extremes", "peaks", "banded", "faint", "peaks", "near-zero"),
+)
+_FLOAT_KINDS = (
+    *("uniform", "wide", "clamp", "special", "magnitudes"),
+    *("banded", "zero-point", "tiny", "huge", "special", "peaks", "wide", "clamp", "special"),
+)
+
+
+class Generator(NamedTuple):
+    """How the layers of one operator are made. ``sweeps`` takes the name of their type."""
+
+    recipe: Callable[[str, Sampler], LayerCase]
+    sweeps: Callable[[str], Iterator[corners.Sweep]]
+
+
+GENERATORS = {
+    "CONV_2D": Generator(recipes.convolution, corners.convolution),
+    "DEPTHWISE_CONV_2D": Generator(recipes.convolution, corners.depthwise),
+    "FULLY_CONNECTED": Generator(recipes.fully_connected, corners.fully_connected),
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), Generator(recipes.pool, corners.pool)),
+    **dict.fromkeys(("ADD", "SUB", "MUL"), Generator(recipes.binary, corners.binary)),
+    "SOFTMAX": Generator(recipes.softmax, corners.softmax),
+    "RESHAPE": Generator(recipes.reshape, corners.elementwise),
+    "QUANTIZE": Generator(recipes.quantize, corners.requantizing),
+    "DEQUANTIZE": Generator(recipes.dequantize, corners.unary),
+    "RELU": Generator(recipes.rectifier, corners.requantizing),
+    "RELU6": Generator(recipes.rectifier, corners.unary),
+    **dict.fromkeys(("LOGISTIC", "TANH"), Generator(recipes.sigmoid, corners.unary)),
+}
+
+
+class GeneratedLayer(NamedTuple):
+    """A layer that the target runs, and the vectors to try it on."""
+
+    case: LayerCase
+    program: Program
+    vectors: list[Array]
+
+
+class GeneratedLayers:
+    """A series of ``count`` layers, or else of all corner cases and some random ones.
+
+    The sweeps take turns, each from its smallest layer, so that a short series is varied and a first failure small.
+    ``skipped`` counts the layers that were left out because the target has no result for them.
+    """
+
+    def __init__(self, operator: object, type_name: str, target: Target, count: int | None, seed: int) -> None:
+        if not isinstance(operator, str) or operator not in GENERATORS:
+            raise InputError(f"cases are generated for {', '.join(sorted(GENERATORS))}. For {operator!r}, give a model.")
+        if type_name not in TYPES:
+            raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
+        self._operator, self._type, self._target, self._count, self._seed = operator, type_name, target, count, seed
+        turns = zip_longest(*GENERATORS[operator].sweeps(type_name))
+        self.corners = [corner for corner in chain.from_iterable(turns) if corner]
+        self.skipped = 0
+
+    def __iter__(self) -> Iterator[GeneratedLayer]:
+        random: Iterator[Corner] = repeat({}) if self._count else repeat({}, _RANDOM_LAYERS)
+        made, errors = 0, []
+        for number, corner in enumerate(chain(self.corners, random)):
+            try:
+                layer = self._layer(number, corner)
+            except MicroRtError as error:
+                self.skipped += 1
+                errors.append(error)
+            else:
+                yield layer
+                made, errors = made + 1, []
+            if made == self._count or (len(errors) >= _MOST_SKIPPED_IN_A_ROW and not (made and corner)):
+                break
+        if not made:
+            raise errors[0]
+
+    def _layer(self, number: int, corner: Corner) -> GeneratedLayer:
+        draw = Sampler(self._type, RandomStream(self._seed, f"layer/{number}"), corner)
+        case = GENERATORS[self._operator].recipe(self._operator, draw)
+        program, seed = prepare(builder.link(case.model().main), self._target), self._seed + number
+        program.require_runnable()
+        if not corner and number % _AIMED_EVERY == 0:
+            vectors, _ = aimed_vectors(program, _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference")
+            return GeneratedLayer(case, program, vectors.inputs)
+        count = min(max(_FEWEST_VECTORS, _WORK_PER_LAYER // program.cost.per_vector), _MOST_VECTORS)
+        stimuli, kinds = Stimuli(program.model, seed), _FLOAT_KINDS if case.input(0).type == "float32" else _CODE_KINDS
+        chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
+        return GeneratedLayer(case, program, make_vectors(program, count, seed, chosen=chosen, engine="reference").inputs)
