@@ -30,6 +30,8 @@ class KernelComparisonReport(Report):
         return {
             **{key: getattr(result, key) for key in ("match", "kernel", "compared", "differing", "largest_step")},
             **target_record(parse_target(result.target)),
+            "covered": {name: list(ends) for name, ends in result.covered.items()},
+            "skipped": result.skipped,
             "layers": [asdict(layer) for layer in result.layers],
             "counterexample": case and {key: value for key, value in vars(case).items() if key != "model"},
         }

@@ -64,7 +64,10 @@ def _shapes(step: Step) -> Iterator[tuple[str, ArrayLike]]:
         yield from {"rank": x.rank, "last_axis": x.shape[-1:]}.items()
     if node.name in ("ADD", "SUB", "MUL"):
         are_broadcast = (each.shape != node.output.shape for each in (x, node.input(1)))
-        yield "broadcast", ("neither", "first", "second", "both")[sum(each << at for at, each in enumerate(are_broadcast))]
+        yield (
+            "broadcast",
+            ("neither", "first", "second", "both")[sum(each << at for at, each in enumerate(are_broadcast))],
+        )
 
 
 def _scaling(step: Step) -> Iterator[tuple[str, ArrayLike]]:

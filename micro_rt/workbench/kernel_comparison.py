@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from numpy.typing import DTypeLike
 
@@ -20,20 +19,18 @@ from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
 from micro_rt.runtime.user_kernels.replacement import KernelSource, kernel_from, signature, steps_named, with_kernels
 from micro_rt.runtime.validation import vector_count
-from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target, parse_target
 from micro_rt.targets.verdict import Finding
 from micro_rt.workbench.arguments import checked_count, checked_vectors, require_whole, type_name_of
 from micro_rt.workbench.case import LayerCase, fed_positions
+from micro_rt.workbench.coverage import Covered, widened
 from micro_rt.workbench.explanation import explain, explanation_lines
 from micro_rt.workbench.explanation.stages import Index
-from micro_rt.workbench.generation import generate
+from micro_rt.workbench.generation import GeneratedLayers
 from micro_rt.workbench.kernel_report import Counterexample, KernelReport, LayerResult
 from micro_rt.workbench.shrinking import shrink
 
-_VECTORS_PER_CASE = 16
-_DRAWS_PER_CASE = 8
-_MODEL_EFFORT, _LAYER_EFFORT, _CASE_EFFORT = 1 / 16, 1 / 16, 1 / 128
+_MODEL_EFFORT, _LAYER_EFFORT = 1 / 16, 1 / 16
 """A fault need only show in its own layer here, which takes far less search than to carry it to the outputs."""
 
 
@@ -51,23 +48,24 @@ def compare_kernel(
     """Compare a kernel with the target's, bit for bit, and shrink the first failure to a small case.
 
     With a ``model``, each layer that ``operator`` names or numbers is fed what the target feeds it: on your ``inputs``,
-    or else on ``count`` aimed vectors and on as many that are aimed at the layer alone. Without a model, ``count``
-    layers of the type ``dtype`` are generated.
+    or else on ``count`` aimed vectors and on as many that are aimed at the layer alone. Without a model, layers of
+    the type ``dtype`` are generated: ``count`` of them, or else all corner cases and some random ones.
     """
-    count, seed = checked_count(count, inputs), require_whole("seed", seed, 0)
+    checked, seed, skipped = checked_count(count, inputs), require_whole("seed", seed, 0), 0
     if model is None:
         if inputs is not None:
             raise InputError("inputs need the model that they belong to")
-        cases = generate(operator, type_name_of("int8" if dtype is None else dtype), seed)
-        comparer = _Comparer(kernel_from(kernel), parse_target("tflm" if target is None else target))
-        results = list(comparer.on_generated(cases, count, seed))
+        type_name, chosen = type_name_of("int8" if dtype is None else dtype), "tflm" if target is None else target
+        generated = GeneratedLayers(operator, type_name, parse_target(chosen), count and checked, seed)
+        comparer = _Comparer(kernel_from(kernel), generated.target)
+        results, skipped = list(comparer.on_generated(generated)), generated.skipped
     else:
         if dtype is not None:
             raise InputError("a type chooses generated cases; the layers of a model have their own")
         program = program_for(model, target)
         layers = _layers_named(program, operator)
         comparer = _Comparer(kernel_from(kernel), program.target)
-        results = comparer.on_model(program, layers, inputs, count, seed)
+        results = comparer.on_model(program, layers, inputs, checked, seed)
     if all(result.declined for result in results):
         raise KernelError(f"the kernel {comparer.kernel} declines every layer, so nothing was compared")
     counterexample = comparer.counterexample()
@@ -78,6 +76,8 @@ def compare_kernel(
         generated=model is None,
         layers=tuple(results),
         counterexample=counterexample,
+        covered=comparer.covered,
+        skipped=skipped,
     )
 
 
@@ -108,6 +108,7 @@ class _Comparer:
     target: Target
     failure: _Failure | None = None
     findings: dict[Finding, None] = field(default_factory=dict)
+    covered: Covered = field(default_factory=dict)
 
     def on_model(
         self, program: Program, layers: Sequence[int], inputs: Sequence[Array] | None, count: int, seed: int
@@ -125,22 +126,14 @@ class _Comparer:
         self.findings = hazards
         return list(results.values())
 
-    def on_generated(self, cases: Iterator[LayerCase], count: int, seed: int) -> Iterator[LayerResult]:
-        """Cases for which the target has no result are skipped."""
-        number = 0
-        for case in islice(cases, _DRAWS_PER_CASE * (count + 8)):
-            program = prepare(builder.link(case.model().main), self.target)
-            if vectors := _vectors_if_runnable(program, _VECTORS_PER_CASE, seed + number, _CASE_EFFORT):
-                try:
-                    yield self._compare(program, vectors, {0: replace(_empty_result(program, 0), index=number)})[0]
-                except KernelError as error:
-                    error.args = ("\n".join([str(error), "The case:", *case.lines(with_values=False)]),)
-                    raise
-                self.findings = {}
-                if (number := number + 1) == count:
-                    return
-        if not number:
-            make_vectors(program, _VECTORS_PER_CASE, seed)  # raises the target's reason
+    def on_generated(self, layers: GeneratedLayers) -> Iterator[LayerResult]:
+        for number, (case, program, vectors) in enumerate(layers):
+            try:
+                yield self._compare(program, vectors, {0: replace(_empty_result(program, 0), index=number)})[0]
+            except KernelError as error:
+                error.args = ("\n".join([str(error), "The case:", *case.lines(with_values=False)]),)
+                raise
+            self.findings = {}
 
     def counterexample(self) -> Counterexample | None:
         """The failure stays in its model if the target treats the layer differently once it is cut out."""
@@ -185,6 +178,7 @@ class _Comparer:
                         raise
                     results[layer] = replace(results[layer], declined=True)
                     continue
+                self.covered = widened(self.covered, program.steps[layer], trace.tensors)
                 comparison, old = compare_outputs(node.outputs, actual, expected), results[layer]
                 results[layer] = replace(
                     old,

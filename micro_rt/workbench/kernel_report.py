@@ -8,6 +8,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.files.text import counted
 from micro_rt.model.graph import Model
+from micro_rt.workbench.coverage import Covered, described
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,8 @@ class KernelReport:
     generated: bool
     layers: tuple[LayerResult, ...] = field(repr=False)
     counterexample: Counterexample | None
+    covered: Covered = field(default_factory=dict, repr=False)
+    skipped: int = 0
 
     @property
     def match(self) -> bool:
@@ -81,10 +84,14 @@ class KernelReport:
             yield f"{self.differing:,} of {self.compared:,} values differ. Largest step: {self.largest_step:,}"
         if declined := len(self.layers) - len(tried):
             yield f"It declines {declined} more."
+        if self.skipped:
+            yield f"Left out: {counted(self.skipped, 'case')} for which {self.target} has no result."
         for layer in () if self.generated else self.layers:
             found = f"{layer.differing:,} of {layer.compared:,} differ, by up to {layer.largest_step:,}"
             verdict = "declined" if layer.declined else found if layer.differing else "equal"
             yield f"  layer {layer.index} ({layer.operator}), {layer.tensors}: {verdict}"
+        if self.match and self.covered:
+            yield f"Covered: {described(self.covered)}."
         if case := self.counterexample:
             yield "\nA case that shows it:"
             yield from (f"  {line}" for line in case.description.splitlines())

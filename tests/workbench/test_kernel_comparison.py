@@ -2,16 +2,14 @@
 
 import runpy
 import shutil
-from itertools import islice
 
 import numpy as np
 import pytest
 
 import micro_rt
 from micro_rt import InputError, KernelError, compare_kernel
-from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import parse_target
-from micro_rt.workbench.generation import RECIPES, generate
+from micro_rt.workbench.generation import GENERATORS, GeneratedLayers
 from tests.support.commands import cli
 from tests.support.paths import MODELS, ROOT
 
@@ -33,13 +31,13 @@ def zeros(layer, *inputs):
     return np.zeros(layer.outputs[0].shape, layer.outputs[0].dtype)
 
 
-@pytest.mark.parametrize("operator", RECIPES)
+@pytest.mark.parametrize("operator", GENERATORS)
 def test_generated_layers_are_valid(operator):
     for type_name in ("int8", "int16", "float32"):
         if type_name == "float32" and "QUANTIZE" in operator:
             continue
-        cases = islice(generate(operator, type_name, 1), 8)
-        assert [each for case in cases for each in prepare(case.model(), parse_target("tflm")).failures] == []
+        layers = GeneratedLayers(operator, type_name, parse_target("tflm"), 3, 1)
+        assert (len(list(layers)), layers.skipped) == (3, 0)
 
 
 @pytest.mark.parametrize("operator", ["CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "ADD", "SOFTMAX", "DEQUANTIZE"])

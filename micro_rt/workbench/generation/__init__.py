@@ -74,10 +74,12 @@ class GeneratedLayers:
 
     def __init__(self, operator: object, type_name: str, target: Target, count: int | None, seed: int) -> None:
         if not isinstance(operator, str) or operator not in GENERATORS:
-            raise InputError(f"cases are generated for {', '.join(sorted(GENERATORS))}. For {operator!r}, give a model.")
+            raise InputError(
+                f"cases are generated for {', '.join(sorted(GENERATORS))}. For {operator!r}, give a model."
+            )
         if type_name not in TYPES:
             raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
-        self._operator, self._type, self._target, self._count, self._seed = operator, type_name, target, count, seed
+        self._operator, self._type, self.target, self._count, self._seed = operator, type_name, target, count, seed
         turns = zip_longest(*GENERATORS[operator].sweeps(type_name))
         self.corners = [corner for corner in chain.from_iterable(turns) if corner]
         self.skipped = 0
@@ -102,7 +104,7 @@ class GeneratedLayers:
     def _layer(self, number: int, corner: Corner) -> GeneratedLayer:
         draw = Sampler(self._type, RandomStream(self._seed, f"layer/{number}"), corner)
         case = GENERATORS[self._operator].recipe(self._operator, draw)
-        program, seed = prepare(builder.link(case.model().main), self._target), self._seed + number
+        program, seed = prepare(builder.link(case.model().main), self.target), self._seed + number
         program.require_runnable()
         if not corner and number % _AIMED_EVERY == 0:
             vectors, _ = aimed_vectors(program, _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference")
@@ -110,4 +112,6 @@ class GeneratedLayers:
         count = min(max(_FEWEST_VECTORS, _WORK_PER_LAYER // program.cost.per_vector), _MOST_VECTORS)
         stimuli, kinds = Stimuli(program.model, seed), _FLOAT_KINDS if case.input(0).type == "float32" else _CODE_KINDS
         chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
-        return GeneratedLayer(case, program, make_vectors(program, count, seed, chosen=chosen, engine="reference").inputs)
+        return GeneratedLayer(
+            case, program, make_vectors(program, count, seed, chosen=chosen, engine="reference").inputs
+        )

@@ -44,7 +44,9 @@ def weighted_operands(draw: Sampler, x: Tensor, channels: int, terms: int) -> tu
     values *= reach <= room[:, None]
     room = room - np.abs(values).sum(axis=1) * span
 
-    weights = builder.constant("int8" if is_wide else draw.type, values + weights_zero_point, scales, weights_zero_point)
+    weights = builder.constant(
+        "int8" if is_wide else draw.type, values + weights_zero_point, scales, weights_zero_point
+    )
     biases = np.clip(_biases(draw, y, reals, room), -room, room)
     bias = builder.constant("int64" if is_wide else "int32", biases, x.scale * scales)
     return weights, bias if has_bias else None, y
