@@ -18,17 +18,17 @@ from micro_rt.files.text import decode_text, excerpt
 
 _LEXEME = re.compile(
     r"""(?P<comment>/\*.*?(?:\*/|\Z)|//[^\n]*)
-      | "(?P<string>(?:[^"\\\n]|\\.)*+)"?
+      | "(?P<string>[^"\\\n]*+(?:\\.[^"\\\n]*+)*)"?
       | (?<!\w)'(?P<char>[^'\\\n]|\\.[0-9a-fA-F]{0,2})'""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL)
 _NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
-_DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*+)((?:\\\n|.)*+)", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*+)(.*+(?:(?<=\\)\n.*+)*)", re.MULTILINE)
 _CONSTANT = re.compile(r"\b(\w++)\s*+=\s*+(\d\w{0,20})\s*+;")
 _STRUCTURE = re.compile(r'[{};"]')
-_STRINGS = re.compile(r'(?:"[0-9a-f]*+"[\s#]*+)++')
-_ARRAY_HEAD = re.compile(r"\b(?P<name>\w++)\s*+(?P<axes>(?:\[[^\[\]]*+\]\s*+)++)(?:[^=]*+=\s*+)?\Z")
+_STRINGS = re.compile(r'(?:"[0-9a-f]*+"[\s#]*+)+')
+_ARRAY_HEAD = re.compile(r"\b(?P<name>\w++)\s*+(?P<axes>(?:\[[^\[\]]*+\]\s*+)+)(?:[^=]*+=\s*+)?\Z")
 _CONTAINER_HEAD = re.compile(r"\b(?:array|vector)\s*<[^<>,]*+(?:,(?P<axes>[^<>]*+))?>\s*(?P<name>\w++)\s*+=?\s*+\Z")
 _CAST = re.compile(r"\(\s*+[A-Za-z_][\w\s:]*+\)|\w++<[\w\s:]*+>|\bU?INT\d+_C\b")
 _LITERAL = re.compile(

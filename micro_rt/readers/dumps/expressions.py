@@ -22,8 +22,8 @@ _START = re.compile(
 _TOKEN = re.compile(
     rf"""[\s,]*+(?:\[\w+\]\ =\ )?(?:
         (?P<open>\{{) | (?P<close>\}})
-      | "(?P<string>(?:[^"\\]|\\.)*+)" | <incomplete\ sequence\ (?P<tail>(?:\\[0-7]{{3}})+)>
-      | '(?P<chars>(?:[^'\\]|\\.)*+)'
+      | "(?P<string>[^"\\]*+(?:\\.[^"\\]*+)*)" | <incomplete\ sequence\ (?P<tail>(?:\\[0-7]{{3}})+)>
+      | '(?P<chars>[^'\\]*+(?:\\.[^'\\]*+)*)'
       | (?P<number>{HEX}|{REAL}|true|false)(?<!\.)(?!\w)(?:\(0x[0-9a-f]+\)|\ '(?:[^'\\]|\\.\d*)')?
       | <repeats\ (?P<repeats>\d{{1,12}})\ times> | (?P<cut>\.\.\.)
     )""",

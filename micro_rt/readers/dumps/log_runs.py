@@ -26,7 +26,7 @@ _UNIT = re.compile(
 )
 _JOINED_BYTES = re.compile(
     r"(?:(?<=m-buffer-)|(?<![\w:-])(?=(?:\w\w[:-]){3}|(?:\d\d[:-]){0,2}\d?[a-f]\d?[:-]?\w\w))"
-    r"[0-9a-f]{2}(?:[:-][0-9a-f]{2})*+(?![\w:])",
+    r"[0-9a-f]{2}(?:[:-][0-9a-f]{2})*(?![\w:]|-[0-9a-f]{2})",
     re.IGNORECASE,
 )
 _MARKED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})|\b([0-9a-fA-F]{2})h\b")

@@ -17,7 +17,7 @@ _ROW = re.compile(
 _CELL = re.compile(
     rf"(\s*+)((?:0x)?[0-9a-f]{{1,64}}|{REAL})(?:\(0x\w+\)|\ '(?:[^'\\]|\\.\d*)')?(?=\s|$)", re.IGNORECASE
 )
-_CHARACTER_CELLS = re.compile(r"(?:   .|  \\[0abfnrtv]| [0-3][0-7]{2})++ *")
+_CHARACTER_CELLS = re.compile(r"(?:   .|  \\[0abfnrtv]| [0-3][0-7]{2})+ *")
 
 
 @dataclass

@@ -20,7 +20,7 @@ _PREFIX = re.compile(
       | [EWIDV]\ \([\d:.]+\)                                                                 # ESP-IDF
       | <(?:err|wrn|inf|dbg|info|debug)> | \[(?:INFO|DEBUG|WARN|info|debug|I|D)\ ?\]:?       # level
       | \d\d?>                                                                               # RTT terminal
-    ))++""",
+    ))+""",
     re.VERBOSE,
 )
 
