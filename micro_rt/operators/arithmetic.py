@@ -132,10 +132,17 @@ def configure_squared_difference(node: Node, *, clamps_infinity: bool = False) -
     if y.type not in QUANTIZED_TYPES:
         params = plain.ArithmeticParams(Clamp.spanning(y.dtype) if clamps_infinity else None)
         return node.call(plain.squared_difference, params, a, b)
-    left_shift = 0 if y.type == "int16" else 7
-    multiplier = node.multiplier(_common_scale(node, np.float64) ** 2 / (y.scale * 4**left_shift))
-    quantized_params = quantized.AddParams(*_input_stages(node, left_shift), rescaling.unclamped_stage(multiplier, y))
+    stage = rescaling.unclamped_stage(node.multiplier(squared_difference_multiplier(node)), y)
+    quantized_params = quantized.AddParams(*_input_stages(node, _squared_difference_shift(node)), stage)
     return node.call(quantized.quantized_squared_difference, quantized_params, a, b)
+
+
+def squared_difference_multiplier(node: Node) -> float:
+    return float(_common_scale(node, np.float64) ** 2 / (node.output.scale * 4 ** _squared_difference_shift(node)))
+
+
+def _squared_difference_shift(node: Node) -> int:
+    return 0 if node.output.type == "int16" else 7
 
 
 def configure_min_max(node: Node, *, first_wins: bool = False) -> Call:

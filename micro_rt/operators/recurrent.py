@@ -1,6 +1,7 @@
 """UNIDIRECTIONAL_SEQUENCE_LSTM and circle's GRU."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,10 +60,12 @@ def configure_lstm(
     clips_nan: bool = False,
     saturates_terms: bool = True,
     per_tensor_product: Precision = np.float64,
+    shifts_cell: bool = False,
 ) -> Call:
     """``keeps_state`` lists the input types whose state persists. A fallback replaces any activation but TANH.
 
     ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is off.
+    With ``shifts_cell``, a cell state with more than 12 fraction bits loses the others in place.
     """
     require_lstm_shapes(node)
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
@@ -82,6 +85,8 @@ def configure_lstm(
         passes = x.shape[2] + time_steps * (_PASSES_PER_TIME_STEP + hidden.shape[1])
         return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work, passes=passes)
     params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
+    if shifts_cell and (shift := cell_tanh_shift(node)) < 0:
+        params = replace(params, cell_shift=-shift, cell_tanh=Int16SigmoidParams(3, 0))
     return node.call(recurrent.lstm, params, x, *weights, *states, work=work, passes=time_steps * _PASSES_PER_TIME_STEP)
 
 
@@ -115,13 +120,19 @@ def gate_multiplier(node: Node, source: Tensor, positions: range, product: Preci
     return quantize_multiplier(real, WIDE_ROUNDING)
 
 
+def cell_tanh_shift(node: Node) -> int:
+    """The left shift that takes a quantized cell state to Q3.12."""
+    scale = float(node.input(CELL).scale)
+    power = math.log2(scale) if 2**-30 <= scale <= 1 else math.nan
+    modelled_only_if(abs(power % 1 - 0.5) > 1e-4, f"the cell state's scale {scale:g} is not a power of two")
+    return round(power) + _GATE_FRACTION_BITS
+
+
 def _lstm_params(
     node: Node, cell_gate: GateActivation, product: Precision, *, saturates_terms: bool
 ) -> recurrent.LstmParams:
     x, hidden, cell_scale = node.input(), node.input(HIDDEN), float(node.input(CELL).scale)
-    power = math.log2(cell_scale) if 2**-30 <= cell_scale <= 1 else math.nan
-    modelled_only_if(abs(power % 1 - 0.5) > 1e-4, f"the cell state's scale {cell_scale:g} is not a power of two")
-    shift, clip = round(power) + _GATE_FRACTION_BITS, node.options["cell_clip"]
+    shift, clip = cell_tanh_shift(node), node.options["cell_clip"]
     code = int(min(clip / cell_scale, 2**15 - 1)) if clip > 0 else 0
     clips = code > 0 or (clip > 0 and saturates_terms)
     return recurrent.LstmParams(

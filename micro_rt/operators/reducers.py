@@ -37,18 +37,34 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
     return tuple(sorted({axis % x.rank for axis in listed}))
 
 
-def configure_reducer(node: Node, *, starts_from_first: bool = False) -> Call:
-    """With ``starts_from_first``, a reduction over all axes starts from the first element."""
+def configure_reducer(
+    node: Node, *, starts_from_first: bool = False, in_float: bool = False, truncates_if_unscaled: bool = False
+) -> Call:
+    """With ``starts_from_first``, a reduction over all axes starts from the first element.
+
+    A quantized MEAN or SUM may be rescaled ``in_float``. ``truncates_if_unscaled`` makes a MEAN that keeps its
+    quantization an integer division.
+    """
     x, y, axes = node.input(), node.output, reduced_axes(node)
     require_output_type(node, x)
     count = _terms_per_result(node, axes)
-    if node.name in ("MEAN", "SUM") and x.type in QUANTIZED_TYPES:
+    is_division = truncates_if_unscaled and (x.scale, x.zero_point) == (y.scale, y.zero_point)
+    if node.name in ("MEAN", "SUM") and x.type in QUANTIZED_TYPES and not is_division:
+        if in_float:
+            kernel = reducers.float_rescaled_mean if node.name == "MEAN" else reducers.float_rescaled_sum
+            return node.call(kernel, float_sum_params(node), x)
         multiplier = node.multiplier(_scale_ratio(node))
         if node.name == "MEAN":
             multiplier = reducers.mean_multiplier(multiplier, count)
         params = reducers.QuantizedSumParams(axes, -x.zero_point, unclamped_stage(multiplier, y))
         return node.call(reducers.quantized_sum, params, x)
     return node.call(_KERNELS[node.name], reducers.ReduceParams(axes, starts_from_first and len(axes) == x.rank), x)
+
+
+def float_sum_params(node: Node) -> reducers.FloatRescaledSumParams:
+    x, y = node.input(), node.output
+    modelled_only_if(y.scale, f"the output {y} has no scale")
+    return reducers.FloatRescaledSumParams(reduced_axes(node), -x.zero_point, x.scale / y.scale, y.zero_point)
 
 
 def configure_arg(node: Node, *, skips_first_nan: bool = False, lanes: float = math.inf) -> Call:

@@ -1,5 +1,9 @@
 """RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from micro_kernels.operators import resize
 from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.operators.call import Call
@@ -8,8 +12,17 @@ from micro_rt.operators.operands import require_output_type
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 
-def configure_resize_nearest_neighbor(node: Node) -> Call:
-    return node.call(resize.resize_nearest_neighbor, _params(node), node.input())
+def configure_resize_nearest_neighbor(node: Node, *, half_pixels: bool = True) -> Call:
+    """Without ``half_pixels``, the option ``half_pixel_centers`` is ignored."""
+    params = _params(node) if half_pixels else replace(_params(node), half_pixel_centers=False)
+    return node.call(resize.resize_nearest_neighbor, params, node.input())
+
+
+def half_pixels_matter(node: Node) -> bool:
+    """Whether a nearest neighbour changes when ``half_pixel_centers`` is ignored."""
+    both = _params(node), replace(_params(node), half_pixel_centers=False)
+    extents = zip(node.input().shape[1:3], node.output.shape[1:3], strict=True)
+    return not all(np.array_equal(*(resize.nearest_neighbours(each, *pair) for each in both)) for pair in extents)
 
 
 def configure_resize_bilinear(node: Node) -> Call:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.model.graph import Model, Operator, Subgraph
+from micro_rt.operators.node import Node
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Requests, Table
 
@@ -52,10 +53,19 @@ class Runtime:
     unmodelled: frozenset[str] = frozenset()
     """Operators that the runtime has, but the table lacks. Any other operator that it lacks is refused."""
 
+    model_checks: tuple[Callable[[Model], object], ...] = ()
+    """Made on the model as a whole, before any operator is looked at. They raise as a `Check` does."""
+
     common_checks: tuple[Check, ...] = ()
     """Made on every operator as the model loads. Their failure is never ignored."""
 
     common_run_checks: tuple[Check, ...] = ()
+
+    common_hazards: tuple[Hazard, ...] = ()
+    """Those that any operator can have."""
+
+    advice: tuple[Callable[[Node], str | None], ...] = ()
+    """Each may know the cure for an operator that gives no value: a sentence, without its full stop."""
 
     ignored_check: Hazard | None = None
     """If given, only the last operator of a subgraph is refused for a failed check; on the others it is this hazard."""

@@ -13,10 +13,12 @@ from micro_rt.files.text import suggestion
 from micro_rt.model.graph import Model
 from micro_rt.targets.cpus import ALIASES, ALL_CPUS, usual_spelling
 from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.history.snapshots import SNAPSHOTS
 
 RUNTIME_PACKAGES = {
     "onert-micro": "micro_rt.targets.onert_micro",
     "tflm": "micro_rt.targets.tflm",
+    **dict.fromkeys(SNAPSHOTS, "micro_rt.targets.history.runtimes"),
     "cmsis-nn": "micro_rt.targets.cmsis_nn",
     "litert-ref": "micro_rt.targets.desktop",
     "tflite-2.14-ref": "micro_rt.targets.desktop",

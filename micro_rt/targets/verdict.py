@@ -38,6 +38,8 @@ class Failure:
         reason = str(self.cause).rstrip(".") + "."
         if self.hazard:
             reason += f" {self.hazard.advice} [{self.hazard.id}] ({self.hazard.name})"
+        else:
+            reason += "".join(f" {cure}." for advise in target.runtime.advice if (cure := advise(self.node)))
         if isinstance(self.cause, StatusError):
             status = self.cause.status
             return StatusError(f"{target} refuses {self.node} with {status.name}: {reason}", status)
@@ -98,7 +100,8 @@ def judge(node: Node, target: Target) -> Step:
             _check(node, target.runtime.common_run_checks)
             _check_type(node, support)
             _check(node, support.run_checks)
-            findings += [Finding(node, hazard) for hazard in support.hazards if hazard.applies(node)]
+            hazards = (*target.runtime.common_hazards, *support.hazards)
+            findings += [Finding(node, hazard) for hazard in hazards if hazard.applies(node)]
             for hazard in (finding.hazard for finding in findings):
                 if hazard.harm is Harm.UNDEFINED and not hazard.trigger:
                     failure = Failure(node, phase, UndefinedResultError(f"{hazard.condition} {hazard.effect}"), hazard)

@@ -26,7 +26,7 @@ from tests.support.paths import GOLDEN
 TABLES = {
     "tflm": ["OPERATORS"],
     "onert_micro": ["OPERATORS"],
-    "cmsis_nn": ["REFERENCE", "LIBRARY", "HELIUM"],
+    "cmsis_nn": ["LIBRARY", "HELIUM"],
     "desktop": ["LITERT", "TFLITE_2_14"],
 }
 

@@ -40,6 +40,7 @@ class LstmParams:
     """Parameters of a quantized LSTM. The first two multipliers have one entry per unit of each gate.
 
     With ``saturates_terms``, each term of a sum saturates to 16 bits before it is added; otherwise only the first is.
+    ``cell_shift`` shifts the state itself right before its tanh, which is a bug of old TFLM.
     """
 
     time_major: bool
@@ -53,6 +54,7 @@ class LstmParams:
     forget_multiplier: Multiplier
     update_multiplier: Multiplier
     output_stage: OutputStage
+    cell_shift: int = 0
 
 
 def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = HOST) -> Status:
@@ -91,7 +93,7 @@ def lstm(params: LstmParams, x: Array, *arrays: Array) -> Status:
             raw = np.split(gates, 4, axis=-1)[2]
             candidate = int16_tanh(Q3_12, raw) if params.cell_gate == "TANH" else raw
         kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(input_gate * candidate)
-        cell[...] = params.cell_clamp(add(kept, update))
+        cell[...] = params.cell_clamp(add(kept, update)) >> params.cell_shift
         result[...] = hidden[...] = params.output_stage(int16_tanh(params.cell_tanh, cell) * output_gate)
     return Status.OK
 

@@ -1,6 +1,6 @@
 """Reductions along axes. Axes count within one vector, and the terms of a result come in memory order.
 
-No reduction has both a product and a sum of floats, so FMA does not apply.
+Only the rescaling in float32 has both a product and a sum of floats, so FMA applies nowhere else.
 """
 
 import math
@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.clamp import Clamp
-from micro_kernels.primitives.fixed_point import divide_toward_zero, widen, wrap
+from micro_kernels.primitives.cpu import HOST, Cpu
+from micro_kernels.primitives.fixed_point import divide_toward_zero, round_half_away, widen, wrap
 from micro_kernels.primitives.floats import sequential_sum
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_kernels.status import OutsideModelError, Status
@@ -31,6 +32,16 @@ class QuantizedSumParams:
     axes: tuple[int, ...]
     input_offset: int
     output_stage: OutputStage
+
+
+@dataclass(frozen=True)
+class FloatRescaledSumParams:
+    """Parameters of a quantized MEAN or SUM that is rescaled in float32. ``ratio`` is input scale / output scale."""
+
+    axes: tuple[int, ...]
+    input_offset: int
+    ratio: np.float32
+    output_offset: int
 
 
 @dataclass(frozen=True)
@@ -92,6 +103,34 @@ def mean_multiplier(multiplier: Multiplier, count: int) -> Multiplier:
     shift = min(count.bit_length() - 1, 32, 31 + int(multiplier.exponent))
     mantissa, exponent = (multiplier.mantissa << shift) // count, multiplier.exponent - shift
     return replace(multiplier, mantissa=widen(mantissa), exponent=widen(exponent), real=multiplier.real / count)
+
+
+def float_rescaled_mean(params: FloatRescaledSumParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
+    """``round(sum / count * ratio + input_offset * ratio) + output_offset`` in float32, saturated.
+
+    This is ``QuantizedMeanOrSum`` before March 2023. Ties go away from zero, and the first product fuses with the sum.
+    """
+    totals, count = _float_totals(params, x)
+    real = cpu.multiply_add(totals / count, params.ratio, np.float32(params.input_offset) * params.ratio)
+    limits = np.iinfo(output.dtype)
+    return _store(np.clip(round_half_away(real) + np.float32(params.output_offset), limits.min, limits.max), output)
+
+
+def float_rescaled_sum(params: FloatRescaledSumParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
+    """`float_rescaled_sums`, wrapped to the output's type."""
+    return _store(wrap(float_rescaled_sums(params, x, cpu), 8 * output.itemsize), output)
+
+
+def float_rescaled_sums(params: FloatRescaledSumParams, x: Array, cpu: Cpu) -> Ints:
+    """``round(sum * ratio + input_offset * ratio * count) + output_offset``, as in `float_rescaled_mean`."""
+    totals, count = _float_totals(params, x)
+    real = cpu.multiply_add(totals, params.ratio, np.float32(params.input_offset) * params.ratio * count)
+    return widen(cpu.to_int(round_half_away(real), np.int32)) + params.output_offset
+
+
+def _float_totals(params: FloatRescaledSumParams, x: Array) -> tuple[Array, np.float32]:
+    terms = reduction_terms(x, params.axes)
+    return wrap(terms.sum(1, np.int64)).astype(np.float32), np.float32(terms.shape[1])
 
 
 def reduce_all(params: ReduceParams, x: Array, output: Array) -> Status:

@@ -32,15 +32,16 @@ class Neighbours(NamedTuple):
 
 
 def resize_nearest_neighbor(params: ResizeParams, x: Array, output: Array) -> Status:
-    """Positions are found in float32: rounded half away from zero with ``align_corners``, otherwise down."""
-
-    def nearest(source: int, target: int) -> Ints:
-        centres = np.arange(target, dtype=np.float32) + np.float32(0.5 * params.half_pixel_centers)
-        position = centres * _float_ratio(params, source, target)
-        return np.minimum(widen(round_half_away(position) if params.align_corners else position), source - 1)
-
-    output[...] = _pixels(x, *(nearest(x.shape[axis], output.shape[axis]) for axis in (-3, -2)))
+    """Each pixel is a copy of the one that `nearest_neighbours` names."""
+    output[...] = _pixels(x, *(nearest_neighbours(params, x.shape[axis], output.shape[axis]) for axis in (-3, -2)))
     return Status.OK
+
+
+def nearest_neighbours(params: ResizeParams, source: int, target: int) -> Ints:
+    """Positions are found in float32: rounded half away from zero with ``align_corners``, otherwise down."""
+    centres = np.arange(target, dtype=np.float32) + np.float32(0.5 * params.half_pixel_centers)
+    position = centres * _float_ratio(params, source, target)
+    return np.minimum(widen(round_half_away(position) if params.align_corners else position), source - 1)
 
 
 def resize_bilinear(params: ResizeParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:

@@ -1,8 +1,7 @@
-"""TFLM with CMSIS-NN kernels, as its differences from `micro_rt.targets.tflm`.
+"""TFLM with CMSIS-NN kernels, as its differences from the TFLM of its day.
 
-A family's module has up to three tables. ``LIBRARY`` holds the operators that CMSIS-NN replaces, and ``HELIUM`` those
-among them that differ again with the M-profile vector extension. ``REFERENCE`` holds reference kernels that differ
-because this TFLM is two months older, or because its assertions are on. All scale arithmetic starts in float32.
+A family's module has up to two tables. ``LIBRARY`` holds the operators that CMSIS-NN replaces, and ``HELIUM`` those
+among them that differ again with the M-profile vector extension. All scale arithmetic starts in float32.
 """
 
 from dataclasses import replace  # noqa: I001
@@ -11,14 +10,15 @@ from functools import partial
 import numpy as np
 
 from micro_rt.targets.cmsis_nn import (
-    arithmetic, batch_matmul, conversions, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
+    arithmetic, batch_matmul, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
 )  # fmt: skip
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option
+from micro_rt.targets.history.assertions import with_assertions
+from micro_rt.targets.history.changes import tflm_as_of
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
-from micro_rt.targets.tflm import TFLM
 
-_REFERENCE = {**arithmetic.REFERENCE, **conversions.REFERENCE, **movement.REFERENCE}
+_TFLM = with_assertions(tflm_as_of("2026-08-20"))
 _LIBRARY = {
     **arithmetic.LIBRARY, **batch_matmul.LIBRARY, **movement.LIBRARY, **recurrent.LIBRARY, **softmax.LIBRARY,
     **svdf.LIBRARY, **transpose_conv.LIBRARY, **weighted.LIBRARY,
@@ -31,14 +31,13 @@ _FLOAT64_SCALES = Option(
 )
 
 CMSIS_NN = replace(
-    with_scales_in(np.float32, replace(TFLM, operators={**TFLM.operators, **_REFERENCE, **_LIBRARY})),
+    with_scales_in(np.float32, replace(_TFLM, operators={**_TFLM.operators, **_LIBRARY})),
     name="cmsis-nn",
     upstream="TFLM 90b983c with CMSIS-NN 99f736a, assertions on",
     cpus=cpus_of("arm"),
     options=(single_rounding(lambda operator: operator in _LIBRARY), _FLOAT64_SCALES, NO_FMA, PICOLIBC),
     verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
     vector_operators={"helium": _HELIUM},
-    skipped_assert=None,
     scratch=scratch.REQUESTS,
     uses_cmsis_nn=True,
 )

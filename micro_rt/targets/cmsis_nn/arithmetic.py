@@ -6,11 +6,11 @@ from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import broadcasts, highest_rank, padded_shape
-from micro_rt.targets.checks import same_type, when
+from micro_rt.targets.checks import same_type
 from micro_rt.targets.elementwise import first_inputs_have_same_type
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
-from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, INTEGER_DIVISION, OPERATORS
+from micro_rt.targets.tflm.arithmetic import OPERATORS
 from micro_rt.targets.tflm.common import symmetric_int16
 
 
@@ -21,11 +21,6 @@ def _reference_if_broadcast(entry: Support) -> Support:
         return entry.configure(replace(node, rounding=DOUBLE_ROUNDING) if broadcasts(node) else node)
 
     return replace(entry, configure=configure)
-
-
-def _symmetric_inputs(node: Node) -> None:
-    if not broadcasts(node):
-        symmetric_int16(node)
 
 
 def _skips_rows(node: Node) -> bool:
@@ -63,15 +58,4 @@ LIBRARY = {
     ),
     "MUL": _reference_if_broadcast(OPERATORS["MUL"]),
     **{name: replace(OPERATORS[name], hazards=(_MIN_MAX_RANK, _SKIPPED_ROWS)) for name in ("MAXIMUM", "MINIMUM")},
-}
-
-REFERENCE = {
-    "SUB": replace(OPERATORS["SUB"], asserts=(when("int16", _symmetric_inputs),)),
-    "DIV": replace(
-        OPERATORS["DIV"],
-        hazards=(
-            replace(DIV_SHIFT, id="cmsis-div-shift", name="div-shift-out-of-range-halts", harm=Harm.UNDEFINED),
-            INTEGER_DIVISION,
-        ),
-    ).tuned(unchecked=False, refuses_zero_in=()),
 }

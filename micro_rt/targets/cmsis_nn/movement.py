@@ -1,4 +1,4 @@
-"""CMSIS-NN's int8 PAD and TRANSPOSE, which support four axes, and the older GATHER that does not check its indexes."""
+"""CMSIS-NN's int8 PAD and TRANSPOSE, which support four axes."""
 
 from dataclasses import replace
 
@@ -7,7 +7,6 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.rearranging import configure_transpose
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.movement import unchecked_gather
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm.movement import OPERATORS
 
@@ -66,13 +65,6 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
 
 _PAD = replace(OPERATORS["PAD"], hazards=(_PAD_RANK,))
 
-_GATHER_INDEX = replace(
-    unchecked_gather("cmsis-gather-index", "cmsis-gather-index-unchecked"),
-    effect="A build with assertions halts. Without them, the kernel copies whatever memory the index points at.",
-)
-_GATHER = replace(OPERATORS["GATHER"], hazards=(_GATHER_INDEX,))
-
-REFERENCE = {"GATHER": _GATHER.tuned(checked=False)}
 LIBRARY = {
     "PAD": _PAD,
     "PADV2": _PAD,

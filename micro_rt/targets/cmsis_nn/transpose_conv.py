@@ -8,15 +8,14 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 
-from micro_kernels.primitives.clamp import Clamp
 from micro_rt.model.graph import Subgraph
 from micro_rt.model.tensor_types import round_up
-from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.transpose_conv import BIAS, IMAGE, transposed_window
 from micro_rt.targets.cmsis_nn import dispatch
 from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.history import bugs
 from micro_rt.targets.table import ARENA_ALIGNMENT
 from micro_rt.targets.tflm.transpose_conv import OPERATORS
 
@@ -72,13 +71,11 @@ def _last_uses(graph: Subgraph) -> list[int]:
     return list(accumulate((max((last.get(index, 0) for index in each), default=0) for each in written), max))
 
 
-IGNORED_ACTIVATION = Hazard(
+IGNORED_ACTIVATION = replace(
+    bugs.IGNORED_ACTIVATION,
     id="cmsis-transpose-conv-activation",
     name="transpose-conv-ignores-activation",
-    condition="A quantized TRANSPOSE_CONV has a fused activation that is narrower than its output type.",
-    effect="The activation is ignored.",
     advice="Make the activation a separate operator.",
-    applies=lambda node: node.output.type != "float32" and output_clamp(node) != Clamp.spanning(node.output.dtype),
 )
 
 SCRATCH_OVERRUN = Hazard(

@@ -20,7 +20,7 @@ _OPERATORS = {
     **shapes.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS,
     **weighted.OPERATORS,
 }  # fmt: skip
-_FLOAT32_SCALES = Option(
+FLOAT32_SCALES = Option(
     "float32-scales",
     "TFLM from before 2026-10-13: multipliers such as a per-tensor FULLY_CONNECTED's start in float32",
     partial(with_scales_in, np.float32),
@@ -34,7 +34,7 @@ TFLM = Runtime(
     name="tflm",
     upstream="tflite-micro 0.dev20261023182759, reference kernels, no assertions",
     cpus=ALL_CPUS,
-    options=(single_rounding(), _FLOAT32_SCALES, NO_FMA, PICOLIBC),
+    options=(single_rounding(), FLOAT32_SCALES, NO_FMA, PICOLIBC),
     verified=("tflm",),
     operators=_OPERATORS,
     skipped_assert=common.SKIPPED_ASSERT,

@@ -27,10 +27,13 @@ def _has_axis(node: Node) -> None:
     refused_unless(-x.rank <= axis < x.rank, f"{x} has no axis {axis}")
 
 
+KEEPS_INT8_QUANTIZATION = checks.when("int8", keeps_quantization)
+
 _MIXED_SCALES = Hazard(
     id="tflm-join-scales",
     name="pack-or-concatenation-not-rescaled",
-    condition="An input of PACK, or of an int16 CONCATENATION, is quantized differently from the output.",
+    condition="An input of PACK, or of an int16 CONCATENATION (before 2024-12-16: int8 too), is quantized differently"
+    " from the output.",
     effect="Its values are copied without rescaling, and so represent different real numbers.",
     advice="Give all inputs the output's scale and zero point.",
     applies=lambda node: (
@@ -50,7 +53,7 @@ OPERATORS = {
             checks.same_type,
             checks.inputs_have_same_type,
             checks.input_rank(0, 0, 6),
-            checks.when("int8", keeps_quantization),
+            KEEPS_INT8_QUANTIZATION,
             symmetric_int16,
         ),
         hazards=(_MIXED_SCALES,),

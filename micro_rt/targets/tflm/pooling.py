@@ -13,7 +13,8 @@ def _keeps_quantization(node: Node) -> None:
     refused_unless(x.zero_point == y.zero_point, f"input and output zero points differ: {x.zero_point}, {y.zero_point}")
 
 
-_POOL = Support(configure_pool, "float32 int8 int16", checks=(when("int8 int16", _keeps_quantization),))
+KEEPS_QUANTIZATION = when("int8 int16", _keeps_quantization)
+_POOL = Support(configure_pool, "float32 int8 int16", checks=(KEEPS_QUANTIZATION,))
 
 OPERATORS = {
     "AVERAGE_POOL_2D": _POOL,

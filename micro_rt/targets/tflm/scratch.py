@@ -15,8 +15,8 @@ def _axis_lists(node: Node) -> list[int]:
     return [4 * node.input().rank, 4 * node.input(1).size]
 
 
-def _sums_and_axis_lists(node: Node) -> list[int]:
-    return [4 * node.output.size] * (node.input().type in ("int8", "int16")) + _axis_lists(node)
+def sums(node: Node) -> list[int]:
+    return [4 * node.output.size] * (node.input().type in ("int8", "int16"))
 
 
 def _svdf(node: Node) -> list[int]:
@@ -37,7 +37,7 @@ def lstm_gates(node: Node) -> list[int]:
 REQUESTS: Mapping[str, Requests] = {
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), _unpacked_weights),
     **dict.fromkeys(("REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL"), _axis_lists),
-    **dict.fromkeys(("MEAN", "SUM"), _sums_and_axis_lists),
+    **dict.fromkeys(("MEAN", "SUM"), lambda node: sums(node) + _axis_lists(node)),
     "ADD_N": lambda node: [len(node.inputs) * node.cpu.pointer_bytes],
     "MIRROR_PAD": lambda node: [4 * node.input().rank] * 2,
     "SVDF": _svdf,

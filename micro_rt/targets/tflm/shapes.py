@@ -42,12 +42,16 @@ def _has_expanded_shape(node: Node) -> None:
     refused_unless(node.output.shape == shape, f"the output must have shape {list(shape)}, not {node.output}")
 
 
-def _shape_given_by_input(position: int, types: str) -> tuple[Check, ...]:
-    def check(node: Node) -> None:
-        shape = node.constant(position).tolist()
-        refused_unless(list(node.output.shape) == shape, f"the output must have shape {shape}, not {node.output}")
+def _has_shape_of_input(position: int, types: str) -> Check:
+    """Only a constant shape is compared."""
 
-    return constant_input(position), input_type(position, types), check
+    def check(node: Node) -> None:
+        if node.input(position).is_constant:
+            input_type(position, types)(node)
+            shape = node.constant(position).tolist()
+            refused_unless(list(node.output.shape) == shape, f"the output must have shape {shape}, not {node.output}")
+
+    return check
 
 
 def _broadcasts(node: Node) -> None:
@@ -60,6 +64,8 @@ def _output_has_rank_1(node: Node) -> None:
     refused_unless(node.output.rank == 1, f"the output must have rank 1, not {node.output}")
 
 
+CONSTANT_DIMS, CONSTANT_SHAPE = constant_input(0), constant_input(1)
+
 OPERATORS = {
     "RESHAPE": Support(shapes.configure_copy, ANY_TYPE, checks=(arity(1, 2), same_type, same_size)),
     "SQUEEZE": Support(
@@ -70,7 +76,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(
             arity(2),
-            constant_input(1),
+            CONSTANT_SHAPE,
             input_rank(1, 0, 1),
             input_type(1, "int32"),
             _rank_at_most_6,
@@ -94,12 +100,17 @@ OPERATORS = {
     "BROADCAST_TO": Support(
         shapes.configure_broadcast_to,
         ANY_TYPE,
-        checks=(arity(2), same_type, *_shape_given_by_input(1, "int32 int64"), _broadcasts),
+        checks=(arity(2), same_type, CONSTANT_SHAPE, _has_shape_of_input(1, "int32 int64"), _broadcasts),
     ),
     "FILL": Support(
         shapes.configure_fill,
         "float32 int8 int32",
-        checks=(input_rank(1, 0), partial(same_type, position=1), *_shape_given_by_input(0, "int8 int16 int32 int64")),
+        checks=(
+            input_rank(1, 0),
+            partial(same_type, position=1),
+            CONSTANT_DIMS,
+            _has_shape_of_input(0, "int8 int16 int32 int64"),
+        ),
         main_input=1,
     ),
     "ZEROS_LIKE": Support(

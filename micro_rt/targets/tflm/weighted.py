@@ -33,10 +33,14 @@ def per_tensor_or_per_channel(node: Node) -> None:
 
 
 def bias_scale_matches(node: Node) -> None:
-    """The bias scale may differ from the product by 0.02 output scales. Only weights with one scale are checked."""
-    weights, bias = node.input(1), node.optional(2)
-    if bias is not None and weights.scales.size <= 1:
-        product = float(node.input().scale) * float(weights.scale)
+    if node.input(1).scales.size <= 1:
+        first_bias_scale_matches(node)
+
+
+def first_bias_scale_matches(node: Node) -> None:
+    """The bias scale may differ from the product by 0.02 output scales."""
+    if bias := node.optional(2):
+        product = float(node.input().scale) * float(node.input(1).scale)
         refused_unless(
             abs(product - float(bias.scale)) / float(node.output.scale) <= 0.02,
             f"the bias scale must be input scale * weight scale = {product:.8g}, not {bias.scale!s}",
@@ -73,7 +77,7 @@ def weights_are_symmetric(node: Node) -> None:
 
 def wide_multipliers_fit(node: Node) -> None:
     """The requantization of 64-bit sums asserts a shift below 8."""
-    x, bias = _input_and_bias(node)
+    x, bias = input_and_bias(node)
     if x and x.type == "int16" and (bias is None or bias.type != "int32"):
         largest = real_multipliers(x, node.input(1).scales, node.output).max()
         refused_unless(split_multiplier(largest)[1] < 8, f"the multiplier {largest:g} must be below 128")
@@ -84,32 +88,34 @@ def offset_of_per_tensor_weights(node: Node) -> int:
     return -weights.zero_point if weights.scales.size == 1 else 0
 
 
-def _input_and_bias(node: Node) -> tuple[Tensor | None, Tensor | None]:
+def input_and_bias(node: Node) -> tuple[Tensor | None, Tensor | None]:
     return (node.optional(2), node.optional(3)) if node.name == "TRANSPOSE_CONV" else (node.input(), node.optional(2))
 
 
 def _has_narrow_bias(node: Node) -> bool:
-    x, bias = _input_and_bias(node)
+    x, bias = input_and_bias(node)
     return x is not None and bias is not None and (x.type, bias.type) == ("int16", "int32")
 
 
 BIAS_READ_AS_INT64 = Hazard(
     id="tflm-int32-bias",
     name="int32-bias-read-as-int64",
-    condition="An int16 DEPTHWISE_CONV_2D or TRANSPOSE_CONV, or CMSIS-NN's FULLY_CONNECTED, has an int32 bias.",
+    condition="An int16 DEPTHWISE_CONV_2D or TRANSPOSE_CONV has an int32 bias, or a FULLY_CONNECTED does with CMSIS-NN"
+    " or before 2025-03-17.",
     effect="The bias is read as int64, past its end.",
     advice="Convert the model with int64 biases, which is the converter's default for int16 activations.",
     harm=Harm.UNDEFINED,
     applies=_has_narrow_bias,
 )
 
-_QUANTIZED = when("int8 int16", per_tensor_or_per_channel)
+QUANTIZED_OPERANDS = when("int8 int16", per_tensor_or_per_channel)
+DENSE_SCALES = when("int8 int16", int4_has_one_scale, bias_scale_matches)
 
 OPERATORS = {
     "CONV_2D": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(same_type, is_not_hybrid, arity(2, 3), _QUANTIZED),
+        checks=(same_type, is_not_hybrid, arity(2, 3), QUANTIZED_OPERANDS),
         run_checks=(when("int16", _has_integer_bias),),
         asserts=(bias_size_matches, wide_multipliers_fit),
     ),
@@ -120,7 +126,7 @@ OPERATORS = {
             _bias_index_is_not_minus_one,
             is_not_hybrid,
             arity(2, 3),
-            _QUANTIZED,
+            QUANTIZED_OPERANDS,
             when("int8", _has_a_zero_point_per_scale),
         ),
         run_checks=(depth_multiplier_matches,),
@@ -130,7 +136,7 @@ OPERATORS = {
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(same_type, is_not_hybrid, _QUANTIZED, when("int8 int16", int4_has_one_scale, bias_scale_matches)),
+        checks=(same_type, is_not_hybrid, QUANTIZED_OPERANDS, DENSE_SCALES),
         asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
 }
