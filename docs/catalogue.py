@@ -29,5 +29,6 @@ def hazard_catalogue() -> dict[Hazard, HazardScope]:
 
 def _listed_hazards(target: str) -> Iterator[tuple[Hazard, list[str]]]:
     runtime = parse_target(target).runtime
-    yield from ((hazard, []) for hazard in (runtime.ignored_check, runtime.skipped_assert) if hazard)
+    common = (*runtime.common_hazards, runtime.ignored_check, runtime.skipped_assert)
+    yield from ((hazard, []) for hazard in common if hazard)
     yield from ((hazard, [name]) for name, support in runtime.operators.items() for hazard in support.hazards)

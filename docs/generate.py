@@ -3,11 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from docs.catalogue import HazardScope, hazard_catalogue
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.targets.hazard import Hazard
+from micro_rt.targets.history.snapshots import SNAPSHOTS
 from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target
 from micro_rt.targets.table import Support
 from tests.support.hazard_examples import EXAMPLES
@@ -56,23 +58,30 @@ def _types(support: Support | None, is_unmodelled: bool) -> str:
 def hazard_page() -> Iterator[str]:
     catalogue = sorted(hazard_catalogue().items(), key=lambda item: _order(*item))
     yield _HAZARDS
-    for targets in dict.fromkeys(tuple(scope.targets) for _, scope in catalogue):
-        yield f"## {' and '.join(targets)}\n"
-        for hazard, scope in catalogue:
-            if tuple(scope.targets) == targets:
-                yield from _entry(hazard, scope)
+    for heading, group in groupby(catalogue, lambda item: _heading(item[1])):
+        yield f"## {heading}\n"
+        for hazard, scope in group:
+            yield from _entry(hazard, scope)
 
 
-def _order(hazard: Hazard, scope: HazardScope) -> tuple[int, str]:
+def _heading(scope: HazardScope) -> str:
+    """The first runtime that has the hazard."""
+    runtime = parse_target(scope.targets[0]).runtime.name
+    return "Older TFLM" if runtime in SNAPSHOTS else runtime
+
+
+def _order(hazard: Hazard, scope: HazardScope) -> tuple[int, str, str]:
     """By runtime, then by id, with Q2 before Q10."""
-    runtime = list(RUNTIME_PACKAGES).index(parse_target(scope.targets[0]).runtime.name)
-    return runtime, re.sub(r"\d+", lambda number: number[0].zfill(2), hazard.id)
+    package = RUNTIME_PACKAGES[parse_target(scope.targets[0]).runtime.name]
+    runtime = list(RUNTIME_PACKAGES.values()).index(package)
+    return runtime, _heading(scope), re.sub(r"\d+", lambda number: number[0].zfill(2), hazard.id)
 
 
 def _entry(hazard: Hazard, scope: HazardScope) -> Iterator[str]:
     yield f"### {hazard.id}\n"
     yield textwrap.fill(f"{hazard.condition} {hazard.effect} **{hazard.advice}**", 120, break_long_words=False) + "\n"
     yield f"- Name: `{hazard.name}`"
+    yield textwrap.fill(f"- Targets: {', '.join(scope.targets)}", 120, subsequent_indent="  ", break_on_hyphens=False)
     yield textwrap.fill(f"- Operators: {', '.join(sorted(scope.operators)) or 'any'}", 120, subsequent_indent="  ")
     yield f"- Result: {hazard.harm.value}"
     yield f"- Example: {'; '.join(_layers(EXAMPLES[hazard.id].build()))}\n"

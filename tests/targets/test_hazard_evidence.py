@@ -24,6 +24,7 @@ RIGHT_OUTPUTS = {
     "tflm-zeros-like": [3, 3],  # the zero point
     "onert-zeros-like": [3, 3],
     "tflm-svdf-activation": [0, 0],  # RELU of -5 and of -10
+    "tflm-pool-scales": [4.5, 4.5],  # 9 at twice the scale
     "tflm-svdf-wrap": [27, 54],  # each feature saturates at 127 - 100
     "cmsis-softmax-shift": [-128] * 1024,  # 256 / 512 codes above the zero point
     "tflite-softmax-shift": [-128] * 1024,
@@ -38,6 +39,7 @@ HARMLESS_TO_OUTPUTS = {
     "onert-floor-mod-zero",
     "onert-unpack-axis",
     "tflm-assert",
+    "tflm-reduce-axes",
     "cmsis-transpose-conv-rows",
 }
 

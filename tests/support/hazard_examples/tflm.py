@@ -8,7 +8,7 @@ from micro_kernels.operators.fixed_point_softmax import LONG_SHIFT_SUM
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
 from tests.support import recurrent_models
-from tests.support.hazard_examples import common
+from tests.support.hazard_examples import common, history
 from tests.support.hazard_examples.common import Example, broadcast_example
 
 
@@ -65,12 +65,6 @@ def _large_sum_example() -> Model:
     return build(layer("SOFTMAX", [tensor("int8", shape, 0.1)], tensor("int8", shape, 1 / 256, -128), beta=1.0))
 
 
-def _narrow_bias_example() -> Model:
-    x, y = (tensor("int16", (1, 1, 1, 2), 1.0) for _ in range(2))
-    inputs = [x, constant("int8", [[[[1, 1]]]], 1.0), constant("int32", [1, 1], 1.0)]
-    return build(layer("DEPTHWISE_CONV_2D", inputs, y, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1))
-
-
 EXAMPLES = {
     "tflm-relu6-not-rescaled": Example(
         lambda: build(layer("RELU6", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 6 / 255, -128)))
@@ -83,7 +77,7 @@ EXAMPLES = {
     "tflm-add-n-zero-point": Example(lambda: _int8_example("ADD_N", 1.0, zero_point=10)),
     "tflm-div-shift": Example(lambda: _int8_example("DIV", 1.0), ([1], [100])),
     "tflm-prelu-rank": Example(lambda: broadcast_example("PRELU", ("float32", "float32"), (2, 1, 1, 1, 2), (2,))),
-    "tflm-integer-division": Example(common.DIVISION_BY_ZERO.build, ([-(2**31)], [-1])),
+    "tflm-integer-division": Example(lambda: _int8_example("DIV", 1.0), ([1], [0])),
     "tflm-assert": Example(_skipped_assert_example),
     "tflm-comparison-scale": Example(_large_scale_example),
     "tflm-greater-int16": Example(lambda: broadcast_example("GREATER", ("int16", "bool"), (1,), (1,))),
@@ -99,7 +93,7 @@ EXAMPLES = {
         partial(recurrent_models.int8_svdf, memory_type="int16", activation="RELU"), [[[-5]]]
     ),
     "tflm-svdf-wrap": Example(partial(recurrent_models.int8_svdf, memory_zero_point=100), [[[100]]]),
-    "tflm-int32-bias": Example(_narrow_bias_example),
+    "tflm-int32-bias": Example(partial(history.transposed, "int16", [constant("int32", [1, 1], 1.0)])),
     "tflm-zeros-like": common.ZEROS_LIKE,
     "tflm-slice-options": common.SLICE_OPTIONS,
     "tflm-gather-nd-index": common.GATHER_ND_INDEX,
