@@ -27,7 +27,6 @@ _PASSES_PER_TIME_STEP = 100
 
 _BIAS_TYPES = {"float32": "float32", "int8": "int32", "int16": "int64"}
 _GATE_FRACTION_BITS = 12
-_ACTIVATED_SCALE = 2.0**-15
 
 
 def extensions_of(node: Node) -> list[str]:
@@ -61,11 +60,13 @@ def configure_lstm(
     saturates_terms: bool = True,
     per_tensor_product: Precision = np.float64,
     shifts_cell: bool = False,
+    gate_scale: float = 2.0**-15,
 ) -> Call:
     """``keeps_state`` lists the input types whose state persists. A fallback replaces any activation but TANH.
 
     ``clips_nan`` and ``saturates_terms`` go into the params. Without the latter, a clip that rounds to 0 is off.
-    With ``shifts_cell``, a cell state with more than 12 fraction bits loses the others in place.
+    With ``shifts_cell``, a cell state with more than 12 fraction bits loses the others in place. ``gate_scale`` is what
+    the runtime takes for the scale of a gate's activation.
     """
     require_lstm_shapes(node)
     x, hidden, cell = map(node.input, (0, HIDDEN, CELL))
@@ -84,7 +85,7 @@ def configure_lstm(
         floats = recurrent.FloatLstmParams(node.options["time_major"], cell_gate, clip if clip > 0 else None, clips_nan)
         passes = x.shape[2] + time_steps * (_PASSES_PER_TIME_STEP + hidden.shape[1])
         return node.call(recurrent.float_lstm, floats, x, *weights, *states, work=work, passes=passes)
-    params = _lstm_params(node, cell_gate, per_tensor_product, saturates_terms=saturates_terms)
+    params = _lstm_params(node, cell_gate, per_tensor_product, gate_scale, saturates_terms=saturates_terms)
     if shifts_cell and (shift := cell_tanh_shift(node)) < 0:
         params = replace(params, cell_shift=-shift, cell_tanh=Int16SigmoidParams(3, 0))
     return node.call(recurrent.lstm, params, x, *weights, *states, work=work, passes=time_steps * _PASSES_PER_TIME_STEP)
@@ -129,7 +130,7 @@ def cell_tanh_shift(node: Node) -> int:
 
 
 def _lstm_params(
-    node: Node, cell_gate: GateActivation, product: Precision, *, saturates_terms: bool
+    node: Node, cell_gate: GateActivation, product: Precision, gate_scale: float, *, saturates_terms: bool
 ) -> recurrent.LstmParams:
     x, hidden, cell_scale = node.input(), node.input(HIDDEN), float(node.input(CELL).scale)
     shift, clip = cell_tanh_shift(node), node.options["cell_clip"]
@@ -144,9 +145,9 @@ def _lstm_params(
         input_offset=-x.zero_point,
         input_multiplier=gate_multiplier(node, x, INPUT_WEIGHTS, product),
         recurrent_multiplier=gate_multiplier(node, hidden, RECURRENT_WEIGHTS, product),
-        forget_multiplier=node.multiplier(_ACTIVATED_SCALE),
-        update_multiplier=node.multiplier(_ACTIVATED_SCALE**2 / cell_scale),
-        output_stage=unclamped_stage(node.multiplier(_ACTIVATED_SCALE**2 / np.float64(hidden.scale)), hidden),
+        forget_multiplier=node.multiplier(gate_scale),
+        update_multiplier=node.multiplier(gate_scale**2 / cell_scale),
+        output_stage=unclamped_stage(node.multiplier(gate_scale**2 / np.float64(hidden.scale)), hidden),
     )
 
 

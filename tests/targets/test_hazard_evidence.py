@@ -39,7 +39,6 @@ HARMLESS_TO_OUTPUTS = {
     "onert-floor-mod-zero",
     "onert-unpack-axis",
     "tflm-assert",
-    "tflm-reduce-axes",
     "cmsis-transpose-conv-rows",
 }
 

@@ -67,6 +67,10 @@ def squared_difference_scales_down(node: Node) -> None:
     undefined_unless(is_between_0_and_1(real), f"the kernel aborts: its multiplier {real:g} must lie between 0 and 1")
 
 
+def bias_is_present(node: Node) -> None:
+    refused_unless(node.optional(2), "the bias is missing. Give the layer a bias of zeros")
+
+
 def narrow_unless_asked(node: Node) -> int:
     """The accumulator's bits. Without a bias they are 32, unless the options ask for 64."""
     if node.optional(2) or node.options.get("quantized_bias_type") == TYPE_CODES["int64"]:
@@ -168,10 +172,10 @@ MANY_AXES = Hazard(
     id="tflm-reduce-axes",
     name="mean-or-sum-overruns-stack-array",
     condition="A MEAN or SUM reduces more than two axes, or has an input of more than five.",
-    effect="The kernel writes past an array on the stack. The recorded builds still give the right result, which"
-    " micro-rt returns; another build may not.",
+    effect="The kernel writes past an array on the stack. Depending on the build, the result is right or wrong.",
     advice="Reduce two axes at a time, or use TFLM from 2026-01-16 on.",
     applies=lambda node: len(reduced_axes(node)) > 2 or node.input().rank > 5,
+    harm=Harm.UNDEFINED,
 )
 
 POOL_NOT_RESCALED = Hazard(

@@ -14,7 +14,7 @@ from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
 from micro_rt.targets.history.edits import (
-    Edit, checked, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
+    Edit, asserted, checked, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
 )  # fmt: skip
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
@@ -38,6 +38,7 @@ def _on(day: str, commit: str, *before: Edit) -> Change:
 _ORDERINGS = "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL"
 _POOLS = "AVERAGE_POOL_2D MAX_POOL_2D"
 _DENSE = "FULLY_CONNECTED"
+_LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 _NO_BOOL = conversions.CAST_TYPES.removesuffix(" bool")
 
 # fmt: off
@@ -98,19 +99,22 @@ CHANGES = (
         lacking("CAST", "uint32"), edit("CAST", run_checks=(bugs.casts_silently_to("float32 int8 int16 int32"),))),
     _on("2023-09-25", "6b43adc", checked("SUB", bugs.broadcasts_up_to(5))),
     _on("2023-09-05", "87b99b2", checked("MUL", bugs.broadcasts_up_to(4))),
-    _on("2023-08-24", "17987e1", spared("CONV_2D", bugs.NARROW_SUMS.id), hazard("CONV_2D", bugs.NULL_BIAS)),
+    _on("2023-08-24", "17987e1",
+        spared("CONV_2D", bugs.NARROW_SUMS.id), hazard("CONV_2D", bugs.NULL_BIAS),
+        asserted("CONV_2D", bugs.bias_is_present)),
     _on("2023-08-01", "a7846a1", lacking("DEPTHWISE_CONV_2D", "int16"), spared("DEPTHWISE_CONV_2D", "tflm-int32-bias")),
     _on("2023-04-18", "b7a857e", setting("MEAN", truncates_if_unscaled=True)),
+    _on("2023-04-16", "8e73251", setting(_LSTM, gate_scale=float(np.float32(0.00003051757)))),  # 2^-15, cut short
     _on("2023-04-06", "1022aa9", checked("ADD", bugs.broadcasts_up_to(4))),
     _on("2023-03-30", "e87b788", lacking("ADD", "int32"), spared("ADD", "tflm-int32-add-activation")),
-    _on("2023-03-22", "69ada11", lacking("SLICE STRIDED_SLICE", "bool")),
+    _on("2023-03-22", "69ada11", lacking("SLICE", "bool")),
     _on("2023-03-08", "5978ecb", bugs.hybrid_unnoticed("DEPTHWISE_CONV_2D")),
     _on("2023-03-06", "a4dc639",
         lacking("SQUARED_DIFFERENCE", "int16"),
         checked("SQUARED_DIFFERENCE", when("int8", bugs.squared_difference_scales_down))),
     _on("2023-03-02", "cf34a2a", lacking("RSQRT", "int16")),
     _on("2023-03-01", "6bc110c", setting("MEAN", in_float=True), hazard("SUM", bugs.WRAPPING_SUM, in_float=True)),
-    _on("2023-03-01", "dd85647", hazard("UNIDIRECTIONAL_SEQUENCE_LSTM", bugs.SHIFTED_CELL, shifts_cell=True)),
+    _on("2023-03-01", "dd85647", hazard(_LSTM, bugs.SHIFTED_CELL, shifts_cell=True)),
     _on("2023-03-01", "8f982cd", bugs.hybrid_unnoticed(_DENSE)),
 )
 """The newest first. They go back to 2023-02-27."""

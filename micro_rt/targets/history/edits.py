@@ -34,6 +34,10 @@ def checked(operators: str, *checks: Check) -> Edit:
     return _each_entry(operators, lambda entry: replace(entry, checks=(*entry.checks, *checks)))
 
 
+def asserted(operators: str, *checks: Check) -> Edit:
+    return _each_entry(operators, lambda entry: replace(entry, asserts=(*entry.asserts, *checks)))
+
+
 def spared(operators: str, hazard_id: str) -> Edit:
     """The operators did not have this bug yet."""
     return _each_entry(
