@@ -33,9 +33,9 @@ class InputFiles:
             terminal.note(text)
         return inputs.arrays
 
-    def require_spared(self, output: Path, model_path: Path) -> None:
-        """``-o`` must name neither the model nor one of these files."""
-        sources = [model_path, *map(Path, self.arguments)]
+    def require_spared(self, output: Path, *others: Path) -> None:
+        """``-o`` must name none of these files, and none of the ``others`` that the command reads."""
+        sources = [*others, *map(Path, self.arguments)]
         if output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
             raise InputError(f"-o would overwrite {output}, which this run reads")
 

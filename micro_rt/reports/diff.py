@@ -1,12 +1,13 @@
 """The report of ``diff``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from micro_rt.diagnosis.accuracy import Score
 from micro_rt.diagnosis.divergence import Divergence
 from micro_rt.files.text import counted
-from micro_rt.reports import comparisons
+from micro_rt.reports import accuracy, comparisons
 from micro_rt.reports.charts.saturation import saturation_chart
 from micro_rt.reports.report import Block, Chart, Report, TargetLine, Text, Verdict
 from micro_rt.runtime.hazard_messages import hazard_messages
@@ -19,6 +20,8 @@ class DiffReport(Report):
 
     divergence: Divergence
     saved: Path | None
+    scores: Sequence[Score] = ()
+    """With labels, one for each target."""
 
     @property
     def match(self) -> bool:
@@ -54,13 +57,19 @@ class DiffReport(Report):
                 yield Text(f"Saved the {what} that shows it to {self.saved}.", has_path=True)
             else:
                 yield Text(f"-o FILE saves the {what} that shows it.")
+        if self.scores:
+            yield from accuracy.flip_blocks(self.scores, sides)
 
     def record(self) -> dict[str, object]:
         found = self.divergence
-        targets = zip(found.programs, found.findings, strict=True)
+        scored = [accuracy.score_record(score) for score in self.scores] or [{}, {}]
+        targets = zip(found.programs, found.findings, scored, strict=True)
         return {
             **comparisons.comparison_record(found.outputs, found.layers, found.first_layer),
-            "targets": [{**target_record(each.target), "hazards": hazard_records(met)} for each, met in targets],
+            "targets": [
+                {**target_record(each.target), "hazards": hazard_records(met), **score} for each, met, score in targets
+            ],
+            **({"flips": accuracy.flip_records(self.scores)} if self.scores else {}),
             "tried": found.tried,
             "budget": found.budget,
             "skipped": found.skipped,

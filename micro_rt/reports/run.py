@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.model.graph import Tensor
+from micro_rt.reports.accuracy import score_blocks, score_record
 from micro_rt.reports.report import Block, Heading, Note, ProgramReport, TargetLine, Text, tensor_summary
 from micro_rt.runtime.quantization import dequantize
 from micro_rt.runtime.records import tensor_record
+
+if TYPE_CHECKING:
+    from micro_rt.diagnosis.accuracy import Score
 
 _MOST_VECTORS = 16
 _MOST_VALUES = 1024
@@ -16,15 +21,22 @@ _MOST_VALUES = 1024
 
 @dataclass(frozen=True)
 class RunReport(ProgramReport):
-    """A model's outputs for ``count`` vectors. ``saved`` is the file that holds them."""
+    """A model's outputs for ``count`` vectors. ``saved`` is the file that holds them.
+
+    With labels, the text has the ``score`` in place of the values.
+    """
 
     count: int
     outputs: Sequence[Array]
     saved: Path | None
+    score: "Score | None"
 
     def blocks(self) -> Iterator[Block]:
         tensors = self.program.model.outputs
         yield TargetLine(self.program.target)
+        if self.score:
+            yield from score_blocks(self.score)
+            return
         for position, (tensor, values) in enumerate(zip(tensors, self.outputs, strict=True)):
             yield Heading(f"Output {position} {tensor.name!r}: {tensor_summary(tensor)}")
             yield from _value_lines(tensor, values[:_MOST_VECTORS])
@@ -39,7 +51,8 @@ class RunReport(ProgramReport):
             {**tensor_record(tensor), "raw": values, "dequantized": dequantize(tensor, values)}
             for tensor, values in zip(self.program.model.outputs, self.outputs, strict=True)
         ]
-        return {**super().record(), "count": self.count, "outputs": outputs}
+        scored = score_record(self.score) if self.score else {}
+        return {**super().record(), "count": self.count, **scored, "outputs": outputs}
 
 
 def _value_lines(tensor: Tensor, values: Array) -> Iterator[Text]:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
@@ -57,14 +58,14 @@ def members_of(data: bytes, file: str) -> list[Member]:
     suffix = PurePath(file).suffix.lower()
     require_readable(data, suffix)
     if FileType.ZIP.matches(data) or suffix == ".npz":
-        return _npz_members(data, file)
+        return [Member(file, key, partial(_npy, content)) for key, content in npz_entries(data).items()]
     if FileType.NPY.matches(data) or suffix == ".npy":
-        return [Member(file, None, partial(_npy, data))]
+        return [Member(file, None, partial(_npy, lambda: data))]
     if FileType.WAV.matches(data) or FileType.SOUND.matches(data) or suffix in _SOUND_SUFFIXES:
         return [Member(file, None, partial(read_sound, data))]
     if suffix in _IMAGE_SUFFIXES or (suffix not in _TEXT_SUFFIXES and FileType.IMAGE.matches(data)):
         return [Member(file, None, partial(read_image, data))]
-    if suffix in _TEXT_SUFFIXES or (suffix not in _RAW_SUFFIXES and _is_text(data)):
+    if suffix in _TEXT_SUFFIXES or (suffix not in _RAW_SUFFIXES and is_text(data)):
         return _text_members(data, file, suffix)
     return [Member(file, None, partial(_memory, data))]
 
@@ -84,7 +85,7 @@ def require_readable(data: bytes, suffix: str) -> None:
         raise InputError(f"it is {kind}{_ADVICE[kind]}")
 
 
-def _is_text(data: bytes) -> bool:
+def is_text(data: bytes) -> bool:
     text = decode_text(data[:4096])
     return not _CONTROL.search(text) and bool(re.search("[0-9]", text)) and 10 * text.count("\ufffd") < len(text)
 
@@ -101,13 +102,17 @@ def _text_members(data: bytes, file: str, suffix: str) -> list[Member]:
     return [Member(file, None, partial(read_table, text))]
 
 
-def _npy(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
+def load_npy(data: bytes) -> Array:
     if not FileType.NPY.matches(data):
         raise InputError("it does not start as a .npy file does; name a file of raw bytes .bin")
     if b"'|O'" in data[:256]:
         raise InputError("it holds pickled Python objects, which are never loaded; save an array of numbers")
     with decoding("a .npy file"), warnings.catch_warnings(action="ignore"):
-        values = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+        return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+
+
+def _npy(content: Callable[[], bytes], tensor: Tensor, _: InputOptions) -> Source:
+    values = load_npy(content())
     if values.dtype.kind == tensor.dtype.kind == "V" and values.dtype == f"V{tensor.dtype.itemsize}":
         values = values.view(tensor.dtype)  # .npy has no name for int4 or bfloat16
     elif values.dtype.kind not in ("biufc" if tensor.dtype.kind == "c" else "biuf"):
@@ -115,13 +120,14 @@ def _npy(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
     return Source(SourceKind.ARRAY, values.astype(values.dtype.newbyteorder("="), copy=False))
 
 
-def _npz_members(data: bytes, file: str) -> list[Member]:
+def npz_entries(data: bytes) -> dict[str, Callable[[], bytes]]:
+    """For each array of the archive, a function that unpacks its .npy file."""
     import zipfile
 
-    def read(entry: zipfile.ZipInfo, tensor: Tensor, options: InputOptions) -> Source:
+    def read(entry: zipfile.ZipInfo) -> bytes:
         limits.FILE_BYTES.enforce(entry.file_size, "the unpacked array", InputError)
         with decoding("a .npz archive"), archive.open(entry) as stream:
-            return _npy(stream.read(entry.file_size), tensor, options)
+            return stream.read(entry.file_size)
 
     with decoding("a .npz archive"):
         archive = zipfile.ZipFile(io.BytesIO(data))
@@ -129,7 +135,7 @@ def _npz_members(data: bytes, file: str) -> list[Member]:
     if not entries:
         workbook = any(name.startswith("xl/") for name in archive.namelist())
         raise InputError("it is an Excel workbook; save the sheet as CSV" if workbook else "it holds no .npy arrays")
-    return [Member(file, entry.filename.removesuffix(".npy"), partial(read, entry)) for entry in entries]
+    return {entry.filename.removesuffix(".npy"): partial(read, entry) for entry in entries}
 
 
 def _memory(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
