@@ -1,0 +1,173 @@
+"""The signal library's operators from a spectrum to features. All are integer, and ignore scales and zero points.
+
+Unsigned values are held in uint64, and ``& _WORD`` is where C narrows one to 32 bits. ``>>`` floors.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.cpu import HOST, Cpu
+from micro_kernels.primitives.fixed_point import count_leading_zeros, widen, wrap
+from micro_kernels.status import Status, UndefinedBehaviourError
+
+_WORD = 2**32 - 1
+_LN_2 = 45426
+"""In Q16."""
+_SEGMENTS = np.arange(129) / 128
+_LOG2_CORRECTIONS = widen(np.rint(2**16 * (np.log2(1 + _SEGMENTS) - _SEGMENTS)))
+"""What ``log2(1 + f)`` exceeds ``f`` by, in Q16. None is near a tie, so any float64 logarithm gives this table."""
+
+
+@dataclass(frozen=True)
+class EnergyParams:
+    start_index: int
+    end_index: int
+
+
+@dataclass(frozen=True)
+class SpectralSubtractionParams:
+    """The two arrays hold a uint32 coefficient for each channel. They and the floor have ``fraction_bits``."""
+
+    smoothing: Array
+    one_minus_smoothing: Array
+    min_signal_remaining: int
+    smoothing_bits: int
+    fraction_bits: int
+    clamping: bool
+
+
+@dataclass(frozen=True)
+class PcanParams:
+    snr_shift: int
+
+
+@dataclass(frozen=True)
+class FilterBankLogParams:
+    input_correction_bits: int
+    output_scale: int
+
+
+class Taps(NamedTuple):
+    """The terms of a filter bank whose weight is not zero, in the order of their channels."""
+
+    channels: Ints
+    bins: Ints
+    weights: Ints
+
+
+def _unsigned(x: Array) -> Array:
+    return x.astype(np.uint64)
+
+
+def energy(params: EnergyParams, x: Array, output: Array) -> Status:
+    """``real**2 + imaginary**2`` of the bins from ``start_index`` up to ``end_index``. No other bin is written."""
+    squares = widen(x[:, 2 * params.start_index : 2 * params.end_index]) ** 2
+    output[:, params.start_index : params.end_index] = squares[:, ::2] + squares[:, 1::2]
+    return Status.OK
+
+
+def filter_taps(
+    bins: int, channels: int, weights: Array, unweights: Array, bin_starts: Array, weight_starts: Array, widths: Array
+) -> Taps:
+    """Channel c is run c of the bins times its unweights, which rise, plus run c + 1 times its weights, which fall."""
+    runs = (np.arange(channels)[:, None] + [0, 1]).ravel()
+    lengths = np.maximum(widen(widths[runs]), 0)
+    slopes = np.repeat(np.arange(runs.size), lengths)
+    offsets = np.arange(slopes.size) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    places, falls = weight_starts[runs[slopes]] + offsets, slopes % 2 == 1
+    if np.any((places < 0) | (places >= np.where(falls, weights.size, unweights.size))):
+        raise UndefinedBehaviourError("a channel reaches beyond the weights")
+    values = widen(np.concatenate([unweights, weights])[places + falls * unweights.size])
+    taps = Taps(*(each[values != 0] for each in (slopes // 2, bin_starts[runs[slopes]] + offsets, values)))
+    if np.any((taps.bins < 0) | (taps.bins >= bins)):
+        raise UndefinedBehaviourError(f"a channel reaches beyond the {bins} bins of the input")
+    return taps
+
+
+def filter_bank(
+    x: Array, weights: Array, unweights: Array, bin_starts: Array, weight_starts: Array, widths: Array, output: Array
+) -> Status:
+    """The sum of each channel's `filter_taps`, modulo 2**64."""
+    channels = output.shape[1]
+    taps = filter_taps(x.shape[1], channels, weights, unweights, bin_starts, weight_starts, widths)
+    totals = np.zeros((len(x), taps.bins.size + 1), np.uint64)
+    np.cumsum(x[:, taps.bins] * _unsigned(taps.weights), axis=1, out=totals[:, 1:])
+    output[...] = np.diff(totals[:, np.searchsorted(taps.channels, np.arange(channels + 1))])
+    return Status.OK
+
+
+def nearest_root(x: Array) -> Array:
+    """The integer nearest to the square root of a uint64, but one that fits half of the 32 or 64 bits that x needs."""
+    root = _unsigned(np.minimum(np.sqrt(x.astype(np.float64)), _WORD))
+    root -= root * root > x  # The conversion to float64 may have rounded up to the next square.
+    root += x - root * root > root
+    return np.asarray(np.minimum(root, _unsigned(np.where(x > _WORD, _WORD, 0xFFFF))))
+
+
+def filter_bank_square_root(x: Array, scale_bits: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
+    """``nearest_root(x) >> scale_bits``. A count beyond 0 to 31 does what the CPU's shift does with it."""
+    count = scale_bits & 31 if cpu.masks_shifts else np.minimum(scale_bits & 255, 32)
+    output[:, : x.shape[1]] = nearest_root(x) >> _unsigned(count)[:, None]
+    return Status.OK
+
+
+def spectral_subtraction(
+    params: SpectralSubtractionParams, x: Array, noise: Array, output: Array, noise_output: Array
+) -> Status:
+    """Subtracts ``noise``, a running mean with ``smoothing_bits`` more bits, but leaves a fraction of the signal."""
+    x = _unsigned(x[:, : noise.shape[1]])
+    signal = x << params.smoothing_bits & _WORD
+    mean = (signal * params.smoothing + _unsigned(noise) * params.one_minus_smoothing) >> params.fraction_bits & _WORD
+    subtracted = np.minimum(mean, signal)
+    noise[...] = subtracted if params.clamping else mean
+    floor = x * params.min_signal_remaining >> params.fraction_bits & _WORD
+    output[:, : x.shape[1]] = np.maximum((signal - subtracted) >> params.smoothing_bits, floor)
+    noise_output[...] = noise[:, : noise_output.shape[1]]
+    return Status.OK
+
+
+def pcan_gain(noise: Array, table: Array) -> Ints:
+    """The int16 gain for a noise level. The table has it for 0, 1 and 2, and then one parabola for each bit length.
+
+    A parabola takes four entries, of which three are its coefficients. Its variable is the ten bits after the highest.
+    """
+    noise, table = widen(noise), widen(table)
+    length = 32 - count_leading_zeros(noise)
+    is_listed = noise <= 2
+    places = np.where(is_listed, noise, 4 * length - 6 + np.arange(3).reshape(3, 1, 1))
+    if np.any(places >= table.size):
+        raise UndefinedBehaviourError(f"a noise estimate lies beyond the {table.size} entries of the gain table")
+    constant, linear, square = table[places]
+    fraction = (noise << 11 >> length) & 0x3FF
+    rise = (((square * fraction >> 5) + (linear << 5)) * fraction + (1 << 14)) >> 15
+    return np.where(is_listed, constant, wrap(constant + rise, 16))
+
+
+def pcan(params: PcanParams, x: Array, noise: Array, table: Array, output: Array) -> Status:
+    """Per-channel gain control: the Q12 ratio ``r = x * gain >> snr_shift`` becomes r²/4 below 2, else r - 1, in Q6."""
+    gain = _unsigned(pcan_gain(noise[:, : x.shape[1]], table) & _WORD)
+    ratio = widen(x * gain >> params.snr_shift & _WORD)
+    output[:, : x.shape[1]] = np.where(ratio < 2 << 12, ratio * ratio >> 20, (ratio >> 6) - 64)
+    return Status.OK
+
+
+def natural_log(x: Ints) -> Ints:
+    """``ln x`` in Q16, for x from 1 to 2**32 - 1.
+
+    Upstream divides the slope within a segment by 2**16 where the segment is 2**9 long, so it all but steps.
+    """
+    exponent = 31 - count_leading_zeros(x)
+    fraction = (x << 16 >> exponent) & 0xFFFF
+    low, high = _LOG2_CORRECTIONS[fraction >> 9], _LOG2_CORRECTIONS[(fraction >> 9) + 1]
+    log2 = (exponent << 16) + fraction + low + ((high - low) * (fraction & 511) >> 16)
+    return widen((_LN_2 * log2 + (1 << 15)) >> 16)
+
+
+def filter_bank_log(params: FilterBankLogParams, x: Array, output: Array) -> Status:
+    """``output_scale * ln(x << input_correction_bits)``, at most 32767, and 0 for 0. Shift and product wrap."""
+    logarithm = natural_log(np.maximum(widen(x) << params.input_correction_bits & _WORD, 1))
+    output[:, : x.shape[1]] = np.minimum(((params.output_scale * logarithm + (1 << 15)) & _WORD) >> 16, 2**15 - 1)
+    return Status.OK
