@@ -43,6 +43,18 @@ def decode_options(data: bytes, count_bytes: Callable[[int], None]) -> Mapping[s
     return options
 
 
+def options_by_position(data: bytes) -> list[int]:
+    """The entries of a map or a vector as TFLM's ``FlexbufferWrapper`` reads them: int32, whatever their types are."""
+    try:
+        entries = flexbuffers.GetRoot(data).AsVector
+        width, root = entries.ByteWidth, len(data) - 2 - data[-1]
+        first = root - int.from_bytes(data[root:-2], "little")
+        places = range(first, min(first + width * len(entries), root), width)
+    except _DAMAGED:
+        return []
+    return [int.from_bytes(data[at : at + min(width, 4)], "little", signed=True) for at in places]
+
+
 def encode_options(options: Mapping[str, Any]) -> bytes:
     """A FlexBuffer map, or no bytes for no options."""
     return bytes(flexbuffers.Dumps(mutable(options))) if options else b""

@@ -61,10 +61,10 @@ def state(tensor: Tensor, *, kept: bool = True) -> Operand:
     return Operand(tensor, Role.STATE if kept else Role.FRESH_STATE)
 
 
-def private_state(name: str, type_name: str, *shape: int) -> Operand:
+def private_state(name: str, type_name: str, *shape: int, kept: bool = True) -> Operand:
     """State that a kernel keeps in memory of its own, and not in a tensor of the model. It starts as zeros."""
     limits.ELEMENTS.enforce(math.prod(shape), f"the {name} that it keeps", NotModelledError)
-    return state(Tensor(ABSENT, name, type_name, shape, is_variable=True))
+    return state(Tensor(ABSENT, name, type_name, shape, is_variable=True), kept=kept and 0 not in shape)
 
 
 @dataclass(frozen=True, eq=False)

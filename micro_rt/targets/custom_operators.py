@@ -2,7 +2,7 @@
 
 _ADVICE = {
     "ethos-u": "Vela compiled this part of the model for an Ethos-U NPU. Use the model from before Vela",
-    "Signal": "it belongs to the signal library. Compute the features outside the model, and feed them in",
+    "Signal": "it belongs to TFLM's signal library. Use a TFLM that has it, or compute the features outside the model",
     "TFLite_Detection_PostProcess": "it decodes detections. Export the model with the raw boxes and scores as outputs",
     "CIRCULAR_BUFFER": "it keeps a stream's history. Use resource variables for that, or an input and an output",
     "TFLM_DECODE": "it expands compressed weights. Use the model from before compression",

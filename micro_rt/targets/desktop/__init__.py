@@ -31,7 +31,8 @@ LITERT_REF = Runtime(
     upstream="ai-edge-litert 2.4.1, reference kernels",
     cpus={HOST.name: HOST},
     verified=("litert-ref",),
-    operators={name: common.inherit(entry) for name, entry in TFLM.operators.items()} | _LITERT,
+    operators={name: common.inherit(entry) for name, entry in TFLM.operators.items() if name in OPERATOR_CODES}
+    | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
     common_checks=(common.quantized_axis_in_range,),
 )
