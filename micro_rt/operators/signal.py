@@ -40,7 +40,7 @@ _PASSES_PER_STAGE = 30
 
 
 def option(node: Node, name: str) -> int:
-    """The int32 that the kernel finds where this option belongs among the sorted keys. It never looks at their names."""
+    """The int32 that the kernel finds where this option belongs among the sorted keys. It ignores their names."""
     names = _OPTIONS[node.name]
     undefined_unless(node.operator.custom_options, "it has no options, and the kernel reads them all the same")
     values = options_by_position(node.operator.custom_options or b"")
@@ -115,7 +115,9 @@ def configure_delay(node: Node) -> Call:
     x, length = node.input(), option(node, "delay_length")
     undefined_unless(length >= 0, f"delay_length is {length}")
     leaves = _has_spare_output(node, x.size)
-    return node.call(framing.delay, None, x, private_state("history", "int16", _rows(x), length), leaves_unwritten=leaves)
+    return node.call(
+        framing.delay, None, x, private_state("history", "int16", _rows(x), length), leaves_unwritten=leaves
+    )
 
 
 def configure_overlap_add(node: Node) -> Call:

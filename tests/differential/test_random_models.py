@@ -11,7 +11,11 @@ from tests.differential.comparison import RECIPES, compare
 from tests.support.random_models import Case, cases
 from tests.support.real_runtimes import LIVE_TARGETS
 
-NO_BITS_PREDICTED = {("litert-ref", "UNIDIRECTIONAL_SEQUENCE_LSTM")}
+NO_BITS_PREDICTED = {
+    ("litert-ref", name)
+    for name in parse_target("tflm").runtime.operators
+    if name == "UNIDIRECTIONAL_SEQUENCE_LSTM" or name not in parse_target("litert-ref").runtime.operators
+}
 
 
 def division(type_name, dividend, divisor):

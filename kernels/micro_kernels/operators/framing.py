@@ -124,7 +124,7 @@ def delay(x: Array, history: Array, output: Array) -> Status:
 
 
 def overlap_add(params: OverlapAddParams, x: Array, pending: Array, output: Array) -> Status:
-    """Adds frame after frame to ``pending``, and moves ``frame_step`` sums out after each. int16 saturates each time."""
+    """Adds each frame to ``pending``, and moves ``frame_step`` sums out after each. int16 saturates each time."""
     step, frames = params.frame_step, x.reshape(*pending.shape[:2], *x.shape[-2:])
     count, size = x.shape[-2:]
     sums = np.concatenate([pending, np.zeros((*pending.shape[:2], count * step), x.dtype)], axis=-1)

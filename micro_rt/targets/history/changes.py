@@ -18,7 +18,7 @@ from micro_rt.targets.history.edits import (
 )  # fmt: skip
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
-from micro_rt.targets.tflm import TFLM, conversions, joining, pooling, shapes, weighted
+from micro_rt.targets.tflm import TFLM, conversions, joining, pooling, shapes, signal, weighted
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.scratch import sums
 
@@ -48,7 +48,7 @@ CHANGES = (
         edit("CAST", run_checks=(converts(dict.fromkeys(conversions.CAST_TYPES.split(), _NO_BOOL)),)),
         edit("CAST", asserts=(same_rank, same_shape)), setting("CAST", saturates=False),
         hazard("GATHER", bugs.GATHER_INDEX, checked=False),
-        setting("DIV", refuses_zero_in=())),
+        setting("DIV", refuses_zero_in=()), unchecked("SignalRfft", signal.row_fits_fft)),
     _on("2026-10-13", "7b49bf8", partial(with_scales_in, np.float32)),
     _on("2026-07-01", "fbda8b8",
         checked(f"{_ORDERINGS} SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
@@ -91,6 +91,7 @@ CHANGES = (
         hazard(_DENSE, bugs.FIRST_SCALE_ONLY, first_scale_only=True)),
     _on("2024-05-24", "be11bd7", lacking("EXPAND_DIMS", "int16")),
     _on("2024-05-09", "5e4e51b", hazard("TRANSPOSE_CONV", bugs.NULL_BIAS)),
+    _on("2024-04-12", "f99fcf8", scratch("SignalRfft", lambda node: [])),
     _on("2024-01-22", "324ae1e", lacking("CAST", "bool")),
     # The wheel registers them. A firmware could do so itself from 2023-09-06 and 2023-05-29 on.
     _on("2024-01-10", "85e19dd", lacking("BATCH_MATMUL EMBEDDING_LOOKUP")),
@@ -102,7 +103,17 @@ CHANGES = (
     _on("2023-08-24", "17987e1",
         spared("CONV_2D", bugs.NARROW_SUMS.id), hazard("CONV_2D", bugs.NULL_BIAS),
         asserted("CONV_2D", bugs.bias_is_present)),
+    _on("2023-08-23", "e01fdf0", lacking("SignalPCAN")),
     _on("2023-08-01", "a7846a1", lacking("DEPTHWISE_CONV_2D", "int16"), spared("DEPTHWISE_CONV_2D", "tflm-int32-bias")),
+    _on("2023-07-25", "e2cdefd",
+        lacking("SignalFilterBank SignalFilterBankLog SignalFilterBankSpectralSubtraction SignalFilterBankSquareRoot")),
+    _on("2023-07-20", "55037d2", lacking("SignalIrfft")),
+    _on("2023-07-19", "70aed11", lacking("SignalFftAutoScale")),
+    _on("2023-07-13", "8ee06dc", lacking("SignalEnergy")),
+    _on("2023-07-12", "296b818", lacking("SignalDelay SignalStacker")),
+    _on("2023-07-11", "597ccf7", lacking("SignalFramer SignalOverlapAdd")),
+    _on("2023-06-21", "f22888a", lacking("SignalRfft")),
+    _on("2023-06-14", "925909c", lacking("SignalWindow")),
     _on("2023-04-18", "b7a857e", setting("MEAN", truncates_if_unscaled=True)),
     _on("2023-04-16", "8e73251", setting(_LSTM, gate_scale=float(np.float32(0.00003051757)))),  # 2^-15, cut short
     _on("2023-04-06", "1022aa9", checked("ADD", bugs.broadcasts_up_to(4))),

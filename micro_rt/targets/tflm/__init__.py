@@ -9,16 +9,16 @@ from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
     activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, movement,
-    normalization, pooling, recurrent, reducers, resize, scratch, shapes, softmax, svdf, transpose_conv, unary,
-    weighted,
+    normalization, pooling, recurrent, reducers, resize, scratch, shapes, signal, softmax, svdf, transpose_conv,
+    unary, weighted,
 )  # fmt: skip
 
 _OPERATORS = {
     **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
     **control_flow.OPERATORS, **conversions.OPERATORS, **joining.OPERATORS, **movement.OPERATORS,
     **normalization.OPERATORS, **pooling.OPERATORS, **recurrent.OPERATORS, **reducers.OPERATORS, **resize.OPERATORS,
-    **shapes.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS,
-    **weighted.OPERATORS,
+    **shapes.OPERATORS, **signal.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS,
+    **unary.OPERATORS, **weighted.OPERATORS,
 }  # fmt: skip
 FLOAT32_SCALES = Option(
     "float32-scales",
@@ -28,6 +28,7 @@ FLOAT32_SCALES = Option(
 _KERNEL_NAMES = {
     "BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+    **{name: name.removeprefix("Signal") for name in signal.OPERATORS},
 }  # fmt: skip
 
 TFLM = Runtime(

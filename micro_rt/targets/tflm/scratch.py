@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from micro_rt.operators.node import Node
+from micro_rt.operators.signal import option
 from micro_rt.targets.table import Requests
 
 
@@ -40,6 +41,7 @@ REQUESTS: Mapping[str, Requests] = {
     **dict.fromkeys(("MEAN", "SUM"), lambda node: sums(node) + _axis_lists(node)),
     "ADD_N": lambda node: [len(node.inputs) * node.cpu.pointer_bytes],
     "MIRROR_PAD": lambda node: [4 * node.input().rank] * 2,
+    "SignalRfft": lambda node: [option(node, "fft_length") * node.input().dtype.itemsize],
     "SVDF": _svdf,
     "TRANSPOSE_CONV": _transposed_sums,
     "UNIDIRECTIONAL_SEQUENCE_LSTM": lstm_gates,

@@ -68,7 +68,7 @@ def _joins_frames(node: Node) -> None:
     refused_unless(x.rank == y.rank + 1 >= 2, f"the input needs frames, in one axis more than the output: {x}, {y}")
 
 
-def _row_fits_fft(node: Node) -> None:
+def row_fits_fft(node: Node) -> None:
     x, length = node.input(), signal.option(node, "fft_length")
     refused_unless(not x.rank or x.shape[-1] <= length, f"a row of {x} is longer than fft_length {length}")
 
@@ -102,10 +102,8 @@ _FFT = _typed_entry(signal.configure_fft, "float32 int16 int32", same_rank)
 OPERATORS = {
     "SignalWindow": _entry(signal.configure_window, "int16 int16[n]", "int16", _has_rows, same_rank),
     "SignalFramer": _entry(signal.configure_framer, "int16", "int16 bool[]", _frames_fit),
-    "SignalFftAutoScale": replace(
-        _entry(signal.configure_fft_auto_scale, "int16[n]", "int16[n] int32[]"), hazards=(_LOST_PEAK,)
-    ),
-    "SignalRfft": replace(_FFT, checks=(*_FFT.checks, _row_fits_fft)),
+    "SignalFftAutoScale": replace(_entry(signal.configure_fft_auto_scale, "int16[n]", "int16[n] int32[]"), hazards=()),
+    "SignalRfft": replace(_FFT, checks=(*_FFT.checks, row_fits_fft)),
     "SignalIrfft": _FFT,
     "SignalEnergy": _entry(signal.configure_energy, "int16[n]", "uint32[n]"),
     "SignalFilterBank": _entry(signal.configure_filter_bank, "uint32[n]" + " int16[n]" * 5, "uint64[n]"),

@@ -35,7 +35,10 @@ def framer(dice):
     size = dice.integer(step if prefill else 1, 14)
     outputs = [tensor("int16", (*rows, count, size)), tensor("bool", ())]
     x = tensor("int16", (*rows, count * step))
-    return [layer("SignalFramer", [x], outputs, frame_size=size, frame_step=step, prefill=prefill), masked_by_flag(*outputs)]
+    return [
+        layer("SignalFramer", [x], outputs, frame_size=size, frame_step=step, prefill=prefill),
+        masked_by_flag(*outputs),
+    ]
 
 
 def fft_auto_scale(dice):
@@ -55,13 +58,18 @@ def energy(dice):
     bins = dice.integer(1, 12)
     start = dice.integer(0, bins - 1)
     end, y = dice.integer(start + 1, bins), tensor("uint32", (bins,))
-    return [layer("SignalEnergy", [tensor("int16", (2 * bins,))], y, start_index=start, end_index=end), *sliced(y, start, end)]
+    return [
+        layer("SignalEnergy", [tensor("int16", (2 * bins,))], y, start_index=start, end_index=end),
+        *sliced(y, start, end),
+    ]
 
 
 def filter_bank(dice):
     channels, bins, count = dice.integer(1, 6), dice.integer(6, 20), dice.integer(6, 20)
     weights = [dice.filled(tensor("int16", (count,))) for _ in range(2)]
-    runs = [constant("int16", dice.rng.integers(*ends, channels + 1)) for ends in ((0, bins - 5), (0, count - 5), (-1, 7))]
+    runs = [
+        constant("int16", dice.rng.integers(*ends, channels + 1)) for ends in ((0, bins - 5), (0, count - 5), (-1, 7))
+    ]
     inputs = [tensor("uint32", (bins,)), *weights, *runs]
     return [layer("SignalFilterBank", inputs, tensor("uint64", (channels,)), num_channels=channels)]
 
