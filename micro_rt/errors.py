@@ -1,4 +1,4 @@
-"""The errors that micro-rt raises, and its warning."""
+"""The errors that micro-rt raises, and its warnings."""
 
 from micro_kernels.status import Status
 
@@ -37,3 +37,7 @@ class NotModelledError(MicroRtError):
 
 class HazardWarning(UserWarning):
     """The bits are those of the real runtime, but a known bug of that runtime shaped them."""
+
+
+class FileWarning(UserWarning):
+    """A file was read in spite of a flaw."""

@@ -24,8 +24,8 @@ _MOST_ELEMENTS = 5
 def assert_same_bits(actual: Tensors, expected: Tensors, model: Model | None = None) -> None:
     """Raise `AssertionError` unless types, shapes and bits are equal. Any NaN equals any NaN, and -0 is not 0.
 
-    Both sides are an array, a list as from `run`, or a mapping as from `trace` or `numpy.load`. With the ``model``,
-    the message has the tensors' names.
+    Both sides are an array, a list as from `run`, or a mapping as from `trace` or `numpy.load`. They must hold at least
+    one value. With the ``model``, the message has the tensors' names.
     """
     __tracebackhide__ = True
     ours, theirs = _labelled(actual, model, "actual"), _labelled(expected, model, "expected")
@@ -37,6 +37,8 @@ def assert_same_bits(actual: Tensors, expected: Tensors, model: Model | None = N
     if messages := [message for message in messages if message]:
         more = [f"... and {len(messages) - _MOST_TENSORS} more that differ"] * (len(messages) > _MOST_TENSORS)
         raise AssertionError("\n".join(messages[:_MOST_TENSORS] + more))
+    if not any(values.size for values in theirs.values()):
+        raise AssertionError("nothing was compared: both sides are empty")
 
 
 def assert_bundle_holds(folder: Path) -> None:
@@ -45,7 +47,8 @@ def assert_bundle_holds(folder: Path) -> None:
     layers = stored_layers(bundle)
     result = execute(program_for(bundle.model, bundle.target), bundle.vectors.inputs, keep=layers)
     try:
-        assert_same_bits({index: result.tensors[index] for index in layers}, layers, bundle.model)
+        if layers:
+            assert_same_bits({index: result.tensors[index] for index in layers}, layers, bundle.model)
         assert_same_bits(result.outputs, bundle.vectors.outputs, bundle.model)
     except AssertionError as error:
         raise AssertionError(f"{bundle.target} no longer gives what {folder} expects.\n{error}") from None

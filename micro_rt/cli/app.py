@@ -1,12 +1,14 @@
 """The frame around every command: finding it, and turning whatever stops it into a message and an exit code."""
 
 import contextlib
+import errno
 import importlib
 import io
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TextIO
 
 import click
 
@@ -55,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _invoke(arguments)
     except BrokenPipeError:
-        _discard_output()
+        _discard(sys.stdout, sys.stderr)
         return ExitCode.BROKEN_PIPE
     except KeyboardInterrupt:
         error: Exception = InterruptedError("interrupted")
@@ -64,21 +66,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         error = _explained(fault)
         code = exit_code_of(error)
     except Exception as fault:
-        traceback.print_exc()
+        with _or_discarded(sys.stderr):
+            traceback.print_exc()
         error, code = RuntimeError(f"this is a bug in micro-rt {VERSION}: {fault!r}"), ExitCode.INTERNAL_ERROR
-    terminal.complain(str(error))
-    try:
+    with _or_discarded(sys.stderr):
+        terminal.complain(str(error))
+    with _or_discarded(sys.stdout):
         if "--json" in arguments:
             terminal.print_json({"error": error_record(error)})
-        sys.stdout.flush()
-    except OSError:
-        _discard_output()
     return code
 
 
 def _invoke(arguments: list[str]) -> int:
     try:
-        with _app.make_context("micro-rt", list(arguments) or ["--help"]) as context:
+        with terminal.plain_warnings(), _app.make_context("micro-rt", list(arguments) or ["--help"]) as context:
             code = _app.invoke(context)
     except click.exceptions.Exit as stop:
         code = stop.exit_code if arguments else ExitCode.UNUSABLE
@@ -90,6 +91,8 @@ def _explained(error: Exception) -> Exception:
     if isinstance(error, click.UsageError):
         message = error.format_message().replace("\n\t", " ").replace("integer range", "integer")
         return InputError(f"{message}\nSee '{error.ctx.command_path if error.ctx else 'micro-rt'} -h'.")
+    if isinstance(error, OSError) and error.errno == errno.EBADF:
+        return InputError("standard output is closed, or not open for writing")
     if isinstance(error, OSError):
         return InputError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     if isinstance(error, MemoryError):
@@ -97,7 +100,18 @@ def _explained(error: Exception) -> Exception:
     return error
 
 
-def _discard_output() -> None:
-    """Keep Python from failing again, noisily, when it flushes standard output at exit."""
-    with contextlib.suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+@contextlib.contextmanager
+def _or_discarded(stream: TextIO) -> Iterator[None]:
+    """A message about an error may fail too, which must not change the exit code."""
+    try:
+        yield
+        stream.flush()
+    except OSError:
+        _discard(stream)
+
+
+def _discard(*streams: TextIO) -> None:
+    """Keep Python from failing again, noisily, when it flushes the streams at exit."""
+    for stream in streams:
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

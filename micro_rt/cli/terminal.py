@@ -18,7 +18,7 @@ from typing import TextIO
 import click
 import numpy as np
 
-from micro_rt.errors import HazardWarning
+from micro_rt.errors import FileWarning, HazardWarning
 from micro_rt.files.text import printable
 from micro_rt.reports.report import Block, Chart, Heading, Note, Report, Table, TargetLine, Text, Tone, Verdict
 from micro_rt.runtime.records import to_json
@@ -92,6 +92,14 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
 
     with ExitStack() as stack:
         yield advance
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Print a warning of the library as one of the command's, without Python's file and line."""
+    with warnings.catch_warnings(action="always", category=FileWarning):
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        yield
 
 
 @contextmanager

@@ -97,6 +97,15 @@ class CArray:
             raise InputError(f"array {self}: element {outside[0]} is {values[outside[0]]}, beyond {8 * width} bits")
         return values.astype(f"<u{width}").tobytes()
 
+    def wrong_length(self) -> str | None:
+        """What is amiss, if the constant beside the array counts neither its elements nor its bytes."""
+        if self.stated_length is None or len(self.axes) > 1:
+            return None
+        count = len(self._items())
+        if self.stated_length in (count, count + ('"' in self.initialiser), count * self._width):
+            return None
+        return f"array {self} has {count:,} elements but its length is {self.stated_length:,}"
+
     @property
     def _width(self) -> int:
         return 1 if self.dtype is None else self.dtype.itemsize
@@ -119,9 +128,8 @@ class CArray:
             raise InputError(f"array {self} is declared with {row:,} elements but has {len(items):,}")
         if None in self.axes and len(items) % row:
             raise InputError(f"array {self} has {len(items):,} elements, which do not fill rows of {row:,}")
-        allowed.add(len(items) * self._width)
-        if len(self.axes) == 1 and self.stated_length not in {None, *allowed}:
-            raise InputError(f"array {self} has {len(items):,} elements but its length is {self.stated_length:,}")
+        if wrong_length := self.wrong_length():
+            raise InputError(wrong_length)
         return items
 
     def _plain(self, item: str) -> str:

@@ -5,6 +5,7 @@ Whether an operator's types and shapes make sense is not checked here, but by ea
 
 import os
 import struct
+import warnings
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -14,10 +15,10 @@ from circle_schema.v0_10 import circle
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
-from micro_rt.errors import ModelError, NotModelledError
+from micro_rt.errors import FileWarning, ModelError, NotModelledError
 from micro_rt.files.reading import read_file
 from micro_rt.model import graph, schema
-from micro_rt.model.containers import model_bytes
+from micro_rt.model.containers import find_model
 from micro_rt.model.custom_options import decode_options
 from micro_rt.model.graph_size import GraphSize
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
@@ -32,13 +33,19 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> gra
         name, data = "the model", bytes(source)
     else:
         name, data = os.fspath(source), read_file(source, ModelError)
-    data = model_bytes(data, name)
+    data, wrong_length = find_model(data, name)
+    hint = f"; {wrong_length}" if wrong_length else ""
     try:
-        return _Reader(data).model()
+        model = _Reader(data).model()
     except _OUT_OF_BOUNDS as error:
-        raise ModelError(f"{name} is cut short or damaged: an offset points outside its {len(data):,} bytes") from error
+        outside = f"an offset points outside its {len(data):,} bytes"
+        raise ModelError(f"{name} is cut short or damaged: {outside}{hint}") from error
     except ModelError as error:
-        raise ModelError(f"{name} cannot be loaded: {error}") from None
+        raise ModelError(f"{name} cannot be loaded: {error}{hint}") from None
+    if wrong_length:
+        message = f"{name}: {wrong_length}. The elements hold a whole model, so the length seems stale and is ignored"
+        warnings.warn(message, FileWarning, stacklevel=2)
+    return model
 
 
 def _vector(values: Array | int, dtype: type[np.generic]) -> Array:
@@ -174,9 +181,11 @@ class _Reader:
 
 
 def _quantization(table: Any) -> graph.Quantization | None:
+    """The file has 64 bits for a zero point, of which the runtimes keep the low 32."""
     if table is None:
         return None
     scales, zero_points = _vector(table.ScaleAsNumpy(), np.float32), _vector(table.ZeroPointAsNumpy(), np.int64)
+    zero_points = zero_points.astype(np.int32).astype(np.int64)
     return graph.Quantization(graph.read_only(scales), graph.read_only(zero_points), table.QuantizedDimension())
 
 

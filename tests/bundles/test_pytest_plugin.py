@@ -135,3 +135,9 @@ def test_collecting_imports_neither_numpy_nor_the_package(tmp_path):
     )
     assert done.stdout.startswith("bundle/manifest.json::replay")
     assert done.stdout.endswith("set()\n")
+
+
+@pytest.mark.parametrize("nothing", [[], {}, np.zeros((0, 4)), [np.zeros(0, np.int8)]])
+def test_comparing_nothing_does_not_pass(nothing):
+    with pytest.raises(AssertionError, match="nothing was compared"):
+        assert_same_bits(nothing, nothing)

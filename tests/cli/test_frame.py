@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -140,6 +141,31 @@ def test_a_closed_pipe_ends_quietly():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+def shell(line, folder, **environment):
+    """``run`` stands for a command that writes a note and a result."""
+    run = shlex.join([sys.executable, "-m", "micro_rt", "run", str(MODELS / "digits_int8.tflite"), "--json", "--input"])
+    command = line.replace("run", run, 1).replace("DIGITS", shlex.quote(str(MODELS / "digits_samples.npy")))
+    return subprocess.run(["sh", "-c", command], cwd=folder, capture_output=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("ulimit -f 1; run DIGITS >out.json", 2, b"File too large"),
+        ("run DIGITS >&-", 2, b"standard output is closed"),
+        ("run - <&-", 2, b"cannot read -"),
+        ("run DIGITS <&- 2>&-", 0, b""),
+        ("ulimit -f 0; run absent 2>log", 2, b""),
+    ],
+)
+def test_a_stream_that_fails_is_neither_a_success_nor_a_mismatch(line, code, message, tmp_path):
+    result = shell(line, tmp_path, PYTHONUNBUFFERED="1")
+    assert result.returncode == code
+    assert message in result.stderr
+    assert b"Traceback" not in result.stderr
+    assert (b'"outputs"' in result.stdout) == (code == 0)
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from micro_rt.model.builder import build, constant, layer, subgraph, tensor
+from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from tests.support.commands import cli, saved
 from tests.support.input_files import npy, npz
 from tests.support.paths import MODELS
@@ -116,7 +116,7 @@ def test_an_output_may_be_the_class_itself_and_one_of_several(folder):
     scores = relu()
     chosen = tensor("int32", (1,))
     largest = layer("ARG_MAX", [scores.outputs[0], constant("int32", [1])], chosen, output_type=2)
-    model = build(subgraph(scores, largest, outputs=[scores.outputs[0], chosen]))
+    model = link(subgraph(scores, largest, outputs=[scores.outputs[0], chosen]))
     assert "--labels 0=FILE" in run(folder, "a.npy", npy(LABELS), model=model, expect=2).err
     assert run(folder, "1=a.npy", npy(LABELS), "--json", model=model).json["decisions"] == [0, 1, 1, 2, 0]
 

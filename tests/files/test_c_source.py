@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import micro_rt
 from micro_rt.errors import InputError, ModelError, NotModelledError
 from micro_rt.files.c_source import find_arrays
-from micro_rt.model.containers import model_bytes
+from micro_rt.model.containers import find_model
+from tests.support.commands import cli
 from tests.support.paths import MODELS
 
 DIGITS = MODELS / "digits_int8.tflite"
@@ -45,14 +46,14 @@ def zipped(member):
 
 
 def test_a_flatbuffer_is_returned_as_it_is():
-    assert model_bytes(MODEL, "m") == MODEL
-    assert model_bytes(b"\x08\x01\x12\0CIR0", "m") == b"\x08\x01\x12\0CIR0"
+    assert find_model(MODEL, "m")[0] == MODEL
+    assert find_model(b"\x08\x01\x12\0CIR0", "m")[0] == b"\x08\x01\x12\0CIR0"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("form", SOURCES)
 def test_model_in_source(form, encoding):
-    assert model_bytes(SOURCES[form].replace("\n", "\r\n").encode(encoding), "m.cc") == MODEL
+    assert find_model(SOURCES[form].replace("\n", "\r\n").encode(encoding), "m.cc")[0] == MODEL
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,9 @@ def test_model_in_source(form, encoding):
         (b"extern const unsigned char m[];", "defines no C array"),
         (b"int t[] = {1, 2};", r"nor in its arrays: t \(line 1\)"),
         (f"char a[] = {{{HEX}}};\nchar b[] = {{{HEX}}};".encode(), r"2 models: a \(line 1\), b \(line 2\)"),
-        (f"char m[] = {{{HEX}}}; int m_len = 20;".encode(), "16 elements but its length is 20"),
+        (b"int8_t tensor_data0[2] = {1, 2};\nTfLiteStatus tflite_learn_5_invoke() {}", "EON Compiler.*\\.tflite"),
+        (b"TfLiteStatus trained_model_init( void*(*alloc_fnc)(size_t,size_t) );", "EON Compiler"),
+        (b'INCBIN(incbin_m, "tflite-model/m.tflite");', "give that file, 'tflite-model/m.tflite'"),
         (f"#define N 5\nchar m[N * 4] = {{{HEX}}};".encode(), "declared with 20 elements but has 16"),
         (f"char m[] = {{{HEX},".encode(), "cut short"),
         (f"char m[] = {{{HEX}, 256}};".encode(), "element 16 is 256"),
@@ -79,7 +82,7 @@ def test_model_in_source(form, encoding):
 )
 def test_other_files_are_named(data, message):
     with pytest.raises(ModelError, match=message):
-        model_bytes(data, "m")
+        find_model(data, "m")
 
 
 def test_a_real_model_loads_from_its_source(tmp_path):
@@ -87,6 +90,32 @@ def test_a_real_model_loads_from_its_source(tmp_path):
     source = f"alignas(8) const unsigned char g_model[] = {{{','.join(map(hex, data))}}};\r\n"
     (tmp_path / "model.cc").write_bytes(source.encode())
     assert micro_rt.load(tmp_path / "model.cc").source == data
+
+
+def with_length(data, length, folder):
+    (folder / "m.cc").write_text(f"unsigned char m[] = {{{','.join(map(hex, data))}}};\nint m_len = {length};")
+    return folder / "m.cc"
+
+
+@pytest.mark.parametrize("length", [12, 10**6])
+def test_a_stale_length_beside_a_whole_model_is_a_warning(tmp_path, length):
+    data = (MODELS / "one_weight.tflite").read_bytes()
+    path, message = with_length(data, length, tmp_path), f"{len(data)} elements but its length is {length:,}"
+    with pytest.warns(UserWarning, match=message):
+        assert micro_rt.load(path).source == data
+    assert cli("inspect", path, "--json").err.startswith(f"warning: {path}: array m (line 1) has {message}")
+
+
+def test_an_array_that_has_lost_a_line_is_an_error(tmp_path):
+    data = (MODELS / "one_weight.tflite").read_bytes()
+    for start in range(12, len(data) - 12, 12):
+        with pytest.raises(ModelError, match=f"but its length is {len(data)}"):
+            micro_rt.load(with_length(data[:start] + data[start + 12 :], len(data), tmp_path))
+
+
+def test_the_length_of_an_array_of_values_must_match():
+    with pytest.raises(InputError, match="2 elements but its length is 3"):
+        find_arrays("char a[] = {1, 2}; int a_len = 3;")[0].values()
 
 
 def test_weights_outside_the_flatbuffer_are_refused_by_name():
@@ -125,7 +154,7 @@ PIECES = ["char m[]", "int n[2][N]", "=", *"{}[]\"'\\,;#\n(-", "/*", "*/", "//",
 def test_any_source_gives_a_model_or_an_error(pieces):
     source = "char a[] = {" + "".join(pieces)
     with contextlib.suppress(ModelError):
-        assert model_bytes(source.encode(), "m")[4:8] == b"TFL3"
+        assert find_model(source.encode(), "m")[0][4:8] == b"TFL3"
     for array in find_arrays(source):
         with contextlib.suppress(InputError):
             assert array.values().ndim == 1

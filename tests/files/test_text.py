@@ -10,7 +10,7 @@ from micro_rt.errors import InputError, ModelError
 from micro_rt.files.signatures import FileType
 from micro_rt.files.text import decode_text
 from micro_rt.model.builder import tensor
-from micro_rt.model.containers import model_bytes
+from micro_rt.model.containers import find_model
 from micro_rt.readers.dumps import parse_dump
 from micro_rt.readers.inputs import read_inputs
 
@@ -26,7 +26,7 @@ def as_input(folder, name, data, type_name, size):
 def test_a_byte_order_mark_names_the_encoding(encoding):
     assert decode_text(MARKS[encoding] + "12 µs\r\n3\r4".encode(encoding)) == "12 µs\n3\n4"
     with pytest.raises(ModelError, match="an HTML page"):
-        model_bytes(MARKS[encoding] + "<html>".encode(encoding), "m")
+        find_model(MARKS[encoding] + "<html>".encode(encoding), "m")
 
 
 @pytest.mark.parametrize("encoding", MARKS)
@@ -41,7 +41,7 @@ def test_a_log_that_ends_inside_a_character_is_read(encoding):
     [(b"\xe9abc", b"\xe9abc"), (b"\xc3\xa9\xff\x80", b"\xc3\xa9\xff\x80"), (rb"\u00e9\\u", b"\xc3\xa9\\u")],
 )
 def test_a_c_string_holds_the_bytes_of_the_file(tmp_path, mark, written, meant):
-    assert model_bytes(mark + b'char m[] = "' + written + b'TFL3";', "m") == meant + b"TFL3"
+    assert find_model(mark + b'char m[] = "' + written + b'TFL3";', "m")[0] == meant + b"TFL3"
     source = mark + b'// \xb5C\nconst uint8_t output[] = "' + written + b'";\n'
     assert as_input(tmp_path, "x.h", source, "uint8", 4) == list(meant)
     assert parse_dump(source, "uint8", 4).values.tolist() == list(meant)

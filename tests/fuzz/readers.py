@@ -24,6 +24,7 @@ from micro_rt import HazardWarning, MicroRtError, Status, limits
 from micro_rt.bundles.bundle import read_bundle
 from micro_rt.cli import main
 from micro_rt.cli.exit_codes import ExitCode
+from micro_rt.errors import FileWarning
 from micro_rt.readers.dumps import NOTATIONS, parse_dump
 from micro_rt.targets.names import RUNTIME_PACKAGES, target_names
 from tests.fuzz import mutators
@@ -48,6 +49,7 @@ class Reader:
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", HazardWarning)
+            warnings.simplefilter("ignore", FileWarning)
             return self.read(case, random.Random(zlib.crc32(case)), folder)
 
 

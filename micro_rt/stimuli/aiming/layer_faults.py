@@ -14,7 +14,7 @@ from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.ties import Spans, Ties
 from micro_rt.stimuli.faults import Fault, faults_of
-from micro_rt.targets.verdict import Step
+from micro_rt.targets.verdict import Step, kernel_errors
 
 _PROOF_COST = 2_000_000
 
@@ -54,7 +54,8 @@ class LayerFault:
             return None
         codes, (right, wrong) = np.arange(256).astype(dtype), np.zeros((2, 1, 256, 256), dtype)
         for call, results in ((correct, right), (self.call, wrong)):
-            call.execute([codes.reshape(1, 256, 1), codes.reshape(1, 1, 256)], [results])
+            with kernel_errors():
+                call.execute([codes.reshape(1, 256, 1), codes.reshape(1, 1, 256)], [results])
         return codes[np.argwhere(right[0] != wrong[0])]
 
     @property
