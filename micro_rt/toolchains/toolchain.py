@@ -40,11 +40,12 @@ class Toolchain:
 
 def host_toolchain() -> Toolchain:
     """``$CC`` and ``$CFLAGS``. Contraction is off, or the machine would decide whether ``a * b + c`` is fused."""
-    compiler = _words("CC") or [next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")]
-    return Toolchain(compiler, ["-O2", "-ffp-contract=off", *_words("CFLAGS")], "Name one in CC.")
+    compiler = words_in("CC") or [next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")]
+    return Toolchain(compiler, ["-O2", "-ffp-contract=off", *words_in("CFLAGS")], "Name one in CC.")
 
 
-def _words(variable: str) -> list[str]:
+def words_in(variable: str) -> list[str]:
+    """Those of an environment variable, as a shell splits them."""
     try:
         return shlex.split(os.environ.get(variable, ""), posix=os.name == "posix")
     except ValueError as error:

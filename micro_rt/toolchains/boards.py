@@ -1,0 +1,81 @@
+"""The boards that QEMU emulates, chosen by what a CPU states of itself. Their own code is in ``board/``."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from micro_kernels.primitives.cpu import Cpu
+from micro_rt.errors import InputError
+from micro_rt.toolchains.host import Word
+
+BOARD_CODE = Path(__file__).with_name("board")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The tools for one instruction set, and the Debian packages that have them."""
+
+    start_up: str
+    gcc_names: tuple[str, ...]
+    gcc_packages: str
+    clang_flags: tuple[str, ...]
+    qemu: str
+    qemu_package: str
+    qemu_flags: tuple[str, ...]
+    """They tie the board's clock to the instructions, at the rate that the start-up code counts on."""
+
+
+_ARM = Architecture(
+    start_up="cortex_m.c",
+    gcc_names=("arm-none-eabi-gcc",),
+    gcc_packages="gcc-arm-none-eabi libnewlib-arm-none-eabi",
+    clang_flags=("--target=arm-none-eabi", "-fshort-enums"),
+    qemu="qemu-system-arm",
+    qemu_package="qemu-system-arm",
+    qemu_flags=("-icount", "shift=7"),
+)
+_RISCV = Architecture(
+    start_up="riscv.c",
+    gcc_names=("riscv64-unknown-elf-gcc", "riscv32-unknown-elf-gcc", "riscv-none-elf-gcc"),
+    gcc_packages="gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
+    clang_flags=("--target=riscv32-unknown-elf",),
+    qemu="qemu-system-riscv32",
+    qemu_package="qemu-system-misc",
+    qemu_flags=("-icount", "shift=0", "-bios", "none"),
+)
+
+
+@dataclass(frozen=True)
+class Board:
+    """One of QEMU's machines, with the compiler's flags for its CPU and the addresses for ``board.ld``."""
+
+    architecture: Architecture
+    machine: str
+    cpu_flags: tuple[str, ...]
+    ram: int
+    boot: int = 0
+
+    def command(self, image: Word, serial: str = "none") -> list[Word]:
+        """What a `HostProcess` runs. ``serial`` is QEMU's name for the far end of the serial port, such as "stdio"."""
+        tools = self.architecture
+        if not shutil.which(tools.qemu):
+            raise InputError(f"{tools.qemu} is missing. On Debian or Ubuntu: apt install {tools.qemu_package}")
+        devices = "-nodefaults", "-display", "none", "-serial", serial, "-semihosting"
+        return [tools.qemu, "-M", self.machine, *tools.qemu_flags, *devices, "-kernel", image]
+
+
+_SOFT_FLOAT = Board(_ARM, "mps2-an385", ("-mcpu=cortex-m3", "-mfloat-abi=soft"), 0x2100_0000)
+_SINGLE_FPU = Board(_ARM, "mps2-an386", ("-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"), 0x2100_0000)
+_DOUBLE_FPU = Board(_ARM, "mps2-an500", ("-mcpu=cortex-m7", "-mfpu=fpv5-d16", "-mfloat-abi=hard"), 0x6000_0000)
+_HELIUM = Board(_ARM, "mps3-an547", ("-mcpu=cortex-m55", "-mfloat-abi=hard"), 0x6000_0000)
+_VIRT = Board(_RISCV, "virt", ("-march=rv32imc", "-mabi=ilp32"), 0x8010_0000, boot=0x8000_0000)
+
+
+def board_for(cpu: Cpu) -> Board:
+    if cpu.architecture == "riscv":
+        return replace(_VIRT, cpu_flags=("-march=rv32imafc", "-mabi=ilp32f")) if cpu.single_fpu else _VIRT
+    if cpu.architecture != "arm":
+        raise InputError(f"there is no board to emulate for the CPU {cpu.name}")
+    if cpu.vector_extension == "helium":
+        return _HELIUM
+    return _DOUBLE_FPU if cpu.double_fpu else _SINGLE_FPU if cpu.single_fpu else _SOFT_FLOAT
