@@ -38,7 +38,7 @@ _RISCV = Architecture(
     start_up="riscv.c",
     gcc_names=("riscv64-unknown-elf-gcc", "riscv32-unknown-elf-gcc", "riscv-none-elf-gcc"),
     gcc_packages="gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
-    clang_flags=("--target=riscv32-unknown-elf",),
+    clang_flags=("--target=riscv32-unknown-elf", "-Wl,-melf32lriscv"),
     qemu="qemu-system-riscv32",
     qemu_package="qemu-system-misc",
     qemu_flags=("-icount", "shift=0", "-bios", "none"),

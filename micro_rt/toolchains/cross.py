@@ -53,7 +53,7 @@ def _clang_flags(board: Board) -> list[str]:
     folders = [word for word in shlex.split(_answer(ask, "-###", "none.o")) if word.startswith("-L")]
     linker = _answer(gcc, "-print-prog-name=ld")
     return [
-        *("-isystem", str(Path(header).parent), f"-fuse-ld={linker}", "-nostdlib", *folders),
+        *("-isystem", str(Path(header).parent), f"--ld-path={linker}", "-nostdlib", *folders),
         *("-Wl,--no-warn-execstack,--start-group", "-lm", "-lc", "-lgcc", "-Wl,--end-group"),
         *board.architecture.clang_flags,
     ]

@@ -3,101 +3,92 @@
 import os
 import re
 import shutil
-import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from micro_kernels.primitives.arrays import Array
-from micro_rt import limits
+from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import InputError, KernelError
 from micro_rt.files.reading import read_file
-from micro_rt.model.tensor_types import unpack
-from micro_rt.runtime.user_kernels.c_request import bytes_of, request
-from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
-from micro_rt.runtime.user_kernels.layer import Layer
-from micro_rt.toolchains.host import run_to_end
+from micro_rt.runtime.user_kernels.c_process import CProcess, pass_on
+from micro_rt.runtime.user_kernels.kernel import RunningKernel, UserKernel
+from micro_rt.toolchains.boards import board_for
+from micro_rt.toolchains.cross import cross_toolchain
+from micro_rt.toolchains.host import Word
 from micro_rt.toolchains.toolchain import BuildError, host_toolchain
 
 HEADER = Path(__file__).with_name("micro_rt_kernel.h")
-_HOST = HEADER.with_name("host.c")
+_HARNESS = HEADER.with_name("harness")
 _ENTRY = '#include "micro_rt_kernel.h"\nmicro_rt_kernel {0};\nmicro_rt_kernel *const micro_rt_entry = {0};\n'
-_EXIT_VIOLATION, _EXIT_DECLINED = 90, 91
+_INTRINSICS = re.compile(r"arm_(acle|mve)\.h|cmsis_gcc\.h|\bACLE\b|\bMVE\b|no such instruction")
 
 
 class CKernel(UserKernel):
-    """A ``micro_rt_kernel`` named ``function``, built once from ``sources`` with $CC, $CFLAGS and ``flags``."""
+    """A ``micro_rt_kernel`` named ``function``, built once from ``sources`` with $CC, $CFLAGS and ``flags``.
 
-    def __init__(self, *sources: str | os.PathLike[str], function: str = "kernel", flags: Sequence[str] = ()) -> None:
+    With ``emulate``, it is built for the CPU of the target that it meets, and runs under QEMU.
+    """
+
+    def __init__(
+        self,
+        *sources: str | os.PathLike[str],
+        function: str = "kernel",
+        flags: Sequence[str] = (),
+        emulate: bool = False,
+    ) -> None:
         if not sources:
             raise KernelError("a C kernel needs at least one source file")
         if not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII):
             raise KernelError(f"{function!r} is not the name of a C function")
         if isinstance(flags, str):
             raise KernelError(f"the flags must be a list of words, not the string {flags!r}")
-        self._name = f"{os.fspath(sources[0])}:{function}"
-        folder = tempfile.mkdtemp(prefix="micro-rt-kernel-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self._program = Path(folder, "kernel.exe")
-        _compile([Path(source) for source in sources], function, flags, self._program)
+        for source in sources:
+            read_file(Path(source), KernelError)
+        self._file, self._function, self._flags, self._emulate = os.fspath(sources[0]), function, flags, emulate
+        self._sources = [Path(source).absolute() for source in sources]
+        self._folder = Path(tempfile.mkdtemp(prefix="micro-rt-kernel-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._commands: dict[Cpu | None, list[Word]] = {}
+        if not emulate:
+            self._command(None)
 
     def __str__(self) -> str:
-        return self._name
+        return f"{self._file}:{self._function}"
 
-    def _compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
-        count, sizes = len(outputs[0]), [bytes_of(tensor) for tensor in layer.outputs]
-        reply = np.frombuffer(_run(self._program, b"".join(request(layer, inputs, count))), np.uint8)
-        if reply.size != count * sum(sizes):
-            raise KernelError("ends the program instead of returning")
-        parts = np.split(reply.reshape(count, sum(sizes)), np.cumsum(sizes)[:-1], axis=1)
-        for output, part in zip(outputs, parts, strict=True):
-            for vector, stored in enumerate(part):
-                values = output[vector, ...]
-                values[...] = unpack(output.dtype.name, stored, values.size).reshape(values.shape)
+    def _start(self, cpu: Cpu) -> RunningKernel:
+        return CProcess(self, self._command(cpu if self._emulate else None), is_emulated=self._emulate)
 
+    def _command(self, cpu: Cpu | None) -> list[Word]:
+        """What starts the program for an emulated CPU, or for this machine."""
+        if cpu not in self._commands:
+            program = self._folder / f"kernel{len(self._commands)}.exe"
+            try:
+                command = board_for(cpu).command(program) if cpu else [program]
+                self._build(cpu, program)
+            except InputError as error:
+                raise KernelError(str(error)) from None
+            self._commands[cpu] = command
+        return self._commands[cpu]
 
-def _compile(sources: Sequence[Path], function: str, flags: Sequence[str], program: Path) -> None:
-    for source in sources:
-        read_file(source, KernelError)
-    entry = program.with_name("entry.c")
-    entry.write_text(_ENTRY.format(function), encoding="ascii", newline="\n")
-    files = [_HOST, entry, *(source.absolute() for source in sources)]
-    try:
-        toolchain = host_toolchain()
-        _pass_on(toolchain.build(files, program, [f"-I{HEADER.parent}", *flags]))
-    except BuildError as log:
-        if re.search(rf"undefined (reference to|symbol:) \W?{function}\b|\"_{function}\", ref", str(log)):
-            declaration = f"int {function}(const micro_rt_layer *, const void *const inputs[], void *const outputs[])"
-            raise KernelError(f"{sources[0]} defines no {declaration}, or makes it static") from None
-        raise KernelError(f"{toolchain.compiler[0]} cannot build {sources[0]}:\n{log}") from None
-    except InputError as error:
-        raise KernelError(str(error)) from None
+    def _build(self, cpu: Cpu | None, program: Path) -> None:
+        entry = self._folder / "entry.c"
+        entry.write_text(_ENTRY.format(self._function), encoding="ascii", newline="\n")
+        files = [*self._sources, entry, _HARNESS / "harness.c", _HARNESS / ("on_board.c" if cpu else "on_host.c")]
+        toolchain = cross_toolchain(cpu) if cpu else host_toolchain()
+        try:
+            pass_on(toolchain.build(files, program, [f"-I{HEADER.parent}", *self._flags, "-fno-sanitize-recover=all"]))
+        except BuildError as log:
+            raise KernelError(self._why_not_built(toolchain.compiler[0], str(log))) from None
 
-
-def _run(program: Path, data: bytes) -> bytes:
-    seconds = limits.KERNEL_SECONDS
-    try:
-        ended = run_to_end([program], data, seconds=seconds.value)
-    except TimeoutError:
-        raise KernelError(f"does not return in {seconds.value} s. Set {seconds.variable} to wait longer.") from None
-    except OSError as error:
-        raise KernelError(f"cannot start ({error.strerror}). CC must build programs for this machine.") from None
-    if ended.code == _EXIT_DECLINED:
-        raise DeclinedError("declines it")
-    if ended.code == _EXIT_VIOLATION:
-        printed, _, violation = ended.log.rpartition("\n")
-        raise KernelError(f"{violation}\n{printed}".strip())
-    if ended.code:
-        cause = f"crashes ({ended.cause})" if ended.code < 0 else f"ends the program with {ended.cause}"
-        raise KernelError(f"{cause}\n{ended.log}".strip())
-    _pass_on(ended.log)
-    return ended.output
-
-
-def _pass_on(log: str) -> None:
-    """The compiler's warnings, and what the kernel prints."""
-    if log:
-        print(log, file=sys.stderr)
+    def _why_not_built(self, compiler: str, log: str) -> str:
+        name = self._function
+        if re.search(rf"undefined (reference to|symbol:) \W?{name}\b|\"_{name}\", ref", log):
+            declaration = f"int {name}(const micro_rt_layer *, const void *const inputs[], void *const outputs[])"
+            return f"{self._file} defines no {declaration}, or makes it static"
+        advice = ""
+        if self._emulate and re.search(r"san\b|sanitize", log):
+            advice = "\nA board has no sanitizer's library. Sanitize without --emulate."
+        elif _INTRINSICS.search(log) or (self._emulate and re.search(r"undefined reference to .__[a-z]+\d*[a-z]*'", log)):
+            advice = "\nA CPU's own instructions need --emulate, with a --target for a CPU that has them."
+        return f"{compiler} cannot build {self._file}:\n{log}{advice}"

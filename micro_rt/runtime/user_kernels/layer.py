@@ -62,6 +62,8 @@ class Layer:
     output_offset: int
     rounding: str | None = None
     clamp: tuple[float, float] | None = None
+    exp_lut: NDArray[np.int16] | None = None
+    one_over_one_plus_x_lut: NDArray[np.int16] | None = None
     _output_stage: OutputStage | None = field(default=None, repr=False)
 
     def requantize(self, accumulators: ArrayLike) -> Array:
@@ -101,6 +103,7 @@ def layer_of(step: Step) -> Layer:
 
 def _configured_fields(node: Node, described: LayerDescription) -> dict[str, Any]:
     fields: dict[str, Any] = {"left_shift": described.left_shift, "diff_min": described.diff_min}
+    fields |= {name: read_only(table.astype(np.int16)) for name, table in described.softmax_tables.items()}
     if window := described.window:
         fields.update(window=window.size, stride=window.stride, dilation=window.dilation, padding=window.padding)
     if multipliers := described.input_multipliers:

@@ -61,9 +61,13 @@ typedef struct {
     const char *rounding;        /* "double", "single", "wide" or "float64" */
     int32_t low, high;           /* the clamp of an integer output; without one, its type's range within int32 */
     float float_low, float_high; /* the clamp of a float output; without one, the infinities */
+    const int16_t *exp_lut, *one_over_one_plus_x_lut; /* the int16 SOFTMAX's tables, of 513 entries each */
+    void *(*scratch)(size_t bytes); /* memory for this call only: aligned to 16 bytes, and not cleared */
 } micro_rt_layer;
 
-/* Computes one vector. inputs[i] holds the elements of layer->inputs[i] in C order, or is null if that is absent. */
+/* Computes one vector. inputs[i] holds the elements of layer->inputs[i] in C order, or is null if that is absent.
+ * A tensor is aligned only for its elements, unless the kernel is built with -DMICRO_RT_ALIGNMENT=16 or the like.
+ * One process runs all layers, so statics last. No pointer that the kernel is given outlasts the call. */
 typedef int micro_rt_kernel(const micro_rt_layer *layer, const void *const inputs[], void *const outputs[]);
 
 /* The number of the option with this name, such as "beta", or 0 if there is none. */

@@ -11,21 +11,18 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import KernelError
 from micro_rt.files.reading import read_file
 from micro_rt.model.graph import read_only
-from micro_rt.runtime.user_kernels.kernel import DeclinedError, UserKernel
+from micro_rt.runtime.user_kernels.kernel import DeclinedError, RunningKernel
 from micro_rt.runtime.user_kernels.layer import Layer
 
 
-class PythonKernel(UserKernel):
+class PythonKernel(RunningKernel):
     """A ``function(layer, *inputs)``, called once per vector. Its result is checked and never converted."""
 
     def __init__(self, function: Callable[..., object], name: str | None = None) -> None:
+        super().__init__(name or str(getattr(function, "__name__", type(function).__name__)))
         self._function = function
-        self._name = name or getattr(function, "__name__", type(function).__name__)
 
-    def __str__(self) -> str:
-        return self._name
-
-    def _compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
+    def compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
         inputs = [None if array is None else read_only(array) for array in inputs]
         for vector in range(len(outputs[0])):
             try:

@@ -18,7 +18,7 @@ from micro_rt.operators.node import Node
 from micro_rt.runtime.observation import step_at
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.user_kernels.c_kernel import CKernel
-from micro_rt.runtime.user_kernels.kernel import UserKernel
+from micro_rt.runtime.user_kernels.kernel import RunningKernel, UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer, layer_of, operands_of
 from micro_rt.runtime.user_kernels.python_kernel import PythonKernel, load_python_kernel
 from micro_rt.targets.verdict import Step
@@ -35,10 +35,14 @@ def kernel_from(source: KernelSource) -> UserKernel:
         return source
     if callable(source):
         return PythonKernel(source)
+    file, function = file_and_function(source)
+    return load_python_kernel(Path(file), function) if file.endswith(".py") else CKernel(file, function=function)
+
+
+def file_and_function(source: object) -> tuple[str, str]:
     if not (isinstance(source, str | os.PathLike) and (named := _FILE_AND_FUNCTION.fullmatch(os.fspath(source)))):
         raise KernelError(f"a kernel is a function, FILE.py[:FUNCTION] or FILE.c[:FUNCTION], not {source!r}")
-    file, function = named.groups("kernel")
-    return load_python_kernel(Path(file), function) if file.endswith(".py") else CKernel(file, function=function)
+    return named[1], named[2] or "kernel"
 
 
 def steps_named(program: Program, key: str | int) -> list[Step]:
@@ -62,39 +66,46 @@ def stands_alone(step: Step) -> bool:
     return bool(node.outputs) and not has_state and node.name not in _INTERPRETER_OPERATORS
 
 
-def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource]) -> Program:
-    """A layer's number overrides its operator's name. A replaced layer loses the target's refusals and hazards."""
+def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource], number: int | None = None) -> Program:
+    """A layer's number overrides its operator's name. A replaced layer loses the target's refusals and hazards.
+
+    ``number`` is the index that the kernel sees for a layer that was cut out of a model, or is one of many cases.
+    """
     if not isinstance(kernels, Mapping):
         raise InputError(f"kernels must map operator names or layer numbers to kernels, not be {kernels!r}")
     calls: dict[Step, Call] = {}
+    running: dict[object, RunningKernel] = {}
     for key in sorted(kernels, key=lambda key: not isinstance(key, str)):
-        steps, kernel = steps_named(program, key), kernel_from(kernels[key])
-        calls |= {step: _call_of(kernel, step, key) for step in steps}
+        steps, source = steps_named(program, key), kernels[key]
+        same = source if isinstance(source, str | Path) else id(source)
+        running[same] = running.get(same) or kernel_from(source)._start(program.target.cpu)
+        calls |= {step: _call_of(running[same], step, key, number) for step in steps}
     return program.with_calls(calls, keep_hazards=False)
 
 
 @dataclass(frozen=True)
 class _Binding:
-    kernel: UserKernel
+    kernel: RunningKernel
     layer: Layer
     node: Node
 
 
-def _call_of(kernel: UserKernel, step: Step, key: str | int) -> Call:
+def _call_of(kernel: RunningKernel, step: Step, key: str | int, number: int | None) -> Call:
     """The kernel sees the name by which it was chosen. For a custom operator, that is its code or CUSTOM."""
     if not stands_alone(step):
         raise InputError(f"{step.node} keeps state or calls subgraphs, so no kernel of yours can replace it")
     node = step.node
     operands = tuple(map(Operand, operands_of(node)))
     work = step.call.work if step.call else 0
-    layer = replace(layer_of(step), operator=key if isinstance(key, str) else node.name)
+    index = node.operator.index if number is None else number
+    layer = replace(layer_of(step), operator=key if isinstance(key, str) else node.name, index=index)
     return Call(_run, _Binding(kernel, layer, node), operands, node.outputs, node.cpu, work)
 
 
 def _run(binding: _Binding, *arrays: Array) -> Status:
     count = len(binding.layer.inputs)
     try:
-        binding.kernel._compute(binding.layer, arrays[:count], arrays[count:])
+        binding.kernel.compute(binding.layer, arrays[:count], arrays[count:])
     except KernelError as error:
         error.args = (f"on {binding.node}, {signature(binding.node)}, the kernel {binding.kernel} {error}",)
         raise

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BOARD_FAULT_EXIT_CODE = 99, BOARD_GUARD_BYTES = 4096, BOARD_STACK_BYTES = 1 << 20 };
+enum { BOARD_FAULT_EXIT_CODE = 99, BOARD_GUARD_BYTES = 4096, BOARD_STACK_GUARD_BYTES = 1 << 20 };
 
 typedef enum { BOARD_READ, BOARD_WRITE, BOARD_UNALIGNED, BOARD_STACK_OVERFLOW, BOARD_BAD_INSTRUCTION } board_fault_kind;
 
@@ -30,11 +30,11 @@ void board_add_guard(const void *start);
 void board_remove_guards(void);
 
 /* A program may define this to hear of a fault before it ends. The address is 0 if the CPU does not tell it. */
-void board_on_fault(board_fault_kind kind, uintptr_t address, uintptr_t program_counter);
+void board_on_fault(board_fault_kind kind, uintptr_t address);
 
 /* Between the start-up code of an architecture and system.c. */
 void board_run(void);
 intptr_t board_semihost(uintptr_t operation, const void *arguments);
-void board_fault(board_fault_kind kind, uintptr_t address, uintptr_t program_counter) __attribute__((noreturn));
+void board_fault(board_fault_kind kind, uintptr_t address) __attribute__((noreturn));
 
 #endif

@@ -5,7 +5,7 @@ ram = DEFINED(board_ram) ? board_ram : 0x21000000;
 
 /* The first MiB stays unused, as the stack's guard. */
 board_stack_bottom = ram + 1M;
-board_stack_top = ram + 2M;
+board_stack_top = board_stack_bottom + 256K;
 board_ram_end = ram + 16M;
 
 ENTRY(board_reset)

@@ -27,6 +27,7 @@ enum { NANOSECONDS_PER_INSTRUCTION = 128 }; /* QEMU's -icount shift=7: over thre
 
 enum { TRANSMITTER = 1, RECEIVER = 2 };
 enum { MPU_ENABLE = 1, MPU_DEFAULT_MAP = 4, FPU_FULL_ACCESS = 0xF << 20 };
+enum { STACKED_PC = 6 };
 enum { STACKING_ERRORS = 0x1010, MMFAR_VALID = 1 << 7, BFAR_VALID = 1 << 15, UNALIGNED = 1 << 24 };
 
 void board_reset(void);
@@ -103,7 +104,7 @@ void board_remove_guards(void)
         MPU_RASR_OR_RLAR = 0;
     }
     forbid(0, 1 << 20);
-    forbid((uintptr_t)board_stack_bottom - BOARD_STACK_BYTES, BOARD_STACK_BYTES);
+    forbid((uintptr_t)board_stack_bottom - BOARD_STACK_GUARD_BYTES, BOARD_STACK_GUARD_BYTES);
 }
 
 /* The CPU does not say whether an access was a read, but the instruction does. */
@@ -119,13 +120,13 @@ __attribute__((used)) void board_hard_fault(const uintptr_t *frame)
 {
     const uint32_t status = CFSR;
     if (status & STACKING_ERRORS) {
-        board_fault(BOARD_STACK_OVERFLOW, 0, 0);
+        board_fault(BOARD_STACK_OVERFLOW, 0);
     }
     if (status & (MMFAR_VALID | BFAR_VALID)) {
-        const board_fault_kind kind = is_load(*(const uint16_t *)frame[6]) ? BOARD_READ : BOARD_WRITE;
-        board_fault(kind, status & MMFAR_VALID ? MMFAR : BFAR, frame[6]);
+        const board_fault_kind kind = is_load(*(const uint16_t *)frame[STACKED_PC]) ? BOARD_READ : BOARD_WRITE;
+        board_fault(kind, status & MMFAR_VALID ? MMFAR : BFAR);
     }
-    board_fault(status & UNALIGNED ? BOARD_UNALIGNED : BOARD_BAD_INSTRUCTION, 0, frame[6]);
+    board_fault(status & UNALIGNED ? BOARD_UNALIGNED : BOARD_BAD_INSTRUCTION, 0);
 }
 
 __attribute__((naked)) static void hard_fault(void) { __asm__("mrs r0, psp\n\tb board_hard_fault"); }

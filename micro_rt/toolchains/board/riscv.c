@@ -8,7 +8,7 @@
 #define READ_CSR(number, value) __asm__ volatile(".insn i 0x73, 2, %0, x0, %1" : "=r"(value) : "i"(number) : "memory")
 #define WRITE_CSR(number, value) __asm__ volatile(".insn i 0x73, 1, x0, %0, %1" ::"r"(value), "i"(number) : "memory")
 
-enum { MSTATUS = 0x300, MTVEC = 0x305, MEPC = 0x341, MCAUSE = 0x342, MTVAL = 0x343, PMPCFG = 0x3A0, PMPADDR = 0x3B0 };
+enum { MSTATUS = 0x300, MTVEC = 0x305, MCAUSE = 0x342, MTVAL = 0x343, PMPCFG = 0x3A0, PMPADDR = 0x3B0 };
 enum { MINSTRET = 0xB02 - 0x1000, MINSTRETH = 0xB82 - 0x1000 }; /* as signed numbers of 12 bits */
 enum { RECEIVED = 1, CAN_TRANSMIT = 0x20 };
 enum { FPU_ON = 1 << 13, ACCESS_AS_USER = 1 << 17 }; /* the PMP does not check the machine mode's own accesses */
@@ -106,22 +106,21 @@ void board_remove_guards(void)
 {
     regions_used = 0;
     forbid(0, 1 << 20);
-    forbid((uintptr_t)board_stack_bottom - BOARD_STACK_BYTES, BOARD_STACK_BYTES);
+    forbid((uintptr_t)board_stack_bottom - BOARD_STACK_GUARD_BYTES, BOARD_STACK_GUARD_BYTES);
 }
 
 __attribute__((used)) void board_trap(void)
 {
-    uintptr_t cause, address, program_counter;
+    uintptr_t cause, address;
     READ_CSR(MCAUSE, cause);
     READ_CSR(MTVAL, address);
-    READ_CSR(MEPC, program_counter);
     if (cause == LOAD_FAULT || cause == STORE_FAULT) {
-        board_fault(cause == LOAD_FAULT ? BOARD_READ : BOARD_WRITE, address, program_counter);
+        board_fault(cause == LOAD_FAULT ? BOARD_READ : BOARD_WRITE, address);
     }
     if (cause == LOAD_MISALIGNED || cause == STORE_MISALIGNED) {
-        board_fault(BOARD_UNALIGNED, address, program_counter);
+        board_fault(BOARD_UNALIGNED, address);
     }
-    board_fault(BOARD_BAD_INSTRUCTION, 0, program_counter);
+    board_fault(BOARD_BAD_INSTRUCTION, 0);
 }
 
 __attribute__((used)) void board_start(void)

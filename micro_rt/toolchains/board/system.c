@@ -39,15 +39,15 @@ void board_exit(int code)
     }
 }
 
-__attribute__((weak)) void board_on_fault(board_fault_kind kind, uintptr_t address, uintptr_t program_counter)
+__attribute__((weak)) void board_on_fault(board_fault_kind kind, uintptr_t address)
 {
-    (void)kind, (void)address, (void)program_counter;
+    (void)kind, (void)address;
 }
 
-void board_fault(board_fault_kind kind, uintptr_t address, uintptr_t program_counter)
+void board_fault(board_fault_kind kind, uintptr_t address)
 {
-    const int is_below_stack = (uintptr_t)board_stack_bottom - 1 - address < BOARD_STACK_BYTES;
-    board_on_fault(is_below_stack ? BOARD_STACK_OVERFLOW : kind, address, program_counter);
+    const int is_below_stack = (uintptr_t)board_stack_bottom - 1 - address < BOARD_STACK_GUARD_BYTES;
+    board_on_fault(is_below_stack ? BOARD_STACK_OVERFLOW : kind, address);
     board_exit(BOARD_FAULT_EXIT_CODE);
 }
 

@@ -1,8 +1,10 @@
-"""A layer and its vectors as the bytes that ``host.c`` reads, in the order in which it reads them."""
+"""The bytes between micro-rt and ``harness/harness.c``: a layer with its vectors, and the records that come back."""
 
 import math
 import struct
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +14,60 @@ from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_rt.model.tensor_types import TYPE_CODES, byte_count, pack
 from micro_rt.runtime.user_kernels.layer import Layer, LayerTensor
 
+RECORD = struct.Struct("=iiqQ")
+OK, DECLINED = 0, -1000
+
 _ABSENT = -1
+_GUARDED_ARRAYS = ("output_multipliers", "output_shifts", "exp_lut", "one_over_one_plus_x_lut")
 
 
-def request(layer: Layer, inputs: Sequence[Array | None], count: int) -> Iterator[bytes]:
-    """Constants are sent with the first vector only."""
-    yield from _layer(layer)
-    yield _integers(count)
+class Event(IntEnum):
+    """What a record tells. After any but the first two, the program ends."""
+
+    RETURNED = 0
+    """``value`` is the kernel's status, and ``measured`` its instructions. If it is `OK`, the outputs follow."""
+    FINISHED = 1
+    """The program is ready for a request. ``measured`` is the stack that the one before took."""
+    READ = 2
+    """``value`` is an offset into ``buffer``, which has ``measured`` bytes. Outside all buffers it is an address."""
+    WROTE = 3
+    ACCESSED = 4
+    UNALIGNED = 5
+    STACK_OVERFLOW = 6
+    BAD_INSTRUCTION = 7
+    OUT_OF_MEMORY = 8
+
+
+class Record(NamedTuple):
+    event: int
+    buffer: int
+    value: int
+    measured: int
+
+
+class Placement(NamedTuple):
+    """The memory of one run: the byte in all that is not an input, and which end of a buffer touches a guard."""
+
+    fill: int
+    ends_at_guard: bool
+
+
+def request(layer: Layer, inputs: Sequence[Array | None], count: int, placement: Placement) -> Iterator[bytes]:
+    """In the order in which the harness reads: the description, the constants, and then each vector."""
+    arrays = [b"" if (array := getattr(layer, name)) is None else array.tobytes() for name in _GUARDED_ARRAYS]
+    description = b"".join(_layer(layer)) + _integers(*map(len, arrays))
+    yield _integers(*placement, len(description), count) + description
+    given = [(tensor, array) for tensor, array in zip(layer.inputs, inputs, strict=True) if tensor and array is not None]
+    yield from (pack(tensor.dtype.name, array[0, ...]) for tensor, array in given if tensor.is_constant)
+    yield from arrays
     for vector in range(count):
-        for tensor, array in zip(layer.inputs, inputs, strict=True):
-            if tensor and array is not None and not (vector and tensor.is_constant):
-                yield pack(tensor.dtype.name, array[vector, ...])
+        yield from (pack(tensor.dtype.name, array[vector, ...]) for tensor, array in given if not tensor.is_constant)
+
+
+def buffer_name(layer: Layer, number: int) -> str:
+    names = [f"input {i}" for i in range(len(layer.inputs))] + [f"output {i}" for i in range(len(layer.outputs))]
+    names += _GUARDED_ARRAYS
+    return names[number] if number < len(names) else "its scratch"
 
 
 def bytes_of(tensor: LayerTensor) -> int:
@@ -37,10 +82,9 @@ def _layer(layer: Layer) -> Iterator[bytes]:
         yield _integers(*(pair or (0, 0)))
     yield _integers(layer.left_shift or 0, layer.diff_min or 0, layer.output_offset) + _clamps(layer)
     yield from map(_array, (layer.input_offsets, layer.input_multipliers, layer.input_shifts))
-    yield from map(_array, (layer.output_multipliers, layer.output_shifts))
-    yield from map(_tensor, (*layer.inputs, *layer.outputs))
     for name, value in options.items():
         yield _text(name) + (_text(value) + _reals(0) if isinstance(value, str) else _text("") + _reals(value))
+    yield from map(_tensor, (*layer.inputs, *layer.outputs))
 
 
 def _clamps(layer: Layer) -> bytes:
@@ -72,7 +116,7 @@ def _reals(*values: float) -> bytes:
 
 
 def _block(data: bytes) -> bytes:
-    return _integers(len(data)) + data
+    return _integers(len(data)) + data + bytes(-len(data) % 4)
 
 
 def _array(values: ArrayLike | None) -> bytes:
