@@ -8,6 +8,8 @@ from micro_rt.runtime.records import target_record
 from micro_rt.targets.names import parse_target
 from micro_rt.workbench.kernel_report import KernelReport
 
+_RATE = "instructions_per_multiply_add"
+
 
 @dataclass(frozen=True)
 class KernelComparisonReport(Report):
@@ -29,9 +31,10 @@ class KernelComparisonReport(Report):
         result, case = self.result, self.result.counterexample
         return {
             **{key: getattr(result, key) for key in ("match", "kernel", "compared", "differing", "largest_step")},
+            **{key: getattr(result, key) for key in ("instructions", _RATE, "stack_bytes")},
             **target_record(parse_target(result.target)),
             "covered": {name: list(ends) for name, ends in result.covered.items()},
             "skipped": result.skipped,
-            "layers": [asdict(layer) for layer in result.layers],
+            "layers": [asdict(layer) | {_RATE: layer.instructions_per_multiply_add} for layer in result.layers],
             "counterexample": case and {key: value for key, value in vars(case).items() if key != "model"},
         }

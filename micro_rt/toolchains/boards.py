@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from micro_kernels.primitives.casts import Casts
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import InputError
 from micro_rt.toolchains.host import Word
@@ -65,17 +66,25 @@ class Board:
 
 
 _SOFT_FLOAT = Board(_ARM, "mps2-an385", ("-mcpu=cortex-m3", "-mfloat-abi=soft"), 0x2100_0000)
+_THUMB_1 = replace(_SOFT_FLOAT, cpu_flags=("-mcpu=cortex-m0plus", "-mfloat-abi=soft"))
+"""QEMU's one Armv6-M board has 16 KiB of RAM. The M3 runs the same code, and is told to trap unaligned accesses."""
 _SINGLE_FPU = Board(_ARM, "mps2-an386", ("-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"), 0x2100_0000)
 _DOUBLE_FPU = Board(_ARM, "mps2-an500", ("-mcpu=cortex-m7", "-mfpu=fpv5-d16", "-mfloat-abi=hard"), 0x6000_0000)
 _HELIUM = Board(_ARM, "mps3-an547", ("-mcpu=cortex-m55", "-mfloat-abi=hard"), 0x6000_0000)
 _VIRT = Board(_RISCV, "virt", ("-march=rv32imc", "-mabi=ilp32"), 0x8010_0000, boot=0x8000_0000)
 
 
+def has_board(cpu: Cpu) -> bool:
+    return cpu.architecture in ("arm", "riscv")
+
+
 def board_for(cpu: Cpu) -> Board:
+    if not has_board(cpu):
+        raise InputError(f"there is no board to emulate for the CPU {cpu.name}")
     if cpu.architecture == "riscv":
         return replace(_VIRT, cpu_flags=("-march=rv32imafc", "-mabi=ilp32f")) if cpu.single_fpu else _VIRT
-    if cpu.architecture != "arm":
-        raise InputError(f"there is no board to emulate for the CPU {cpu.name}")
+    if cpu.casts is Casts.THUMB_1:
+        return _THUMB_1
     if cpu.vector_extension == "helium":
         return _HELIUM
     return _DOUBLE_FPU if cpu.double_fpu else _SINGLE_FPU if cpu.single_fpu else _SOFT_FLOAT

@@ -13,7 +13,10 @@ from micro_rt.workbench.coverage import Covered, described
 
 @dataclass(frozen=True, kw_only=True)
 class LayerResult:
-    """The result for one layer or generated case. A step is one quantization step, or a float's last place."""
+    """The result for one layer or generated case. A step is one quantization step, or a float's last place.
+
+    ``multiply_adds`` and ``instructions`` are per vector. Instructions and the stack are measured only under emulation.
+    """
 
     index: int
     operator: str
@@ -22,21 +25,40 @@ class LayerResult:
     compared: int = 0
     differing: int = 0
     largest_step: int = 0
+    fault: str | None = None
+    multiply_adds: int = 0
+    instructions: int | None = None
+    stack_bytes: int | None = None
+
+    @property
+    def instructions_per_multiply_add(self) -> float | None:
+        return self.instructions / self.multiply_adds if self.instructions and self.multiply_adds else None
+
+    def _verdict(self) -> str:
+        if self.declined or self.fault or not self.compared:
+            return "declined" if self.declined else "memory fault" if self.fault else "not reached"
+        found = f"{self.differing:,} of {self.compared:,} differ, by up to {self.largest_step:,}"
+        return (found if self.differing else "equal") + (f"; {_usage(self)}" if self.instructions else "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
-    """A failing case: on ``inputs``, the kernel gives ``actual`` at ``index`` of ``layer``'s ``output``."""
+    """A failing case: on ``inputs``, the kernel gives ``actual`` at ``index`` of ``layer``'s ``output``.
+
+    After a memory fault there is no such element, and ``fault`` says what the kernel did.
+    """
 
     model: Model
     inputs: list[Array]
     layer: int
     output: int
-    index: tuple[int, ...]
-    expected: np.generic
-    actual: np.generic
+    index: tuple[int, ...] = ()
+    expected: np.generic | None = None
+    actual: np.generic | None = None
     description: str = field(repr=False)
-    explanation: str = field(repr=False)
+    explanation: str = field(default="", repr=False)
+    fault: str | None = None
+    note: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +75,7 @@ class KernelReport:
 
     @property
     def match(self) -> bool:
-        return not self.differing
+        return not any(layer.differing or layer.fault for layer in self.layers)
 
     @property
     def compared(self) -> int:
@@ -67,6 +89,20 @@ class KernelReport:
     def largest_step(self) -> int:
         return max(layer.largest_step for layer in self.layers)
 
+    @property
+    def instructions(self) -> int | None:
+        """For one vector through all layers."""
+        return sum(layer.instructions or 0 for layer in self.layers) or None
+
+    @property
+    def instructions_per_multiply_add(self) -> float | None:
+        products = sum(layer.multiply_adds for layer in self.layers if layer.instructions)
+        return self.instructions / products if self.instructions and products else None
+
+    @property
+    def stack_bytes(self) -> int | None:
+        return max((layer.stack_bytes for layer in self.layers if layer.stack_bytes is not None), default=None)
+
     def __bool__(self) -> bool:
         return self.match
 
@@ -74,27 +110,45 @@ class KernelReport:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        tried = [layer for layer in self.layers if not layer.declined]
+        tried = [layer for layer in self.layers if layer.compared or layer.fault or (self.match and not layer.declined)]
         layers = counted(len(tried), "generated case" if self.generated else "layer")
         if self.match:
             yield f"MATCH: {self.kernel} equals {self.target}, bit for bit, on {self.compared:,} values of {layers}."
+        elif any(layer.fault for layer in tried):
+            yield f"MISMATCH: {self.kernel} has a memory fault, which ends the comparison after {layers}."
+            yield f"Until then, {self.differing:,} of {self.compared:,} values differ."
         else:
             failed = sum(layer.differing > 0 for layer in tried)
             yield f"MISMATCH: {self.kernel} differs from {self.target} on {failed} of {layers}."
             yield f"{self.differing:,} of {self.compared:,} values differ. Largest step: {self.largest_step:,}"
-        if declined := len(self.layers) - len(tried):
+        if declined := sum(layer.declined for layer in self.layers):
             yield f"It declines {declined} more."
         if self.skipped:
             yield f"Left out: {counted(self.skipped, 'case')} for which {self.target} has no result."
         for layer in () if self.generated else self.layers:
-            found = f"{layer.differing:,} of {layer.compared:,} differ, by up to {layer.largest_step:,}"
-            verdict = "declined" if layer.declined else found if layer.differing else "equal"
-            yield f"  layer {layer.index} ({layer.operator}), {layer.tensors}: {verdict}"
+            yield f"  layer {layer.index} ({layer.operator}), {layer.tensors}: {layer._verdict()}"
         if self.match and self.covered:
             yield f"Covered: {described(self.covered)}."
-        if case := self.counterexample:
-            yield "\nA case that shows it:"
-            yield from (f"  {line}" for line in case.description.splitlines())
+        if self.instructions:
+            yield f"One vector through all: {_usage(self)}."
+            yield "Instructions are not cycles: loads, branches, wait states and Helium's beats take longer than one."
+        if self.counterexample:
+            yield from self._case_lines(self.counterexample)
+
+    def _case_lines(self, case: Counterexample) -> Iterator[str]:
+        yield "\nA case that shows it:"
+        yield from (f"  {line}" for line in case.description.splitlines())
+        if case.fault:
+            yield f"\nThe kernel {case.fault}" + "." * ("\n" not in case.fault)
+        else:
             yield f"\nHow {self.target} computes output {case.output} at {list(case.index)}:"
             yield from (f"  {line}".rstrip() for line in case.explanation.splitlines())
             yield f"\nThe kernel gives {case.actual!s}, not {case.expected!s}."
+        if case.note:
+            yield case.note
+
+
+def _usage(result: LayerResult | KernelReport) -> str:
+    rate = result.instructions_per_multiply_add
+    each = f", {rate:.2f} per multiply-add" if rate else ""
+    return f"{result.instructions:,} instructions{each}, {result.stack_bytes:,} bytes of stack"

@@ -1,23 +1,22 @@
 """The example kernels and the exported self-test, built for a Cortex-M4 and run under QEMU."""
 
-import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from micro_kernels.primitives.cpu import CPUS
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
+from micro_rt.toolchains.boards import board_for
+from micro_rt.toolchains.cross import cross_toolchain
 from micro_rt.toolchains.host import run_to_end
-from tests.support.c_programs import compile_c
+from tests.support.c_programs import STRICT, require_board
 from tests.support.commands import cli, saved
 from tests.support.paths import ROOT
 
 EXAMPLES = ROOT / "kernels" / "examples"
-BOARD = Path(__file__).parent / "board"
-CORTEX_M4 = ("-O2", "-mthumb", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
-QEMU = ("qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-nic", "none", "-semihosting", "-kernel")
+M4 = CPUS["cortex-m4"]
 PASSES, DIFFERS = 0, 1
 
 
@@ -68,8 +67,7 @@ def float_fully_connected():
 
 
 def selftest_on_board(case, target, flags, folder):
-    if not shutil.which(QEMU[0]):
-        pytest.skip(f"needs {QEMU[0]}")
+    require_board(M4)
     given = []
     if case.given is not None:
         np.save(folder / "given.npy", case.given)
@@ -85,11 +83,10 @@ def selftest_on_board(case, target, flags, folder):
         """,
         encoding="utf-8",
     )
-    sources = main, bundle / "golden_selftest.c", EXAMPLES / f"{case.source}.c", BOARD / "start.c"
-    linking = "-nostartfiles", "-T", BOARD / "mps2_an386.ld"
-    arguments = *CORTEX_M4, *flags, f"-I{bundle}", f"-I{EXAMPLES}", *sources, *linking
-    compile_c(image, *arguments, compiler="arm-none-eabi-gcc", standard="gnu99")  # c99 would turn contraction off
-    return run_to_end([*QEMU, image], seconds=60).code
+    sources = main, bundle / "golden_selftest.c", EXAMPLES / f"{case.source}.c"
+    standard = "-std=gnu99"  # c99 would turn contraction off
+    cross_toolchain(M4).build(sources, image, [standard, *STRICT, *flags, f"-I{bundle}", f"-I{EXAMPLES}"])
+    return run_to_end(board_for(M4).command(image), seconds=60).code
 
 
 @pytest.mark.parametrize("make", [float_softmax, int8_softmax, float_fully_connected])

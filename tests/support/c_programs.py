@@ -4,10 +4,17 @@ import shutil
 
 import pytest
 
+from micro_rt.toolchains.boards import board_for
 from micro_rt.toolchains.host import run_to_end
 from micro_rt.toolchains.toolchain import Toolchain
 
 STRICT = ("-pedantic", "-Wall", "-Wextra", "-Werror")
+
+
+def require_board(cpu):
+    tools = board_for(cpu).architecture
+    if not (shutil.which(tools.qemu) and any(map(shutil.which, tools.gcc_names))):
+        pytest.skip(f"needs {tools.qemu} and {tools.gcc_names[0]}")
 
 
 def compile_c(output, *arguments, compiler="gcc", standard="c99"):

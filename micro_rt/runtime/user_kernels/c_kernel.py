@@ -21,7 +21,7 @@ from micro_rt.toolchains.toolchain import BuildError, host_toolchain
 HEADER = Path(__file__).with_name("micro_rt_kernel.h")
 _HARNESS = HEADER.with_name("harness")
 _ENTRY = '#include "micro_rt_kernel.h"\nmicro_rt_kernel {0};\nmicro_rt_kernel *const micro_rt_entry = {0};\n'
-_INTRINSICS = re.compile(r"arm_(acle|mve)\.h|cmsis_gcc\.h|\bACLE\b|\bMVE\b|no such instruction")
+_INTRINSICS = re.compile(r"arm_(acle|mve)\.h|\bACLE\b|\bMVE\b|no such instruction|reference to .__[su](ml|xt|sat)")
 
 
 class CKernel(UserKernel):
@@ -64,7 +64,7 @@ class CKernel(UserKernel):
         if cpu not in self._commands:
             program = self._folder / f"kernel{len(self._commands)}.exe"
             try:
-                command = board_for(cpu).command(program) if cpu else [program]
+                command: list[Word] = board_for(cpu).command(program) if cpu else [program]
                 self._build(cpu, program)
             except InputError as error:
                 raise KernelError(str(error)) from None
@@ -89,6 +89,6 @@ class CKernel(UserKernel):
         advice = ""
         if self._emulate and re.search(r"san\b|sanitize", log):
             advice = "\nA board has no sanitizer's library. Sanitize without --emulate."
-        elif _INTRINSICS.search(log) or (self._emulate and re.search(r"undefined reference to .__[a-z]+\d*[a-z]*'", log)):
+        elif _INTRINSICS.search(log):
             advice = "\nA CPU's own instructions need --emulate, with a --target for a CPU that has them."
         return f"{compiler} cannot build {self._file}:\n{log}{advice}"

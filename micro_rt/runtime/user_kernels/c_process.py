@@ -25,9 +25,10 @@ _SANITIZER = re.compile(r"runtime error: .*|\w+Sanitizer: .*")
 _SANITIZER_LINES = 8
 _NULL_PAGE = 2**16
 _SECONDS_TO_END = 5
+_ALIGNMENT = "If your runtime aligns all tensors and the kernel counts on it, say so with -DMICRO_RT_ALIGNMENT=16."
 _VERBS: dict[int, str] = {Event.READ: "reads", Event.WROTE: "writes", Event.ACCESSED: "reads or writes"}
 _DEEDS: dict[int, str] = {
-    Event.UNALIGNED: "uses an address that is not aligned as its instruction needs",
+    Event.UNALIGNED: f"uses an address that is invalid, or not aligned as its instruction needs.\n{_ALIGNMENT}",
     Event.STACK_OVERFLOW: "overflows the board's stack of 256 KiB",
     Event.BAD_INSTRUCTION: "traps, or runs an instruction that this CPU does not have",
 }
@@ -41,8 +42,8 @@ class CProcess(RunningKernel):
     """
 
     def __init__(self, kernel: UserKernel, command: Sequence[Word], *, is_emulated: bool) -> None:
-        super().__init__(str(kernel))
-        self._kernel, self._command, self._is_emulated = kernel, command, is_emulated  # the files last as the kernel does
+        super().__init__(str(kernel), is_emulated=is_emulated)
+        self._kernel, self._command = kernel, command  # the program's file lasts as long as the kernel
         self._process: HostProcess | None = None
 
     def compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
@@ -55,13 +56,17 @@ class CProcess(RunningKernel):
         starts = np.cumsum([0, *map(bytes_of, layer.outputs)])
         for vector, byte in np.argwhere(first != second)[:1].tolist():
             output = int(np.searchsorted(starts, byte, side="right")) - 1
-            deed = "leaves unwritten, or computes from memory outside its inputs"
-            raise MemoryFaultError(f"{deed}, byte {byte - starts[output]} of output {output}", vector)
+            place = f"byte {byte - starts[output]} of output {output}"
+            with self._running() as process:
+                third = self._run(process, layer, inputs, count, _AT_THE_START._replace(fill=_AT_THE_END.fill), Usage())
+            if third is not None and np.array_equal(third, second):
+                raise MemoryFaultError(f"changes {place} when its tensors lie elsewhere.\n{_ALIGNMENT}", vector)
+            raise MemoryFaultError(f"leaves unwritten, or computes from memory outside its inputs, {place}", vector)
         for array, part in zip(outputs, np.split(first, starts[1:-1], axis=1), strict=True):
             for vector, stored in enumerate(part):
                 values = array[vector, ...]
                 values[...] = unpack(array.dtype.name, stored, values.size).reshape(values.shape)
-        if self._is_emulated:
+        if self.is_emulated:
             self.usage.setdefault(layer.index, Usage()).add(usage)
 
     def finish(self) -> None:

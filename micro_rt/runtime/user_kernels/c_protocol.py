@@ -57,7 +57,8 @@ def request(layer: Layer, inputs: Sequence[Array | None], count: int, placement:
     arrays = [b"" if (array := getattr(layer, name)) is None else array.tobytes() for name in _GUARDED_ARRAYS]
     description = b"".join(_layer(layer)) + _integers(*map(len, arrays))
     yield _integers(*placement, len(description), count) + description
-    given = [(tensor, array) for tensor, array in zip(layer.inputs, inputs, strict=True) if tensor and array is not None]
+    pairs = zip(layer.inputs, inputs, strict=True)
+    given = [(tensor, array) for tensor, array in pairs if tensor and array is not None]
     yield from (pack(tensor.dtype.name, array[0, ...]) for tensor, array in given if tensor.is_constant)
     yield from arrays
     for vector in range(count):

@@ -47,8 +47,8 @@ class UserKernel(ABC):
 class RunningKernel(UserKernel):
     """A kernel that takes one layer after another, and may remember them. ``usage`` goes by `Layer.index`."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, *, is_emulated: bool = False) -> None:
+        self._name, self.is_emulated = name, is_emulated
         self.usage: dict[int, Usage] = {}
 
     def __str__(self) -> str:

@@ -15,6 +15,7 @@ enum { NANOSECONDS_PER_INSTRUCTION = 128 }; /* QEMU's -icount shift=7: over thre
 #define UART_DIVIDER REGISTER(UART + 16)
 #define FPGA_SECONDS REGISTER(FPGA + 16)
 #define FPGA_TICKS REGISTER(FPGA + 24)
+#define CCR REGISTER(0xE000ED14)
 #define CFSR REGISTER(0xE000ED28)
 #define MMFAR REGISTER(0xE000ED34)
 #define BFAR REGISTER(0xE000ED38)
@@ -26,7 +27,7 @@ enum { NANOSECONDS_PER_INSTRUCTION = 128 }; /* QEMU's -icount shift=7: over thre
 #define MPU_RASR_OR_RLAR REGISTER(0xE000EDA0)
 
 enum { TRANSMITTER = 1, RECEIVER = 2 };
-enum { MPU_ENABLE = 1, MPU_DEFAULT_MAP = 4, FPU_FULL_ACCESS = 0xF << 20 };
+enum { MPU_ENABLE = 1, MPU_DEFAULT_MAP = 4, FPU_FULL_ACCESS = 0xF << 20, TRAP_UNALIGNED = 8 };
 enum { STACKED_PC = 6 };
 enum { STACKING_ERRORS = 0x1010, MMFAR_VALID = 1 << 7, BFAR_VALID = 1 << 15, UNALIGNED = 1 << 24 };
 
@@ -129,11 +130,14 @@ __attribute__((used)) void board_hard_fault(const uintptr_t *frame)
     board_fault(status & UNALIGNED ? BOARD_UNALIGNED : BOARD_BAD_INSTRUCTION, 0);
 }
 
-__attribute__((naked)) static void hard_fault(void) { __asm__("mrs r0, psp\n\tb board_hard_fault"); }
+__attribute__((naked)) static void hard_fault(void) { __asm__("mrs r0, psp\n\tbl board_hard_fault"); }
 
 __attribute__((used)) void board_start(void)
 {
     CPACR |= FPU_FULL_ACCESS;
+#ifdef __ARM_ARCH_6M__
+    CCR |= TRAP_UNALIGNED;
+#endif
     UART_DIVIDER = 16;
     UART_CONTROL = TRANSMITTER | RECEIVER;
     (void)UART_DATA; /* QEMU offers the port its input only after a read */
@@ -145,13 +149,14 @@ __attribute__((used)) void board_start(void)
 /* The program gets the second stack pointer, so that the fault handler has a stack even when that one overflows. */
 __attribute__((naked)) void board_reset(void)
 {
-    __asm__("movw r0, #:lower16:board_stack_top\n\t"
-            "movt r0, #:upper16:board_stack_top\n\t"
+    __asm__(".syntax unified\n\t"
+            "ldr r0, =board_stack_top\n\t"
             "msr psp, r0\n\t"
             "movs r0, #2\n\t"
             "msr control, r0\n\t"
             "isb\n\t"
-            "b board_start");
+            "bl board_start\n\t"
+            ".ltorg");
 }
 
 /* The faults that are not enabled arrive as a HardFault. */
