@@ -8,10 +8,10 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place, places_of, stored_layers
-from micro_rt.diagnosis.causes import Case, Search, find_causes
+from micro_rt.diagnosis import evidence as whole_run
+from micro_rt.diagnosis.causes import Search, find_causes
 from micro_rt.diagnosis.dump_files import DumpFiles
 from micro_rt.diagnosis.one_vector import Evidence, require_outputs
-from micro_rt.diagnosis.runner import Runner
 from micro_rt.errors import InputError
 from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
@@ -48,6 +48,8 @@ class Diagnosis:
     vector: int
     checked: tuple[int, ...]
     tensors: tuple[TensorCheck, ...]
+    evidence: whole_run.Evidence
+    model_is_proved: bool = False
     is_located: bool = False
     search: Search = field(default_factory=Search)
 
@@ -72,22 +74,33 @@ def diagnose(
     predicted = _predicted(bundle, program, indexes, engine, threads)
     order = [place.tensor for place in places_of(program.model)]
 
+    shown = _whole_run(observed)
+
     def at(vector: int) -> Diagnosis:
         ordered = sorted(observed[vector], key=lambda each: order.index(each.place.tensor))
         checks = (_check(each, predicted[each.place.tensor.index][vector, ...], vector) for each in ordered)
-        return Diagnosis(program, vector, tuple(vectors), tuple(checks))
+        return Diagnosis(program, vector, tuple(vectors), tuple(checks), shown)
 
     diagnosis = next((each for each in map(at, vectors) if not each.match), None)
     if diagnosis is None:
         if not dumps.names_tensors:
             require_outputs(bundle.model, observed)
         return at(vectors[0])
-    vector, runner = diagnosis.vector, Runner()
-    inputs = [array[: vector + 1] for array in bundle.vectors.inputs]
-    expected = runner.require(program, inputs) | {at: each[vector : vector + 1] for at, each in predicted.items()}
-    case = Case(program, bundle.vectors.inputs, predicted, vector, observed[vector], expected, runner)
+    search = find_causes(program, bundle.vectors.inputs, shown, predicted)
     tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in diagnosis.tensors)
-    return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=find_causes(case))
+    return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=search)
+
+
+def _whole_run(observed: Mapping[int, list[Evidence]]) -> whole_run.Evidence:
+    shown: list[whole_run.Shown] = []
+    for vector, evidence in observed.items():
+        for each in evidence:
+            if isinstance(each.seen, Dump):
+                dump = each.seen.at(np.arange(each.seen.values.size)[None])
+                shown.append(whole_run.ShownValues(each.place, np.array([vector]), dump))
+            else:
+                shown.append(whole_run.ShownChecksums(each.place, np.array([vector]), np.array([each.seen])))
+    return whole_run.Evidence(tuple(shown))
 
 
 def _predicted(

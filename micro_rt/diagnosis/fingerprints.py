@@ -19,21 +19,22 @@ def step_fingerprint(step: Step) -> Hashable:
         return step.node
     cpu = call.cpu.arithmetic if "cpu" in call.keywords else None
     watched = [finding.hazard.id for finding in step.findings if finding.hazard.trigger]
-    return _key((step.node.operator, call.kernel, call.params, call.operands, cpu, watched), step.node.subgraph)
+    parts = step.node.operator, call.kernel, call.params, call.operands, cpu, watched
+    return fingerprint(parts, step.node.subgraph)
 
 
-def _key(value: object, graph: Subgraph) -> Hashable:
-    """What cannot be taken apart, such as a function, stands for itself."""
+def fingerprint(value: object, graph: Subgraph | None = None) -> Hashable:
+    """What cannot be taken apart, such as a function or a tensor of ``graph``, stands for itself."""
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, digest([np.asarray(value)])
     if isinstance(value, int | float | slice) and not isinstance(value, Enum):
         return repr(value)
     if isinstance(value, Model | Subgraph | Operator | Node):
         return value
-    if isinstance(value, Tensor) and value in graph.tensors[value.index : value.index + 1]:
+    if isinstance(value, Tensor) and graph and value in graph.tensors[value.index : value.index + 1]:
         return value
     if (parts := _parts(value)) is not None:
-        return type(value), *(_key(part, graph) for part in parts)
+        return type(value), *(fingerprint(part, graph) for part in parts)
     return value if isinstance(value, Hashable) else id(value)
 
 

@@ -1,63 +1,87 @@
-"""Runs hundreds of variants of one model on a few vectors, and computes what they have in common once."""
+"""Runs hundreds of variants of one model, and computes what they have in common once."""
 
-from collections.abc import Hashable, Sequence
+from collections import OrderedDict
+from collections.abc import Collection, Hashable, Sequence
 
-from micro_kernels.primitives.arrays import Array
+import numpy as np
+
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.bits import digest
 from micro_rt.diagnosis.fingerprints import step_fingerprint
 from micro_rt.errors import MicroRtError
-from micro_rt.runtime.batch import computed_tensors
+from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, State, Values
 from micro_rt.runtime.program import Program
-from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
 
+FEW = 8
+"""Up to this many vectors run one by one, which shares the layers between programs. More run as a batch."""
 _LOOKUP_COST = 50_000
 """What it costs to look up a layer or an inference."""
 _MOST_BYTES = 2**27
 
 
 class Runner:
-    """A cache of layers and inferences. ``work`` is their cost so far, which ends a search alike on every machine."""
+    """A cache of layers, inferences and batches.
+
+    ``work`` is the cost so far of all but batches, which ends a search alike on every machine.
+    """
 
     def __init__(self) -> None:
         self.work = 0
-        self._bytes = 0
         self._numbers: dict[Hashable, int] = {}
         self._steps: dict[Hashable, int] = {}
-        self._programs: dict[tuple[int, ...], Program] = {}
-        self._layers: dict[tuple[int, bytes], Values] = {}
-        self._inferences: dict[Hashable, tuple[Values, State]] = {}
+        self._programs: dict[tuple[int, ...], Program | None] = {}
+        self._results: OrderedDict[Hashable, tuple[Values, State]] = OrderedDict()
+        self._bytes = 0
 
-    def run(self, program: Program, inputs: Sequence[Array]) -> Values | None:
-        """As `require`, but None if the target has no result."""
+    def run(self, program: Program, inputs: Sequence[Array], rows: Ints, keep: Collection[int]) -> Values | None:
+        """The tensors of some ascending ``rows`` of a run from fresh state. None if the target has no result.
+
+        A few rows have every tensor, and more have those in ``keep``.
+        """
+        if (equal := self._first_equal(program)) is None:
+            return None
         try:
-            return self.require(program, inputs)
+            return self._one_by_one(equal, inputs, rows) if len(rows) <= FEW else self._batch(equal, inputs, rows, keep)
         except MicroRtError:
             return None
 
-    def require(self, program: Program, inputs: Sequence[Array]) -> Values:
-        """Every tensor of the last vector, after a run of all from fresh state."""
-        program.require_runnable()
-        program = self._programs.setdefault(tuple(map(self._number, program.all_steps)), program)
-        count = vector_count(inputs)
+    def _first_equal(self, program: Program) -> Program | None:
+        """None for a program that cannot run."""
+        if (key := tuple(map(self._number, program.all_steps))) not in self._programs:
+            try:
+                program.require_runnable()
+                self._programs[key] = program
+            except MicroRtError:
+                self._programs[key] = None
+        return self._programs[key]
+
+    def _batch(self, program: Program, inputs: Sequence[Array], rows: Ints, keep: Collection[int]) -> Values:
+        key = program, frozenset(keep), digest([*inputs, rows])
+        if result := self._recall(key):
+            return result[0]
+        tensors = execute(program, inputs, keep=keep).tensors
+        return self._remember(key, {index: array[rows] for index, array in tensors.items()}, {})[0]
+
+    def _one_by_one(self, program: Program, inputs: Sequence[Array], rows: Ints) -> Values:
+        wanted, results = rows.tolist(), []
         state: State = {}
-        for vector in range(0 if program.keeps_state else count - 1, count):
+        for vector in range(wanted[-1] + 1) if program.keeps_state else wanted:
             values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
-        return values
+            if vector in wanted:
+                results.append(values)
+        return joined(results)
 
     def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))
-        self.work += _LOOKUP_COST
-        if result := self._inferences.get(key):
+        if result := self._recall(key):
             return result
         machine = Machine(program, on_step=self._run_or_reuse)
         machine.variables = {name: array.copy() for name, array in state.items()}
         values = machine.evaluate(inputs, {*computed_tensors(program), *program.model.main.outputs})
-        if self._has_room([*values.values(), *machine.variables.values()]):
-            self._inferences[key] = values, machine.variables
-        return values, machine.variables
+        return self._remember(key, values, machine.variables)
 
     def _run_or_reuse(self, machine: Machine, step: Step, values: Values) -> None:
         call, key = step.call, None
@@ -66,14 +90,13 @@ class Runner:
             if not any(tensor.is_variable for tensor in read):
                 indexes = sorted({tensor.index for tensor in read} & values.keys())
                 key = self._number(step), digest(values[index] for index in indexes)
-        if key in self._layers:
-            self.work += _LOOKUP_COST
-            values.update(self._layers[key])
+        if result := self._recall(key):
+            values.update(result[0])
             return
         machine.run_step(step, values)
         self.work += cost_of(step).of(1)
-        if call and key and self._has_room([values[tensor.index] for tensor in call.outputs]):
-            self._layers[key] = {tensor.index: values[tensor.index] for tensor in call.outputs}
+        if call and key:
+            self._remember(key, {tensor.index: values[tensor.index] for tensor in call.outputs}, {})
 
     def _number(self, step: Step) -> int:
         """The same for steps that compute the same."""
@@ -81,6 +104,25 @@ class Runner:
             self._steps[identity] = self._numbers.setdefault(step_fingerprint(step), len(self._numbers))
         return self._steps[identity]
 
-    def _has_room(self, arrays: Sequence[Array]) -> bool:
-        self._bytes += sum(array.nbytes for array in arrays)
-        return self._bytes <= _MOST_BYTES
+    def _recall(self, key: Hashable) -> tuple[Values, State] | None:
+        self.work += _LOOKUP_COST
+        if key in self._results:
+            self._results.move_to_end(key)
+        return self._results.get(key)
+
+    def _remember(self, key: Hashable, values: Values, state: State) -> tuple[Values, State]:
+        """Those that were not asked for longest make room."""
+        self._results[key] = values, state
+        self._bytes += _size(values, state)
+        while self._bytes > _MOST_BYTES:
+            self._bytes -= _size(*self._results.popitem(last=False)[1])
+        return values, state
+
+
+def joined(parts: Sequence[Values]) -> Values:
+    """The rows of several results, one after the other."""
+    return parts[0] if len(parts) == 1 else {at: np.concatenate([each[at] for each in parts]) for at in parts[0]}
+
+
+def _size(values: Values, state: State) -> int:
+    return sum(array.nbytes for array in (*values.values(), *state.values()))

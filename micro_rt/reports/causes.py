@@ -1,16 +1,21 @@
 """What the search for the cause of a mismatch has found, and what to try next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.board import Diagnosis, TensorCheck
 from micro_rt.diagnosis.causes import PossibleCause, Search
+from micro_rt.diagnosis.causes.order import nearest
+from micro_rt.diagnosis.evidence import ShownValues
 from micro_rt.reports.report import Block, Heading, Text
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.hazard_messages import hazard_messages
+from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.names import parse_target
 
 _EXPLANATIONS_SHOWN = 4
+_TARGETS_SHOWN = 4
+_OTHER_WEIGHTS = "Other weights or scales in flash would look the same: the log does not prove the model's checksum."
 
 
 def place_record(place: Place) -> dict[str, object]:
@@ -32,62 +37,113 @@ def search_record(search: Search) -> dict[str, object]:
         "doubts": search.doubts,
         "tried": search.tried,
         "unfinished": search.unfinished,
+        "patterns": {pattern.name: pattern.sentence for pattern in search.patterns},
     }
 
 
-def cause_blocks(diagnosis: Diagnosis, first: TensorCheck) -> Iterator[Block]:
-    """``first`` is the first tensor that differs."""
-    search = diagnosis.search
+def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool = False) -> Iterator[Block]:
+    """``first`` is the first tensor that differs. ``has_layers`` says that the bundle can print their checksums."""
+    search, count = diagnosis.search, len(diagnosis.checked)
+    dump = "the dump" if count == 1 else f"all {count:,} vectors"
+    if _blames_a_layer(diagnosis, first.place) and not diagnosis.model_is_proved:
+        yield Text(_OTHER_WEIGHTS, hang=2, tone="warn")
     if search.explanations:
-        yield Heading(f"Of {search.tried:,} targets and mistakes, these reproduce the dump exactly", "cause")
+        yield Heading(f"Of {search.tried:,} targets and mistakes, these reproduce {dump} exactly", "cause")
     else:
-        yield Heading(f"No cause found: none of {search.tried:,} targets and mistakes reproduces the dump.", "warn")
-    for number, explanation in enumerate(search.explanations[:_EXPLANATIONS_SHOWN], 1):
-        lead, *others = _explanation_lines(diagnosis, explanation)
-        yield Text(f"{number}. {lead}", indent=2, hang=5)
-        yield from (Text(line, indent=5, hang=2) for line in others)
-    if rest := search.explanations[_EXPLANATIONS_SHOWN:]:
-        names = dict.fromkeys(name for each in rest for name in (*_simplest(each.targets), *each.mistakes))
-        yield Text(f"and {len(rest):,} more: {', '.join(names)}", indent=2, hang=2)
+        yield Heading(f"No cause found: none of {search.tried:,} targets and mistakes reproduces {dump}.", "warn")
+    yield from _explanation_blocks(diagnosis)
     yield from (Text(f"Weak evidence: {doubt}", hang=2, tone="warn") for doubt in search.doubts)
     if search.unfinished:
-        yield Text(f"The model is too large to try all {' and '.join(search.unfinished)}.", hang=2)
+        yield Text(f"There was too much to compute to try all {' and '.join(search.unfinished)}.", hang=2)
     if search.doubts or not search.explanations:
+        if search.patterns:
+            yield Heading(f"The pattern in {search.patterns[0].place}", "plain")
+            yield from (Text(f"- {pattern.sentence}", indent=2, hang=2) for pattern in search.patterns)
         yield Heading("Next", "plain")
-        yield from (Text(f"- {advice}", indent=2, hang=2) for advice in _advice(diagnosis, first))
+        advice = (*_advice_on_the_place(diagnosis, first.place, has_layers), *_advice_on_the_run(diagnosis))
+        yield from (Text(f"- {each}", indent=2, hang=2) for each in advice)
 
 
-def _explanation_lines(diagnosis: Diagnosis, explanation: PossibleCause) -> Iterator[str]:
-    if simplest := _simplest(explanation.targets):
-        more = len(explanation.targets) - len(simplest)
-        yield f"another target: {', '.join(simplest)}" + (f" (and {more} with other CPUs or options)" if more else "")
-        program = program_for(diagnosis.program.model, simplest[0])
-        known = {finding.hazard for finding in diagnosis.program.findings}
-        new = [each for each in program.findings if not (each.hazard in known or each.hazard.depends_on_values)]
-        yield from hazard_messages(new, program.target)
-    yield from (f"{name}: {sentence}" for name, sentence in explanation.mistakes.items())
+def _blames_a_layer(diagnosis: Diagnosis, place: Place) -> bool:
+    """Whether the board was seen to be right up to some point, or the model has no other layer to blame."""
+    is_right_before = diagnosis.tensors[0].match or len(diagnosis.program.steps) == 1
+    return bool(place.operator) and (diagnosis.is_located or is_right_before or _shows_layers(diagnosis))
+
+
+def _shows_layers(diagnosis: Diagnosis) -> bool:
+    return any(
+        each.operator and each.tensor not in diagnosis.program.model.outputs for each in diagnosis.evidence.places
+    )
+
+
+def _explanation_blocks(diagnosis: Diagnosis) -> Iterator[Text]:
+    explanations, known = diagnosis.search.explanations, {finding.hazard for finding in diagnosis.program.findings}
+    for number, explanation in enumerate(explanations[:_EXPLANATIONS_SHOWN], 1):
+        lead, *others = _explanation_lines(diagnosis, explanation, known)
+        yield Text(f"{number}. {lead}", indent=2, hang=5)
+        yield from (Text(line, indent=5, hang=2) for line in others)
+    if rest := explanations[_EXPLANATIONS_SHOWN:]:
+        names = dict.fromkeys(name for each in rest for name in (*_nearest(diagnosis, each), *each.mistakes))
+        yield Text(f"and {len(rest):,} more: {', '.join(names)}", indent=2, hang=2)
+    if len(explanations) > 1:
+        yield Text("They differ only in what the board has not shown.")
+
+
+def _explanation_lines(diagnosis: Diagnosis, explanation: PossibleCause, known: set[Hazard]) -> Iterator[str]:
+    """The nearest target's hazards are described unless they are ``known``, which they then become."""
+    for name in explanation.names:
+        if name in explanation.mistakes:
+            yield f"{name}: {explanation.mistakes[name]}"
+        elif name == explanation.targets[0]:
+            named = _nearest(diagnosis, explanation)
+            more = len(explanation.targets) - len(named)
+            yield f"another target: {', '.join(named)}" + (f" (and {more:,} further from yours)" if more else "")
+            program = program_for(diagnosis.program.model, name)
+            new = [each for each in program.findings if not (each.hazard in known or each.hazard.depends_on_values)]
+            known.update(finding.hazard for finding in new)
+            yield from hazard_messages(new, program.target)
     if explanation.targets and explanation.first_difference:
         yield f"The first difference is then at {explanation.first_difference}."
 
 
-def _simplest(names: Sequence[str]) -> list[str]:
-    """Without the targets that only add a CPU or options to another of them."""
-    parts = {name: set(parse_target(name).parts) for name in names}
-    return [name for name in names if not any(other < parts[name] for other in parts.values())]
+def _nearest(diagnosis: Diagnosis, explanation: PossibleCause) -> list[str]:
+    targets = nearest([parse_target(name) for name in explanation.targets], diagnosis.program.target)
+    return [target.name for target in targets[:_TARGETS_SHOWN]]
 
 
-def _advice(diagnosis: Diagnosis, first: TensorCheck) -> Iterator[str]:
-    place = first.place
+def _advice_on_the_place(diagnosis: Diagnosis, place: Place, has_layers: bool) -> Iterator[str]:
+    """The next step toward the element that goes wrong. What the board has shown is never asked for again."""
+    program, evidence = diagnosis.program, diagnosis.evidence
+    has_values = any(isinstance(each, ShownValues) and each.place == place for each in evidence.shown)
+    if not place.operator and has_values:
+        yield f"Look at the code that fills {place}, and print it before the run, which may overwrite it."
+        return
     if not place.operator:
-        yield f"Dump the input just before the run, and check it with --tensor {place.tensor.index}."
-    elif not diagnosis.is_located:
-        yield "Print a checksum per layer: write the bundle with `golden --layers`, and check the board's log."
-    elif not first.difference:
+        yield f"Dump the values of {place} just before the run, and check them with --tensor {place.tensor.index}."
+        return
+    seen = {each.tensor for each in evidence.places}
+    read = [each for each in program.steps[place.number].node.inputs if each and not each.is_constant]
+    unseen = [each for each in read if not (each in seen or each.is_variable or each in program.model.inputs)]
+    if unseen and not _shows_layers(diagnosis):
+        how = "call the bundle's golden_print_layers" if has_layers else "write a bundle with `golden --layers`"
+        yield f"Print a checksum per layer: {how}, and check the board's log."
+    elif unseen:
+        yield f"Dump what {place} reads too, and check it with --tensor {unseen[0].index}."
+    elif not has_values:
         yield f"Dump the output of {place}, and check it with --layer {place.number} to see which elements differ."
     else:
         yield f"Look at the kernel of {place}: `micro-rt explain` shows how an element is computed."
-    if diagnosis.search.explanations:
-        yield "Check another vector: a true cause explains all of them."
-    else:
-        yield "Make sure that the board runs the bundle's model, on this vector."
-        yield "Two causes at once are not tried. If the build may be another too, name it with --target."
+
+
+def _advice_on_the_run(diagnosis: Diagnosis) -> Iterator[str]:
+    seen, model = {each.tensor for each in diagnosis.evidence.places}, diagnosis.program.model
+    if len(diagnosis.checked) == 1 and diagnosis.search.explanations:
+        yield "Check more vectors in one log: a true cause explains all of them."
+    elif diagnosis.search.explanations:
+        yield "Try inputs whose results are far apart, and not at the ends of their range."
+    if (unseen := [each for each in model.inputs if each not in seen]) and not diagnosis.is_located:
+        yield f"Make sure that the board has the same input: dump it, and check it with --tensor {unseen[0].index}."
+    if not diagnosis.model_is_proved and diagnosis.evidence.model_checksum is None:
+        yield "Make sure that the board has this very model: have it print the CRC-32 of the one in flash."
+    if not diagnosis.search.explanations:
+        yield f"Two causes at once are not tried: each mistake was tried on {diagnosis.program.target} alone."

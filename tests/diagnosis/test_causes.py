@@ -101,7 +101,7 @@ def test_a_wrong_input(camera, cause, written):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), written.reshape(IMAGE.shape)), "--vector", 2)
     assert report["causes"][0] == cause
-    assert set(report["causes"][1:]) <= {"input-zero-point-dropped"}
+    assert set(report["causes"][1:]) <= {"input-zero-point-dropped", "input-scale", "input-not-rewritten"}
     assert report["doubts"] == []
 
 
@@ -170,7 +170,7 @@ def test_several_inputs_and_outputs(tmp_path):
 
     right = invoke(interpreter, x[0], y[0]), interpreter.get_output(1)
     assert check(*right, expect=0)["match"]
-    assert check(*right[::-1])["causes"] == ["other-tensor"]
+    assert check(*right[::-1])["causes"] == ["outputs-reordered", "other-tensor"]
     assert check(*(each.byteswap() for each in right))["causes"] == ["byte-order"]
     assert check(invoke(interpreter, y[0], x[0]), interpreter.get_output(1))["causes"] == ["inputs-swapped"]
     assert checked(bundle, " ".join(f"{each:.3f}" for each in right[1].flat), "--output", 1, expect=0)["match"]

@@ -113,7 +113,8 @@ def test_checksums_name_the_layer_and_the_fault(board, name):
     report = checked(bundle, log)
     assert differing == log.count("DIFFERS") > 0
     assert (report["vector"], report["first_layer"]["layer"], report["first_layer"]["located"]) == (1, 1, True)
-    assert report["causes"] == ([] if name == "unheard-of" else [name])
+    assert report["causes"] == []  # the fault would have shown in vector 0 too
+    assert checked(bundle, run(name)[1])["causes"] == ([] if name == "unheard-of" else [name])
     assert checked(bundle, log, "--vector", 0, expect=0)["match"]
 
 

@@ -1,11 +1,15 @@
 """Mistakes that come from TFLM's arena, in which a later tensor takes the bytes of one that is no longer needed."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.diagnosis.causes.case import Case, Guess
+from micro_rt.diagnosis.causes.case import Case, Guess, one_by_one
+from micro_rt.diagnosis.evidence import Numbers
+from micro_rt.diagnosis.runner import joined
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import pack, unpack
 from micro_rt.runtime.machine import Values
@@ -19,37 +23,56 @@ def arena_mistakes(case: Case) -> Iterator[Guess]:
     if case.program.target.runtime.allocator == "heap":
         return
     plan, vector, model = plan_memory(case.program), case.vector, case.program.model
-    for times, values in zip(range(2, 2 + _MOST_REPEATS), _reruns(case, plan, vector), strict=False):
+
+    def rerun(times: int, vector: int) -> Values | None:
+        return next(islice(_runs_on_leftovers(case, plan, vector), times - 1, None), None)
+
+    def read_late(vector: int) -> Values | None:
+        values = case.run(np.array([vector]))
+        return values and values | _arena_contents(plan, values, case.tensors)
+
+    def never_run(vector: int) -> Values | None:
+        values = case.run(np.array([vector]))
+        return values and values | _arena_contents(plan, {at: values[at] for at in model.main.inputs}, model.outputs)
+
+    for times in range(2, 2 + _MOST_REPEATS):
         sentence = f"The input was written once, but the model ran {times} times: each run overwrites it in the arena."
-        yield Guess("input-not-rewritten", sentence, values)
+        yield Guess("input-not-rewritten", sentence, one_by_one(partial(rerun, times)))
     for last in dict.fromkeys([vector - 1, 0] if vector <= _LONGEST_CHAIN else [vector - 1]) if vector else ():
-        chain = [values for _, values in zip(range(vector - last), _reruns(case, plan, last), strict=False)]
         sentence = f"The input was last written for vector {last}; the model ran on what that left in the arena."
-        yield Guess("input-not-rewritten", sentence, chain[-1] if chain else None)
-    shown = [each.place.tensor for each in case.evidence]
+        yield Guess("input-not-rewritten", sentence, partial(_last_written_for, last, case, plan))
     sentence = "It was read after the run, when later tensors had taken its place in the arena. Preserve all tensors."
-    yield Guess("tensor-overwritten", sentence, case.expected | _arena_contents(plan, case.expected, shown))
-    inputs = {index: case.expected[index] for index in model.main.inputs}
-    sentence = "The model never ran: the output shows the input, with which it shares bytes of the arena."
-    yield Guess("output-not-written", sentence, case.expected | _arena_contents(plan, inputs, model.outputs))
+    yield Guess("tensor-overwritten", sentence, one_by_one(read_late))
+    spans = {tensor: (offset, offset + tensor.nbytes) for tensor, offset in _offsets(plan).items()}
+    inputs, outputs = ([spans[each] for each in side if each in spans] for side in (model.inputs, model.outputs))
+    if any(start < other_end and other_start < end for start, end in inputs for other_start, other_end in outputs):
+        sentence = "The model never ran: the output shows the input, with which it shares bytes of the arena."
+        yield Guess("output-not-written", sentence, one_by_one(never_run))
 
 
-def _reruns(case: Case, plan: MemoryPlan, vector: int) -> Iterator[Values]:
-    """The results of invoking again and again after ``vector``, without writing an input."""
-    inputs = case.leading_to(vector)
-    values = case.run(inputs)
-    while values:
-        left = _arena_contents(plan, values, case.program.model.inputs)
-        pairs = zip(inputs, case.program.model.main.inputs, strict=True)
+def _last_written_for(last: int, case: Case, plan: MemoryPlan, vectors: Numbers) -> Values | None:
+    wanted = set(vectors.tolist())
+    earlier = (case.run(np.array([each])) for each in sorted(wanted) if each < last)
+    later = zip(range(last, vectors[-1] + 1), _runs_on_leftovers(case, plan, last), strict=False)
+    results = [*filter(None, earlier), *(values for each, values in later if each in wanted)]
+    return joined(results) if len(results) == len(vectors) else None
+
+
+def _runs_on_leftovers(case: Case, plan: MemoryPlan, vector: int) -> Iterator[Values]:
+    """The result of ``vector``, and then those of invoking again and again without writing an input."""
+    program = case.program
+    inputs = [array[program.leading_to(vector)] for array in case.inputs]
+    while inputs and (values := case.run_on(inputs, np.array([len(inputs[0]) - 1]))):
+        yield values
+        left = _arena_contents(plan, values, program.model.inputs)
+        pairs = zip(inputs, program.model.main.inputs, strict=True)
         inputs = [np.concatenate([array, left.get(index, array[-1:])]) for array, index in pairs]
-        if values := case.run(inputs):
-            yield values
+        inputs = [array[program.leading_to(len(array) - 1)] for array in inputs]
 
 
 def _arena_contents(plan: MemoryPlan, values: Values, tensors: Sequence[Tensor]) -> dict[int, Array]:
     """What the tensors' places hold once ``values`` have been written in their turns, into an arena of zeros."""
-    arena = np.zeros(plan.activations_bytes, np.uint8)
-    offsets = {each.tensor: each.offset or 0 for each in plan.buffers if each.tensor and each.subgraph == 0}
+    arena, offsets = np.zeros(plan.activations_bytes, np.uint8), _offsets(plan)
     for tensor, offset in offsets.items():
         if tensor.index in values:
             arena[offset : offset + tensor.nbytes] = np.frombuffer(pack(tensor.type, values[tensor.index]), np.uint8)
@@ -58,3 +81,7 @@ def _arena_contents(plan: MemoryPlan, values: Values, tensors: Sequence[Tensor])
         for tensor in tensors
         if tensor in offsets
     }
+
+
+def _offsets(plan: MemoryPlan) -> dict[Tensor, int]:
+    return {each.tensor: each.offset or 0 for each in plan.buffers if each.tensor and each.subgraph == 0}

@@ -1,21 +1,34 @@
 """A firmware that computes something else: another target, or a kernel with a fault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from micro_rt.diagnosis.causes.case import Case, Guess
+from micro_rt.diagnosis.evidence import Numbers
+from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.operators.call import Call
-from micro_rt.runtime.program import prepare
+from micro_rt.operators.description import LayerDescription
+from micro_rt.runtime.machine import Values
 from micro_rt.stimuli.faults import FAULTS, Fault
-from micro_rt.targets.names import parse_target, target_names
+from micro_rt.targets.names import Target, parse_target, target_names
 from micro_rt.targets.verdict import Step
 
 _FIRST_SCALE = "first-scale-only"
 _NAMES = {_FIRST_SCALE: "first-channel-scale"}
+_ARITHMETIC = ("truncation", "pairwise-sum", "other-fusion", "another-exp", "reciprocal")
+"""Beside the faults at ties."""
 
 
 def other_targets(case: Case) -> Iterator[Guess]:
-    for name in target_names():
-        yield Guess(name, "", case.run_as(prepare(case.program.model, parse_target(name))))
+    programs = TargetPrograms(case.program.model)
+
+    def predict(target: Target, vectors: Numbers) -> Values | None:
+        program = programs.program(target)
+        values = case.run(vectors, program=program)
+        return values if programs.program(target) is program else predict(target, vectors)
+
+    for target in map(parse_target, target_names()):
+        yield Guess(target.name, "", partial(predict, target), target)
 
 
 def first_channel_scale(case: Case) -> Iterator[Guess]:
@@ -26,38 +39,52 @@ def first_channel_scale(case: Case) -> Iterator[Guess]:
 
 
 def faults_in_many_layers(case: Case) -> Iterator[Guess]:
-    return (guess for fault in FAULTS if fault.name != _FIRST_SCALE for guess in _in_many_layers(case, fault))
+    return (guess for fault in _other_faults() for guess in _in_many_layers(case, fault))
 
 
 def faults_in_one_layer(case: Case) -> Iterator[Guess]:
-    return (guess for fault in FAULTS if fault.name != _FIRST_SCALE for guess in _in_one_layer(case, fault))
+    return (guess for fault in _other_faults() for guess in _in_one_layer(case, fault))
+
+
+def _other_faults() -> list[Fault]:
+    """The variants come last, where a budget that runs out costs least."""
+    faults = [fault for fault in FAULTS if fault.name != _FIRST_SCALE]
+    return faults + [variant for fault in faults for variant in fault.variants]
 
 
 def _in_many_layers(case: Case, fault: Fault) -> Iterator[Guess]:
-    """In a function that all kernels share, or in the kernel of one operator."""
+    """In a function that all kernels share, or in one kernel. Libraries have one of their own for 1x1 filters."""
     faulty = _faulty_calls(case, fault)
-    operators = dict.fromkeys(step.node.name for step, _ in faulty)
-    if len(operators) > 1:
-        yield _guess(case, fault, faulty, "every layer")
-    for name in operators:
-        if len(some := [(step, call) for step, call in faulty if step.node.name == name]) > 1:
-            yield _guess(case, fault, some, f"every {name}")
+    groups: dict[str, list[Step]] = {}
+    for step in faulty:
+        groups.setdefault(f"every {step.node.name}", []).append(step)
+    for step, call in faulty.items():
+        if window := LayerDescription(call).window:
+            size = "a 1x1" if window.size == (1, 1) else "a larger"
+            groups.setdefault(f"every {step.node.name} with {size} filter", []).append(step)
+    tried: list[list[Step]] = []
+    for where, steps in (*groups.items(), ("every layer", list(faulty))):
+        if len(steps) > 1 and steps not in tried:
+            tried.append(steps)
+            yield _guess(case, fault, {step: faulty[step] for step in steps}, where)
 
 
 def _in_one_layer(case: Case, fault: Fault) -> Iterator[Guess]:
     """Without state, a layer cannot spoil a tensor that was finished before it."""
-    places = [each.place for each in case.evidence if not each.agrees_with(case.expected[each.place.tensor.index])]
-    last = min((place.number if place.operator else -1 for place in places), default=-1)
-    for step, call in _faulty_calls(case, fault):
+    shown = case.evidence.of([case.vector]).shown
+    places = [at.place for at in shown if not at.agrees_with(case.predicted[at.place.tensor.index][at.vectors]).all()]
+    last = min(place.number if place.operator else -1 for place in places)
+    for step, call in _faulty_calls(case, fault).items():
         if case.program.keeps_state or step.node.subgraph_index or step.node.operator.index <= last:
-            yield _guess(case, fault, [(step, call)], str(step.node))
+            yield _guess(case, fault, {step: call}, str(step.node))
 
 
-def _faulty_calls(case: Case, fault: Fault) -> list[tuple[Step, Call]]:
-    return [(step, call) for step in case.program.all_steps if step.call and (call := fault.apply(step.call))]
+def _faulty_calls(case: Case, fault: Fault) -> dict[Step, Call]:
+    return {step: call for step in case.program.all_steps if step.call and (call := fault.apply(step.call))}
 
 
-def _guess(case: Case, fault: Fault, faulty: list[tuple[Step, Call]], where: str) -> Guess:
-    program = case.program.with_calls(dict(faulty))
+def _guess(case: Case, fault: Fault, faulty: Mapping[Step, Call], where: str) -> Guess:
     sentence = f"In {where}, {fault.sentence[0].lower()}{fault.sentence[1:]}"
-    return Guess(_NAMES.get(fault.name, fault.name), sentence, case.run_as(program))
+    predict = partial(case.run, program=case.program.with_calls(faulty))
+    is_arithmetic = fault.at_ties or fault.name in _ARITHMETIC
+    return Guess(_NAMES.get(fault.name, fault.name), sentence, predict, is_arithmetic=is_arithmetic)
