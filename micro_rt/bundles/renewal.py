@@ -70,5 +70,5 @@ def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
         effort = old.entries.get("effort", 1)
         if not (isinstance(effort, int | float) and 0 < effort < math.inf):
             raise old.damage("its 'effort' is not a positive number")
-        entries["strength"] = measure(program, vectors, effort).record()
+        entries["strength"] = measure(program, vectors, effort, with_layers="layers" in old.entries).record()
     return replace(draft, entries=entries)

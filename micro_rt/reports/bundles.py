@@ -12,7 +12,7 @@ from micro_rt.bundles.layers import LAYERS_HEADER
 from micro_rt.files.text import counted
 from micro_rt.operators.node import Node
 from micro_rt.reports.report import Block, ProgramReport, TargetLine, Text
-from micro_rt.reports.strength import strength_blocks
+from micro_rt.reports.strength import doubts_about, strength_blocks
 from micro_rt.stimuli.strength import Strength
 from micro_rt.stimuli.vector_set import VectorSet
 
@@ -43,6 +43,7 @@ class GoldenReport(_BundleReport):
     """The bundle of a whole model, and the faults that its vectors catch."""
 
     strength: Strength | None
+    lists_faults: bool
 
     def blocks(self) -> Iterator[Block]:
         prefix, origins = self.entries["prefix"], Counter(self.vectors.origins)
@@ -57,10 +58,18 @@ class GoldenReport(_BundleReport):
             to_do = f"include {LAYERS_HEADER}, supply {prefix}_print(), and call {prefix}_print_layers()"
             yield Text(f"For a checksum per layer: {to_do}.", hang=2)
         if self.strength:
-            yield from strength_blocks(self.strength)
+            yield from strength_blocks(self.strength, in_full=self.lists_faults)
+
+    def record(self) -> dict[str, object]:
+        return {**super().record(), "doubts": self._doubts}
+
+    @property
+    def _doubts(self) -> list[str]:
+        return list(doubts_about(self.vectors, with_layers=LAYERS_HEADER in self.files))
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
+        yield from self._doubts
         if conversion := self.program.target.runtime.conversion_needed(self.program.model):
             yield conversion + f" {GLUE} holds a converted copy." * (GLUE in self.files)
 

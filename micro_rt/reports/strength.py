@@ -1,23 +1,34 @@
-"""The strength of a bundle's vectors: the faults that they catch and miss."""
+"""The strength of a bundle's vectors: the faults that they catch and miss, and outputs that can show little."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+import numpy as np
+
+from micro_rt.bits import digest
 from micro_rt.files.text import counted
 from micro_rt.operators.node import Node
 from micro_rt.reports.report import Block, Table, Text, spans
 from micro_rt.stimuli.strength import Strength
+from micro_rt.stimuli.vector_set import VectorSet
 
 _LAYERS_IN_FULL = 4
+_MOST_ALIKE = 3 / 4
 
 
-def strength_blocks(strength: Strength) -> Iterator[Block]:
-    """A row per layer for a few layers, and otherwise a row per fault."""
+def strength_blocks(strength: Strength, *, in_full: bool) -> Iterator[Block]:
+    """One line. ``in_full`` adds a row per layer for a few layers, and otherwise a row per fault."""
     if not strength.faults:
         yield Text("Strength: no known fault applies to this model's layers.")
         return
     bound = "" if strength.is_exact else "at least "
-    yield Text(f"Strength: the outputs show {bound}{strength.caught} of {counted(strength.faults, 'fault')}.")
+    witnesses = "the outputs and the layers' checksums" if strength.with_layers else "the outputs"
+    score = f"Strength: {witnesses} show {bound}{strength.caught} of {counted(strength.faults, 'fault')}."
+    yield Text(score + " --strength lists them." * (not in_full), hang=2)
+    if not in_full:
+        return
     if len(strength.layers) <= _LAYERS_IN_FULL:
         for layer in strength.layers:
             yield Text(str(layer.node), indent=2)
@@ -32,6 +43,23 @@ def strength_blocks(strength: Strength) -> Iterator[Block]:
         yield Table(("fault", "caught in layers", "missed in layers"), rows)
     if not strength.is_exact:
         yield Text("The budget ended before every vector was tried against every fault. --effort raises it.", indent=2)
+
+
+def doubts_about(vectors: VectorSet, *, with_layers: bool) -> Iterator[str]:
+    """Why a wrong firmware might pass on these vectors, and what to do about it."""
+    advice = "Give real inputs with --input" + ", or add --layers to check the inner layers too" * (not with_layers)
+    nans = {
+        at: np.isnan(each).mean() for at, each in enumerate(vectors.outputs) if each.dtype.kind == "f" and each.size
+    }
+    mostly_nan = {position: share for position, share in nans.items() if share > _MOST_ALIKE}
+    for position, share in mostly_nan.items():
+        amount = "all" if share == 1 else f"{math.floor(100 * share)}%"
+        yield f"output {position} is {amount} NaN, and any NaN passes the self-test, so it checks little. {advice}."
+    if len(vectors) > 1 and not mostly_nan:
+        results = Counter(digest([each[row, ...] for each in vectors.outputs]) for row in range(len(vectors)))
+        if (alike := max(results.values())) > _MOST_ALIKE * len(vectors):
+            found = f"{alike:,} of the {len(vectors):,} vectors give the same outputs"
+            yield f"the outputs are nearly constant: {found}, so a wrong firmware may pass. {advice}."
 
 
 def _layers_with(fault: str, found: Iterable[tuple[str, Node]]) -> str:

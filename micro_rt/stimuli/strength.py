@@ -17,10 +17,14 @@ class LayerStrength:
 
 @dataclass(frozen=True)
 class Strength:
-    """The faults caught, by layer. Unless it ``is_exact``, the budget cut the simulation short: more may be caught."""
+    """The faults caught, by layer. Unless it ``is_exact``, the budget cut the simulation short: more may be caught.
+
+    ``with_layers`` says that a fault also counts if only the checksum of a layer shows it.
+    """
 
     layers: tuple[LayerStrength, ...]
     is_exact: bool
+    with_layers: bool = False
 
     @property
     def caught(self) -> int:
@@ -35,4 +39,5 @@ class Strength:
             {**layer_record(layer.node), "caught": list(layer.caught), "missed": list(layer.missed)}
             for layer in self.layers
         ]
-        return {"faults": self.faults, "caught": self.caught, "exact": self.is_exact, "layers": layers}
+        totals = {"faults": self.faults, "caught": self.caught, "exact": self.is_exact}
+        return {**totals, "with_layers": self.with_layers, "layers": layers}

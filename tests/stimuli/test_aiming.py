@@ -144,7 +144,7 @@ def test_a_tap_that_is_always_in_the_padding_is_no_fault():
 def test_softmax_rows_show_another_exp_and_a_pairwise_sum():
     model = build(layer("SOFTMAX", [tensor("int8", (1, 12), 0.06)], tensor("int8", (1, 12), 1 / 256, -128), beta=1))
     assert caught(aim(model, "onert-micro")[1]) >= {(0, "another-exp"), (0, "pairwise-sum"), (0, "reciprocal")}
-    assert caught(aim(model, "tflm")[1]) == {(0, "another-exp")}
+    assert caught(aim(model, "tflm")[1]) == {(0, "another-exp"), (0, "softmax-wraps")}
 
 
 def test_ties_are_planted_through_a_quantizer():
@@ -171,7 +171,7 @@ def test_the_count_is_exact_and_repeats_no_vector_while_there_are_others(count):
 def test_without_any_fault_there_are_still_extremes_and_random_vectors():
     vectors, strength = aim(build(layer("NEG", [tensor("float32", (5,))], tensor("float32", (5,)))))
     assert strength.faults == 0
-    assert set(vectors.origins) >= {"uniform", "extremes", "minimum", "maximum", "zero-point"}
+    assert set(vectors.origins) >= {"uniform", "extremes", "zero-point", "wide", "clamp", "magnitudes"}
 
 
 def test_vectors_without_a_result_are_left_out():
@@ -198,7 +198,8 @@ def test_neither_engine_nor_threads_change_a_byte(tmp_path):
 
 def test_the_command_reports_each_layer_and_can_be_told_not_to_aim(tmp_path):
     arguments = "golden", MODELS / "one_weight.tflite", "-o", tmp_path
-    assert "layer 0 (FULLY_CONNECTED)\n    caught: single-rounding, ties-upward" in cli(*arguments).out
+    assert "layer 0 (FULLY_CONNECTED)\n    caught: single-rounding, ties-upward" in cli(*arguments, "--strength").out
+    assert cli(*arguments).out.endswith(" faults. --strength lists them.\n")
     assert cli(*arguments, "--json").json["strength"]["layers"][0]["missed"] == []
     plain = cli(*arguments, "--effort", 0, "--json").json
     assert (plain["count"], plain["strength"], plain["origins"][0]) == (32, None, "uniform")

@@ -40,6 +40,7 @@ def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -
     metavar="X",
     help="Spend X times the default work on vectors that catch faults; 0 gives seeded vectors only.",
 )
+@click.option("--strength", "lists_faults", is_flag=True, help="List the faults caught and missed, by layer.")
 @options.prefix(DEFAULT_PREFIX)
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
@@ -54,6 +55,7 @@ def command(
     count: int | None,
     seed: int,
     effort: float,
+    lists_faults: bool,
     prefix: str,
     layers: bool,
     glue: bool,
@@ -71,8 +73,17 @@ def command(
     given = inputs.first(program, count)
     with terminal.progress("Choosing vectors", 100) as advance:
         vectors, strength = aimed_vectors(
-            program, count, seed, given, effort=effort, engine=engine, threads=threads, progress=advance
+            program,
+            count,
+            seed,
+            given,
+            effort=effort,
+            with_layers=layers,
+            engine=engine,
+            threads=threads,
+            progress=advance,
         )
     aiming = {"effort": effort, "strength": strength and strength.record()}
     draft = draft_bundle(program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, extra_entries=aiming)
-    return GoldenReport(program, vectors.findings, folder, vectors, draft.entries, draft.write(folder), strength)
+    files = draft.write(folder)
+    return GoldenReport(program, vectors.findings, folder, vectors, draft.entries, files, strength, lists_faults)

@@ -20,7 +20,8 @@ from micro_rt.stimuli.aiming.mixing import VectorMixer
 from micro_rt.stimuli.aiming.search import ScoredVector, VectorSearch, caught_by, cover, cross_score, score_uncaught
 from micro_rt.stimuli.aiming.sequences import simulate_sequence
 from micro_rt.stimuli.aiming.simulation import CAUGHT, MISSED, UNTRIED, FaultSimulator
-from micro_rt.stimuli.seeded import Stimuli, Stimulus
+from micro_rt.stimuli.domains import domain_of
+from micro_rt.stimuli.seeded import Stimuli, Stimulus, stacked
 from micro_rt.stimuli.strength import LayerStrength, Strength
 from micro_rt.stimuli.vector_set import USER, VectorSet, make_vectors, require_room
 
@@ -41,6 +42,7 @@ def aimed_vectors(
     given: Sequence[Array] | None = None,
     *,
     effort: float = 1,
+    with_layers: bool = False,
     engine: str = "auto",
     threads: int | None = None,
     progress: Callable[[int], object] = lambda percent: None,
@@ -48,7 +50,8 @@ def aimed_vectors(
     """The best ``count`` vectors that ``effort`` times the default work finds, or else the fewest that do as well.
 
     Those ``given`` come first. Without effort the others are only seeded, and there is no score. ``progress`` is told
-    of each further percent of the budget.
+    of each further percent of the budget. ``with_layers`` lets the layers' checksums count in the score. The vectors
+    stay those that show the most in the outputs.
     """
     model = program.model
     own = 0 if given is None else checked_inputs(model, given)[1]
@@ -65,9 +68,10 @@ def aimed_vectors(
     if not _is_feed_forward(program):
         budget.allow(20)
         edges = _edge_cases(program, VectorBuilder(program, faults, seed, budget))[0] if model.inputs else []
-        vectors = make(size, chosen=edges[: (size - own) // 2])
+        vectors = make(size, chosen=[*_float_corners(program, seed), *edges][: (size - own) // 2])
         budget.allow(100)
-        return vectors, _strength(faults, simulate_sequence(program, faults, vectors, budget))
+        verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
+        return vectors, _strength(faults, verdicts, with_layers)
 
     simulator = FaultSimulator(program, faults, budget)
     users = _unscored(simulator, given or (), (USER,) * own)
@@ -81,16 +85,23 @@ def aimed_vectors(
     spares = [each for digest, each in {each.digest: each for each in spares}.items() if digest not in taken]
     vectors = make(size, chosen=chosen + spares[: free - free // 4])
     budget.allow(100)
-    return vectors, _score(simulator, vectors, [*users, *found])
+    verdicts = _score(simulator, vectors, [*users, *found])
+    if with_layers:
+        missed = np.flatnonzero(verdicts != CAUGHT)
+        by_layers = FaultSimulator(program, [faults[each] for each in missed], Budget(effort), with_layers=True)
+        verdicts[missed] = _score(by_layers, vectors, [])
+    return vectors, _strength(faults, verdicts, with_layers)
 
 
-def measure(program: Program, vectors: VectorSet, effort: float = 1) -> Strength:
+def measure(program: Program, vectors: VectorSet, effort: float = 1, *, with_layers: bool = False) -> Strength:
     """The strength of any vectors."""
     budget = Budget(effort)
     faults = layer_faults_of(program, budget)
     if _is_feed_forward(program):
-        return _score(FaultSimulator(program, faults, budget), vectors, [])
-    return _strength(faults, simulate_sequence(program, faults, vectors, budget))
+        verdicts = _score(FaultSimulator(program, faults, budget, with_layers=with_layers), vectors, [])
+    else:
+        verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
+    return _strength(faults, verdicts, with_layers)
 
 
 def _is_feed_forward(program: Program) -> bool:
@@ -108,13 +119,32 @@ def _find(
     mixer = VectorMixer(program, [*seeded, *(vector.stimulus for vector in own[:_SEEDED_ORIGINALS])], seed)
     builder = VectorBuilder(program, simulator.faults, seed, budget)
     edges, visible = _edge_cases(program, builder)
-    wanted = ~caught_by(own, len(simulator.faults))
-    found = VectorSearch(simulator, builder, mixer, wanted).run([*edges[:visible], *seeded, *edges[visible:]])
+    wanted, floats = ~caught_by(own, len(simulator.faults)), _float_corners(program, seed)
+    found = VectorSearch(simulator, builder, mixer, wanted).run([*edges[:visible], *floats, *seeded, *edges[visible:]])
     if len(found) > (room or _FEWEST // 2):
         budget.allow(100 if room is None else 95)
         cross_score(simulator, found)
     spares = [*edges[:visible], *(each for each in mixer.most_sensitive if each.origin != USER), *edges[visible:]]
-    return cover(found, wanted, room), spares if simulator.faults else []
+    return cover(found, wanted, room), [*floats, *(spares if simulator.faults else [])]
+
+
+def _float_corners(program: Program, seed: int) -> list[Stimulus]:
+    """Floats beyond ±1, unless a QUANTIZE sets their range.
+
+    The largest ones need a model that never turns them into integers, which C leaves undefined, nor into NaN.
+    """
+    model = program.model
+    if not any(each.type == "float32" and not domain_of(model.main, each).step for each in model.inputs):
+        return []
+    stimuli = Stimuli(model, seed)
+    corners = [stimuli.of_kind("wide"), stimuli.of_kind("clamp")]
+    written = {tensor.type for step in program.steps for tensor in step.node.outputs}
+    if _is_feed_forward(program) and written <= {"float32", "bool"}:
+        every = stimuli.of_kind("magnitudes")
+        trace = FaultSimulator(program, [], Budget(0)).trace(stacked([every]))
+        if len(trace) and not any(np.isnan(values).any() for values in trace.values.values()):
+            corners.append(every)
+    return corners
 
 
 def _edge_cases(program: Program, builder: VectorBuilder) -> tuple[list[Stimulus], int]:
@@ -132,8 +162,8 @@ def _unscored(simulator: FaultSimulator, inputs: Sequence[Array], origins: Seque
     return [ScoredVector(Stimulus(origin, [array[row, ...] for array in inputs]), untried) for row, origin in rows]
 
 
-def _score(simulator: FaultSimulator, vectors: VectorSet, known: Sequence[ScoredVector]) -> Strength:
-    """Only what a vector of the final set catches is counted."""
+def _score(simulator: FaultSimulator, vectors: VectorSet, known: Sequence[ScoredVector]) -> Array:
+    """A verdict per fault. Only what a vector of the final set catches is counted."""
     verdicts = {vector.stimulus.digest: vector.verdicts for vector in known[::-1]}
     scored = _unscored(simulator, vectors.inputs, vectors.origins)
     for vector in scored:
@@ -141,13 +171,13 @@ def _score(simulator: FaultSimulator, vectors: VectorSet, known: Sequence[Scored
     score_uncaught(simulator, scored)
     table = np.array([vector.verdicts for vector in scored])
     is_missed = (table == MISSED).all(axis=0) & (len(scored) == len(vectors))
-    return _strength(simulator.faults, np.select([(table == CAUGHT).any(axis=0), is_missed], [CAUGHT, MISSED], UNTRIED))
+    return np.select([(table == CAUGHT).any(axis=0), is_missed], [CAUGHT, MISSED], UNTRIED)
 
 
-def _strength(faults: Sequence[LayerFault], verdicts: Array) -> Strength:
+def _strength(faults: Sequence[LayerFault], verdicts: Array, with_layers: bool) -> Strength:
     layers = []
     for node, group in groupby(zip(faults, verdicts, strict=True), key=lambda pair: pair[0].step.node):
         is_caught = {fault.kind.name: verdict == CAUGHT for fault, verdict in group}
         caught = tuple(name for name in is_caught if is_caught[name])
         layers.append(LayerStrength(node, caught, tuple(name for name in is_caught if name not in caught)))
-    return Strength(tuple(layers), is_exact=bool(np.all(verdicts != UNTRIED)))
+    return Strength(tuple(layers), is_exact=bool(np.all(verdicts != UNTRIED)), with_layers=with_layers)

@@ -1,15 +1,19 @@
 """Fault simulation of a model with state or control flow: each fault runs the sequence until an output differs."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bits import differing
 from micro_rt.errors import MicroRtError
+from micro_rt.model.tensor_types import OPAQUE_TYPES
+from micro_rt.runtime.batch import execute
 from micro_rt.runtime.cost import cost_of
-from micro_rt.runtime.machine import Machine, Values
+from micro_rt.runtime.machine import Machine, Values, run_layer
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.user_kernels.replacement import stands_alone
 from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.layer_faults import LayerFault
 from micro_rt.stimuli.aiming.simulation import CAUGHT, MISSED, UNTRIED
@@ -24,31 +28,69 @@ class _OutOfBudgetError(Exception):
     """An exit from within a run, since a fault can keep a loop from ending."""
 
 
-def simulate_sequence(program: Program, faults: Sequence[LayerFault], vectors: VectorSet, budget: Budget) -> Array:
+class _LayerDiffersError(Exception):
+    """An exit from within a run, at the first layer whose checksum would differ."""
+
+
+def simulate_sequence(
+    program: Program, faults: Sequence[LayerFault], vectors: VectorSet, budget: Budget, *, with_layers: bool = False
+) -> Array:
     """A verdict per fault."""
+    checksummed = [*program.model.inputs, *(each for step in program.steps for each in step.node.outputs)]
+    keep = [each.index for each in checksummed if each.size and each.type not in {"resource", *OPAQUE_TYPES}]
+    traced = execute(program, vectors.inputs, keep=keep, engine="reference").tensors if with_layers else {}
+    row = 0
 
     def metered(machine: Machine, step: Step, values: Values) -> None:
         budget.spent += cost_of(step).of(machine.count)
         if not budget.left:
             raise _OutOfBudgetError
         machine.run_step(step, values)
+        compared = () if step.node.subgraph_index else traced.keys() & step.node.operator.outputs
+        if any(differing(values[index], traced[index][row : row + 1]).any() for index in compared):
+            raise _LayerDiffersError
 
     verdicts = np.full(len(faults), UNTRIED, np.int8)
+    for number, fault in enumerate(faults if with_layers else ()):
+        verdicts[number] = _verdict_alone(program, fault, traced, budget)
     for length in sorted({min(_FIRST_VECTORS, len(vectors)), len(vectors)}):
         for number in np.flatnonzero(verdicts == UNTRIED).tolist():
             if not budget.left:
                 return verdicts
             machine = Machine(program.with_calls({faults[number].step: faults[number].call}), on_step=metered)
             try:
-                if any(_differs(machine, vectors, row) for row in range(length)):
-                    verdicts[number] = CAUGHT
-                elif length == len(vectors):
-                    verdicts[number] = MISSED
+                for row in range(length):
+                    if _differs(machine, vectors, row):
+                        verdicts[number] = CAUGHT
+                        break
+                else:
+                    verdicts[number] = MISSED if length == len(vectors) else UNTRIED
+            except _LayerDiffersError:
+                verdicts[number] = CAUGHT
             except MicroRtError:
                 verdicts[number] = MISSED  # the faulty firmware's result is not known, so it may be the right one
             except _OutOfBudgetError:
                 return verdicts
     return verdicts
+
+
+def _verdict_alone(program: Program, fault: LayerFault, traced: Mapping[int, Array], budget: Budget) -> int:
+    """A layer without state is the first to differ, so it can be tried alone, on the tensors of the fault-free run."""
+    node = fault.step.node
+    computed = {each.index for each in (*node.inputs, *node.outputs) if each and not each.is_constant}
+    if node.subgraph_index or not stands_alone(fault.step) or not computed <= traced.keys():
+        return UNTRIED
+    count = len(traced[node.output.index])
+    for rows in (np.s_[:_FIRST_VECTORS], np.s_[_FIRST_VECTORS:])[: 1 + (count > _FIRST_VECTORS)]:
+        if not budget.left:
+            return UNTRIED
+        values = {index: traced[index][rows] for index in computed}
+        budget.spent += cost_of(fault.faulty_step).of(len(values[node.output.index]))
+        with contextlib.suppress(MicroRtError):
+            outputs = run_layer(program, fault.faulty_step, dict(values))
+            if any(differing(array, values[index]).any() for index, array in outputs.items()):
+                return CAUGHT
+    return MISSED
 
 
 def _differs(machine: Machine, vectors: VectorSet, row: int) -> bool:

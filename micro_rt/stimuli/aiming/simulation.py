@@ -56,10 +56,15 @@ class Simulation:
 
 
 class FaultSimulator:
-    """A simulator of these faults in one program. It charges its work to the budget."""
+    """A simulator of these faults in one program. It charges its work to the budget.
 
-    def __init__(self, program: Program, faults: Sequence[LayerFault], budget: Budget) -> None:
-        self.program, self.faults, self.budget = program, faults, budget
+    ``with_layers``, a fault is caught as soon as its own layer differs.
+    """
+
+    def __init__(
+        self, program: Program, faults: Sequence[LayerFault], budget: Budget, *, with_layers: bool = False
+    ) -> None:
+        self.program, self.faults, self.budget, self._with_layers = program, faults, budget, with_layers
         done = accumulate(cost_of(step).per_vector for step in program.steps)
         self._after = [program.cost.per_vector - cost for cost in done]
         """For each layer, what a vector costs in the layers after it."""
@@ -91,6 +96,9 @@ class FaultSimulator:
             after, joining = max(1, self._after[position]), []
             reserved = len(deviations) * after
             for number, rows, outputs in self._inject(step, trace, by_layer.get(position, {}), allowance, simulation):
+                if self._with_layers:
+                    simulation.verdicts[rows, number] = CAUGHT
+                    continue
                 room = min(len(rows), max(1, allowance // after), max(0, self.budget.left - reserved) // after)
                 room = room if self._after[position] else len(rows)
                 simulation.activated[number], reserved = len(rows), reserved + room * after

@@ -9,7 +9,7 @@ from functools import partial
 
 from micro_kernels.primitives.arrays import Ints
 from micro_rt.operators.call import Call
-from micro_rt.stimuli.faults import floats, operands, roundings, weights
+from micro_rt.stimuli.faults import floats, limits, operands, roundings, weights
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,14 @@ FAULTS = (
             _wrong_bias("Every channel gets the bias of the channel before.", lambda channel: channel - 1),
         ),
     ),
-    Fault("no-saturation", "The result is cast to its type without a clamp, so it wraps.", operands.no_saturation),
-    Fault("activation-dropped", "The fused activation is left out.", operands.no_activation),
+    Fault("no-saturation", "The result is cast to its type without a clamp, so it wraps.", limits.no_saturation),
+    Fault("activation-dropped", "The fused activation is left out.", limits.no_activation),
+    Fault("upper-clamp-dropped", "Only the lower end is clamped, so RELU6 is RELU.", limits.no_upper_clamp),
+    Fault("softmax-wraps", "A probability of 1 is not clamped, and wraps to the lowest code.", limits.softmax_wraps),
+    Fault("16-bit-sum", "The products, or a pool's inputs, are summed in 16 bits.", limits.narrow_sum),
+    Fault("16-bit-bias", "The bias is cut to 16 bits.", weights.narrow_bias),
+    Fault("8-bit-counter", "The number of products in a sum is cut to 8 bits.", weights.narrow_counter),
+    Fault("leftover-outputs-dropped", "Outputs left over after groups of 4 stay 0.", limits.leftover_outputs_dropped),
     Fault("pairwise-sum", "Floats are summed in a tree, not one by one.", floats.pairwise),
     Fault("other-fusion", "Multiply-adds are fused where the target's are not, or the reverse.", floats.other_fusion),
     Fault("another-exp", "The exponential is another library's expf.", floats.another_exp),

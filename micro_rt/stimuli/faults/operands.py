@@ -1,4 +1,4 @@
-"""Faults in what a kernel reads, and in what it does to a result."""
+"""Faults in what a kernel reads: zero points, scales and padding."""
 
 import math
 from dataclasses import replace
@@ -9,8 +9,6 @@ import numpy as np
 from micro_kernels.operators import pooling, weighted
 from micro_kernels.operators.weighted import Layout, WeightedParams
 from micro_kernels.primitives.arrays import Array
-from micro_kernels.primitives.clamp import Clamp
-from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_kernels.status import Status
 from micro_rt.operators.call import Call, Kernel
@@ -37,21 +35,6 @@ def first_scale_only(call: Call) -> Call | None:
         return multiplier.rearranged(lambda channels: channels.flat[0])
 
     return with_multipliers(call, first)
-
-
-def no_saturation(call: Call) -> Call | None:
-    described = LayerDescription(call)
-    stage = described.output_stage
-    return described.with_output_stage(replace(stage, clamp=Clamp(INT32_MIN, INT32_MAX))) if stage else None
-
-
-def no_activation(call: Call) -> Call | None:
-    if not call.outputs or call.outputs[0].dtype.kind not in "iuf":
-        return None
-    whole = Clamp.spanning(call.outputs[0].dtype)
-    return LayerDescription(call).with_each(
-        Clamp, lambda old: whole if old.low > whole.low or old.high < whole.high else old
-    )
 
 
 def wrong_padding(call: Call) -> Call | None:

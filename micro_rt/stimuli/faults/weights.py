@@ -31,6 +31,21 @@ def leftover_columns_dropped(group: int, call: Call) -> Call | None:
     return _without_products(call, leftover)
 
 
+def narrow_counter(call: Call) -> Call | None:
+    """The loop over a filter's products counts in 8 bits."""
+
+    def uncounted(layout: Layout, weights: Array) -> Any:
+        columns = np.arange(weights[0].size).reshape(weights.shape[1:])
+        return np.s_[:, (columns >= columns.size % 256) & (layout is not Layout.DEPTHWISE)]
+
+    return _without_products(call, uncounted)
+
+
+def narrow_bias(call: Call) -> Call | None:
+    bias = _constant(call, _BIAS) if isinstance(call.params, WeightedParams) else None
+    return None if bias is None else _with_constant(call, _BIAS, bias.astype(np.int16).astype(bias.dtype))
+
+
 def bias_from(source: Callable[[Ints], Ints], call: Call) -> Call | None:
     """``source`` maps the channels' numbers to those whose bias they get. Beyond the ends it is the nearest one."""
     if not isinstance(call.params, WeightedParams | FloatWeightedParams) or (bias := _constant(call, _BIAS)) is None:

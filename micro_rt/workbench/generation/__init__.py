@@ -1,15 +1,17 @@
 """Seeded layers of one operator, for a kernel that has no model to be tried on: corner cases, then random ones."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
-from micro_rt.model import builder
+from micro_rt.model import schema
+from micro_rt.operators.weighted import LAYOUTS
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.stimuli.aiming import aimed_vectors
-from micro_rt.stimuli.seeded import RandomStream, Stimuli
+from micro_rt.stimuli.seeded import RandomStream, Stimuli, stacked
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target
 from micro_rt.workbench.case import LayerCase
@@ -22,8 +24,8 @@ _RANDOM_LAYERS = 64
 _MOST_SKIPPED_IN_A_ROW = 128
 _AIMED_EVERY, _AIMING_EFFORT = 4, 1 / 128
 _FEWEST_VECTORS, _MOST_VECTORS = 5, 16
-_WORK_PER_LAYER = 10_000_000
-"""A layer has as many vectors as this pays for, in the units of `runtime.cost`."""
+_OPERATIONS_PER_LAYER = 300_000
+"""A layer has as many vectors as these multiply-adds or elements pay for."""
 _CODE_KINDS = (
     *("uniform", "zero-point", "every-code", "maximum", "peaks"),
     *("minimum", "banded", "near-zero", "extremes", "peaks", "banded", "faint", "peaks", "near-zero"),
@@ -104,14 +106,25 @@ class GeneratedLayers:
     def _layer(self, number: int, corner: Corner) -> GeneratedLayer:
         draw = Sampler(self._type, RandomStream(self._seed, f"layer/{number}"), corner)
         case = GENERATORS[self._operator].recipe(self._operator, draw)
-        program, seed = prepare(builder.link(case.model().main), self.target), self._seed + number
+        program, seed = prepare(_with_default_options(case).model(), self.target), self._seed + number
         program.require_runnable()
         if not corner and number % _AIMED_EVERY == 0:
             vectors, _ = aimed_vectors(program, _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference")
             return GeneratedLayer(case, program, vectors.inputs)
-        count = min(max(_FEWEST_VECTORS, _WORK_PER_LAYER // program.cost.per_vector), _MOST_VECTORS)
+        count = min(max(_FEWEST_VECTORS, _OPERATIONS_PER_LAYER // program.cost.operations), _MOST_VECTORS)
         stimuli, kinds = Stimuli(program.model, seed), _FLOAT_KINDS if case.input(0).type == "float32" else _CODE_KINDS
         chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
-        return GeneratedLayer(
-            case, program, make_vectors(program, count, seed, chosen=chosen, engine="reference").inputs
-        )
+        if self._operator in LAYOUTS and not program.steps[0].findings:  # Every vector has a result: spare the trial.
+            return GeneratedLayer(case, program, stacked(chosen))
+        vectors = make_vectors(program, count, seed, chosen=chosen, engine="reference")
+        return GeneratedLayer(case, program, vectors.inputs)
+
+
+def _with_default_options(case: LayerCase) -> LayerCase:
+    """The options as a runtime would read them from a file."""
+    table = schema.options_table(case.operator)
+    return (
+        replace(case, options=schema.options_from_object(schema.options_to_object(table, case.options)))
+        if table
+        else case
+    )

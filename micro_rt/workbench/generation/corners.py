@@ -64,10 +64,11 @@ def _windows(**also: Iterable[object]) -> Iterator[Sweep]:
     yield _sweep(height=_SIZES[8:])
     yield _sweep(height=[257], width=[257], depth=[1], channels=[1], multiplier=[1], batches=[1], window=[(2, 2)])
     yield _sweep(batches=(3, 4, 5), window=windows[:4], **also) + _sweep(batches=[257])
-    large = (7, 7), (8, 8), (10, 4), (9, 11), (25, 5), (16, 16), (17, 17), (1, 257), (257, 1), (33, 33)
-    yield _sweep(window=large, padding=_PADDINGS, **also)
+    large = (7, 7), (8, 8), (10, 4), (9, 11), (25, 5), (16, 16), (17, 17), (1, 257), (257, 1)
+    yield _sweep(window=large, padding=_PADDINGS, batches=[1], **also)
     yield _sweep(window=((3, 3), (7, 6)), height=(1, 2), width=(2, 3), padding=["SAME"])
-    yield _sweep(stride=((4, 4), (5, 8), (17, 2), (1, 257), (257, 1)), padding=_PADDINGS)
+    yield _sweep(stride=((4, 4), (5, 8), (17, 2)), padding=_PADDINGS)
+    yield _sweep(stride=[(1, 257)], width=[520], padding=_PADDINGS) + _sweep(stride=[(257, 1)], height=[520])
 
 
 def _convolution(type_name: str) -> Iterator[Sweep]:
@@ -103,7 +104,7 @@ def depthwise(type_name: str) -> Iterator[Sweep]:
     yield _sweep(window=[(3, 3)], depth=(4, 5, 6, 7, 131), stride=((1, 1), (2, 2)), padding=_PADDINGS, **plain)
     if type_name != "float32":
         sums = {"weights": ["extreme"], "input_zero_point": _ENDS, "depth": [7], "padding": ["VALID"]}
-        yield _sweep(window=((3, 3), (17, 17), (33, 33)), **sums, **plain)
+        yield _sweep(window=((3, 3), (17, 17)), **sums, **plain)
 
 
 def pool(type_name: str) -> Iterator[Sweep]:
@@ -141,7 +142,7 @@ def softmax(type_name: str) -> Iterator[Sweep]:
     yield _sweep(length=_SIZES, leading=[()], scale=(1 / 16, 1 / 2))
     yield _sweep(length=_SMALL, leading=((3,), (3, 2, 5)))
     yield _sweep(shape=((257, 1), (257, 3), (2**16 + 1, 2)))
-    yield _sweep(beta=(2**-6, 0.1, 3.0, 20.0))
+    yield _sweep(beta=(2**-6, 0.09375, 3.0, 20.0))
     if type_name != "float32":
         yield _sweep(scale=_scales(-24, 6), shape=((61, 3), (17, 67)))
         # An error in the last bits of an exponential shows in one of very many outputs.

@@ -15,7 +15,7 @@ Corner: TypeAlias = Mapping[str, object]
 """Fixed choices by name, such as ``{"depth": 257}``."""
 
 _ACTIVATIONS = ("NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1")
-_SIZES = {2048: 1, 300: 2, 30: 4, 0: 9}
+_SIZES = {2048: 1, 200: 2, 30: 4, 0: 9}
 """The bound on the free extents of a layer, by the least number that its corner fixes."""
 
 T = TypeVar("T")
