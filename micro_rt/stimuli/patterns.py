@@ -82,11 +82,24 @@ def _peaks(shape: _Shape, domain: Domain, random: RandomStream) -> Doubles:
     size = max(1, math.prod(shape))
     share = 1 / (2 << int(random.below(size.bit_length())))
     is_peak = random.uniform(*shape) < max(share, min(2 / size, 1 / 2))
-    return np.where(is_peak, _uniform(shape, domain, random), domain.low)
+    values = np.where(is_peak, _uniform(shape, domain, random), domain.low)
+    if values.size and random.below(2):
+        values.flat[-1] = values.max()  # where a loop ends
+    return values
+
+
+def _halfway(shape: _Shape, domain: Domain, random: RandomStream) -> Doubles:
+    """Each channel has two neighbouring codes, so that its means lie near a tie."""
+    return np.minimum(_uniform(shape[-1:], domain, random) + random.below(2, *shape), domain.high)
+
+
+def _sparse(shape: _Shape, domain: Domain, random: RandomStream) -> Doubles:
+    """Half are zeros, beside which an operand of a far smaller scale shows."""
+    return np.where(random.below(2, *shape), _uniform(shape, domain, random), domain.rest)
 
 
 def _signs(shape: _Shape, random: RandomStream) -> Doubles:
-    return 1.0 - 2 * random.below(2, *shape)
+    return np.where(random.below(2, *shape), -1.0, 1.0)
 
 
 def _magnitudes(exponents: range, shape: _Shape, domain: Domain, random: RandomStream) -> Doubles:
@@ -129,6 +142,8 @@ PATTERNS: dict[str, Callable[[_Shape, Domain, RandomStream], Doubles]] = {
     "near-zero": _near_zero,
     "banded": _banded,
     "peaks": _peaks,
+    "halfway": _halfway,
+    "sparse": _sparse,
 }
 FLOAT_PATTERNS: dict[str, Callable[[_Shape, Domain, RandomStream], Doubles]] = {
     "wide": partial(_magnitudes, range(-4, 8)),

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from micro_kernels.operators.weighted import WeightedParams, accumulate
 from micro_kernels.primitives.arrays import Array
@@ -45,7 +44,7 @@ def described(covered: Covered) -> str:
     return "; ".join(f"{name.replace('_', ' ')} {span(ends)}" for name, ends in covered.items())
 
 
-def _shapes(step: Step) -> Iterator[tuple[str, ArrayLike]]:
+def _shapes(step: Step) -> Iterator[tuple[str, object]]:
     node, window = step.node, LayerDescription(step.call).window if step.call else None
     if (x := node.optional(0)) is None:
         return
@@ -70,7 +69,7 @@ def _shapes(step: Step) -> Iterator[tuple[str, ArrayLike]]:
         )
 
 
-def _scaling(step: Step) -> Iterator[tuple[str, ArrayLike]]:
+def _scaling(step: Step) -> Iterator[tuple[str, object]]:
     node = step.node
     if activation := node.options.get("fused_activation_function"):
         yield "activation", str(activation)
@@ -85,7 +84,7 @@ def _scaling(step: Step) -> Iterator[tuple[str, ArrayLike]]:
             yield "shift", layer.output_stage.multiplier.exponent
 
 
-def _values(step: Step, values: Mapping[int, Array]) -> Iterator[tuple[str, ArrayLike]]:
+def _values(step: Step, values: Mapping[int, Array]) -> Iterator[tuple[str, object]]:
     node = step.node
     for x in (values[each.index] for each in node.inputs if each and not each.is_constant):
         if x.dtype.kind in "iu":
@@ -95,7 +94,7 @@ def _values(step: Step, values: Mapping[int, Array]) -> Iterator[tuple[str, Arra
             special = {"NaN": np.isnan(x), "infinity": np.isinf(x), "-0": (x == 0) & np.signbit(x)}
             yield from (("special", name) for name, found in special.items() if found.any())
     if step.call and node.name in LAYOUTS and all(each is None or each.is_constant for each in node.inputs[1:]):
-        weights, bias = (operand.tensor and operand.tensor.data for operand in step.call.operands[1:])
+        weights, bias = (each.tensor.data if each.tensor else None for each in step.call.operands[1:3])
         constants = {"weights": weights, "bias": bias}
         yield from ((name, each[np.isfinite(each)]) for name, each in constants.items() if each is not None)
         if isinstance(step.call.params, WeightedParams) and weights is not None and node.input().index in values:

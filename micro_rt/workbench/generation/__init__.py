@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
@@ -27,29 +28,37 @@ _FEWEST_VECTORS, _MOST_VECTORS = 5, 16
 _OPERATIONS_PER_LAYER = 300_000
 """A layer has as many vectors as these multiply-adds or elements pay for."""
 _CODE_KINDS = (
-    *("uniform", "zero-point", "every-code", "maximum", "peaks"),
-    *("minimum", "banded", "near-zero", "extremes", "peaks", "banded", "faint", "peaks", "near-zero"),
+    *("uniform", "maximum", "minimum", "near-zero", "extremes", "zero-point", "banded", "peaks"),
+    *("faint", "sparse", "smooth", "peaks", "banded", "near-zero", "uniform", "peaks"),
 )
 _FLOAT_KINDS = (
-    *("uniform", "wide", "clamp", "special", "magnitudes"),
-    *("banded", "zero-point", "tiny", "huge", "special", "peaks", "wide", "clamp", "special"),
+    *("uniform", "wide", "clamp", "special", "magnitudes", "banded", "zero-point", "tiny"),
+    *("huge", "special", "peaks", "wide", "clamp", "special", "sparse", "uniform"),
 )
 
 
 class Generator(NamedTuple):
-    """How the layers of one operator are made. ``sweeps`` takes the name of their type."""
+    """How the layers of one operator are made. ``sweeps`` takes the name of their type.
+
+    ``first_kinds`` are the kinds of codes that even the largest layer must get.
+    """
 
     recipe: Callable[[str, Sampler], LayerCase]
     sweeps: Callable[[str], Iterator[corners.Sweep]]
+    first_kinds: tuple[str, ...] = ("every-code",)
 
+
+_weighted = partial(Generator, first_kinds=("zero-point",))
+_POOL = Generator(recipes.pool, corners.pool, ("halfway", "peaks", "banded"))
+_BINARY = Generator(recipes.binary, corners.binary, ("every-code", "sparse"))
 
 GENERATORS = {
-    "CONV_2D": Generator(recipes.convolution, corners.convolution),
-    "DEPTHWISE_CONV_2D": Generator(recipes.convolution, corners.depthwise),
-    "FULLY_CONNECTED": Generator(recipes.fully_connected, corners.fully_connected),
-    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), Generator(recipes.pool, corners.pool)),
-    **dict.fromkeys(("ADD", "SUB", "MUL"), Generator(recipes.binary, corners.binary)),
-    "SOFTMAX": Generator(recipes.softmax, corners.softmax),
+    "CONV_2D": _weighted(recipes.convolution, corners.convolution),
+    "DEPTHWISE_CONV_2D": _weighted(recipes.convolution, corners.depthwise),
+    "FULLY_CONNECTED": _weighted(recipes.fully_connected, corners.fully_connected),
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _POOL),
+    **dict.fromkeys(("ADD", "SUB", "MUL"), _BINARY),
+    "SOFTMAX": Generator(recipes.softmax, corners.softmax, ("peaks", "uniform", "banded", "peaks")),
     "RESHAPE": Generator(recipes.reshape, corners.elementwise),
     "QUANTIZE": Generator(recipes.quantize, corners.requantizing),
     "DEQUANTIZE": Generator(recipes.dequantize, corners.unary),
@@ -82,7 +91,8 @@ class GeneratedLayers:
         if type_name not in TYPES:
             raise InputError(f"cases are generated in {', '.join(TYPES)}, not in {type_name!r}")
         self._operator, self._type, self.target, self._count, self._seed = operator, type_name, target, count, seed
-        turns = zip_longest(*GENERATORS[operator].sweeps(type_name))
+        self._generator = GENERATORS[operator]
+        turns = zip_longest(*self._generator.sweeps(type_name))
         self.corners = [corner for corner in chain.from_iterable(turns) if corner]
         self.skipped = 0
 
@@ -105,14 +115,15 @@ class GeneratedLayers:
 
     def _layer(self, number: int, corner: Corner) -> GeneratedLayer:
         draw = Sampler(self._type, RandomStream(self._seed, f"layer/{number}"), corner)
-        case = GENERATORS[self._operator].recipe(self._operator, draw)
+        case = self._generator.recipe(self._operator, draw)
         program, seed = prepare(_with_default_options(case).model(), self.target), self._seed + number
         program.require_runnable()
         if not corner and number % _AIMED_EVERY == 0:
             vectors, _ = aimed_vectors(program, _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference")
             return GeneratedLayer(case, program, vectors.inputs)
         count = min(max(_FEWEST_VECTORS, _OPERATIONS_PER_LAYER // program.cost.operations), _MOST_VECTORS)
-        stimuli, kinds = Stimuli(program.model, seed), _FLOAT_KINDS if case.input(0).type == "float32" else _CODE_KINDS
+        kinds = _FLOAT_KINDS if case.input(0).type == "float32" else (*self._generator.first_kinds, *_CODE_KINDS)
+        stimuli = Stimuli(program.model, seed)
         chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
         if self._operator in LAYOUTS and not program.steps[0].findings:  # Every vector has a result: spare the trial.
             return GeneratedLayer(case, program, stacked(chosen))

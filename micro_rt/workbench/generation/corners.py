@@ -7,6 +7,7 @@ from typing import TypeAlias
 from micro_rt.workbench.generation.sampler import Corner
 
 Sweep: TypeAlias = list[Corner]
+_Choices: TypeAlias = dict[str, Iterable[object]]
 
 _SMALL = (*range(1, 10), 15, 16, 17)
 _SIZES = (*_SMALL, *(2**power + beside for power in (5, 6, 7, 8, 9, 10, 16) for beside in (-1, 0, 1)))
@@ -40,14 +41,19 @@ def _weighted(type_name: str) -> Iterator[Sweep]:
         yield _sweep(octaves=(4, 12, 60, 126), bias=_BOTH, depth=(1, 5))
         return
     shifts = range(-31, 8) if type_name == "int16" else _EVERY_SHIFT
-    many = {"channels": [19], "multiplier": [1], "activation": ["NONE"], "bias": [True]}
+    many: _Choices = {"channels": [19], "multiplier": [1], "activation": ["NONE"], "bias": [True]}
     # A multiplier below 2**-32 becomes 0.
     yield _sweep(shifts=_each([*shifts, -33]), per_channel=[False], depth=[19], **many)
     yield _sweep(shifts=_each(range(-2, 3)), plain_scales=_BOTH, depth=(4, 19), **many)
     many |= {"channels": [127]}
     yield _sweep(shifts=[shifts, range(-33, -12), range(-12, 6)], per_channel=[True], plain_scales=_BOTH, **many)
     yield _sweep(mantissa=(0.5, 1 - 2**-24), plain_scales=[True], shifts=[range(-20, 3)], **many)
-    extreme = {"channels": [7], "activation": ["NONE"], "input_zero_point": _ENDS, "output_zero_point": ["middle"]}
+    extreme: _Choices = {
+        "channels": [7],
+        "activation": ["NONE"],
+        "input_zero_point": _ENDS,
+        "output_zero_point": ["middle"],
+    }
     yield _sweep(depth=(4, 19, 67, 1027), weights=("extreme", "one-sided"), **extreme)
     yield _sweep(depth=[2**16], weights=["extreme"], window=[(1, 1)], height=[1], width=[1], **extreme)
     yield _sweep(saturating=(3, 9, 12, 17), output_zero_point=_ENDS)
@@ -100,10 +106,10 @@ def convolution(type_name: str) -> Iterator[Sweep]:
 def depthwise(type_name: str) -> Iterator[Sweep]:
     yield from _convolution(type_name)
     yield _sweep(multiplier=(2, 3, 4, 5, 8, 17), depth=(1, 3, 4)) + _sweep(multiplier=[257], depth=[2])
-    plain = {"multiplier": [1], "dilation": [(1, 1)]}
+    plain: _Choices = {"multiplier": [1], "dilation": [(1, 1)]}
     yield _sweep(window=[(3, 3)], depth=(4, 5, 6, 7, 131), stride=((1, 1), (2, 2)), padding=_PADDINGS, **plain)
     if type_name != "float32":
-        sums = {"weights": ["extreme"], "input_zero_point": _ENDS, "depth": [7], "padding": ["VALID"]}
+        sums: _Choices = {"weights": ["extreme"], "input_zero_point": _ENDS, "depth": [7], "padding": ["VALID"]}
         yield _sweep(window=((3, 3), (17, 17)), **sums, **plain)
 
 
@@ -113,7 +119,7 @@ def pool(type_name: str) -> Iterator[Sweep]:
     yield _sweep(activation=_ACTIVATIONS, depth=(3, 16, 19), input_zero_point=("lowest", "middle", "any"))
     # Each count of taps is another divisor.
     yield _sweep(window=[(1, taps) for taps in range(2, 33)], depth=[67], height=[1], padding=["VALID"])
-    sides = (2, 2), (3, 3), (6, 6), (7, 7), (8, 8), (25, 5), (14, 14), (16, 17), (32, 32), (48, 48)
+    sides = (2, 2), (3, 3), (6, 6), (7, 7), (8, 8), (25, 5), (14, 14), (16, 17), (20, 20), (32, 32), (46, 47)
     whole = {"depth": 131, "batches": 1, "padding": "VALID"}
     yield [{"window": (height, width), "height": height, "width": width, **whole} for height, width in sides]
 
@@ -134,12 +140,17 @@ def binary(type_name: str) -> Iterator[Sweep]:
     if type_name != "float32":
         yield _sweep(shifts=_each(range(-31, 15)), shape=[(1031,)])
         yield _sweep(ratio=_scales(-24, 24), shape=[(1031,)])
-        yield _sweep(ratio=_scales(-5, 5), plain_scales=(False, False, True), shape=[_EVERY_CODE])
+        # Where one scale is far smaller, an output that resolves its codes has a short shift.
+        fine = ((power, range(abs(power) - 19, abs(power) - 18)) for power in range(-19, 20) if abs(power) > 2)
+        yield [{"ratio": 2.0**power, "shifts": shifts, "shape": (1031,)} for power, shifts in fine]
+        yield _sweep(ratio=_scales(-4, 4), plain_scales=_BOTH, shape=[_EVERY_CODE])
+        yield _sweep(ratio=_scales(-3, 3) * 6, simple_ratios=[True], shape=[(4099,)])
         yield _sweep(input_zero_point=_ENDS, other_zero_point=_ENDS, output_zero_point=_ENDS, shape=[_EVERY_CODE])
 
 
 def softmax(type_name: str) -> Iterator[Sweep]:
-    yield _sweep(length=_SIZES, leading=[()], scale=(1 / 16, 1 / 2))
+    yield _sweep(length=_SIZES[:-3], leading=[()], scale=(1 / 16, 1 / 2))
+    yield _sweep(length=_SIZES[-3:], leading=[()], scale=[2.0], beta=[1.0])  # A smaller scale overflows the sum.
     yield _sweep(length=_SMALL, leading=((3,), (3, 2, 5)))
     yield _sweep(shape=((257, 1), (257, 3), (2**16 + 1, 2)))
     yield _sweep(beta=(2**-6, 0.09375, 3.0, 20.0))
@@ -161,3 +172,4 @@ def requantizing(type_name: str) -> Iterator[Sweep]:
     yield from unary(type_name)
     if type_name != "float32":
         yield _sweep(shifts=_each(range(-31, 23)), plain_scales=_BOTH, from_codes=[True], shape=[(1031,)])
+        yield _sweep(scale=_scales(-8, 3), simple_ratios=[True], from_codes=[True], shape=[(1031,)])

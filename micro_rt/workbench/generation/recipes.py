@@ -76,7 +76,9 @@ def binary(operator: str, draw: Sampler) -> LayerCase:
         shapes = [tuple(extent if mark == "1" else 1 for extent, mark in pairs)[::-1] for pairs in aligned]
     a = draw.activations("input", shapes[0])
     ratio = draw.fixed("ratio", 2.0 ** draw.integer(-2, 2))
-    b = draw.activations("other", shapes[1], ratio * float(a.scale) if ratio == 1 else draw.scale(ratio * a.scale))
+    b = draw.activations(
+        "other", shapes[1], ratio * float(a.scale) if ratio == 1 else draw.scale(ratio * float(a.scale))
+    )
     is_wide = draw.type == "int16"
     if operator == "MUL":
         unit, fitting, largest_shift = float(a.scale) * float(b.scale), -14 if is_wide else -7, 0 if is_wide else 14
@@ -90,7 +92,8 @@ def binary(operator: str, draw: Sampler) -> LayerCase:
 def _rescaled(draw: Sampler, shape: tuple[int, ...], unit: float, fitting: int, largest_shift: int) -> Tensor:
     """An output into which sums of the scale ``unit`` go with the corner's shift, or else with about a fitting one."""
     shift = min(draw.choice(draw.fixed("shifts", range(fitting - 1, fitting + 2))), largest_shift)
-    return draw.activations("output", shape, unit / draw.scale(2.0 ** (shift - 1)))
+    scale = unit / draw.scale(2.0 ** (shift - 1))
+    return draw.activations("output", shape, draw.scale(scale) if draw.fixed("simple_ratios", False) else scale)
 
 
 def _requantized(draw: Sampler, x: Tensor) -> Tensor:

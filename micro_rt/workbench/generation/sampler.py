@@ -65,6 +65,8 @@ class Sampler:
     def scale(self, near: float, octaves: int = 0) -> float:
         """In the octave of ``near``, or up to so many from it."""
         mantissa = 1 if self.has_plain_scales else 1 + float(self.random.uniform())
+        if self.fixed("simple_ratios", False):  # Many results are then ties but for the error of the multipliers.
+            mantissa = self.integer(4, 7) / 4
         return math.ldexp(mantissa, math.frexp(near)[1] - 1 + self.integer(-octaves, octaves))
 
     def activations(self, role: str, shape: Sequence[int], scale: float | None = None) -> Tensor:

@@ -65,7 +65,7 @@ def _pattern(draw: Sampler, channels: int, terms: int) -> Doubles:
             turn = np.arange(channels)[:, None] % 4
             return np.select([turn == 0, turn == 1, turn == 2], [-128.0, 127.0, np.where(values < 0, -128, 127)])
         case "one-sided":
-            return np.abs(values + 0.5) // 1 * np.where(np.arange(channels)[:, None] % 2, 1, -1)
+            return np.where(np.arange(channels)[:, None] % 2, values % 128, values % 128 - 128)
     return values
 
 
