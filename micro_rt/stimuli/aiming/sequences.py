@@ -24,12 +24,8 @@ _FIRST_VECTORS = 4
 """All faults get this many vectors before any gets the rest."""
 
 
-class _OutOfBudgetError(Exception):
-    """An exit from within a run, since a fault can keep a loop from ending."""
-
-
-class _LayerDiffersError(Exception):
-    """An exit from within a run, at the first layer whose checksum would differ."""
+class _VerdictError(Exception):
+    """An exit from within a run: at a layer that differs, or since a fault can keep a loop from ending."""
 
 
 def simulate_sequence(
@@ -39,39 +35,38 @@ def simulate_sequence(
     checksummed = [*program.model.inputs, *(each for step in program.steps for each in step.node.outputs)]
     keep = [each.index for each in checksummed if each.size and each.type not in {"resource", *OPAQUE_TYPES}]
     traced = execute(program, vectors.inputs, keep=keep, engine="reference").tensors if with_layers else {}
-    row = 0
+    verdicts = np.array([_verdict_alone(program, fault, traced, budget) for fault in faults], np.int8)
+    for length in sorted({min(_FIRST_VECTORS, len(vectors)), len(vectors)}):
+        for number in np.flatnonzero(verdicts == UNTRIED).tolist():
+            if budget.left:
+                verdicts[number] = _verdict_in_model(program, faults[number], vectors, length, traced, budget)
+    return verdicts
+
+
+def _verdict_in_model(
+    program: Program, fault: LayerFault, vectors: VectorSet, length: int, traced: Mapping[int, Array], budget: Budget
+) -> int:
+    """Run the first ``length`` vectors, and compare the outputs and the ``traced`` tensors."""
 
     def metered(machine: Machine, step: Step, values: Values) -> None:
         budget.spent += cost_of(step).of(machine.count)
         if not budget.left:
-            raise _OutOfBudgetError
+            raise _VerdictError(UNTRIED)
         machine.run_step(step, values)
         compared = () if step.node.subgraph_index else traced.keys() & step.node.operator.outputs
         if any(differing(values[index], traced[index][row : row + 1]).any() for index in compared):
-            raise _LayerDiffersError
+            raise _VerdictError(CAUGHT)
 
-    verdicts = np.full(len(faults), UNTRIED, np.int8)
-    for number, fault in enumerate(faults if with_layers else ()):
-        verdicts[number] = _verdict_alone(program, fault, traced, budget)
-    for length in sorted({min(_FIRST_VECTORS, len(vectors)), len(vectors)}):
-        for number in np.flatnonzero(verdicts == UNTRIED).tolist():
-            if not budget.left:
-                return verdicts
-            machine = Machine(program.with_calls({faults[number].step: faults[number].call}), on_step=metered)
-            try:
-                for row in range(length):
-                    if _differs(machine, vectors, row):
-                        verdicts[number] = CAUGHT
-                        break
-                else:
-                    verdicts[number] = MISSED if length == len(vectors) else UNTRIED
-            except _LayerDiffersError:
-                verdicts[number] = CAUGHT
-            except MicroRtError:
-                verdicts[number] = MISSED  # the faulty firmware's result is not known, so it may be the right one
-            except _OutOfBudgetError:
-                return verdicts
-    return verdicts
+    machine = Machine(program.with_calls({fault.step: fault.call}), on_step=metered)
+    try:
+        for row in range(length):
+            if _differs(machine, vectors, row):
+                return CAUGHT
+    except MicroRtError:
+        return MISSED  # the faulty firmware's result is not known, so it may be the right one
+    except _VerdictError as verdict:
+        return int(verdict.args[0])
+    return MISSED if length == len(vectors) else UNTRIED
 
 
 def _verdict_alone(program: Program, fault: LayerFault, traced: Mapping[int, Array], budget: Budget) -> int:
@@ -80,12 +75,11 @@ def _verdict_alone(program: Program, fault: LayerFault, traced: Mapping[int, Arr
     computed = {each.index for each in (*node.inputs, *node.outputs) if each and not each.is_constant}
     if node.subgraph_index or not stands_alone(fault.step) or not computed <= traced.keys():
         return UNTRIED
-    count = len(traced[node.output.index])
-    for rows in (np.s_[:_FIRST_VECTORS], np.s_[_FIRST_VECTORS:])[: 1 + (count > _FIRST_VECTORS)]:
+    for rows in filter(len, np.split(np.arange(len(traced[node.output.index])), [_FIRST_VECTORS])):
         if not budget.left:
             return UNTRIED
         values = {index: traced[index][rows] for index in computed}
-        budget.spent += cost_of(fault.faulty_step).of(len(values[node.output.index]))
+        budget.spent += cost_of(fault.faulty_step).of(len(rows))
         with contextlib.suppress(MicroRtError):
             outputs = run_layer(program, fault.faulty_step, dict(values))
             if any(differing(array, values[index]).any() for index, array in outputs.items()):

@@ -43,7 +43,10 @@ def _weighted(type_name: str) -> Iterator[Sweep]:
     shifts = range(-31, 8) if type_name == "int16" else _EVERY_SHIFT
     many: _Choices = {"channels": [19], "multiplier": [1], "activation": ["NONE"], "bias": [True]}
     # A multiplier below 2**-32 becomes 0.
-    yield _sweep(shifts=_each([*shifts, -33]), per_channel=[False], depth=[19], **many)
+    per_tensor: _Choices = {"per_channel": [False], "depth": [19], **many}
+    yield _sweep(shifts=_each([*shifts[:47], -33]), **per_tensor)
+    # TFLM refuses the rounding error of any other bias scale under so large a multiplier.
+    yield _sweep(shifts=_each(shifts[47:]), plain_scales=[True], **per_tensor)
     yield _sweep(shifts=_each(range(-2, 3)), plain_scales=_BOTH, depth=(4, 19), **many)
     many |= {"channels": [127]}
     yield _sweep(shifts=[shifts, range(-33, -12), range(-12, 6)], per_channel=[True], plain_scales=_BOTH, **many)
@@ -80,6 +83,10 @@ def _windows(**also: Iterable[object]) -> Iterator[Sweep]:
 def _convolution(type_name: str) -> Iterator[Sweep]:
     yield from _weighted(type_name)
     yield from _windows(dilation=[(1, 1)])
+    # The clamp in each path for leftover pixels and channels.
+    odd: _Choices = {"channels": [7], "multiplier": [1], "stride": [(1, 1)], "dilation": [(1, 1)], "padding": ["SAME"]}
+    clamped: _Choices = {"activation": ["RELU_N1_TO_1"], "output_zero_point": ["middle"], "depth": (7, 8)}
+    yield _sweep(window=((1, 1), (1, 3), (3, 3)), height=(1, 3), width=(7, 9), **clamped, **odd)
     dilations = (2, 2), (1, 2), (2, 1), (3, 4), (8, 8)
     yield _sweep(dilation=dilations, window=((3, 3), (2, 4)), padding=_PADDINGS)
     yield _sweep(dilation=((1, 2), (1, 5)), height=[1], window=((1, 3), (1, 4)), padding=_PADDINGS)
@@ -119,7 +126,7 @@ def pool(type_name: str) -> Iterator[Sweep]:
     yield _sweep(activation=_ACTIVATIONS, depth=(3, 16, 19), input_zero_point=("lowest", "middle", "any"))
     # Each count of taps is another divisor.
     yield _sweep(window=[(1, taps) for taps in range(2, 33)], depth=[67], height=[1], padding=["VALID"])
-    sides = (2, 2), (3, 3), (6, 6), (7, 7), (8, 8), (25, 5), (14, 14), (16, 17), (20, 20), (32, 32), (46, 47)
+    sides = (2, 2), (3, 3), (6, 6), (7, 7), (8, 8), (25, 5), (14, 14), (16, 16), (20, 20), (32, 32), (46, 47)
     whole = {"depth": 131, "batches": 1, "padding": "VALID"}
     yield [{"window": (height, width), "height": height, "width": width, **whole} for height, width in sides]
 
