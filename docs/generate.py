@@ -84,6 +84,8 @@ def _entry(hazard: Hazard, scope: HazardScope) -> Iterator[str]:
     yield textwrap.fill(f"- Targets: {', '.join(scope.targets)}", 120, subsequent_indent="  ", break_on_hyphens=False)
     yield textwrap.fill(f"- Operators: {', '.join(sorted(scope.operators)) or 'any'}", 120, subsequent_indent="  ")
     yield f"- Result: {hazard.harm.value}"
+    if hazard.derived:
+        yield "- Evidence: derived from the source. No real runtime has shown it, as no emulator runs this chip's code"
     yield f"- Example: {'; '.join(_layers(EXAMPLES[hazard.id].build()))}\n"
 
 

@@ -18,6 +18,7 @@ class FileType(enum.Enum):
 
     MODEL = rb"....(?:TFL3|CIR0)", "a .tflite or .circle model"
     EXECUTORCH = rb"....ET\d\d", "an ExecuTorch program"
+    ONERT_WEIGHTS = rb"\xad\x01\x01", "a weight-only file or training checkpoint of onert-micro"
     SAVED_MODEL = rb"\x08\x01\x12", "a TensorFlow SavedModel"
     ONNX = rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]", "an ONNX model"
     KERAS = _ZIP + rb".*(?:metadata\.json|config\.json|\.weights\.h5)", "a Keras .keras archive"

@@ -19,6 +19,7 @@ _ADVICE = {
     **dict.fromkeys((FileType.ZIP, FileType.GZIP, FileType.ARCHIVE), _UNPACK),
     **dict.fromkeys((FileType.EXECUTORCH, FileType.JSON), f", not {FileType.MODEL}"),
     FileType.ELF: "; give the model, or the C source that holds it",
+    FileType.ONERT_WEIGHTS: ". Those are not modelled; give a model that holds its weights",
     FileType.HTML: "; download the raw file, not the page about it",
 }
 _LISTED = 8

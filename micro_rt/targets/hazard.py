@@ -25,6 +25,8 @@ class Hazard:
 
     ``applies`` is the condition on the model. If the values matter too, ``trigger`` is given the node's inputs (each
     with the axis of vectors) before it runs.
+
+    One that is ``derived`` was read from the source of code that no emulator runs, so no real runtime has shown it.
     """
 
     id: str
@@ -35,6 +37,7 @@ class Hazard:
     applies: Callable[[Node], object]
     harm: Harm = Harm.REPEATABLE
     trigger: Callable[[Node, Sequence[Array | None]], object] | None = None
+    derived: bool = False
 
     @property
     def depends_on_values(self) -> bool:

@@ -20,6 +20,7 @@ RUNTIME_PACKAGES = {
     "tflm": "micro_rt.targets.tflm",
     **dict.fromkeys(SNAPSHOTS, "micro_rt.targets.history.runtimes"),
     "cmsis-nn": "micro_rt.targets.cmsis_nn",
+    "esp-nn": "micro_rt.targets.esp_nn",
     "litert-ref": "micro_rt.targets.desktop",
     "tflite-2.14-ref": "micro_rt.targets.desktop",
 }

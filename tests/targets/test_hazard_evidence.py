@@ -6,6 +6,7 @@ import pytest
 import micro_rt
 from micro_rt.model.writer import serialize
 from micro_rt.targets.hazard import Harm
+from micro_rt.targets.names import parse_target
 from tests.support.bits import assert_same_bits
 from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
 from tests.support.real_runtimes import LIVE_TARGETS, beyond_rounding, differ
@@ -27,6 +28,9 @@ RIGHT_OUTPUTS = {
     "tflm-pool-scales": [4.5, 4.5],  # 9 at twice the scale
     "tflm-svdf-wrap": [27, 54],  # each feature saturates at 127 - 100
     "cmsis-softmax-shift": [-128] * 1024,  # 256 / 512 codes above the zero point
+    "esp-softmax-shift": [-128] * 1024,
+    "onert-pal-softmax-shift": [-128] * 1024,
+    "onert-pal-softmax-output": [-34, -94] * 2,  # 128 * logistic(+-1) - 128
     "tflite-softmax-shift": [-128] * 1024,
     "cmsis-svdf-wrap": [127, 127],  # 2 * 100, saturated
     "cmsis-svdf-zero-point": [9, 18],  # the sum of the last two inputs
@@ -67,7 +71,7 @@ def are_wrong(outputs, hazard, target, wheels):
 
 
 @pytest.mark.filterwarnings("ignore::micro_rt.HazardWarning")
-@pytest.mark.parametrize(("hazard", "target"), HAZARDS_BY_TARGET)
+@pytest.mark.parametrize(("hazard", "target"), [each for each in HAZARDS_BY_TARGET if not each.values[0].derived])
 def test_the_real_runtime_shows_the_hazard(hazard, target, wheels):
     model, inputs = example(hazard, target)
     if target in LIVE_TARGETS:
@@ -81,6 +85,14 @@ def test_the_real_runtime_shows_the_hazard(hazard, target, wheels):
         assert_same_bits(micro_rt.run(model, inputs, target=target, engine="reference"), outputs)
     if symptom in (None, DEBUG_ABORT):
         assert are_wrong(outputs, hazard, target, wheels) != (hazard.id in HARMLESS_TO_OUTPUTS), outputs
+
+
+def test_only_the_vector_code_of_the_esp32_s3_and_p4_goes_without_evidence():
+    """No emulator runs it. These hazards are read from its source, so they predict no bits."""
+    for hazard, target in (each.values for each in HAZARDS_BY_TARGET):
+        if hazard.derived:
+            assert parse_target(target).cpu.name in ("esp32-s3", "esp32-p4")
+            assert hazard.harm is Harm.UNDEFINED
 
 
 def test_every_recording_and_exception_belongs_to_a_hazard():

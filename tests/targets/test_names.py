@@ -28,6 +28,8 @@ def test_every_listed_name_is_the_spelling_of_its_target():
         ("tflm@esp32c3", "tflm@rv32imc"),
         ("tflm@ESP32-P4", "tflm@rv32imafc"),
         ("tflm@esp32-s3", "tflm@xtensa"),
+        ("esp-nn@esp32", "esp-nn@xtensa"),
+        ("esp-nn@esp32s3", "esp-nn@esp32-s3"),
         ("tflm@x86_64", "tflm"),
     ],
 )

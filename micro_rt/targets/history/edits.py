@@ -1,10 +1,12 @@
-"""The ways in which a runtime differed before a change. ``operators`` and ``types`` are separated by spaces."""
+"""The ways in which one runtime differs from another. ``operators`` and ``types`` are separated by spaces."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import reduce, wraps
 from typing import Any, TypeAlias
 
+from micro_rt.operators.call import Call
+from micro_rt.operators.node import Node
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Requests, Support
@@ -36,6 +38,23 @@ def checked(operators: str, *checks: Check) -> Edit:
 
 def asserted(operators: str, *checks: Check) -> Edit:
     return _each_entry(operators, lambda entry: replace(entry, asserts=(*entry.asserts, *checks)))
+
+
+def checked_as_it_runs(operators: str, *checks: Check) -> Edit:
+    return _each_entry(operators, lambda entry: replace(entry, run_checks=(*entry.run_checks, *checks)))
+
+
+def wrapped(operators: str, change: Callable[[Node, Call], Call]) -> Edit:
+    """The operators' calls pass through ``change``. Their settings stay open to `setting`."""
+
+    def wrap(entry: Support) -> Support:
+        @wraps(entry.configure)
+        def configure(node: Node, **settings: object) -> Call:
+            return change(node, entry.configure(node, **settings))
+
+        return replace(entry, configure=configure)
+
+    return _each_entry(operators, wrap)
 
 
 def spared(operators: str, hazard_id: str) -> Edit:

@@ -8,6 +8,7 @@ from micro_rt.targets.onert_micro import (
     movement, normalization, pooling, recurrent, reducers, scalars, scratch, shapes, softmax, transpose_conv, unary,
     weighted,
 )  # fmt: skip
+from micro_rt.targets.onert_micro.cmsis_pal import CMSIS_PAL
 from micro_rt.targets.options import NO_FMA
 
 _OPERATORS = {
@@ -31,11 +32,11 @@ ONERT_MICRO = Runtime(
     name="onert-micro",
     upstream="onert-micro 2.0.0, mcu PAL, release build, with DEQUANTIZE",
     cpus=cpus_of("arm"),
-    options=(NO_FMA, _TIZENRT_LIBM),
-    verified=("onert-micro", "onert-micro@cortex-m4"),
+    options=(NO_FMA, _TIZENRT_LIBM, CMSIS_PAL),
+    verified=("onert-micro", "onert-micro@cortex-m4", "onert-micro+cmsis-pal"),
     operators={name: in_place.with_in_place_hazard(name, entry) for name, entry in _OPERATORS.items()},
     common_checks=(common.ranks_within_limit,),
-    common_run_checks=(common.tensors_can_be_allocated, scalars.no_miscounted_scalars),
+    common_run_checks=(common.tensors_can_be_allocated, common.weights_are_in_the_model, scalars.no_miscounted_scalars),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="heap",

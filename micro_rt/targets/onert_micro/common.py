@@ -3,7 +3,8 @@
 from micro_kernels.status import Status
 from micro_rt.operators.fused_activation import BOUNDS, activation_of
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.operators.weighted import LAYOUTS
 from micro_rt.targets.checks import activation_in, same_shape, same_type
 from micro_rt.targets.hazard import Hazard
 
@@ -39,6 +40,18 @@ def tensors_can_be_allocated(node: Node) -> None:
             is_allocated = each in node.outputs or each.index in node.subgraph.inputs  # unlike an empty constant
             refused_unless(
                 each.size or not is_allocated, f"the empty tensor {each} cannot be allocated", Status.UNKNOWN_ERROR
+            )
+
+
+def weights_are_in_the_model(node: Node) -> None:
+    """A model whose weights were moved to a weight-only file keeps their tensors, without data."""
+    graph = node.subgraph
+    for each in node.inputs[1:] if node.name in LAYOUTS else ():
+        if each and each.size and not (each.is_constant or each.is_variable or each.index in graph.inputs):
+            modelled_only_if(
+                any(each.index in operator.outputs for operator in graph.operators),
+                f"{each} has no data in this file, and weight-only files (wof_ptr) are not modelled. "
+                "Give the model that holds its weights",
             )
 
 
