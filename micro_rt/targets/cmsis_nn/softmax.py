@@ -14,7 +14,8 @@ from micro_kernels.primitives.requantize import DOUBLE_ROUNDING
 from micro_rt.operators.node import Node
 from micro_rt.operators.softmax import configure_softmax, softmax_stages
 from micro_rt.targets.hazard import Hazard
-from micro_rt.targets.tflm.softmax import SOFTMAX, unchecked_softmax_shift
+from micro_rt.targets.softmax import unchecked_softmax_shift
+from micro_rt.targets.tflm.softmax import SOFTMAX
 
 _SHORTEST_WRAPPING_ROW = 9
 """Only a sum of 18 bits or more is rounded, and eight terms stay too far below 2**18."""

@@ -11,6 +11,7 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.softmax import configure_softmax
 from micro_rt.targets.checks import arity, input_rank, same_shape, when
 from micro_rt.targets.desktop.common import not_modelled_on_failure
+from micro_rt.targets.softmax import LARGE_SOFTMAX_SUM, unchecked_softmax_shift
 from micro_rt.targets.table import Support
 from micro_rt.targets.tflm import softmax
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -39,7 +40,7 @@ _SOFTMAX = Support(
     ),
     other_types=NotModelledError,
     run_checks=(when("int8 uint8", _keeps_type_or_widens), not_modelled_on_failure(same_shape)),
-    hazards=(softmax.LARGE_SOFTMAX_SUM,),
+    hazards=(LARGE_SOFTMAX_SUM,),
 ).tuned(table_precision=np.float64)
 
 LITERT = {"SOFTMAX": _SOFTMAX}
@@ -47,6 +48,6 @@ TFLITE_2_14 = {
     "SOFTMAX": replace(
         _SOFTMAX,
         run_checks=(*_SOFTMAX.run_checks, when("int16", input_rank(0, 1, 4))),
-        hazards=(softmax.unchecked_softmax_shift("tflite-softmax-shift", "tflite-softmax-wrong-on-large-sum"),),
+        hazards=(unchecked_softmax_shift("tflite-softmax-shift", "tflite-softmax-wrong-on-large-sum"),),
     ).tuned(long_shift=LongShift.MASK_IN_64_BITS, beta_product=np.float32)
 }

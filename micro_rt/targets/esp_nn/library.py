@@ -18,9 +18,9 @@ from micro_rt.targets.esp_nn import narrowing
 from micro_rt.targets.esp_nn.dispatch import has_int8_weights, runs_in_library
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.history.edits import edit, hazard, scratch, setting, together
+from micro_rt.targets.softmax import unchecked_softmax_shift
 from micro_rt.targets.table import ARENA_ALIGNMENT
 from micro_rt.targets.tflm import weighted
-from micro_rt.targets.tflm.softmax import unchecked_softmax_shift
 
 _ABSENT_BIAS = Hazard(
     id="esp-absent-bias",

@@ -13,7 +13,7 @@ from micro_rt.targets.checks import when
 from micro_rt.targets.declaration import Option, Runtime
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.history.edits import checked_as_it_runs, edit, hazard, scratch, together
-from micro_rt.targets.tflm.softmax import unchecked_softmax_shift
+from micro_rt.targets.softmax import unchecked_softmax_shift
 
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D"
 _POOLS = "AVERAGE_POOL_2D MAX_POOL_2D"
