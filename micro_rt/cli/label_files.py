@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from micro_rt.cli import options, terminal
+from micro_rt.cli.input_files import InputFiles
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Model
+from micro_rt.readers.inputs.assignment import files_in
 
 if TYPE_CHECKING:
     from micro_rt.diagnosis.accuracy import LabelledSet
@@ -30,8 +32,8 @@ class LabelFile:
         if not math.isfinite(self.threshold or 0):
             raise InputError(f"--threshold must be finite, not {self.threshold}")
 
-    def read(self, model: Model, count: int) -> "LabelledSet | None":
-        """The labels of ``count`` vectors, if there are any. Says on standard error which reading it took."""
+    def read(self, model: Model, inputs: InputFiles, count: int) -> "LabelledSet | None":
+        """The labels of the ``count`` vectors in ``inputs``, if there are any. A note says how they were read."""
         if self.argument is None:
             return None
         from micro_rt.diagnosis.accuracy import LabelledSet, classifier_of  # only now, for a quick start
@@ -40,7 +42,8 @@ class LabelFile:
         chosen = None if Path(self.argument).exists() else re.fullmatch("([0-9]{1,6})=(.+)", self.argument)
         classifier = classifier_of(model, int(chosen[1]) if chosen else None, self.threshold)
         names = read_class_names(self.classes, classifier.classes) if self.classes else []
-        labels, note = read_labels(chosen[2] if chosen else self.argument, count, classifier.classes, names)
+        path = chosen[2] if chosen else self.argument
+        labels, note = read_labels(path, count, classifier.classes, names, files_in(inputs.arguments))
         terminal.note(note)
         return LabelledSet(classifier, names, labels)
 

@@ -1,11 +1,18 @@
 """`run --labels` and `diff --labels`."""
 
+import contextlib
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from micro_rt.errors import InputError
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from micro_rt.readers.inputs.labels import read_labels
 from tests.support.commands import cli, saved
 from tests.support.input_files import npy, npz
+from tests.support.mutations import mutations
 from tests.support.paths import MODELS
 
 SCORES = [[9, 1, 0], [1, 9, 0], [0, 5, 5], [0, 1, 9], [9, 0, 1]]
@@ -84,6 +91,31 @@ def test_classes_give_names_their_order(folder, name, data, classes):
     assert run(folder, name, data, "--classes", classes, "--json").json["accuracy"] == 3 / 5
 
 
+def test_a_table_that_names_the_files_is_paired_by_name(folder):
+    (folder / "set").mkdir()
+    for name, scores in ("v2", [9, 0, 0]), ("v10", [0, 9, 0]), ("v11", [0, 0, 9]):
+        np.save(f"set/{name}.npy", scores)
+    words = ["run", saved(build(relu()), folder), "--input=set", "--labels=a.csv", "--json"]
+    (folder / "a.csv").write_text("file,label\nv10.npy,1\nv11.npy,2\nv2.npy,0\n")
+    assert cli(*words).json["accuracy"] == 1
+    (folder / "a.csv").write_text("file,label\nv10.npy,1\nv11.npy,2\nv3.npy,0\n")
+    assert "no row for set/v2.npy" in cli(*words, expect=2).err
+
+
+def test_a_damaged_file_gives_labels_or_an_error(folder):
+    @settings(max_examples=300)
+    @given(st.sampled_from(sorted(FILES)), st.data())
+    def check(name, draws):
+        data = FILES[name].encode() if isinstance(FILES[name], str) else FILES[name]
+        (folder / name.split(":")[0]).write_bytes(draws.draw(mutations(data)))
+        with contextlib.suppress(InputError):
+            labels, _ = read_labels(name, 5, 3)
+            assert labels.shape == (5,)
+            assert set(labels) <= {0, 1, 2}
+
+    check()
+
+
 def test_a_tie_goes_to_the_first_class_and_its_effect_is_said(folder):
     record = run(folder, "a.npy", npy(LABELS), "--json").json
     assert (record["tied_vectors"], record["accuracy_bounds"]) == ([2], [3 / 5, 4 / 5])
@@ -107,9 +139,9 @@ def test_one_probability_decides_at_a_half(folder):
 
 
 def test_any_other_single_value_needs_a_threshold(folder):
-    given = {"model": build(relu(shape=(1, 1))), "inputs": [0, 2, 4]}
-    assert "--threshold" in run(folder, "a.txt", "0 0 1", **given, expect=2).err
-    assert run(folder, "a.txt", "0 0 1", "--threshold=3", "--json", **given).json["accuracy"] == 1
+    single = {"model": build(relu(shape=(1, 1))), "inputs": [0, 2, 4]}
+    assert "--threshold" in run(folder, "a.txt", "0 0 1", **single, expect=2).err
+    assert run(folder, "a.txt", "0 0 1", "--threshold=3", "--json", **single).json["accuracy"] == 1
 
 
 def test_an_output_may_be_the_class_itself_and_one_of_several(folder):

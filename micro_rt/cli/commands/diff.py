@@ -50,7 +50,7 @@ def command(
     if labels.argument and not given:
         raise InputError("--labels needs the vectors that they belong to; give --input")
     scores = []
-    if given and (labelled := labels.read(model, own := len(given[0]))):
+    if given and (labelled := labels.read(model, inputs, own := len(given[0]))):
         if count and count < own:
             raise InputError(f"--count {count} would leave out some of the {own:,} labelled vectors")
         with terminal.progress("Predicting", 2 * own) as advance:

@@ -45,7 +45,7 @@ def command(
         raise InputError(f"give --input FILE for {', '.join(f'{each.name!r} {each}' for each in program.model.inputs)}")
     arrays = inputs.read(program)
     count = vector_count(arrays)
-    labelled = labels.read(program.model, count)
+    labelled = labels.read(program.model, inputs, count)
     with terminal.progress("Predicting", count) as advance:
         result = execute(program, arrays, engine=engine, threads=threads, progress=advance)
     if output:

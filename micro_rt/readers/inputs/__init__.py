@@ -1,7 +1,8 @@
 """Read a model's input vectors from the files that users have.
 
-``assignment`` decides which file feeds which input, ``formats`` turns each into a source of numbers, ``shapes`` cuts a
-source into vectors, and ``values`` turns its numbers into the tensor's type.
+``assignment`` decides which file feeds which input, ``formats`` turns each into a source of numbers, ``frames`` and
+``shapes`` cut a source into vectors, and ``values`` turns its numbers into the tensor's type. ``labels`` reads the
+classes that belong to the vectors.
 """
 
 from collections.abc import Sequence

@@ -44,6 +44,11 @@ def assign(arguments: Sequence[str], tensors: Sequence[Tensor], options: InputOp
     raise InputError(f"{_described(tensors)}, but {reason}. Give one file or folder for each, in order or as NAME=FILE")
 
 
+def files_in(arguments: Sequence[str]) -> list[Path]:
+    """The files that the arguments name, with a folder's in the order in which they are read."""
+    return [file for path in map(Path, arguments) for file in (_folder(path) if path.is_dir() else [path])]
+
+
 def _folder_of_inputs(arguments: Sequence[str], tensors: Sequence[Tensor]) -> list[str]:
     """What a lone folder stands for if it has a file or a folder named after each of several inputs."""
     if len(arguments) != 1 or len(tensors) < 2 or not _exists(arguments[0]):

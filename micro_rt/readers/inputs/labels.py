@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -21,15 +21,20 @@ from micro_rt.readers.inputs.table_columns import INDEX, LABEL, counts_up
 _LISTED = 12
 
 
-def read_labels(argument: str, count: int, classes: int, names: Sequence[str] = ()) -> tuple[Ints, str]:
-    """The class of each of ``count`` vectors, and how ``FILE`` or ``FILE:KEY`` was read. ``names`` are the classes'."""
+def read_labels(
+    argument: str, count: int, classes: int, names: Sequence[str] = (), files: Sequence[Path] = ()
+) -> tuple[Ints, str]:
+    """The class of each of ``count`` vectors, and how ``FILE`` or ``FILE:KEY`` was read.
+
+    ``names`` are those of the classes, and ``files`` those that the vectors came from.
+    """
     file, colon, key = argument.rpartition(":")
     if Path(argument).exists() or not (colon and Path(file).is_file()):
         file, key = argument, ""
     data = read_file(file)
     with errors_prefixed(f"{file}, for the labels"):
         require_readable(data, Path(file).suffix.lower())
-        values, origin = _values(data, Path(file).suffix.lower(), key, count, names)
+        values, origin = _values(data, Path(file).suffix.lower(), key, count, names, files)
         values = values.reshape([axis for at, axis in enumerate(values.shape) if axis != 1 or (not at and count == 1)])
         if values.ndim > 2 or len(values := np.atleast_1d(values)) != count:
             found = counted(len(values), "label") if values.ndim == 1 else f"the shape {values.shape}"
@@ -37,7 +42,7 @@ def read_labels(argument: str, count: int, classes: int, names: Sequence[str] = 
             raise InputError(f"it has {found}, and the inputs are {counted(count, 'vector')}{hint}")
         labels = _from_one_hot(values, classes) if values.ndim == 2 else _numbered(values, classes, names)
     kind = "one-hot label" if values.ndim == 2 else "label"
-    return labels, f"{counted(count, kind)} from {origin}{file}, paired with the vectors in order"
+    return labels, f"{counted(count, kind)} from {file}{origin}"
 
 
 def read_class_names(argument: str, classes: int) -> list[str]:
@@ -52,28 +57,30 @@ def read_class_names(argument: str, classes: int) -> list[str]:
     return names
 
 
-def _values(data: bytes, suffix: str, key: str, count: int, names: Sequence[str]) -> tuple[Array, str]:
-    """The labels as numbers or strings, and which part of the file they are."""
+def _values(
+    data: bytes, suffix: str, key: str, count: int, names: Sequence[str], files: Sequence[Path]
+) -> tuple[Array, str]:
+    """The labels as numbers or strings, and what the note adds to the file's name."""
     if FileType.NPY.matches(data):
         return load_npy(data), ""
     if FileType.ZIP.matches(data):
         entries = npz_entries(data)
         key = _chosen(list(entries), key)
-        return load_npy(entries[key]()), f"{key!r} of "
+        return load_npy(entries[key]()), f":{key}"
     if suffix in (".bin", ".raw") and not is_text(data):
         if len(data) != count:
             raise InputError(f"it has {len(data):,} raw bytes, and not one for each of {counted(count, 'vector')}")
-        return np.frombuffer(data, np.uint8), "the bytes of "
+        return np.frombuffer(data, np.uint8), ", a raw byte each"
     text = decode_text(data)
     if suffix not in (".json", ".jsonl"):
         lines = text.split("\n")
-        return _from_table(split_rows(lines, delimiter_of(lines)), key, count, names)
+        return _from_table(split_rows(lines, delimiter_of(lines)), key, count, names, files)
     document, origin = parse_json(text), ""
     if records := records_of(document):
         document = {name: [record.get(name) for record in records] for name in records[0]}
     if isinstance(document, dict):
         key = _chosen(list(document), key)
-        document, origin = document[key], f"{key!r} of "
+        document, origin = document[key], f":{key}"
     with decoding("a list of labels"):
         return np.array(document), origin
 
@@ -90,7 +97,9 @@ def _chosen(keys: list[str], key: str) -> str:
     return likely[0]
 
 
-def _from_table(rows: list[TableRow], key: str, count: int, names: Sequence[str]) -> tuple[Array, str]:
+def _from_table(
+    rows: list[TableRow], key: str, count: int, names: Sequence[str], files: Sequence[Path]
+) -> tuple[Array, str]:
     header, rows = _below_header(rows, key, count, names)
     cells = [cell for row in rows for cell in row.cells]
     if len(rows) != count == len(cells) and not key and (len(rows) == 1 or len(rows[-1].cells) < len(rows[0].cells)):
@@ -98,7 +107,24 @@ def _from_table(rows: list[TableRow], key: str, count: int, names: Sequence[str]
     width = max((len(row.cells) for row in rows), default=1)
     grid = np.array([row.cells + [""] * (width - len(row.cells)) for row in rows], str).reshape(-1, width)
     columns = _label_columns(header if len(header) == width else [], rows, key, width)
-    return grid[:, columns], f"column {columns[0] + 1} of " * (len(columns) == 1 < width)
+    origin = f", column {columns[0] + 1}" * (len(columns) == 1 < width)
+    for at in sorted(set(range(width)) - set(columns)) if len(files) == count else ():
+        if not any(row.numeric[at : at + 1] == (True,) for row in rows) and (order := _rows_of(files, grid[:, at])):
+            return grid[order][:, columns], f"{origin}, paired with the inputs by the file names in column {at + 1}"
+    return grid[:, columns], origin + ", in the order of its rows" * (width > 1)
+
+
+def _rows_of(files: Sequence[Path], cells: Array) -> list[int]:
+    """The row of each file, if the column names files. A folder's name counts where the files' own repeat."""
+    paths = [PurePosixPath(cell.replace("\\", "/")) for cell in cells.tolist()]
+    if not {file.stem for file in files} & {path.stem for path in paths}:
+        return []
+    repeats = any(len({each.stem for each in side}) < len(side) for side in (files, paths))
+    rows = {(path.parent.name * repeats, path.stem): row for row, path in enumerate(paths)}
+    for file in files:
+        if (file.parent.name * repeats, file.stem) not in rows:
+            raise InputError(f"it lists files, and has no row for {file}")
+    return [rows[file.parent.name * repeats, file.stem] for file in files]
 
 
 def _below_header(rows: list[TableRow], key: str, count: int, names: Sequence[str]) -> tuple[list[str], list[TableRow]]:

@@ -43,7 +43,10 @@ def read_sound(data: bytes, tensor: Tensor, options: InputOptions) -> Source:
         bits = 16
     exact = reals * 2 ** (bits - 1)
     codes = np.clip(np.rint(exact), -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
-    notes.append(f"as {bits}-bit samples" if (codes == exact).all() else f"rounded and clipped to {bits}-bit samples")
+    if (codes != exact).any():
+        notes.append(f"rounded and clipped to {bits}-bit samples")
+    elif form != f"PCM_{bits}":
+        notes.append(f"as {bits}-bit samples")
     codes += 128 * (bits == 8 and tensor.type == "uint8")
     return Source(SourceKind.AUDIO, codes, tuple(notes), reading="codes", rate=rate)
 

@@ -16,7 +16,9 @@ LABEL = re.compile(
     re.I,
 )
 _TIME = re.compile(r"time(?:[ _]?stamp)?(?:[ _]?\(?[mun]?s(?:ec)?\)?)?", re.I)
-_DOUBTFUL = re.compile(r"(?:index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)[ _(].*", re.I)
+_UNNAMED = "?"
+"""The heading of a last column that the header does not reach."""
+_DOUBTFUL = re.compile(r"\?|(?:index|idx|id|row|no|labels?|class(?:es)?|target|category|time(?:stamp)?)[ _(].*", re.I)
 """Headings such as ``target_speed``, which a feature may have too."""
 _COUNTING_ROWS = 8
 """Among whole numbers, fewer rows may count up by chance."""
@@ -32,7 +34,7 @@ def feature_columns(
     width = max(len(row.cells) for row in rows)
     if len(header) == width - 1 > 0 and counts_up(rows):  # as R writes row names
         header = ["", *header]
-    names = header if len(header) == width else []
+    names = [*header, _UNNAMED][:width] if len(header) >= max(width - 1, min(width, 3)) else []
     numeric = sorted({at for mask in {row.numeric for row in rows} for at, is_number in enumerate(mask) if is_number})
     features = [at for at in numeric if not (names and _is_no_feature(names, at, rows))]
     certain = [at for at in features if not (names and _DOUBTFUL.fullmatch(names[at]))]
@@ -47,12 +49,16 @@ def feature_columns(
             return choice, _doubts(names, rows, choice)
     if features != numeric and (fits(numeric) or not features):
         at = next(at for at in numeric if at not in features)
-        heading = f"is headed {excerpt(names[at])}" if names[at] else "has no heading, like pandas' index"
         raise InputError(
-            f"column {at + 1} {heading}, so it is no feature, and the other {len(features)} do not fit an input of"
-            f" {tensor.size:,} values. If it is a feature after all, choose the columns with --columns"
+            f"column {at + 1} {_heading(names[at])}, so it is taken for an index, a time or a label. The other"
+            f" {len(features)} do not fit an input of {tensor.size:,} values. If it is a feature, choose the columns"
+            " with --columns"
         )
-    return features if len(rows) > 1 or features != numeric else list(range(width)), []
+    return features if numeric and (len(rows) > 1 or features != numeric) else list(range(width)), []
+
+
+def _heading(name: str) -> str:
+    return "has no heading" if name in ("", _UNNAMED) else f"is headed {excerpt(name)}"
 
 
 def counts_up(rows: list[TableRow]) -> bool:
@@ -84,7 +90,7 @@ def _doubts(names: list[str], rows: list[TableRow], columns: list[int]) -> list[
             " If it is a feature, give --columns 1-"
         )
     reasons = dict.fromkeys(alone, "alone holds whole numbers")
-    reasons |= {at: f"is headed {excerpt(names[at])}" for at in columns if names and _DOUBTFUL.fullmatch(names[at])}
+    reasons |= {at: _heading(names[at]) for at in columns if names and _DOUBTFUL.fullmatch(names[at])}
     return [
         f"column {at + 1} {reason}, as an index or a label may, and was read as a feature"
         for at, reason in reasons.items()

@@ -81,6 +81,8 @@ def _body(rows: list[TableRow]) -> tuple[list[str], list[TableRow], list[str]]:
     while end > start + 1 and _is_footer(rows[end - 1], rows[start]):
         end -= 1
     header = rows[start - 1].cells if start else []
+    if start > 1 and not any(rows[start - 2].numeric) and len(rows[start - 2].cells) == len(rows[start].cells) > 2:
+        header = rows[start - 2].cells  # the row below it has units
     body = [row for row in rows[start:end] if row.cells != header]
     kept = {row.line for row in body}
     skipped = [row.line for row in rows if row.line not in kept]

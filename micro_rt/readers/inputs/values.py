@@ -49,7 +49,7 @@ def _unscaled(source: Source, tensor: Tensor, options: InputOptions) -> tuple[So
     """Apply what is particular to sound and to pixels: the new source, a note, and "real" or "codes" if known."""
     values = source.values
     if source.reading:
-        return source, "samples from -1 to 1, " if source.reading == "real" else "samples, ", source.reading
+        return source, "samples from -1 to 1, " if source.reading == "real" else "samples, taken as ", source.reading
     if ends := options.pixel_bounds():
         _check_bytes(source)
         black, white = ends
