@@ -43,4 +43,4 @@ def read_bundle(folder: Path) -> Bundle:
     limits.FILE_BYTES.enforce(size, f"the vectors of {folder}", InputError)
     inputs, outputs = archive.numbered("input", model.inputs, count), archive.numbered("output", model.outputs, count)
     vectors = VectorSet(inputs, outputs, origins)
-    return Bundle(model, described.get("target", str), vectors, described, archive)
+    return Bundle(model, described.target, vectors, described, archive)

@@ -18,6 +18,8 @@ NAME = "manifest.json"
 FORMAT_VERSION = 1
 _TOOL = "micro-rt"
 _FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
+_HEADER = "golden.h"
+_TARGET_MACRO = re.compile(rb'#define \w+_TARGET "([^"]*)"')
 _C_SUFFIXES = (".h", ".c", ".cc", ".cpp")
 
 T = TypeVar("T")
@@ -43,6 +45,18 @@ class Manifest:
     @property
     def checksums(self) -> dict[str, str]:
         return self.get("checksums", dict)
+
+    @property
+    def target(self) -> str:
+        """The C header names it too, and is what the firmware was built with."""
+        name = self.get("target", str)
+        stated = _TARGET_MACRO.search(self.read(_HEADER)) if _HEADER in self.checksums else None
+        if stated and stated[1] != name.encode(errors="replace"):
+            raise self.damage(
+                f"its target is {excerpt(name)}, but the vectors are those of {stated[1].decode(errors='replace')}."
+                " To compare with another target, give --target"
+            )
+        return name
 
     def origins(self) -> tuple[str, ...]:
         """One for each of its ``count`` vectors."""

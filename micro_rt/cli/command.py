@@ -32,7 +32,7 @@ class Command(click.Command):
             page.require_writable(Path(path))
         report: Report = super().invoke(ctx)
         if path is not None:
-            source = ctx.params.get("model_path") or ctx.params["folder"].resolve()
+            source = ctx.params["model_path"].resolve()
             page.write_page(Path(path), report, str(self.name), source.name)
         terminal.show(report, as_json)
         return exit_code_of(report.error) if report.error else ExitCode.OK if report.match else ExitCode.MISMATCH

@@ -1,32 +1,32 @@
-"""What a board has shown beside what a bundle predicts: whether they agree, where they first differ, and why."""
+"""The one place that weighs what a board has shown: whether it agrees, how surely, where it first differs, and why."""
 
-from collections.abc import Mapping, Set
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.bundle import Bundle
-from micro_rt.bundles.layers import Place, places_of, stored_layers
-from micro_rt.diagnosis import evidence as whole_run
+from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.causes import Search, find_causes
-from micro_rt.diagnosis.dump_files import DumpFiles
-from micro_rt.diagnosis.one_vector import Evidence, require_outputs
+from micro_rt.diagnosis.certainty import Certainty, certainty_of
+from micro_rt.diagnosis.evidence import Evidence, Shown, ShownValues
 from micro_rt.errors import InputError
-from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
-from micro_rt.runtime.comparison import Difference, compare_tensor, rerun_layer
+from micro_rt.runtime.comparison import Difference, compare_outputs, compare_tensor, rerun_layer
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 
 
 @dataclass(frozen=True)
 class TensorCheck:
-    """One observed tensor. ``expected`` has its shape. A checksum tells only ``match``, and has no ``difference``.
+    """One tensor of one vector. ``shown`` has one row. Only values of the tensor's type can give a ``difference``.
 
     ``is_inherited`` says that it differs, but is just what its layer makes of the inputs that the board has shown.
     """
 
-    evidence: Evidence
+    shown: Shown
     match: bool
     expected: Array
     difference: Difference | None = None
@@ -34,22 +34,27 @@ class TensorCheck:
 
     @property
     def place(self) -> Place:
-        return self.evidence.place
+        return self.shown.place
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """The findings on one ``vector``, with ``tensors`` in the order of execution. ``checked`` are all dumped vectors.
+    """The verdict on a run of ``count`` vectors, of which the board has shown those ``checked``.
 
-    ``is_located`` says that all inputs of the first layer that differs were seen to be right, so the fault is its own.
+    ``tensors`` are those of ``vector``, the first that differs, in the order of execution. ``is_located`` says that
+    all inputs of the first layer that differs were seen to be right. ``failures`` rule out a match whatever the values.
     """
 
     program: Program
-    vector: int
+    evidence: Evidence
+    count: int
     checked: tuple[int, ...]
+    differing: tuple[int, ...]
+    vector: int
     tensors: tuple[TensorCheck, ...]
-    evidence: whole_run.Evidence
-    model_is_proved: bool = False
+    certainty: Certainty
+    failures: tuple[str, ...]
+    doubts: tuple[str, ...]
     is_located: bool = False
     search: Search = field(default_factory=Search)
 
@@ -59,82 +64,106 @@ class Diagnosis:
 
     @property
     def match(self) -> bool:
-        return self.first_difference is None
+        return not (self.differing or self.failures)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every compared bit was pinned down, and nothing that may be the board's was left unread."""
+        return self.certainty.is_exact and not (self.evidence.unread or self.evidence.damage)
 
 
 def diagnose(
-    bundle: Bundle, program: Program, dumps: DumpFiles, *, engine: str = "auto", threads: int | None = None
+    program: Program,
+    inputs: Sequence[Array],
+    evidence: Evidence,
+    *,
+    bundle: Bundle | None = None,
+    engine: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
 ) -> Diagnosis:
-    """Compares what the dumps show of each vector, and looks into the first vector that differs."""
-    observed = dumps.read(bundle.model)
-    vectors = sorted(observed)
-    if vectors[-1] >= len(bundle.vectors):
-        raise InputError(f"there is no vector {vectors[-1]}: the bundle's are 0 to {len(bundle.vectors) - 1}")
-    indexes = {each.place.tensor.index for evidence in observed.values() for each in evidence}
-    predicted = _predicted(bundle, program, indexes, engine, threads)
-    order = [place.tensor for place in places_of(program.model)]
+    """Weighs the evidence of a run on ``inputs``, which are those of the ``bundle`` if there is one.
 
-    shown = _whole_run(observed)
-
-    def at(vector: int) -> Diagnosis:
-        ordered = sorted(observed[vector], key=lambda each: order.index(each.place.tensor))
-        checks = (_check(each, predicted[each.place.tensor.index][vector, ...], vector) for each in ordered)
-        return Diagnosis(program, vector, tuple(vectors), tuple(checks), shown)
-
-    diagnosis = next((each for each in map(at, vectors) if not each.match), None)
-    if diagnosis is None:
-        if not dumps.names_tensors:
-            require_outputs(bundle.model, observed)
-        return at(vectors[0])
-    search = find_causes(program, bundle.vectors.inputs, shown, predicted)
-    tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in diagnosis.tensors)
+    Damaged evidence can show a mismatch, but is an error where the rest agrees.
+    """
+    checked, count = evidence.vectors, vector_count(inputs)
+    if not checked.size:
+        raise InputError(next(iter((*evidence.failures, *evidence.damage)), "the board has shown no tensor"))
+    if checked[-1] >= count:
+        raise InputError(f"there is no vector {checked[-1]}: they are 0 to {count - 1}")
+    indexes = {place.tensor.index for place in evidence.places}
+    result = execute(program, inputs, keep=indexes, engine=engine, threads=threads, progress=progress)
+    known = {**result.tensors, **dict(zip(program.model.main.inputs, inputs, strict=True))}
+    predicted = {index: known[index] for index in indexes}
+    differing = evidence.differing_vectors(predicted)
+    is_bundles_target = bool(bundle and bundle.target == program.target.name)
+    stored = bundle.vectors.outputs if bundle else result.outputs
+    is_bundles_test = is_bundles_target and compare_outputs(program.model.outputs, result.outputs, stored).match
+    failures = [*_other_model(program, evidence), *evidence.failures]
+    failures += evidence.failed_tests if is_bundles_test and not differing.size else ()
+    if evidence.damage and not (differing.size or failures):
+        raise InputError(evidence.damage[0])
+    certainty = certainty_of(evidence, predicted)
+    doubts = [*evidence.damage, *(f"Not compared: {each}" for each in evidence.unread)]
+    if is_bundles_target and not is_bundles_test:
+        doubts.append(f"The bundle's outputs are not what {program.target} gives today, which is what was compared.")
+    if differing.size:
+        doubts += evidence.assumptions
+    elif not failures:
+        doubts += [*certainty.doubts, *evidence.failed_tests]
+    vector = int((differing if differing.size else checked)[0])
+    tensors = tuple(_checks(evidence.of([vector]), predicted, vector))
+    diagnosis = Diagnosis(
+        program, evidence, count, tuple(checked.tolist()), tuple(differing.tolist()), vector, tensors, certainty,
+        tuple(failures), tuple(doubts),
+    )  # fmt: skip
+    if not differing.size:
+        return diagnosis
+    tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in tensors)
+    search = find_causes(program, inputs, evidence, predicted)
     return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=search)
 
 
-def _whole_run(observed: Mapping[int, list[Evidence]]) -> whole_run.Evidence:
-    shown: list[whole_run.Shown] = []
-    for vector, evidence in observed.items():
-        for each in evidence:
-            if isinstance(each.seen, Dump):
-                dump = each.seen.at(np.arange(each.seen.values.size)[None])
-                shown.append(whole_run.ShownValues(each.place, np.array([vector]), dump))
-            else:
-                shown.append(whole_run.ShownChecksums(each.place, np.array([vector]), np.array([each.seen])))
-    return whole_run.Evidence(tuple(shown))
+def _other_model(program: Program, evidence: Evidence) -> Iterator[str]:
+    if evidence.model_checksum not in (None, own := zlib.crc32(program.model.source)):
+        yield f"The board holds another model: its CRC-32 is 0x{evidence.model_checksum:08X}, not 0x{own:08X}"
 
 
-def _predicted(
-    bundle: Bundle, program: Program, indexes: Set[int], engine: str, threads: int | None
-) -> Mapping[int, Array]:
-    """These tensors for every vector: from the bundle where it has them for this target, and otherwise computed."""
-    program.require_runnable()
-    graph, vectors = bundle.model.main, bundle.vectors
-    known = dict(zip(graph.inputs, vectors.inputs, strict=True))
-    if program.target.name == bundle.target:
-        known.update(zip(graph.outputs, vectors.outputs, strict=True))
-        known.update(stored_layers(bundle) if indexes - known.keys() else {})
-    if missing := indexes - known.keys():
-        known = execute(program, vectors.inputs, keep=missing, engine=engine, threads=threads).tensors | known
-    return {index: known[index] for index in indexes}
+def _checks(evidence: Evidence, predicted: Mapping[int, Array], vector: int) -> Iterator[TensorCheck]:
+    """For each tensor the record that tells most: one that differs, and values before a checksum."""
+    for place in evidence.places:
+        rows = (
+            each.rows(np.array([row]))
+            for each in evidence.shown
+            if each.place == place
+            for row in range(len(each.vectors))
+        )
+        checks = [_check(row, predicted[place.tensor.index][vector, ...], vector) for row in rows]
+        yield min(checks, key=lambda check: (check.match, not isinstance(check.shown, ShownValues)))
 
 
-def _check(evidence: Evidence, expected: Array, vector: int) -> TensorCheck:
-    if not isinstance(dump := evidence.seen, Dump):
-        return TensorCheck(evidence, evidence.agrees_with(expected), expected)
-    actual, differs = dump.values.reshape(expected.shape), dump.differs_from(expected).reshape(expected.shape)
-    settled = np.where(differs, actual, expected)  # a float that was printed with few digits is not an error
-    difference = compare_tensor(evidence.place.tensor, settled[None], expected[None], [vector])
-    return TensorCheck(evidence, difference is None, expected, difference)
+def _check(shown: Shown, expected: Array, vector: int) -> TensorCheck:
+    if not isinstance(shown, ShownValues) or shown.is_foreign:
+        return TensorCheck(shown, bool(shown.agrees_with(expected[None])[0]), expected)
+    differs, settled = np.flatnonzero(shown.differing(expected[None])), np.array(expected).ravel()
+    settled[differs] = shown.dump.values[0, differs]  # a value that was printed with few digits is not an error
+    difference = compare_tensor(shown.place.tensor, settled[None], expected[None], [vector])
+    return TensorCheck(shown, difference is None, expected, difference and replace(difference, compared=shown.width))
+
+
+def _is_whole(check: TensorCheck) -> bool:
+    return not (isinstance(check.shown, ShownValues) and check.shown.is_partial)
 
 
 def _is_inherited(diagnosis: Diagnosis, check: TensorCheck) -> bool:
     """Runs the layer on the board's own inputs, if all of them are known."""
     if check.match or not check.place.operator:
         return False
-    trace = {each.place.tensor.index: each.expected for each in diagnosis.tensors if each.match}
-    trace |= {each.place.tensor.index: each.difference.actual for each in diagnosis.tensors if each.difference}
+    known = list(filter(_is_whole, diagnosis.tensors))
+    trace = {each.place.tensor.index: each.expected for each in known if each.match}
+    trace |= {each.place.tensor.index: each.difference.actual for each in known if each.difference}
     outputs = rerun_layer(diagnosis.program, diagnosis.program.steps[check.place.number], trace)
-    return bool(outputs) and check.evidence.agrees_with(outputs[check.place.tensor.index][0, ...])
+    return bool(outputs) and bool(check.shown.agrees_with(outputs[check.place.tensor.index])[0])
 
 
 def _is_located(diagnosis: Diagnosis) -> bool:
@@ -142,6 +171,6 @@ def _is_located(diagnosis: Diagnosis) -> bool:
     if first is None or not first.place.operator:
         return True
     step = diagnosis.program.steps[first.place.number]
-    right = {each.place.tensor for each in diagnosis.tensors if each.match}
+    right = {each.place.tensor for each in diagnosis.tensors if each.match and _is_whole(each)}
     has_state = step.call is None or step.call.keeps_state or not step.node.inputs
     return not has_state and all(each.is_constant or each in right for each in step.node.inputs if each)

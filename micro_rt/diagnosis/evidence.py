@@ -1,6 +1,6 @@
 """All that a board has shown of a run, however it came to us: values of tensors, checksums, and what went wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micro_kernels.primitives.arrays import Array
+from micro_rt.bits import is_masked
 from micro_rt.bundles.layers import Place, crc32
 from micro_rt.readers.dumps import Dump
 
@@ -50,6 +51,14 @@ class ShownValues:
             return np.zeros(len(self.vectors), np.bool_)
         return np.asarray(~self.differing(candidate).any(axis=1))
 
+    def contradicts(self, other: "ShownValues") -> bool:
+        """Whether no board can have shown both, as far as their first rows of each vector tell."""
+        _, ours, theirs = np.intersect1d(self.vectors, other.vectors, return_indices=True)
+        one, two = self.dump.at(ours), other.dump.at(theirs)
+        if (one.values.shape, one.values.dtype) != (two.values.shape, two.values.dtype):
+            return False
+        return bool((one.differs_from(two.values) & two.differs_from(one.values)).any())
+
     def rows(self, chosen: Mask | Numbers) -> Self:
         return replace(self, vectors=self.vectors[chosen], dump=self.dump.at(chosen))
 
@@ -64,6 +73,8 @@ class ShownChecksums:
 
     def agrees_with(self, candidate: Array) -> Mask:
         """As for values. Any NaN equals any NaN, but a checksum can allow only for the two that processors make."""
+        if is_masked(candidate):
+            return np.ones(len(candidate), np.bool_)  # unwritten elements may give any checksum
         variants = [candidate]
         if candidate.dtype.kind == "f" and (is_nan := np.isnan(candidate)).any():
             variants += [np.where(is_nan, candidate.dtype.type(nan), candidate) for nan in (np.nan, -np.nan)]
@@ -81,19 +92,42 @@ Shown = ShownValues | ShownChecksums
 class Evidence:
     """What a board has shown, in the order of execution. A tensor may be there twice, as values and as checksums.
 
-    ``model_checksum`` is the CRC-32 of the model in flash, if the board has told it. ``failures`` are its own reports
-    of a crash or a failed test, any of which rules out a match. ``doubts`` say what was assumed, or could not be used.
+    ``model_checksum`` is the CRC-32 of the model in flash, if the board has told it. The rest are sentences:
+
+    - ``failures``, such as a crash, rule out a match;
+    - ``failed_tests`` do so if the firmware's test expects what is predicted;
+    - ``damage`` to a record rules out a match too, but is no mismatch;
+    - ``unread`` records may be the board's, and keep a match from being exact;
+    - ``assumptions`` in pairing records with vectors may be the reason for a mismatch.
     """
 
     shown: tuple[Shown, ...]
     model_checksum: int | None = None
     failures: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
+    failed_tests: tuple[str, ...] = ()
+    damage: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Evidence"], order: Sequence[Place]) -> "Evidence":
+        """The evidence of several sources, with its tensors in this ``order``."""
+        shown = sorted((each for part in parts for each in part.shown), key=lambda each: order.index(each.place))
+        checksums = {part.model_checksum for part in parts if part.model_checksum is not None}
+        sentences = {
+            kind: tuple(dict.fromkeys(each for part in parts for each in getattr(part, kind)))
+            for kind in ("failures", "failed_tests", "damage", "unread", "assumptions")
+        }
+        sentences["damage"] += ("the dumps give different checksums for the model",) * (len(checksums) > 1)
+        return cls(tuple(shown), min(checksums, default=None), **sentences)
 
     @property
     def vectors(self) -> Numbers:
         """Every vector of which something was shown, in order."""
         return np.unique(np.concatenate([np.empty(0, np.int64), *(each.vectors for each in self.shown)]))
+
+    def vectors_of(self, place: Place) -> Numbers:
+        return replace(self, shown=tuple(each for each in self.shown if each.place == place)).vectors
 
     @property
     def places(self) -> list[Place]:

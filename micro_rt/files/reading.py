@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO
 
 from micro_rt import limits
 from micro_rt.errors import InputError, MicroRtError
@@ -13,20 +14,20 @@ _CHUNK_BYTES = 2**20
 
 def read_file(path: str | os.PathLike[str], error: type[MicroRtError] = InputError) -> bytes:
     """The bytes of ``path``, or of standard input for ``-``. Raises ``error`` if it is unreadable or too large."""
-    try:
-        if path == "-":
-            return _within_limit(sys.stdin.buffer, "standard input", error)
+    if path != "-" and os.path.isfile(path):  # noqa: PTH113, as Path.is_file raises where it may not look
         limits.FILE_BYTES.enforce(Path(path).stat().st_size, str(path), error)
-        with Path(path).open("rb") as file:
-            return _within_limit(file, str(path), error)
+    data = bytearray()
+    for chunk in read_chunks(path, error):  # a pipe does not state its size, so count while reading
+        data += chunk
+        limits.FILE_BYTES.enforce(len(data), "standard input" if path == "-" else str(path), error)
+    return bytes(data)
+
+
+def read_chunks(path: str | os.PathLike[str], error: type[MicroRtError] = InputError) -> Iterator[bytes]:
+    """The same in pieces, and so without a limit."""
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
     except OSError as cause:
         raise error(f"cannot read {path}: {cause.strerror}") from None
-
-
-def _within_limit(file: BinaryIO, name: str, error: type[MicroRtError]) -> bytes:
-    """A pipe does not state its size, so count while reading."""
-    data = bytearray()
-    while chunk := file.read(_CHUNK_BYTES):
-        data += chunk
-        limits.FILE_BYTES.enforce(len(data), name, error)
-    return bytes(data)

@@ -1,7 +1,7 @@
 """Bytes to text, and the wording of messages."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 import webencodings
@@ -11,6 +11,13 @@ def decode_text(data: bytes, errors: str = "replace") -> str:
     """UTF-8, or what a byte-order mark says, with ``\\n`` for every line end."""
     text, _ = webencodings.decode(data, "utf-8", errors)
     return io.StringIO(text, newline=None).read()
+
+
+def decode_stream(chunks: Iterable[bytes]) -> Iterator[str]:
+    """As `decode_text`, piece by piece."""
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    yield from map(line_ends.decode, webencodings.iter_decode(chunks, "utf-8")[0])
+    yield line_ends.decode("", final=True)
 
 
 def excerpt(text: str, length: int = 40) -> str:

@@ -1,48 +1,57 @@
 """The report of ``check --dump``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from micro_kernels.primitives.arrays import Array
 from micro_rt.bits import differing, number_text
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place, crc32
 from micro_rt.diagnosis.board import Diagnosis, TensorCheck
-from micro_rt.files.text import counted
-from micro_rt.readers.dumps import Dump
+from micro_rt.diagnosis.evidence import ShownValues
+from micro_rt.files.text import counted, listed
 from micro_rt.reports.causes import cause_blocks, place_record, search_record
 from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, error_bar
 from micro_rt.reports.charts.heat_map import heat_map
 from micro_rt.reports.charts.memory_chart import memory_chart
-from micro_rt.reports.charts.saturation import saturation_on
+from micro_rt.reports.charts.saturation import saturation_chart, saturation_on
 from micro_rt.reports.comparisons import MOST_MAPS
-from micro_rt.reports.report import Block, Chart, Heading, ProgramReport, Table, TargetLine, Text, Verdict
+from micro_rt.reports.report import Block, Chart, Heading, ProgramReport, Table, TargetLine, Text, Verdict, spans
 from micro_rt.runtime.memory import plan_memory
 
 _ELEMENTS_SHOWN = 10
+_SPANS_SHOWN = 20
 _ELEMENTS_RECORDED = 1024
 
 
 @dataclass(frozen=True)
 class DumpReport(ProgramReport):
-    """A board's dump beside a bundle's prediction."""
+    """What a board has shown of a run on ``inputs``, beside the prediction. They may be those of a ``bundle``."""
 
-    bundle: Bundle
+    inputs: Sequence[Array]
+    bundle: Bundle | None
     diagnosis: Diagnosis
 
     def blocks(self) -> Iterator[Block]:
         diagnosis, program = self.diagnosis, self.program
         yield TargetLine(program.target)
-        dumps = [(each.place, seen) for each in diagnosis.tensors if isinstance(seen := each.evidence.seen, Dump)]
-        for place, dump in dumps:
-            yield Text(f"Dump of {self._title(place)}: {'; '.join(dump.notes)}", hang=2)
-        if checksums := len(diagnosis.tensors) - len(dumps):
+        dumps = [each.shown for each in diagnosis.tensors if isinstance(each.shown, ShownValues)]
+        for each in dumps:
+            yield Text(f"Dump of {self._title(each.place)}: {'; '.join(each.dump.notes)}", hang=2)
+        if checksums := len({each.place for each in diagnosis.evidence.shown if not isinstance(each, ShownValues)}):
             yield Text(f"Dump: CRC-32 lines of {counted(checksums, 'tensor')}")
+        yield self._verdict()
+        yield from (Text(f"{failure}.", hang=2, tone="bad") for failure in diagnosis.failures)
+        if rest := diagnosis.count - len(diagnosis.checked):
+            yield Text(f"Not in the dump: {rest:,} of the {diagnosis.count:,} vectors.")
+        yield from (Text(f"{doubt.removesuffix('.')}.", hang=2, tone="warn") for doubt in diagnosis.doubts)
         if first := diagnosis.first_difference:
-            sentence = f"the dump differs from the prediction for vector {diagnosis.vector}."
-            yield Verdict.titled("bad", "Mismatch", sentence)
+            if len(diagnosis.checked) > 1:
+                yield Text(f"Vectors that differ: {listed(spans(diagnosis.differing), _SPANS_SHOWN)}.", hang=2)
+                yield Text(f"The layers and elements below are those of vector {diagnosis.vector}.")
             if checksums or len(dumps) > 1:
                 rows = [(at.place, at.place.tensor.index, at.place.tensor, _verdict(at)) for at in diagnosis.tensors]
                 yield Chart(self._tensor_chart, Table(["", "tensor", "type", ""], rows))
@@ -50,11 +59,11 @@ class DumpReport(ProgramReport):
             yield from self._differing_elements()
             yield from cause_blocks(diagnosis, first)
         else:
-            count = len(diagnosis.checked)
-            vectors = f"{count:,} vectors" if count > 1 else f"vector {diagnosis.vector}"
-            yield Verdict.titled("good", "Match", f"the dump equals the prediction for {vectors}.")
             yield Chart(self._tensor_chart)
-        yield Chart(lambda: saturation_on(program, self.bundle.vectors))
+        if (bundle := self.bundle) and self.inputs is bundle.vectors.inputs:
+            yield Chart(lambda: saturation_on(program, bundle.vectors))
+        else:
+            yield Chart(lambda: saturation_chart(program, self.inputs, "The inputs are your own."))
         yield Chart(lambda: memory_chart(program, plan_memory(program)))
 
     def record(self) -> dict[str, object]:
@@ -62,18 +71,40 @@ class DumpReport(ProgramReport):
         return {
             **super().record(),
             "match": self.match,
+            "exact": diagnosis.is_exact,
             "causes": diagnosis.search.causes,
             "vector": diagnosis.vector,
             "checked_vectors": diagnosis.checked,
+            "differing_vectors": diagnosis.differing,
+            "within_steps": diagnosis.certainty.steps,
+            "unchecked_elements": diagnosis.certainty.unchecked,
+            "failures": diagnosis.failures,
             "tensors": [_tensor_record(each) for each in diagnosis.tensors],
             "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
             **search_record(diagnosis.search),
-            "bundle_target": self.bundle.target,
+            "doubts": (*diagnosis.search.doubts, *diagnosis.doubts),
+            "bundle_target": self.bundle and self.bundle.target,
         }
 
     @property
     def match(self) -> bool:
         return self.diagnosis.match
+
+    def _verdict(self) -> Verdict:
+        diagnosis, certainty = self.diagnosis, self.diagnosis.certainty
+        count = len(diagnosis.checked)
+        vectors = f"{count:,} vectors" if count > 1 else f"vector {diagnosis.vector}"
+        if diagnosis.differing:
+            share = f"{len(diagnosis.differing):,} of " * (count > 1)
+            return Verdict.titled("bad", "Mismatch", f"the dump differs from the prediction for {share}{vectors}.")
+        if diagnosis.failures:
+            return Verdict.titled("bad", "Mismatch", f"the values agree for {vectors}, but the run was not sound.")
+        if diagnosis.is_exact:
+            return Verdict.titled("good", "Match", f"the dump equals the prediction for {vectors}.")
+        margin = f", to within {counted(certainty.steps, 'step')}," if certainty.steps else ""
+        extent = ", as far as it goes" * bool(certainty.unchecked or diagnosis.evidence.unread)
+        sentence = f"the dump is consistent{margin} with the prediction for {vectors}{extent}."
+        return Verdict.titled("warn", "Consistent", sentence)
 
     def _title(self, place: Place) -> str:
         outputs = self.program.model.outputs
@@ -125,21 +156,25 @@ def _verdict(check: TensorCheck) -> str:
 
 
 def _verdict_bar(check: TensorCheck) -> Bar:
-    seen = check.evidence.seen
-    tooltip = "; ".join(seen.notes) if isinstance(seen, Dump) else f"the board's CRC-32 is {seen:08x}"
+    shown = check.shown
+    tooltip = (
+        "; ".join(shown.dump.notes)
+        if isinstance(shown, ShownValues)
+        else f"the board's CRC-32 is {shown.checksums[0]:08x}"
+    )
     return Bar(not check.match, "below" if check.is_inherited else "above", _verdict(check), tooltip)
 
 
 def _tensor_record(check: TensorCheck) -> dict[str, object]:
     record = {**place_record(check.place), "match": check.match, "inherited": check.is_inherited}
-    seen = check.evidence.seen
-    if not isinstance(seen, Dump):
-        return record | {"form": "CRC-32", "crc32": seen, "expected_crc32": crc32(check.place.tensor, check.expected)}
-    elements = _elements(check, _ELEMENTS_RECORDED)
+    if not isinstance(shown := check.shown, ShownValues):
+        expected = crc32(check.place.tensor, np.asarray(check.expected))
+        return record | {"form": "CRC-32", "crc32": int(shown.checksums[0]), "expected_crc32": expected}
+    seen, elements = shown.dump, _elements(check, _ELEMENTS_RECORDED)
     return record | {
         "form": seen.form,
         "notes": seen.notes,
-        "differing_elements": check.difference.elements if check.difference else 0,
+        "differing_elements": check.difference.elements if check.difference else shown.width * shown.is_foreign,
         "largest_step": check.difference.largest_step if check.difference else 0,
         "elements": [dict(zip(("index", "expected", "actual"), each, strict=True)) for each in elements],
     }

@@ -146,7 +146,8 @@ def test_the_lines_of_tflms_benchmark(board):
     assert checked(bundle, lines(x, right), expect=0)["match"]
     assert checked(bundle, lines(x[:, ::-1].copy(), wrong))["first_layer"]["layer"] is None
     both = lines(x, right) + lines(x, wrong)
-    assert "--occurrence" in checked(bundle, both, expect=2)["error"]["message"]
+    assert checked(bundle, both)["differing_vectors"] == [1]
+    assert "--occurrence" in checked(bundle, both, "--vector", 0, expect=2)["error"]["message"]
     assert "truncation" in checked(bundle, both, "--occurrence", -1)["causes"]
     beside = checked(bundle, lines(x, wrong) + f"output: {wrong.tolist()}")["tensors"][-1]
     assert beside["differing_elements"] == np.count_nonzero(right != wrong)
@@ -171,7 +172,7 @@ def test_a_cut_log_is_no_match(board):
         ("1 2 3", ["--tensor", "logits"], "no values for tensor logits"),
         ("1 2 3", ["--output", 1], "no values for output 1"),
         ("1 2 3", ["--layer", 1, "--output", 0], "only one of"),
-        ("1 2 3", ["--layer", 1, "--layer", 2], "not 2 for 1"),
+        ("1 2 3", ["--layer", 1, "--layer", 2], "no record names layer 1"),
     ],
 )
 def test_an_unusable_dump(board, log, flags, message):
@@ -204,7 +205,7 @@ def test_one_log_may_hold_every_output_of_every_vector(line, outputs, tmp_path):
     log = "\n".join(["ready", *rows])
     assert [each["match"] for each in checked(bundle, log, "--vector", 1, expect=0)["tensors"]] == [True] * outputs
     assert checked(bundle, log, "--vector", 10)["first_layer"]["layer"] == outputs - 1
-    assert "--occurrence" in checked(bundle, log, expect=2)["error"]["message"]
+    assert checked(bundle, log)["differing_vectors"] == [10]
 
 
 def test_a_dump_with_the_size_of_a_layer_gets_a_hint(tmp_path):

@@ -1,43 +1,25 @@
 """Read a tensor from what an engineer already has: a serial log, debugger output, a hex dump or a binary file.
 
-Each format's reader turns lines into records, with every reading that the digits allow. ``choice`` then keeps the
-record and reading that fit the request, and refuses when none does or when several disagree.
+``entries`` hands over all that a file holds: records of numbers, checksums and messages. ``choice`` tells which records
+and readings fit a request. `read_dump` wants one of them, and ``series`` gathers those of a whole run.
 """
 
 import math
 import os
-import re
-from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
-from micro_rt.files.c_source import decode_source
 from micro_rt.files.reading import read_file
-from micro_rt.files.signatures import FileType, refusal
-from micro_rt.files.text import decode_text, excerpt
-from micro_rt.readers.dumps.choice import choose
-from micro_rt.readers.dumps.expressions import expression_records
-from micro_rt.readers.dumps.firmware_files import c_array_records, hex_file_records
-from micro_rt.readers.dumps.logs import log_records
-from micro_rt.readers.dumps.memory import memory_records
-from micro_rt.readers.dumps.records import NOTATIONS, LabelRole, Reading, Record, Request, role_of
-from micro_rt.readers.dumps.terminal import printed_lines
+from micro_rt.files.text import excerpt
+from micro_rt.readers.dumps.choice import choose, raw_hint
+from micro_rt.readers.dumps.entries import read_entries
+from micro_rt.readers.dumps.records import NOTATIONS, Record, Request
 from micro_rt.readers.dumps.values import Dump
 
 __all__ = ["NOTATIONS", "Dump", "parse_dump", "read_dump"]
-
-_BINARY_SUFFIXES = (".bin", ".raw")
-_ADVICE = {
-    FileType.NPY: ", not a dump; save its bytes with array.tofile()",
-    FileType.GIT_LFS: ", not a dump; fetch the file with 'git lfs pull'",
-}
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f\u0800-\u1fff\u2800-\uffff]")
-_PROMPT = re.compile(r"^\s*(?:\(gdb\) |J-Link>).*")
-_LIST = re.compile(r"[\w :=\[{]{0,20}?[-\d\s.,\]}]++")
-_PHRASE = re.compile(r"[\t -~]{16}")
 
 
 def read_dump(
@@ -92,13 +74,9 @@ def parse_dump(
     request = Request(_element_type(dtype), count, scale, zero_point or 0, label, occurrence, offset, notation)
     _check(request)
     try:
-        if notation == "raw" or _is_raw(data, name, request):
-            return choose([Record("binary file", 0, [Reading("raw", data)])], request)
-        return choose(_text_records(data, request), request)
+        return choose([each for each in read_entries([data], name, request) if isinstance(each, Record)], request)
     except InputError as error:
-        raw = count is not None and len(data) == count * request.dtype.itemsize and "--notation raw" not in str(error)
-        hint = f". As raw bytes the file has exactly {count} values; if it is binary, use --notation raw" if raw else ""
-        raise InputError(f"{name}: {error}{hint}") from None
+        raise InputError(f"{name}: {error}{raw_hint(len(data), request, error)}") from None
 
 
 def _element_type(dtype: DTypeLike) -> np.dtype[np.generic]:
@@ -120,41 +98,3 @@ def _check(request: Request) -> None:
         raise InputError(f"--offset must not be negative, but is {request.offset}")
     if request.scale is not None and not (math.isfinite(request.scale) and request.scale > 0):
         raise InputError(f"the scale must be positive, not {request.scale}")
-
-
-def _is_raw(data: bytes, name: str, request: Request) -> bool:
-    """Memory can happen to be printable and a log can hold line noise, so the size and the name count too."""
-    if not data:
-        raise InputError("it is empty")
-    if other := refusal(data, _ADVICE):
-        raise InputError(f"it is {other}")
-    if request.notation is not None:
-        return False
-    text = decode_text(data)
-    binary, named = bool(_NOT_TEXT.search(text)), PurePath(name).suffix.lower() in _BINARY_SUFFIXES
-    if request.count is not None and len(data) == request.count * request.dtype.itemsize:
-        numbers = re.search(r"\d", text) and ("\n" in text or _LIST.fullmatch(text))
-        return named or binary or not numbers
-    phrases = any(len(set(phrase)) > 4 for phrase in _PHRASE.findall(text.replace("\0", "")))
-    if named:
-        return not (phrases and "\n" in text)
-    return binary and not phrases and not re.fullmatch(r"[-\w\s.,:]+\n", text.replace("\0", ""), re.ASCII)
-
-
-def _text_records(data: bytes, request: Request) -> list[Record]:
-    lines = printed_lines(data)
-    if records := hex_file_records(lines):
-        return records
-    records = expression_records(lines, request) + memory_records(lines, request)
-    if arrays := c_array_records(printed_lines(data, decode_source), request):
-        return records + arrays
-    from_logs = log_records([_PROMPT.sub("", line) for line in lines], request)
-    if any(_can_be_the_tensor(record, request) for record in records):
-        # Beside a tool's own output, numbers without an input or output label are commands and their addresses.
-        from_logs = [record for record in from_logs if role_of(record.label) in (LabelRole.INPUT, LabelRole.OUTPUT)]
-        from_logs = [record for record in from_logs if re.search("[:=]", record.label)]
-    return records + from_logs
-
-
-def _can_be_the_tensor(record: Record, request: Request) -> bool:
-    return request.count == 1 or any(record.damage or reading.size(request.dtype) > 1 for reading in record.readings)

@@ -1,10 +1,18 @@
-"""Find the runs of numbers in one line of a log, each with the text that labels it."""
+"""Find the runs of numbers in one line of a log, each with the text that labels it.
+
+A long log has few kinds of line. So a line loses the middle of its lists, all its digits become ones, and the `Layout`
+of what remains is worked out once.
+"""
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
-from micro_rt.readers.dumps.records import is_ascii_column
+from micro_rt.readers.dumps.labels import VECTOR_NAME, Wording, wording_of
+from micro_rt.readers.dumps.messages import may_hold_message
+from micro_rt.readers.dumps.records import VectorNumber, is_ascii_column
 
 _TOKEN = re.compile(
     rf"""(?P<label>(?:\([^()]{{0,120}}\)|(?:\[[^\[\]]{{0,40}}\]){{1,8}})\ *[:=]
@@ -14,6 +22,7 @@ _TOKEN = re.compile(
       | (?:(?<![\w.#/])|(?<=\d)(?=-\d{{3}}))
         (?P<number>-?\d\.\d{{1,9}}\*2\^-?\d{{1,3}}
                  | -?{HEX_FLOAT} | -?{HEX}
+                 | [-+]?\d{{1,3}}(?:\.\d{{1,12}})?\ ?%
                  | {REAL}(?!\w)
                  | [-+]?\d{{1,48}}\.\d{{1,60}}(?:e[-+]?\d{{1,2}})?(?=f\b)
                  | [0-9a-f]++)
@@ -25,16 +34,22 @@ _UNIT = re.compile(
     r"\s*+(?:%|(?:[mun\u00b5]?s|sec|[km]i?b|bytes?|cycles?|ticks?|[km]?hz|values?|elements?|items?)\b)", re.IGNORECASE
 )
 _JOINED_BYTES = re.compile(
-    r"(?:(?<=m-buffer-)|(?<![\w:-])(?=(?:\w\w[:-]){3}|(?:\d\d[:-]){0,2}\d?[a-f]\d?[:-]?\w\w))"
+    r"(?:(?<=m-buffer-)|(?<![\w:.-])(?!\de-\d\d(?![:-]\w))(?=(?:\w\w[:-]){3}|(?:\d\d[:-]){0,2}\d?[a-f]\d?[:-]?\w\w))"
     r"[0-9a-f]{2}(?:[:-][0-9a-f]{2})*(?![\w:]|-[0-9a-f]{2})",
     re.IGNORECASE,
 )
 _MARKED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})|\b([0-9a-fA-F]{2})h\b")
 _NOT_VALUES = re.compile(r"\b(?:np|numpy)\.\w+(?=\()|\b(?:n|len|count|size)=\d+(?=,? +[-\d])")
+_NAME_OF_NUMBER = re.compile(r"(?<![a-z])(?:layer|node|tensor) \Z", re.IGNORECASE)
+_CELL = r"(?:-?\d{1,48}(?:\.\d{1,160})?(?:e[-+]?\d{1,3})?|(?:0x)?[0-9a-fA-F]{1,16})(?![\w./])"
+_LIST_MIDDLE = re.compile(rf"(?<![\w.#/]){_CELL}[ ,;\t]++{_CELL}((?:[ ,;\t]++{_CELL})+)(?=[ ,;\t]++{_CELL})")
+_HEX_NUMBER = re.compile("0[xX][0-9a-fA-F]+")
+_ONES = str.maketrans("\x01023456789", "0111111111")
 _LONGEST_LABEL = 200
+_LONGEST_CACHED = 400
 
 
-@dataclass
+@dataclass(slots=True)
 class NumberRun:
     """Numbers with nothing but separators between them. ``depth`` counts the brackets that it leaves open."""
 
@@ -44,15 +59,106 @@ class NumberRun:
     tail: str
     first: bool
     depth: int
+    wording: Wording
 
 
-def line_runs(number: int, line: str) -> list[NumberRun]:
-    """The runs of ``line``. A lone number in prose and a number with a unit count as text."""
+class _RunLayout(NamedTuple):
+    label: slice
+    cells: tuple[slice, ...]
+    tail: slice
+    depth: int
+    wording: Wording
+
+
+class Layout(NamedTuple):
+    """Where a kind of line has its runs and the number of its vector. ``is_title`` if it announces what follows."""
+
+    runs: tuple[_RunLayout, ...]
+    vector: slice | None
+    is_counter: bool
+    is_title: bool
+    has_letter: bool
+    opens_bracket: bool
+    indentation: int
+    may_hold_message: bool
+    needs_rewriting: bool
+
+
+def read_line(number: int, line: str) -> tuple[Layout, list[NumberRun], VectorNumber | None]:
+    """The layout of a line, its runs, and the vector that it names."""
+    short, middles, layout = _shortened(line)
+    if layout.needs_rewriting:
+        short, middles, layout = _shortened(_rewritten(line))
+    runs: list[NumberRun] = []
+    for label, places, tail, depth, wording in layout.runs:
+        cells = []
+        for place in places:
+            cells.append(short[place].lower())
+            if place.stop in middles:
+                cells += middles[place.stop].lower().replace(",", " ").replace(";", " ").split()
+        runs.append(NumberRun(number, short[label], cells, short[tail], not runs, depth, wording))
+    return layout, runs, layout.vector and VectorNumber(int(short[layout.vector]), layout.is_counter, number)
+
+
+def _shortened(line: str) -> tuple[str, dict[int, str], Layout]:
+    """The line without the middles of its lists, those by their positions in it, and its layout."""
+    middles, position = {}, 0
+    while found := _LIST_MIDDLE.search(line, position):
+        position = found.start(1)
+        middles[position] = found[1]
+        line = line[:position] + line[found.end() :]
+    shape = _HEX_NUMBER.sub(_hex_shape, line) if "0x" in line or "0X" in line else line
+    shape = line if "*2^" in line else shape.translate(_ONES)
+    return line, middles, (_cached_layout if len(line) < _LONGEST_CACHED else _layout)(shape)
+
+
+def _hex_shape(number: re.Match[str]) -> str:
+    return "\x01x".ljust(len(number[0]), "1")
+
+
+def _rewritten(line: str) -> str:
+    """The line with its bytes as ``0x80``, however they are marked, and without the words of NumPy."""
     line = _MARKED_BYTE.sub(r" 0x\1\2", _NOT_VALUES.sub("", _without_text_column(line)))
-    line = _JOINED_BYTES.sub(_separated_bytes, line)
+    return _JOINED_BYTES.sub(_separated_bytes, line)
+
+
+def _layout(line: str) -> Layout:
+    vector = _vector_name(line)
+    digits = vector and slice(*vector.span(vector.lastgroup or 0))
+    runs = _run_layouts(line, digits.start if digits else -1)
+    ending = line.rstrip()[-1:]
+    return Layout(
+        runs,
+        digits,
+        is_counter=bool(vector and not vector["vector"]),
+        is_title=not runs or ending in ":=[{",
+        has_letter=bool(re.search("[a-zA-Z]", line)),
+        opens_bracket=ending in ("[", "{"),
+        indentation=len(line) - len(line.lstrip()),
+        may_hold_message=may_hold_message(line),
+        needs_rewriting="|" in line or _rewritten(line) != line,
+    )
+
+
+_cached_layout = lru_cache(maxsize=2**14)(_layout)
+
+
+def _vector_name(line: str) -> re.Match[str] | None:
+    """In "test 1 vector 3" or "run 7 sample 3", the plainer word counts."""
+    names = [each for each in VECTOR_NAME.finditer(line) if not (each["assigned"] and _is_value(each))]
+    return max(names, key=lambda each: (bool(each["vector"]), each[0][0] in "vV"), default=None)
+
+
+def _is_value(name: re.Match[str]) -> bool:
+    """As in "output vector: 5" or "inference: 41"."""
+    return not name["vector"] or wording_of(name.string[: name.start()]).role is not None
+
+
+def _run_layouts(line: str, vector_start: int) -> tuple[_RunLayout, ...]:
+    """A lone number in prose, a number with a unit and the number of a vector count as text."""
     groups: list[list[re.Match[str]]] = []
     for token in _TOKEN.finditer(line):
-        if not token["number"] or _UNIT.match(line, token.end()):
+        if not token["number"] or token.start() == vector_start or _UNIT.match(line, token.end()):
             continue
         if groups and _SEPARATOR.fullmatch(line, groups[-1][-1].end(), token.start()):
             groups[-1].append(token)
@@ -63,12 +169,15 @@ def line_runs(number: int, line: str) -> list[NumberRun]:
     starts = [*(group[0].start() for group in groups), len(line)]
     runs = []
     for index, group in enumerate(groups):
-        label, tail = line[ends[index] : starts[index]][-_LONGEST_LABEL:], line[ends[index + 1] : starts[index + 1]]
+        before = slice(max(ends[index], starts[index] - _LONGEST_LABEL), starts[index])
+        after = slice(ends[index + 1], starts[index + 1])
+        label, tail = line[before], line[after]
         opening = label[len(label.rstrip("[{ \t")) :]
         closing = tail[: len(tail) - len(tail.lstrip("]}, \t"))]
         depth = bracket_balance(opening + line[starts[index] : ends[index + 1]] + closing)
-        runs.append(NumberRun(number, label, [token["number"].lower() for token in group], tail, index == 0, depth))
-    return runs
+        cells = tuple(slice(*token.span("number")) for token in group)
+        runs.append(_RunLayout(before, cells, after, depth, wording_of(label)))
+    return tuple(runs)
 
 
 def bracket_balance(text: str) -> int:
@@ -117,5 +226,7 @@ def _is_prose(group: list[re.Match[str]], line: str) -> bool:
     if len(group) > 1:
         return False
     start, end = group[0].span()
+    if _NAME_OF_NUMBER.search(line, max(start - 8, 0), start):
+        return True
     assigned = line[max(start - 8, 0) : start].rstrip().endswith((":", "=", "["))
-    return not assigned and bool(re.match(r" [a-zA-Z]| \([^()]*\)[:=]", line[end : end + 60]))
+    return not assigned and line[end - 1] != "%" and bool(re.match(r" [a-zA-Z]| \([^()]*\)[:=]", line[end : end + 60]))

@@ -5,7 +5,7 @@ the combinations in which every row ends where the next begins.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from micro_rt import limits
@@ -37,11 +37,11 @@ class _Cells:
     likely: bool = True
 
 
-def memory_records(lines: list[str], request: Request) -> list[Record]:
-    """One record for each memory view. The lines that they take are blanked."""
+def memory_records(lines: list[str], request_for: Callable[[str], Request]) -> list[Record]:
+    """One record for each memory view. ``request_for`` takes its heading. Its lines are blanked."""
     records, total = [], 0
     for block in memory_blocks(lines):
-        readings = list(_readings(block, request))
+        readings = list(_readings(block, request_for(block.heading)))
         total += max((len(reading.content) for reading in readings), default=0)
         limits.TENSOR_BYTES.enforce(total, "the memory in the dump", InputError)
         first, damage = block.rows[0], None

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from micro_rt.files.c_source import unescape
 from micro_rt.files.numbers import REAL
-from micro_rt.readers.dumps.records import HEX_DIGITS, is_ascii_column, role_of
+from micro_rt.readers.dumps.labels import role_of
+from micro_rt.readers.dumps.records import HEX_DIGITS, is_ascii_column
 from micro_rt.readers.dumps.terminal import heading_above
 
 _ROW = re.compile(

@@ -1,15 +1,15 @@
 """Records, which the reader of each dump format returns: groups of numbers, with their possible readings."""
 
-import enum
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from micro_rt.files.numbers import INTEGER
 from micro_rt.files.text import excerpt
+from micro_rt.readers.dumps.labels import LabelRole
 
 NOTATIONS = {
     "decimal": "one decimal number per element",
@@ -23,41 +23,42 @@ NOTATIONS = {
 }
 BYTES_PER_LITERAL = 32
 """What a repeated value counts towards the limit: it is held as text, and parsed by itself."""
+NAMED_VALUES = "named values"
+"""The form of a list such as ``yes: 0.5`` and ``no: 0.25``."""
 HEX_DIGITS = re.compile(r"(?:0x)?([0-9a-f]+)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
-    """A request for a tensor: its type, count and quantization, and the options for an ambiguous dump."""
+    """A request for a tensor: its type, count and quantization, and the options for an ambiguous dump.
+
+    One ``is_for_verdict`` if nothing may be assumed in the board's favour. ``input_size`` is then the number of
+    columns that the model's input takes in a table.
+    """
 
     dtype: np.dtype[np.generic]
     count: int | None
-    scale: float | None
-    zero_point: int
-    label: str | None
-    occurrence: int | None
-    offset: int | None
-    notation: str | None
+    scale: float | None = None
+    zero_point: int = 0
+    label: str | None = None
+    occurrence: int | None = None
+    offset: int | None = None
+    notation: str | None = None
+    partial: bool = False
+    is_for_verdict: bool = False
+    input_size: int = 0
 
 
-class LabelRole(enum.Enum):
-    """The role of the numbers after a label. The value is the pattern of the labels that indicate it."""
-
-    OUTPUT = r"out(?:puts?|buf\w*|data)?|results?|pred(?:s|ictions?|icted)?|scores?|logits?|prob(?:s|abilit\w+)?|got"
-    INPUT = r"in(?:puts?|buf\w*)|in(?=[\[:=_])|features?|expected|golden|ref(?:erence)?"
-    REMARK = (
-        r"shapes?|dims?|size|len(?:gth)?|count|type|scale|zero.?point|zp|time|took|latency|ticks?|cycles|arena|heap"
-        r"|crc|checksum|version|status|top|argmax|best|max|min|i|idx|index|mac|addr(?:ess)?|t(?= ?=)"
-    )
+NamedRequest = Callable[[str, int], Request | None]
+"""The request for the tensor that a label names, if it names one. It is told how many numbers follow, or 0."""
 
 
-_ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" for role in LabelRole) + ")(?![a-z])")
+class VectorNumber(NamedTuple):
+    """The number that a log gives to an inference. One that ``is_counter`` may go beyond the number of vectors."""
 
-
-def role_of(label: str) -> LabelRole | None:
-    """The role of the last keyword outside parentheses."""
-    words = [word.lastgroup for word in _ROLES.finditer(re.sub(r"\([^()]*\)", "", label.lower()))]
-    return LabelRole[str(words[-1])] if words else None
+    number: int
+    is_counter: bool
+    line: int
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,13 @@ class Reading:
         return len(self.content) / (dtype.itemsize if isinstance(self.content, bytes) else 1)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
-    """A group of numbers. ``heading`` is the text above them; ``damage`` says why they are incomplete, if they are."""
+    """A group of numbers. ``heading`` is the text above them; ``damage`` says why they are incomplete, if they are.
+
+    A record of a log has ``cells``, and gets its ``readings`` only if it may be wanted. ``name`` is what the records
+    that one statement of the firmware prints have in common. ``named`` is the request for a tensor that it names.
+    """
 
     form: str
     line: int
@@ -87,21 +92,21 @@ class Record:
     heading: str = ""
     damage: str | None = None
     note: str | None = None
+    role: LabelRole | None = None
+    name: str = ""
+    named: Request | None = None
+    vector: VectorNumber | None = None
+    cells: Sequence[str] = ()
+    rows: int = 0
 
     def __str__(self) -> str:
         title = (self.label if re.search("[a-zA-Z]", self.label) else self.heading).strip(" \t:=[{(,")
         return self.form + (f" at line {self.line}" if self.line else "") + (f" ({excerpt(title)})" if title else "")
 
-    @cached_property
-    def role(self) -> LabelRole | None:
-        above = role_of(self.heading)
-        has_its_number = above is LabelRole.REMARK and re.search("[0-9]", self.heading)  # as in "Invoke took 12 ms"
-        return role_of(self.label) or (None if has_its_number else above)
-
 
 def number_readings(literals: Sequence[str]) -> list[Reading]:
     """Decimal numbers are codes or dequantized values; whole numbers without a point are taken for codes."""
-    whole = all(map(INTEGER.fullmatch, literals))
+    whole = all(map(INTEGER.fullmatch, set(literals)))
     return [Reading("real", literals, likely=not whole), Reading("decimal", literals)]
 
 

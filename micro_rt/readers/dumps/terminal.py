@@ -1,9 +1,6 @@
 """Remove what terminals, serial monitors and loggers add to the lines that firmware prints."""
 
 import re
-from collections.abc import Callable
-
-from micro_rt.files.text import decode_text
 
 _NOISE = re.compile(
     r"""(?:\x1b|\u241b|\^\[|\\033|\\x1b)\[[0-9;?]{0,20}[A-Za-z]
@@ -11,6 +8,7 @@ _NOISE = re.compile(
       | -{2,3}Type\ <(?:RET|return)>\ [^\n-]{0,80}-{2,3}c?\n?""",
     re.VERBOSE,
 )
+_NOISE_BEGINNINGS = (*map(chr, [*range(9), *range(14, 32), 127]), "\u241b", "^[", "\\", "--Type")
 _PREFIX = re.compile(
     r"""(?:[ \t\ufffd]*+(?:
         [\[(]?\ ?(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ T_]|[A-Z][a-z]{2}\ (?:[A-Z][a-z]{2}\ )?[ \d]?\d\ )?
@@ -25,9 +23,11 @@ _PREFIX = re.compile(
 )
 
 
-def printed_lines(data: bytes, decode: Callable[[bytes], str] = decode_text) -> list[str]:
+def printed_lines(text: str) -> list[str]:
     """The lines of a capture without colours, pager prompts, time stamps and log levels."""
-    lines = _NOISE.sub("", decode(data.replace(b"\r\r\n", b"\n"))).replace("\u2212", "-").split("\n")
+    if any(beginning in text for beginning in _NOISE_BEGINNINGS):
+        text = _NOISE.sub("", text)
+    lines = text.replace("\u2212", "-").split("\n")
     return [line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line for line in lines]
 
 

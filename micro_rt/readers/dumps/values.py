@@ -1,7 +1,8 @@
 """From a reading to elements of the requested type."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _FLOAT32_ERROR = 2.0**-22
 """Relative room for a dequantization in float32: the rounding of the scale and of the product."""
 _STEP_ERROR = 0.05
 """Room, in quantization steps, for a scale that was itself copied from a printout."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,18 @@ class Dump:
 
     def differs_from(self, expected: Array) -> Array:
         """A flat mask of the elements of ``expected`` that the dump rules out. Any NaN equals any NaN."""
-        flat = np.asarray(expected).astype(self.values.dtype, copy=False).ravel()
+        flat = np.asanyarray(expected).astype(self.values.dtype, copy=False).ravel()
         if flat.size != self.values.size:
             raise InputError(f"the dump has {self.values.size} values, expected {flat.size}")
         same = ~differing(flat, self.values.ravel())
         if self.low is not None and self.high is not None:
             with np.errstate(invalid="ignore"):
-                same |= (self.low.ravel() <= flat) & (flat <= self.high.ravel())
+                same |= np.asarray((self.low.ravel() <= flat) & (flat <= self.high.ravel()))
         return np.asarray(~same)
+
+    def in_rows(self, count: int) -> "Dump":
+        low, high = (None if bound is None else bound.reshape(count, -1) for bound in (self.low, self.high))
+        return replace(self, values=self.values.reshape(count, -1), low=low, high=high)
 
     def at(self, index: slice | Array) -> "Dump":
         """Some of the elements, or of the rows if it has several."""
@@ -59,43 +66,45 @@ def decode(reading: Reading, request: Request) -> Dump:
     if isinstance(content, bytes):
         whole = len(content) // dtype.itemsize
         if dtype.kind == "b":
-            return _integers(list(content), dtype)
+            return _integers(content, int, dtype)
         return Dump(np.frombuffer(content, dtype.newbyteorder("<"), whole).astype(dtype))
     if reading.notation == "hex":
-        return _integers([int(literal, 16) for literal in content], dtype)
+        return _integers(content, lambda literal: int(literal, 16), dtype)
     if dtype.kind == "f":
         return _floats(content, dtype)
     if reading.notation == "real":
         return _dequantized(content, request)
-    return _integers([_whole_number(literal) for literal in content], dtype)
+    return _integers(content, _whole_number, dtype)
 
 
 def _whole_number(literal: str) -> int:
-    if "*" in literal or "p" in literal or (value := number_value(literal)) % 1 != 0:
+    if any(mark in literal for mark in "*p%") or (value := number_value(literal)) % 1 != 0:
         raise InputError(f"{excerpt(literal)} is not a whole number")
     return int(value)
 
 
-def _integers(numbers: list[int], dtype: np.dtype[np.generic]) -> Dump:
+def _integers(literals: Sequence[T], parse: Callable[[T], int], dtype: np.dtype[np.generic]) -> Dump:
     """Bit patterns printed as signed, as unsigned, or sign-extended and then as unsigned."""
     bits = 8 * dtype.itemsize
     half = 1 << bits - 1
-    extended = {
-        number: number - (1 << wide)
-        for number in set(numbers)
+    numbers = {literal: parse(literal) for literal in dict.fromkeys(literals)}
+    numbers |= {
+        literal: number - (1 << wide)
+        for literal, number in numbers.items()
         for wide in (16, 32, 64)
         if wide > bits and -half <= number - (1 << wide) < 0
     }
-    numbers = [extended.get(number, number) for number in numbers]
-    low, high = min(numbers, default=0), max(numbers, default=0)
+    low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
     if dtype.kind == "b" and not 0 <= low <= high <= 1:
         raise InputError(f"values from {low} to {high} are not bool")
     if low < -half or high >= 2 * half:
         outside = low if low < -half else high
-        raise InputError(f"element {numbers.index(outside)} is {outside}, which does not fit {dtype}")
+        index = [numbers[literal] for literal in literals].index(outside)
+        raise InputError(f"element {index} is {outside}, which does not fit {dtype}")
     if low < 0 and high >= half:
         raise InputError(f"it has both {low} and {high}, which no {bits}-bit type holds")
-    values = np.array([number % (2 * half) for number in numbers], f"u{dtype.itemsize}").view(dtype)
+    patterns = {literal: number % (2 * half) for literal, number in numbers.items()}
+    values = np.fromiter(map(patterns.__getitem__, literals), f"u{dtype.itemsize}", len(literals)).view(dtype)
     if dtype.kind == "i" and high >= half:
         return Dump(values, notes=(f"printed as unsigned: {high} is read as {high - 2 * half}",))
     if dtype.kind == "u" and low < 0:
@@ -131,7 +140,8 @@ def _dequantized(literals: Sequence[str], request: Request) -> Dump:
             f"element {off_grid[0]} is {excerpt(literals[off_grid[0]])}, which no {request.dtype} code gives"
             f" with scale {request.scale:.9g} and zero point {request.zero_point}"
         )
-    if all(len(literal.partition(".")[2]) <= 1 for literal in literals) and (distance <= slack).all():
+    is_short = not request.is_for_verdict and all(len(literal.partition(".")[2]) <= 1 for literal in literals)
+    if is_short and (distance <= slack).all():
         margins = np.zeros_like(margins)
     low = np.clip(np.ceil(steps - margins - slack), limits.min, codes)
     high = np.clip(np.floor(steps + margins + slack), codes, limits.max)

@@ -1,0 +1,168 @@
+"""Everything that a dump holds, entry by entry. A log is read in sections, so its length costs no memory."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import PurePath
+
+from micro_rt import limits
+from micro_rt.errors import InputError
+from micro_rt.files.c_source import decode_source
+from micro_rt.files.signatures import FileType, refusal
+from micro_rt.files.text import decode_stream, decode_text
+from micro_rt.readers.dumps.expressions import expression_records
+from micro_rt.readers.dumps.firmware_files import c_array_records, hex_file_records
+from micro_rt.readers.dumps.labels import role_of, wording_of
+from micro_rt.readers.dumps.log_runs import read_line
+from micro_rt.readers.dumps.logs import LogReader
+from micro_rt.readers.dumps.memory import memory_records
+from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages
+from micro_rt.readers.dumps.records import NamedRequest, Reading, Record, Request
+from micro_rt.readers.dumps.terminal import printed_lines
+
+Entry = Record | Checksum | Message
+
+_BINARY_SUFFIXES = (".bin", ".raw")
+_ADVICE = {
+    FileType.NPY: ", not a dump; save its bytes with array.tofile()",
+    FileType.GIT_LFS: ", not a dump; fetch the file with 'git lfs pull'",
+}
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f\u0800-\u1fff\u2800-\uffff]")
+_PROMPT = re.compile(r"^[ \t]*(?:\(gdb\) |J-Link>).*", re.MULTILINE)
+_LIST = re.compile(r"[\w :=\[{]{0,20}?[-\d\s.,\]}]++")
+_PHRASE = re.compile(r"[\t -~]{16}")
+_EXPRESSION_SIGNS = re.compile(r"""\$\d+ = |<repeats|\\|= \{*["']|b["']""")
+_MEMORY_SIGNS = re.compile(r"\n[ \t]*+(?:[\w.-]++: ++)?(?:0x|0[0-9a-f]|[0-9a-f]{8})", re.IGNORECASE)
+_COMMA_NUMBER = re.compile(r"(?<![\d,.])(\d+),(?=\d+(?![\d.]|,-?\d))")
+_DECIMAL_COMMA_SIGNS = re.compile(
+    r"(?<![\d,.])(?:0,(?:0\d|\d{4})|\d+,\d{6}|\d,\d\d+(?=[;\t ]+-?\d+,\d\d)|\d+; ?-?\d+,\d\d)\d*(?![\d.]|,-?\d)"
+)
+
+
+def read_entries(
+    chunks: Iterable[bytes], name: str, request: Request, named_request: NamedRequest = lambda *_: None
+) -> Iterator[Entry]:
+    """The first chunk tells the format. ``request`` is for the records that name no tensor."""
+    rest = iter(chunks)
+    head = next(rest, b"")
+    if request.notation == "raw" or _is_raw(head, name, request):
+        yield Record("binary file", 0, [Reading("raw", _whole(chain([head], rest)))])
+    elif records := _source_records(head, request):
+        data = _whole(chain([head], rest))
+        records = records if len(data) == len(head) else _source_records(data, request)
+        yield from (_with_label_read(record, named_request) for record in records)
+        if request.is_for_verdict:
+            yield from (each for each in _log_entries([data], request, named_request) if not isinstance(each, Record))
+    else:
+        yield from _log_entries(chain([head], rest), request, named_request)
+
+
+def _whole(chunks: Iterable[bytes]) -> bytes:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        limits.FILE_BYTES.enforce(len(data), "the dump", InputError)
+    return bytes(data)
+
+
+def _is_raw(data: bytes, name: str, request: Request) -> bool:
+    """Memory can happen to be printable and a log can hold line noise, so the size and the name count too."""
+    if not data:
+        raise InputError("it is empty")
+    if other := refusal(data, _ADVICE):
+        raise InputError(f"it is {other}")
+    if request.notation is not None:
+        return False
+    text = decode_text(data)
+    binary, named = bool(_NOT_TEXT.search(text)), PurePath(name).suffix.lower() in _BINARY_SUFFIXES
+    if request.count is not None and len(data) == request.count * request.dtype.itemsize:
+        numbers = re.search(r"\d", text) and ("\n" in text or _LIST.fullmatch(text))
+        return named or binary or not numbers
+    phrases = any(len(set(phrase)) > 4 for phrase in _PHRASE.findall(text.replace("\0", "")))
+    if named:
+        return not (phrases and "\n" in text) or text.count("\ufffd") > len(text) // 5
+    return binary and not phrases and not re.fullmatch(r"[-\w\s.,:]+\n", text.replace("\0", ""), re.ASCII)
+
+
+def _source_records(data: bytes, request: Request) -> list[Record]:
+    """The records of a HEX file, or of C source."""
+    text = decode_source(data)
+    lines = printed_lines(text)
+    if records := hex_file_records(lines):
+        return records
+    arrays = c_array_records(lines, request) if "{" in text or '"' in text else []
+    if not arrays:
+        return []
+    lines = printed_lines(decode_text(data))
+    return expression_records(lines, request) + memory_records(lines, lambda _: request) + arrays
+
+
+def _with_label_read(record: Record, named_request: NamedRequest) -> Record:
+    record.role = role_of(record.label, record.heading)
+    record.name = wording_of(record.label).template or wording_of(record.heading).template
+    record.named = named_request(record.heading, 0)
+    return record
+
+
+def _log_entries(chunks: Iterable[bytes], request: Request, named_request: NamedRequest) -> Iterator[Entry]:
+    reader, number = LogReader(request, named_request), 0
+    for lines, views in _sections(chunks, request, named_request):
+        by_line = {number + record.line: record for record in views}
+        for line in lines:
+            number += 1
+            if view := by_line.get(number):
+                view.line, view.vector = number, reader.vector
+                yield _with_label_read(view, named_request)
+            if not line or line.isspace():
+                continue
+            layout, runs, vector = read_line(number, line)
+            if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
+                reader.vector = vector
+            if layout.may_hold_message and request.is_for_verdict:
+                for each in messages(number, line, reader.vector):
+                    yield each
+                    is_error = isinstance(each, Message) and each.trouble is not Trouble.FAILED_TEST
+                    runs = [] if is_error else runs
+            reader.read(number, line, layout, runs)
+            if reader.finished:
+                yield from reader.finished
+                reader.finished.clear()
+        reader.close(number, ends_file=False)
+    reader.close(number, ends_file=True)
+    yield from reader.finished
+
+
+def _sections(
+    chunks: Iterable[bytes], request: Request, named_request: NamedRequest
+) -> Iterator[tuple[list[str], list[Record]]]:
+    """Stretches of lines, with the records of debuggers and hex viewers taken out. No such record is cut in two."""
+    held: list[str] = []
+    unfinished, retry_at, has_decimal_commas = "", 0, False
+    for text in chain(decode_stream(chunk.replace(b"\r\r\n", b"\n") for chunk in chunks), [None]):
+        if text is None:
+            held += printed_lines(unfinished)
+        else:
+            whole, line_end, unfinished = (unfinished + text).rpartition("\n")
+            limits.FILE_BYTES.enforce(len(unfinished), "a line of the dump", InputError)
+            held += printed_lines(whole) if line_end else []
+            if len(held) <= retry_at:
+                continue
+        lines, views = list(held), []
+        joined = "\n".join(["", *lines])
+        if _EXPRESSION_SIGNS.search(joined):
+            views += expression_records(lines, request)
+        if _MEMORY_SIGNS.search(joined):
+            views += memory_records(lines, lambda heading: named_request(heading, 0) or request)
+        end = len(lines)
+        if text is not None and views:
+            last = max(views, key=lambda record: record.line)
+            if not any(lines[last.line :][-3:]):
+                end = last.line - 1 - (last.line > 1 and bool(lines[last.line - 2]))
+                views.remove(last)
+        held, lines = held[end:], lines[:end]
+        retry_at = 2 * len(held)
+        if "(gdb) " in joined or "J-Link>" in joined:
+            lines = [_PROMPT.sub("", line) for line in lines]
+        if "," in joined and (has_decimal_commas := has_decimal_commas or bool(_DECIMAL_COMMA_SIGNS.search(joined))):
+            lines = [_COMMA_NUMBER.sub(r"\1.", line) for line in lines]
+        yield lines, views
