@@ -7,8 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from micro_kernels.operators.fixed_point_softmax import fixed_point_softmax
 from micro_rt.bits import digest
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.targets.verdict import Step
 
@@ -17,10 +19,16 @@ def step_fingerprint(step: Step) -> Hashable:
     """Covers the kernel, its KernelData and operands, the CPU if the kernel asks for it, and what can stop a run."""
     if (call := step.call) is None:
         return step.node
-    cpu = call.cpu.arithmetic if "cpu" in call.keywords else None
     watched = [finding.hazard.id for finding in step.findings if finding.hazard.trigger]
-    parts = step.node.operator, call.kernel, call.params, call.operands, cpu, watched
+    parts = step.node.operator, call.kernel, call.params, call.operands, _asked_of_the_cpu(call), watched
     return fingerprint(parts, step.node.subgraph)
+
+
+def _asked_of_the_cpu(call: Call) -> Hashable:
+    """Most classifiers end in the integer softmax, which would otherwise set apart all maths libraries."""
+    if call.kernel is fixed_point_softmax:
+        return call.cpu.masks_shifts
+    return call.cpu.arithmetic if "cpu" in call.keywords else None
 
 
 def fingerprint(value: object, graph: Subgraph | None = None) -> Hashable:

@@ -19,6 +19,8 @@ from micro_rt.targets.table import Support
 from micro_rt.targets.verdict import Step, judge
 
 _PROPERTIES = frozenset(each.name for each in fields(Cpu))
+_RULES = ("common_checks", "common_run_checks", "common_hazards", "ignored_check", "skipped_assert")
+"""What `judge` reads of a runtime, beside the entry of an operator that it has."""
 
 
 class _NotingCpu(Cpu):
@@ -64,7 +66,7 @@ class TargetPrograms:
         """For each operator's name, a number that stands for all that `judge` reads of the runtime."""
         if target not in self._rules:
             runtime = target.runtime
-            common = runtime.common_checks, runtime.common_run_checks, runtime.ignored_check, runtime.skipped_assert
+            common = tuple(getattr(runtime, name) for name in _RULES)
             keys = {name: (_entry_key(runtime.operators.get(name)), common) for name in self._names}
             self._rules[target] = {
                 name: self._numbers.setdefault(key, len(self._numbers)) for name, key in keys.items()

@@ -206,5 +206,5 @@ def test_a_saturated_dump_is_weak_evidence(tmp_path):
 
 @pytest.mark.usefixtures("_few_targets")
 def test_a_search_that_the_budget_ends_says_so(camera, monkeypatch):
-    monkeypatch.setattr(causes, "_BUDGET", 0)
+    monkeypatch.setattr(causes.trial, "_BUDGET", 0)
     assert "kernel faults in single layers" in checked(camera[1], codes(100, 12))["unfinished"]
