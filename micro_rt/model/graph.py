@@ -72,6 +72,10 @@ class Tensor(_Picklable):
     quantization: Quantization | None = None
     data: Array | None = field(default=None, repr=False)
     is_variable: bool = False
+    open_axes: tuple[int, ...] = field(default=(), repr=False)
+    """The axes for which the file's shape has -1. ``shape`` has 1 there."""
+    has_shape: bool = field(default=True, repr=False)
+    """False for a scalar whose empty shape the file leaves out."""
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -134,7 +138,7 @@ class Operator(_Picklable):
     version: int = 1
     custom_code: str | None = None
     custom_options: bytes | None = field(default=None, repr=False)
-    """A custom operator's options as the file has them. Only if this is None does the writer encode ``options``."""
+    """The custom options as the file has them. Only if this is None does the writer encode ``options``."""
 
     @property
     def key(self) -> str:

@@ -7,6 +7,7 @@ import os
 import struct
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
@@ -98,11 +99,19 @@ class _Reader:
         if (type_name := TYPE_NAMES.get(table.Type())) is None:
             raise ModelError(f"{label} has the unknown type number {table.Type()}")
         limits.RANK.enforce(table.ShapeLength(), label)
-        shape = tuple(1 if extent == -1 else extent for extent in _vector(table.ShapeAsNumpy(), np.int32).tolist())
+        extents = _vector(table.ShapeAsNumpy(), np.int32).tolist()
+        shape = tuple(1 if extent == -1 else extent for extent in extents)
         if min(shape, default=0) < 0:
             raise ModelError(f"{label} has the negative shape {list(shape)}")
         tensor = graph.Tensor(
-            index, name, type_name, shape, _quantization(table.Quantization()), None, table.IsVariable()
+            index,
+            name,
+            type_name,
+            shape,
+            _quantization(table.Quantization()),
+            is_variable=table.IsVariable(),
+            open_axes=tuple(axis for axis, extent in enumerate(extents) if extent == -1),
+            has_shape=not table.ShapeIsNone(),
         )
         self.size.declare(tensor, label)
         if table.Sparsity() is not None or table.CompressionType():
@@ -113,7 +122,7 @@ class _Reader:
         if stored.size < tensor.nbytes:
             raise ModelError(f"{label}, {tensor}, needs {tensor.nbytes:,} bytes, but its buffer has {stored.size:,}")
         data = graph.read_only(unpack(type_name, stored, tensor.size).reshape(shape))
-        return graph.Tensor(index, name, type_name, shape, tensor.quantization, data, tensor.is_variable)
+        return replace(tensor, data=data)
 
     def buffer(self, index: int, label: str) -> Array:
         count = self.root.BuffersLength()
@@ -137,11 +146,12 @@ class _Reader:
         name = _operator_name(code)
         options, has_options = self.options(name, table)
         custom_code = custom_options = None
-        if name == "CUSTOM":
-            custom_code = self.text(code.CustomCode())
+        if name == "CUSTOM" or not table.CustomOptionsIsNone():
             custom_options = _vector(table.CustomOptionsAsNumpy(), np.uint8).tobytes()
             self.size.parameters.add(len(custom_options))
-            options = decode_options(custom_options, self.size.parameters.add)
+        if name == "CUSTOM":
+            custom_code = self.text(code.CustomCode())
+            options = decode_options(custom_options or b"", self.size.parameters.add)
         return graph.Operator(
             index=index,
             name=name,

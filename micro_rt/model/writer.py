@@ -81,11 +81,12 @@ class _Writer:
             zeroPoint=tensor.zero_points if tensor.zero_points.size else None,
             quantizedDimension=tensor.quantization.axis,
         )
+        shape = [-1 if axis in tensor.open_axes else extent for axis, extent in enumerate(tensor.shape)]
         return new_table(
             "Tensor",
             name=tensor.name,
             type=self.types[tensor.type],
-            shape=list(tensor.shape),
+            shape=shape if tensor.has_shape or shape else None,
             buffer=0 if tensor.data is None else self.buffer(pack(tensor.type, tensor.data)),
             quantization=quantization,
             isVariable=tensor.is_variable,

@@ -1,7 +1,7 @@
 """Operators whose shape operands (an axis, paddings, the bounds of a slice) are computed as the model runs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, wraps
 
 import numpy as np
@@ -21,11 +21,8 @@ class _ResolvedNode(Node):
 
     @cached_property
     def inputs(self) -> tuple[Tensor | None, ...]:
-        tensors = self.subgraph.tensors
-        return tuple(
-            None if index == ABSENT else replace(tensors[index], data=self.values.get(position, tensors[index].data))
-            for position, index in enumerate(self.operator.inputs)
-        )
+        tensors = (None if index == ABSENT else self.tensor(index) for index in self.operator.inputs)
+        return tuple(each and replace(each, data=self.values.get(at, each.data)) for at, each in enumerate(tensors))
 
 
 def with_dynamic_operands(configure: Callable[..., Call], *positions: int) -> Callable[..., Call]:
@@ -47,7 +44,7 @@ def with_dynamic_operands(configure: Callable[..., Call], *positions: int) -> Ca
                 position: np.frombuffer(content, tensor.dtype).reshape(tensor.shape)
                 for (position, tensor), content in zip(computed.items(), contents, strict=True)
             }
-            known = _ResolvedNode(node.model, node.subgraph_index, node.operator, node.cpu, node.rounding, values)
+            known = _ResolvedNode(**{each.name: getattr(node, each.name) for each in fields(Node)}, values=values)
             call = configure(known, **settings)
             return call, [known.inputs.index(each.tensor) if each.tensor else None for each in call.operands]
 

@@ -125,6 +125,12 @@ def subgraphs_reached(model: Model, start: set[int]) -> set[int]:
     return reached
 
 
+@lru_cache(maxsize=8)
+def subgraphs_in_use(model: Model) -> frozenset[int]:
+    """The main subgraph and all that it reaches. Any other belongs to a further signature, or to nothing."""
+    return frozenset(subgraphs_reached(model, {0}))
+
+
 def callees(node: Node) -> list[Callee]:
     undefined_unless(node.operator.has_options, "the options table that names the subgraphs is missing")
     found = []

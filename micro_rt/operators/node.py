@@ -1,9 +1,9 @@
 """An operator in its surroundings: all that checks, hazards and configure functions may look at."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -14,16 +14,20 @@ from micro_rt.errors import NotModelledError, UndefinedResultError
 from micro_rt.model.graph import ABSENT, Model, Operator, Subgraph, Tensor
 from micro_rt.operators.call import Call, Kernel, Operand, Role
 
+ReadTensor: TypeAlias = Callable[[Subgraph, Tensor], Tensor]
+"""Gives a tensor as a runtime takes it, where that is not as the file has it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """An operator with its model. ``cpu`` and ``rounding`` are all that it knows of its target."""
+    """An operator with its model. ``cpu``, ``rounding`` and ``read_tensor`` are all that it knows of its target."""
 
     model: Model
     subgraph_index: int
     operator: Operator
     cpu: Cpu = HOST
     rounding: Rounding = DOUBLE_ROUNDING
+    read_tensor: ReadTensor | None = None
 
     @property
     def subgraph(self) -> Subgraph:
@@ -44,11 +48,15 @@ class Node:
 
     @cached_property
     def inputs(self) -> tuple[Tensor | None, ...]:
-        return tuple(None if index == ABSENT else self.subgraph.tensors[index] for index in self.operator.inputs)
+        return tuple(None if index == ABSENT else self.tensor(index) for index in self.operator.inputs)
 
     @cached_property
     def outputs(self) -> tuple[Tensor, ...]:
-        return tuple(self.subgraph.tensors[index] for index in self.operator.outputs)
+        return tuple(map(self.tensor, self.operator.outputs))
+
+    def tensor(self, index: int) -> Tensor:
+        stored = self.subgraph.tensors[index]
+        return self.read_tensor(self.subgraph, stored) if self.read_tensor else stored
 
     @property
     def output(self) -> Tensor:

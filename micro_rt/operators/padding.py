@@ -43,7 +43,8 @@ def configure_pad(node: Node) -> Call:
 
 
 def configure_mirror_pad(node: Node) -> Call:
-    x, borders, mode = node.input(), _borders(node), node.options["mode"]
+    """Without an options table the mode is symmetric, although the schema's default is to reflect."""
+    x, borders, mode = node.input(), _borders(node), node.options["mode"] if node.operator.has_options else 1
     modelled_only_if(mode in (0, 1), f"unknown mirror mode {mode}")
     skips_edge = mode == 0
     modelled_only_if(

@@ -48,6 +48,20 @@ def configure_space_depth(node: Node) -> Call:
     return node.call(rearranging.transpose, params if image is x else _inverse(params), x)
 
 
+def lacks_batches(node: Node) -> bool:
+    """Whether a SPACE_TO_BATCH_ND's output, or its inverse's input, is declared with fewer batches than it needs.
+
+    The converter stores an open batch size as 1, also where it is the block size times that of the model's input.
+    """
+    x, blocks = node.optional(0), node.optional(1)
+    if node.name not in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND") or not (x and blocks and node.outputs):
+        return False
+    image, spread = (x, node.output) if node.name == "SPACE_TO_BATCH_ND" else (node.output, x)
+    if blocks.data is None or blocks.type != "int32" or not (image.rank and spread.rank):
+        return False
+    return spread.shape[0] < image.shape[0] * math.prod(blocks.data.ravel()[:2].tolist())
+
+
 def configure_space_batch(node: Node) -> Call:
     """SPACE_TO_BATCH_ND pads an image and spreads each block over the batch. BATCH_TO_SPACE_ND undoes that."""
     x, y = node.input(), node.output

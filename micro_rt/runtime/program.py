@@ -10,11 +10,11 @@ from micro_rt.errors import MicroRtError, NotModelledError, StatusError, Undefin
 from micro_rt.model.graph import Model, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES
 from micro_rt.operators.call import Call, Role
-from micro_rt.operators.control_flow import subgraphs_called_by, subgraphs_reached
+from micro_rt.operators.control_flow import subgraphs_called_by, subgraphs_in_use
 from micro_rt.operators.node import Node
 from micro_rt.runtime.cost import Cost, charge_for_touching, total_cost
 from micro_rt.targets.names import Target
-from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge
+from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge, judge_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Program:
     @cached_property
     def failures(self) -> tuple[Failure, ...]:
         """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given."""
-        failures = (step.failure for step in self.all_steps if step.failure)
+        failures = (*judge_model(self.model, self.target), *(step.failure for step in self.all_steps if step.failure))
         return tuple(sorted(failures, key=lambda each: (_severity(each.cause), each.phase)))
 
     @cached_property
@@ -47,7 +47,7 @@ class Program:
     @cached_property
     def keeps_state(self) -> bool:
         """Whether a vector's outputs can depend on the vectors before it."""
-        reached = subgraphs_reached(self.model, {0})
+        reached = subgraphs_in_use(self.model)
         return any(step.call.keeps_state for index in reached for step in self.subgraphs[index] if step.call)
 
     @cached_property
@@ -80,7 +80,7 @@ class Program:
     def require_runnable(self) -> None:
         """Raise what stands in the way of any run. A failure inside a branch or a loop waits until it is reached."""
         for failure in self.failures:
-            if failure.phase is Phase.LOAD or failure.node.subgraph_index == 0:
+            if failure.node is None or failure.phase is Phase.LOAD or failure.node.subgraph_index == 0:
                 raise failure.error(self.target)
         if unwritten := _unwritten(self.model.main, self.steps):
             raise UndefinedResultError(f"nothing in the model writes its output {unwritten[0].name!r}")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.model.graph import Model, Operator, Subgraph
-from micro_rt.operators.node import Node
+from micro_rt.operators.node import Node, ReadTensor
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Requests, Table
 
@@ -52,6 +52,8 @@ class Runtime:
 
     unmodelled: frozenset[str] = frozenset()
     """Operators that the runtime has, but the table lacks. Any other operator that it lacks is refused."""
+
+    read_tensor: ReadTensor | None = None
 
     model_checks: tuple[Callable[[Model], object], ...] = ()
     """Made on the model as a whole, before any operator is looked at. They raise as a `Check` does."""

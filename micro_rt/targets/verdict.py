@@ -9,8 +9,11 @@ import numpy as np
 
 from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
 from micro_rt.errors import MicroRtError, NotModelledError, StatusError, UndefinedResultError
+from micro_rt.model.graph import Model
 from micro_rt.operators.call import Call
+from micro_rt.operators.control_flow import subgraphs_in_use
 from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.custom_operators import why_refused
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.names import Target
@@ -26,26 +29,28 @@ class Phase(IntEnum):
 
 @dataclass(frozen=True)
 class Failure:
-    """Why an operator gives no value."""
+    """Why an operator gives no value or, without a ``node``, why the model as a whole does not."""
 
-    node: Node
+    node: Node | None
     phase: Phase
     cause: MicroRtError
     hazard: Hazard | None = None
 
     def error(self, target: Target) -> MicroRtError:
         """The error for the user, which names target, layer and reason."""
-        reason = str(self.cause).rstrip(".") + "."
+        reason, place = str(self.cause).rstrip(".") + ".", self.node or "the model"
         if self.hazard:
             reason += f" {self.hazard.advice} [{self.hazard.id}] ({self.hazard.name})"
-        else:
+        elif self.node:
             reason += "".join(f" {cure}." for advise in target.runtime.advice if (cure := advise(self.node)))
         if isinstance(self.cause, StatusError):
             status = self.cause.status
-            return StatusError(f"{target} refuses {self.node} with {status.name}: {reason}", status)
+            return StatusError(f"{target} refuses {place} with {status.name}: {reason}", status)
         if isinstance(self.cause, UndefinedResultError):
-            return UndefinedResultError(f"{target} has no defined result at {self.node}: {reason}")
-        error = NotModelledError(f"{self.node} is not modelled for {target}: {reason}")
+            return UndefinedResultError(
+                f"{target} has no defined result {'at' if self.node else 'for'} {place}: {reason}"
+            )
+        error = NotModelledError(f"{place} is not modelled for {target}: {reason}")
         error.__cause__ = self.cause.__cause__
         return error
 
@@ -87,6 +92,15 @@ def kernel_errors() -> Iterator[None]:
         raise NotModelledError(f"its tensors and options do not fit each other ({error})") from error
 
 
+def judge_model(model: Model, target: Target) -> Iterator[Failure]:
+    """What the target finds wrong with a model, apart from its operators."""
+    for check in target.runtime.model_checks:
+        try:
+            check(model)
+        except MicroRtError as error:
+            yield Failure(None, Phase.LOAD, error)
+
+
 def judge(node: Node, target: Target) -> Step:
     """Take an operator through everything that the target's table says of it."""
     findings: list[Finding] = []
@@ -94,7 +108,7 @@ def judge(node: Node, target: Target) -> Step:
     try:
         with kernel_errors():
             support = _entry(node, target)
-            node = replace(node, cpu=target.cpu, rounding=support.rounding)
+            node = replace(node, cpu=target.cpu, rounding=support.rounding, read_tensor=target.runtime.read_tensor)
             findings += _load(node, support, target)
             phase = Phase.RUN
             _check(node, target.runtime.common_run_checks)
@@ -135,6 +149,18 @@ def _load(node: Node, support: Support, target: Target) -> Iterator[Finding]:
         if target.runtime.ignored_check is None or node.is_last:
             raise
         yield Finding(node, target.runtime.ignored_check, str(error))
+    _check_scratch_is_planned(node, target)
+
+
+def _check_scratch_is_planned(node: Node, target: Target) -> None:
+    """An arena's planner visits only the subgraphs that the first one calls, but it places every scratch buffer."""
+    requests = target.runtime.scratch.get(node.name)
+    if requests and target.runtime.allocator == "arena" and node.subgraph_index not in subgraphs_in_use(node.model):
+        undefined_unless(
+            not requests(node),
+            "nothing calls its subgraph, as with a second signature, so the address of its scratch buffer is stored "
+            "through a pointer that was never set. Export the model with one signature",
+        )
 
 
 def _check_type(node: Node, support: Support) -> None:

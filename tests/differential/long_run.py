@@ -7,6 +7,7 @@ from collections import Counter
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from tests.differential.comparison import RECIPES, compare
+from tests.differential.rewrites import REWRITES, rewritten
 from tests.support.random_models import cases
 from tests.support.real_runtimes import LIVE_TARGETS, Wheels
 
@@ -34,12 +35,14 @@ def main():
     parser.add_argument("--models", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--oracle", action="append", help="repeatable (default: tflm and litert-ref)")
+    parser.add_argument("--rewrite", choices=REWRITES, help="change every model in this unusual way")
     arguments = parser.parse_args()
 
     tallies = {name: Counter() for name in arguments.oracle or LIVE_TARGETS}
     with Wheels() as wheels:
         for name in arguments.recipes:
-            for case in generate(RECIPES[name], -(-arguments.models // len(arguments.recipes)), arguments.seed):
+            recipe = rewritten(RECIPES[name], REWRITES[arguments.rewrite]) if arguments.rewrite else RECIPES[name]
+            for case in generate(recipe, -(-arguments.models // len(arguments.recipes)), arguments.seed):
                 for oracle, tally in tallies.items():
                     try:
                         tally[compare(case, oracle, wheels)] += 1

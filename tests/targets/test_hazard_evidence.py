@@ -26,6 +26,9 @@ RIGHT_OUTPUTS = {
     "onert-zeros-like": [3, 3],
     "tflm-svdf-activation": [0, 0],  # RELU of -5 and of -10
     "tflm-pool-scales": [4.5, 4.5],  # 9 at twice the scale
+    "tflm-no-zero-point": [9, 9],  # at the scale 1
+    "tflm-int64-indexes": [9, 5, 8, 4] * 2,  # the identity
+    "tflm-mirror-pad-options": [5, 9, 5] * 2,  # reflected
     "tflm-svdf-wrap": [27, 54],  # each feature saturates at 127 - 100
     "cmsis-softmax-shift": [-128] * 1024,  # 256 / 512 codes above the zero point
     "esp-softmax-shift": [-128] * 1024,

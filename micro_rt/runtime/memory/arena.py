@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from micro_rt import limits
-from micro_rt.model.graph import ABSENT, OFFLINE_PLAN, Model
+from micro_rt.errors import MicroRtError
+from micro_rt.model.graph import ABSENT, Model
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.control_flow import called_subgraphs
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
 from micro_rt.targets.table import ARENA_ALIGNMENT
+from micro_rt.targets.tflm.offline_plan import offline_offsets
 
 _COST_PER_OVERLAP = 40
 
@@ -18,7 +20,7 @@ _COST_PER_OVERLAP = 40
 def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryPlan:
     timeline = _Timeline(program, scratch)
     tensors = [buffer for graph in timeline.tensors for buffer in graph]
-    for buffer, offset in zip(tensors, _offline_offsets(program.model, len(tensors), doubts), strict=False):
+    for buffer, offset in zip(tensors, _offline_offsets(program.model), strict=False):
         buffer.offset = offset if offset >= 0 else None
     buffers = [*filter(_is_planned, tensors), *(buffer for each in timeline.scratch.values() for buffer in each)]
     _place(buffers)
@@ -41,14 +43,12 @@ def _is_planned(buffer: Buffer) -> bool:
     return bool(buffer.size) and not tensor.is_constant and (not tensor.is_variable or buffer.offset is not None)
 
 
-def _offline_offsets(model: Model, count: int, doubts: list[str]) -> list[int]:
-    """The metadata is int32: version, subgraph, count, and then an offset per tensor, or -1."""
-    data = model.metadata.get(OFFLINE_PLAN, b"")
-    words: list[int] = np.frombuffer(data, "<i4", len(data) // 4).tolist()
-    if words and (words[2:3] != [count] or len(words) < 3 + count):
-        doubts.append(f"its {OFFLINE_PLAN} does not have an offset for each of its {count} tensors")
+def _offline_offsets(model: Model) -> list[int]:
+    """None from a plan that does not fit the model. The target then does not run it, and the figure is an estimate."""
+    try:
+        return offline_offsets(model)
+    except MicroRtError:
         return []
-    return words[3:]
 
 
 class _Timeline:

@@ -60,7 +60,8 @@ def _transpose(*ranks: int, hazard_id: str, name: str, axes: str, max_columns: i
         advice="Remove the operator.",
         applies=swaps_identity,
     )
-    return replace(OPERATORS["TRANSPOSE"], configure=configure, hazards=(_TRANSPOSE_RANK, identity))
+    reference = OPERATORS["TRANSPOSE"]
+    return replace(reference, configure=configure, hazards=(*reference.hazards, _TRANSPOSE_RANK, identity))
 
 
 _PAD = replace(OPERATORS["PAD"], hazards=(_PAD_RANK,))

@@ -14,7 +14,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, convolution_window
 from micro_rt.targets.checks import bias_size_matches, input_rank, same_rank, same_type, when
-from micro_rt.targets.cmsis_nn import dispatch, scratch
+from micro_rt.targets.cmsis_nn import dimensions, dispatch, scratch
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.tflm import weighted as reference
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -224,13 +224,13 @@ LIBRARY = {
             symmetric_int16,
         ),
         asserts=(bias_size_matches,),
-        hazards=(IGNORED_GROUPS, ABSENT_BIAS),
+        hazards=(IGNORED_GROUPS, ABSENT_BIAS, dimensions.LONG_CONVOLUTION),
     ).tuned(accumulator_bits=accumulator_bits_by_present_bias),
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
         asserts=(bias_size_matches, when("float32", reference.has_a_bias)),
-        hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE),
+        hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE, dimensions.LONG_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(
         _DENSE,

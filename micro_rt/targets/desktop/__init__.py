@@ -7,6 +7,7 @@ from dataclasses import replace  # noqa: I001
 
 from micro_kernels.primitives.cpu import HOST
 from micro_rt.model.schema import OPERATOR_CODES
+from micro_rt.targets.advice import fix_the_batch_size
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.desktop import (
     activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, movement, normalization,
@@ -34,6 +35,8 @@ LITERT_REF = Runtime(
     operators={name: common.inherit(entry) for name, entry in TFLM.operators.items() if name in OPERATOR_CODES}
     | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
+    model_checks=(common.zero_points_match_scales,),
+    advice=(fix_the_batch_size,),
     common_checks=(common.quantized_axis_in_range,),
 )
 TFLITE_2_14_REF = replace(

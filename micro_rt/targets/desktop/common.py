@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from micro_kernels.status import Status
 from micro_rt.errors import NotModelledError, StatusError, UndefinedResultError
+from micro_rt.model.graph import Model
 from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
@@ -49,6 +50,16 @@ def quantized_axis_in_range(node: Node) -> None:
                 f"{each} is quantized along axis {each.quantization.axis}, which is out of range. "
                 "Convert the model again with a newer converter, or use the target tflm",
             )
+
+
+def zero_points_match_scales(model: Model) -> None:
+    """TFLM takes the first zero point for all channels, and its own tool for shrinking a model drops the others."""
+    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors if tensor.scales.size):
+        refused_unless(
+            tensor.scales.size == tensor.zero_points.size,
+            f"tensor {tensor.name!r} has {tensor.scales.size} scales, but {tensor.zero_points.size} zero points. "
+            "If tflm_model_transforms has shrunk the model, use the original, or the target tflm",
+        )
 
 
 def unsupported(entry: Support) -> Support:

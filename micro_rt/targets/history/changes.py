@@ -14,11 +14,11 @@ from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
 from micro_rt.targets.history.edits import (
-    Edit, asserted, checked, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
+    Edit, asserted, checked, common_check, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
 )  # fmt: skip
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
-from micro_rt.targets.tflm import TFLM, conversions, joining, pooling, shapes, signal, weighted
+from micro_rt.targets.tflm import TFLM, conversions, joining, loading, pooling, shapes, signal, weighted
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.scratch import sums
 
@@ -67,6 +67,7 @@ CHANGES = (
         edit("CAST", other_types=UndefinedResultError, run_checks=(bugs.casts_silently_to(_NO_BOOL),))),
     _on("2025-11-10", "62cbc8e", lacking("DYNAMIC_UPDATE_SLICE")),
     _on("2025-09-09", "aa6e625", lacking("PRELU", "int16")),
+    _on("2025-08-22", "8eb17a7", common_check(loading.outputs_are_static, was=loading.outputs_are_assumed_static)),
     _on("2025-08-20", "7a7a3de", lacking("PACK", "int16")),
     _on("2025-08-08", "2b3f8d0",
         unchecked("FILL", shapes.CONSTANT_DIMS),

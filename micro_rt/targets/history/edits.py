@@ -76,6 +76,13 @@ def unchecked(operators: str, *checks: Check, instead: Check | None = None) -> E
     return _each_entry(operators, change)
 
 
+def common_check(check: Check, *, was: Check) -> Edit:
+    """One of the checks that are made on every operator was another."""
+    return lambda runtime: replace(
+        runtime, common_checks=tuple(was if each is check else each for each in runtime.common_checks)
+    )
+
+
 def lacking(operators: str, types: str = "") -> Edit:
     """The operators had no kernel for these types or, without types, did not exist."""
 

@@ -1,6 +1,7 @@
 """onert-micro 2.0 with its mcu PAL. Each module's ``OPERATORS`` is the table of one family."""
 
 from micro_kernels.primitives.cpu import with_tizenrt_libm  # noqa: I001
+from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.onert_micro import (
@@ -9,6 +10,7 @@ from micro_rt.targets.onert_micro import (
     weighted,
 )  # fmt: skip
 from micro_rt.targets.onert_micro.cmsis_pal import CMSIS_PAL
+from micro_rt.targets.onert_micro.dynamic_shapes import read_tensor
 from micro_rt.targets.options import NO_FMA
 
 _OPERATORS = {
@@ -35,6 +37,8 @@ ONERT_MICRO = Runtime(
     options=(NO_FMA, _TIZENRT_LIBM, CMSIS_PAL),
     verified=("onert-micro", "onert-micro@cortex-m4", "onert-micro+cmsis-pal"),
     operators={name: in_place.with_in_place_hazard(name, entry) for name, entry in _OPERATORS.items()},
+    read_tensor=read_tensor,
+    advice=(fix_the_batch_size, convert_to_int8),
     common_checks=(common.ranks_within_limit,),
     common_run_checks=(common.tensors_can_be_allocated, common.weights_are_in_the_model, scalars.no_miscounted_scalars),
     ignored_check=common.IGNORED_CHECK,

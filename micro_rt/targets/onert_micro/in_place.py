@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from micro_rt.model.graph import ABSENT, Operator, Subgraph
 from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.table import Support
 
@@ -30,6 +31,25 @@ def runs_in_place(graph: Subgraph, operator: Operator) -> bool:
     )
 
 
+def _shapes_are_stored(node: Node) -> None:
+    """The search for in-place operators compares two ranks, once it has found both tensors to be used only once."""
+    graph, y = node.subgraph, node.output
+
+    def is_used_once(index: int) -> bool:
+        return len(graph.readers.get(index, ())) + (index in graph.outputs) <= 1
+
+    for x in (each for each in node.inputs if each and not each.is_constant):
+        if not (is_used_once(x.index) and is_used_once(y.index)):
+            return
+        undefined_unless(
+            x.has_shape and y.has_shape,
+            "the file leaves out the empty shape of a scalar, and the import reads it through a null pointer. "
+            "Give the scalar the shape [1]",
+        )
+        if x.rank != y.rank or y.index in graph.outputs:
+            return
+
+
 def _reuses_unsuitable_buffer(node: Node) -> bool:
     x = node.input()
     return (x.is_constant or x.nbytes < node.output.nbytes) and runs_in_place(node.subgraph, node.operator)
@@ -48,4 +68,6 @@ _UNSUITABLE_BUFFER = Hazard(
 
 def with_in_place_hazard(name: str, entry: Support) -> Support:
     """Add the in-place hazard to an operator that can run in place."""
-    return replace(entry, hazards=(*entry.hazards, _UNSUITABLE_BUFFER)) if name in _CANDIDATES else entry
+    if name not in _CANDIDATES:
+        return entry
+    return replace(entry, checks=(_shapes_are_stored, *entry.checks), hazards=(*entry.hazards, _UNSUITABLE_BUFFER))

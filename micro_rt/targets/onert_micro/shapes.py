@@ -23,8 +23,13 @@ def _has_constant_shape(node: Node) -> bool:
     return bool(shape and (shape.is_constant or not shape.size))
 
 
+def _is_dynamic(node: Node) -> bool:
+    """Whether `micro_rt.targets.onert_micro.dynamic_shapes` has given the output another shape."""
+    return node.output.shape != node.subgraph.tensors[node.output.index].shape
+
+
 def _new_shape_is_known(node: Node) -> None:
-    if not _has_constant_shape(node):
+    if not (_has_constant_shape(node) or _is_dynamic(node)):
         x, y = node.input(), node.output
         hazard = f"[{_SHAPE_NOT_CONSTANT.id}] ({_SHAPE_NOT_CONSTANT.name})"
         refused_unless(y.size == 1 and x.size != 1, f"the new shape must be a constant second input {hazard}")
@@ -48,7 +53,7 @@ _SHAPE_NOT_CONSTANT = Hazard(
     condition="RESHAPE has its new shape as an option only, or computes it.",
     effect="Its check at import fails. The model runs only where that failure is ignored (Q1).",
     advice="Convert the model with a fixed batch size, so that the shape is a constant input.",
-    applies=lambda node: not _has_constant_shape(node),
+    applies=lambda node: not (_has_constant_shape(node) or _is_dynamic(node)),
 )
 
 OPERATORS = {

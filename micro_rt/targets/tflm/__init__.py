@@ -4,13 +4,14 @@ from functools import partial  # noqa: I001
 
 import numpy as np
 
+from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
 from micro_rt.targets.cpus import ALL_CPUS
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
-    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, movement,
-    normalization, pooling, recurrent, reducers, resize, scratch, shapes, signal, softmax, svdf, transpose_conv,
-    unary, weighted,
+    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, loading, movement,
+    normalization, offline_plan, pooling, recurrent, reducers, resize, scratch, shapes, signal, softmax, svdf,
+    transpose_conv, unary, weighted,
 )  # fmt: skip
 
 _OPERATORS = {
@@ -38,6 +39,11 @@ TFLM = Runtime(
     options=(single_rounding(), FLOAT32_SCALES, NO_FMA, PICOLIBC),
     verified=("tflm",),
     operators=_OPERATORS,
+    read_tensor=loading.read_tensor,
+    model_checks=(loading.types_have_sizes, offline_plan.offline_offsets, loading.inputs_have_sizes),
+    common_checks=(loading.has_no_custom_options, loading.intermediates_are_empty, loading.outputs_are_static),
+    common_hazards=(offline_plan.OVERLAP, loading.NO_ZERO_POINT),
+    advice=(fix_the_batch_size, convert_to_int8),
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="arena",
     scratch=scratch.REQUESTS,

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from micro_kernels.operators.gathering import GatherNdParams
+from micro_kernels.primitives.arrays import Array
 from micro_rt.operators import gathering, padding, rearranging, slicing
 from micro_rt.operators.call import Call
 from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import integers
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets import movement
+from micro_rt.targets.advice import FIXED_BATCH
 from micro_rt.targets.checks import (
     arity,
     constant_input,
@@ -37,7 +38,8 @@ def begin_and_size_are_vectors(node: Node) -> None:
 
 
 def _slice_shape_matches(node: Node) -> None:
-    refused_unless(all(integers(node, 3, node.input().rank)), "a stride is 0")
+    if node.input(3).size >= node.input().rank:
+        refused_unless(all(_as_int32(node, 3)[: node.input().rank]), "a stride is 0 (read as int32)")
     shape = slicing.strided_selection(node, full_syntax=False).shape
     refused_unless(
         list(node.output.shape) == shape,
@@ -62,7 +64,7 @@ def _configure_reverse(node: Node) -> Call:
 def _padded_shape_matches(node: Node) -> None:
     x, paddings, y = node.input(0), node.input(1), node.output
     refused_unless(paddings.size == 2 * y.rank, f"{paddings} must hold two widths for each axis of {y}")
-    widths = np.frombuffer(node.constant(1).tobytes(), "<i4", paddings.size).reshape(-1, 2)
+    widths = _as_int32(node, 1).reshape(-1, 2)
     refused_unless(
         x.rank != y.rank or np.array_equal(x.shape + widths.sum(axis=1), y.shape),
         f"{x} with the paddings {widths.tolist()} (read as int32) does not give {y}",
@@ -98,10 +100,16 @@ def table_matches_output(node: Node) -> None:
 
 def _permutation_in_range(node: Node) -> None:
     x, order = node.input(), node.constant(1)
-    refused_unless(
-        order.shape == (x.rank,) and all(0 <= axis < x.rank for axis in order),
-        f"the permutation {order.tolist()} must name each axis of {x}, counting from 0",
-    )
+    reason = f"the permutation {order.tolist()} must name each axis of {x}, counting from 0"
+    refused_unless(order.shape == (x.rank,), reason)
+    refused_unless(all(0 <= axis < x.rank for axis in _as_int32(node, 1)), reason)
+
+
+def _as_int32(node: Node, position: int) -> Array:
+    """A constant's bytes as a kernel reads them that does not look at its type."""
+    values = node.constant(position)
+    undefined_unless(values.itemsize >= 4, f"{node.input(position)} is read as int32, past its end")
+    return np.frombuffer(values.tobytes(), "<i4", values.size)
 
 
 def _divides_into_blocks(node: Node) -> None:
@@ -133,6 +141,37 @@ _UNSET_PADDING = Hazard(
     harm=Harm.UNDEFINED,
 )
 
+_OPEN_BATCH = Hazard(
+    id="tflm-dilated-open-batch",
+    name="dilated-conv-with-open-batch-size",
+    condition="A dilated convolution was converted with an open batch size, to SPACE_TO_BATCH_ND, a plain convolution"
+    " and BATCH_TO_SPACE_ND whose tensors are declared with too few batches.",
+    effect="TFLM runs it without an error, but computes only the first phase of the dilation. The other outputs are"
+    " whatever the arena held.",
+    advice=f"{FIXED_BATCH}. The converter then writes one dilated convolution.",
+    applies=rearranging.lacks_batches,
+    harm=Harm.UNDEFINED,
+)
+
+_WIDE_INDEXES = Hazard(
+    id="tflm-int64-indexes",
+    name="int64-indexes-read-as-int32",
+    condition="The permutation of a TRANSPOSE, or the bounds of a STRIDED_SLICE, are int64 and have several entries.",
+    effect="They are read as int32, so every second entry is the upper half of the one before it.",
+    advice="Store them as int32.",
+    applies=lambda node: any(each and each.type == "int64" and each.size > 1 for each in node.inputs[1:]),
+    harm=Harm.UNDEFINED,
+)
+
+_MIRROR_MODE = Hazard(
+    id="tflm-mirror-pad-options",
+    name="mirror-pad-without-options-is-symmetric",
+    condition="A MIRROR_PAD has no options table.",
+    effect="It repeats the edge, as the mode SYMMETRIC does, although the schema's default is REFLECT.",
+    advice="Store the options table, even if it is empty.",
+    applies=lambda node: not node.operator.has_options and node.output.size > node.input().size,
+)
+
 _PAD = Support(
     padding.configure_pad,
     "float32 int8 int16 int32",
@@ -155,6 +194,7 @@ _SPACE_BATCH = Support(
     with_dynamic_operands(rearranging.configure_space_batch, 1, 2),
     _BLOCK_TYPES,
     checks=(arity(3), input_rank(0, 3, 4), same_type),
+    hazards=(_OPEN_BATCH,),
 )
 
 OPERATORS = {
@@ -169,7 +209,10 @@ OPERATORS = {
         slicing.configure_strided_slice,
         _SLICED,
         checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _slice_shape_matches),
-        hazards=(movement.ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),),
+        hazards=(
+            movement.ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),
+            _WIDE_INDEXES,
+        ),
     ),
     "DYNAMIC_UPDATE_SLICE": Support(
         slicing.configure_dynamic_update_slice,
@@ -191,7 +234,10 @@ OPERATORS = {
     "PAD": _PAD,
     "PADV2": _PAD,
     "MIRROR_PAD": Support(
-        with_dynamic_operands(padding.configure_mirror_pad, 1), "float32 int8", checks=(paddings_match_rank,)
+        with_dynamic_operands(padding.configure_mirror_pad, 1),
+        "float32 int8",
+        checks=(paddings_match_rank,),
+        hazards=(_MIRROR_MODE,),
     ),
     "GATHER": Support(gathering.configure_gather, _GATHERED, checks=(*_GATHER_OPERANDS, gathering.gather_axes)).tuned(
         checked=True, resizes=True
@@ -213,9 +259,10 @@ OPERATORS = {
         rearranging.configure_transpose,
         "float32 int8 int16",
         checks=(arity(2), input_rank(0, 0, 5), same_type, constant_input(1), _permutation_in_range),
+        hazards=(_WIDE_INDEXES,),
     ),
     "DEPTH_TO_SPACE": _SPACE_DEPTH,
     "SPACE_TO_DEPTH": _SPACE_DEPTH,
     "BATCH_TO_SPACE_ND": _SPACE_BATCH,
-    "SPACE_TO_BATCH_ND": replace(_SPACE_BATCH, hazards=(_UNSET_PADDING,)),
+    "SPACE_TO_BATCH_ND": replace(_SPACE_BATCH, hazards=(_OPEN_BATCH, _UNSET_PADDING)),
 }

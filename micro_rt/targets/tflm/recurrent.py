@@ -30,8 +30,6 @@ def _is_plain_lstm(node: Node) -> None:
 
 def _tensors_fit(node: Node) -> None:
     require_lstm_shapes(node, refused_unless)
-    for each in (node.subgraph.tensors[index] for index in node.operator.intermediates):
-        refused_unless(not each.size, f"the intermediate tensor {each} must be empty")
 
 
 def has_tanh(node: Node) -> None:

@@ -7,23 +7,20 @@ from micro_rt.operators.outcomes import refused_unless
 from micro_rt.operators.transpose_conv import BIAS, FILTERS, IMAGE, configure_transpose_conv
 from micro_rt.targets.checks import arity, bias_size_matches, same_type
 from micro_rt.targets.table import Support
-from micro_rt.targets.tflm.weighted import BIAS_READ_AS_INT64, wide_multipliers_fit
+from micro_rt.targets.tflm.weighted import BIAS_READ_AS_INT64, cannot_apply, wide_multipliers_fit
 
 
 def _operands_fit(node: Node) -> None:
     x, filters = node.input(IMAGE), node.input(FILTERS)
     same_type(node, IMAGE)
-    refused_unless(
-        filters.type == x.type or (x.type, filters.type) == ("int16", "int8"),
-        f"cannot apply {filters.type} weights to {x.type} input. Quantize the model fully, or not at all",
-    )
+    refused_unless(filters.type == x.type or (x.type, filters.type) == ("int16", "int8"), cannot_apply(filters, x))
     if x.type != "float32":
         refused_unless(x.quantization and filters.quantization, "the input and the weights must be quantized")
         assert filters.quantization is not None
         scales, axis = filters.scales.size, filters.quantization.axis
         refused_unless(
-            scales == filters.zero_points.size and (scales == 1 or scales == filters.shape[0] == filters.shape[axis]),
-            f"the weights {filters} need one scale and zero point, or one of each per output channel",
+            scales == 1 or scales == filters.shape[0] == filters.shape[axis],
+            f"the weights {filters} need one scale, or one per output channel",
         )
 
 

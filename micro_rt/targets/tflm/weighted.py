@@ -15,10 +15,12 @@ _WEIGHT_TYPES = {"float32": ("float32",), "int8": ("int8", "int4"), "int16": ("i
 
 def is_not_hybrid(node: Node) -> None:
     x, weights = node.input(), node.input(1)
-    refused_unless(
-        weights.type in _WEIGHT_TYPES.get(x.type, ()),
-        f"cannot apply {weights.type} weights to {x.type} input. Quantize the model fully, or not at all",
-    )
+    refused_unless(weights.type in _WEIGHT_TYPES.get(x.type, ()), cannot_apply(weights, x))
+
+
+def cannot_apply(weights: Tensor, x: Tensor) -> str:
+    cure = ". Quantize the model fully, or not at all" if (x.type == "float32") != (weights.type == "float32") else ""
+    return f"cannot apply {weights.type} weights to {x.type} input{cure}"
 
 
 def per_tensor_or_per_channel(node: Node) -> None:
@@ -50,11 +52,6 @@ def first_bias_scale_matches(node: Node) -> None:
 def _has_integer_bias(node: Node) -> None:
     bias = node.optional(2)
     refused_unless(bias is None or bias.type in ("int32", "int64"), f"the bias must be int32 or int64, not {bias}")
-
-
-def _has_a_zero_point_per_scale(node: Node) -> None:
-    weights = node.input(1)
-    refused_unless(weights.scales.size == weights.zero_points.size, "the weights need a zero point for each scale")
 
 
 def int4_has_one_scale(node: Node) -> None:
@@ -127,7 +124,6 @@ OPERATORS = {
             is_not_hybrid,
             arity(2, 3),
             QUANTIZED_OPERANDS,
-            when("int8", _has_a_zero_point_per_scale),
         ),
         run_checks=(depth_multiplier_matches,),
         asserts=(bias_size_matches, has_a_bias, wide_multipliers_fit),

@@ -55,7 +55,16 @@ def _depthwise_example(weights_type: str, *, width: int, taps: int, depth: int, 
     return _weighted_example("DEPTHWISE_CONV_2D", x, weights, y, depth_multiplier=multiplier)
 
 
+def _long_example(name: str, height: int, **options: int) -> Model:
+    """A column of this height, of which every 8192nd window is computed."""
+    x, y = (tensor("int8", (1, rows, 1, 1), 1.0) for rows in (height, (height - 2) // 8192 + 1))
+    operands = [x, constant("int8", np.ones((1, 2, 1, 1)), 1.0), constant("int32", [0], 1.0)]
+    return build(layer(name, operands, y, padding="VALID", stride_h=8192, stride_w=1, **options))
+
+
 EXAMPLES = {
+    "cmsis-conv-size": Example(lambda: _long_example("CONV_2D", 2**16 + 2)),
+    "cmsis-depthwise-size": Example(lambda: _long_example("DEPTHWISE_CONV_2D", 2**15 + 2, depth_multiplier=1)),
     "cmsis-extremum-rows": Example(lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1), (2, 2, 1))),
     "cmsis-extremum-rank": Example(lambda: broadcast_example("MAXIMUM", ("int8", "int8"), (2, 1, 1, 1, 2), (2,))),
     "cmsis-pad-rank": Example(_identity_example("PAD", (2, 1, 1, 1, 1))),

@@ -1,5 +1,6 @@
 """The smallest model that shows each hazard of TFLM and of desktop TFLite."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from micro_kernels.operators.fixed_point_softmax import LONG_SHIFT_SUM
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.model.graph import Model
+from tests.differential.rewrites import saved, with_main, with_plan, with_zero_points
 from tests.support import recurrent_models
 from tests.support.hazard_examples import common, history
 from tests.support.hazard_examples.common import Example, broadcast_example
@@ -65,7 +67,43 @@ def _large_sum_example() -> Model:
     return build(layer("SOFTMAX", [tensor("int8", shape, 0.1)], tensor("int8", shape, 1 / 256, -128), beta=1.0))
 
 
+def _open_batch_example() -> Model:
+    """A dilation of 2 around NEG in place of a convolution, with the batch size that the converter stores."""
+    x, spread, negated, y = (tensor("float32", (1, width, 1)) for width in (2, 1, 1, 2))
+    operands = constant("int32", [2]), constant("int32", [[0, 0]])
+    return build(
+        layer("SPACE_TO_BATCH_ND", [x, *operands], spread),
+        layer("NEG", [spread], negated),
+        layer("BATCH_TO_SPACE_ND", [negated, *operands], y),
+    )
+
+
+def _wide_permutation_example() -> Model:
+    x, y = tensor("float32", (2, 2)), tensor("float32", (2, 2))
+    return build(layer("TRANSPOSE", [x, constant("int64", [0, 1])], y))
+
+
+def _no_zero_point_example() -> Model:
+    x = with_zero_points(tensor("int8", (1,), 1.0), 0)
+    return build(layer("DEQUANTIZE", [x], tensor("float32", (1,))))
+
+
+def _overlapping_plan_example() -> Model:
+    x, negated, y = (tensor("float32", (1,)) for _ in range(3))
+    return saved(with_plan(build(layer("NEG", [x], negated), layer("ADD", [x, negated], y)), [0, 0, 16]))
+
+
+def _mirror_mode_example() -> Model:
+    model = build(layer("MIRROR_PAD", [tensor("float32", (2,)), constant("int32", [[1, 0]])], tensor("float32", (3,))))
+    return saved(with_main(model, operators=(replace(model.main.operators[0], has_options=False),)))
+
+
 EXAMPLES = {
+    "tflm-mirror-pad-options": Example(_mirror_mode_example),
+    "tflm-dilated-open-batch": Example(_open_batch_example),
+    "tflm-int64-indexes": Example(_wide_permutation_example),
+    "tflm-no-zero-point": Example(_no_zero_point_example),
+    "tflm-offline-plan": Example(_overlapping_plan_example),
     "tflm-relu6-not-rescaled": Example(
         lambda: build(layer("RELU6", [tensor("int8", (1,), 0.1)], tensor("int8", (1,), 6 / 255, -128)))
     ),

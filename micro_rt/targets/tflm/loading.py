@@ -1,0 +1,90 @@
+"""How TFLM's interpreter reads a model, and what it demands of it whatever the operators are."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from micro_rt.model.graph import ABSENT, Model, Subgraph, Tensor
+from micro_rt.model.tensor_types import OPAQUE_TYPES, QUANTIZED_TYPES
+from micro_rt.operators.node import Node
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.targets.advice import FIXED_BATCH
+from micro_rt.targets.hazard import Hazard
+
+_UNSIZED_TYPES = OPAQUE_TYPES | {"int2", "uint4"}
+_RESIZING = (
+    "RESHAPE", "BATCH_MATMUL", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND",
+    "L2_POOL_2D",
+)  # fmt: skip
+"""The operators that work out the shape of their output as they are prepared."""
+
+
+def read_tensor(subgraph: Subgraph, tensor: Tensor) -> Tensor:
+    """A tensor without zero points is not quantized, whatever scales it has."""
+    return replace(tensor, quantization=None) if _lacks_zero_points(tensor) else tensor
+
+
+def types_have_sizes(model: Model) -> None:
+    """The planner asks for the size of every tensor, also of one that nothing uses."""
+    for tensor in _tensors(model):
+        refused_unless(
+            tensor.type not in _UNSIZED_TYPES, f"tensor {tensor.name!r} has the unsupported type {tensor.type}"
+        )
+
+
+def inputs_have_sizes(model: Model) -> None:
+    for tensor in model.inputs:
+        modelled_only_if(not tensor.open_axes, f"the input {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")
+
+
+def has_no_custom_options(node: Node) -> None:
+    operator = node.operator
+    refused_unless(operator.name == "CUSTOM" or operator.custom_options is None, "a builtin has custom options")
+
+
+def intermediates_are_empty(node: Node) -> None:
+    for each in (node.subgraph.tensors[index] for index in node.operator.intermediates):
+        refused_unless(not each.size, f"the intermediate tensor {each} must be empty")
+
+
+def outputs_are_static(node: Node) -> None:
+    """Of the empty shapes only [0] passes, which old converters wrote for a scalar."""
+    for each in _fixed_outputs(node):
+        refused_unless(not each.open_axes, f"the output {each.name!r} has -1 in its shape")
+        refused_unless(each.size or each.shape == (0,), f"the empty output {each} counts as dynamic")
+
+
+def outputs_are_assumed_static(node: Node) -> None:
+    for each in _fixed_outputs(node):
+        undefined_unless(not each.open_axes, f"the output {each.name!r} has -1 in its shape, and so a negative size")
+
+
+def _fixed_outputs(node: Node) -> tuple[Tensor, ...]:
+    if node.name not in _RESIZING or not node.output.open_axes:
+        return node.outputs
+    is_one = node.name == "RESHAPE" and len(node.output.open_axes) == 1 and node.output.size == node.input().size
+    modelled_only_if(is_one, f"the runtime works out the -1 in the shape of {node.output.name!r}")
+    return ()
+
+
+def _tensors(model: Model) -> Iterator[Tensor]:
+    return (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors)
+
+
+def _lacks_zero_points(tensor: Tensor) -> bool:
+    return bool(tensor.scales.size and not tensor.zero_points.size)
+
+
+def _loses_scales(node: Node) -> bool:
+    indexes = (*node.operator.inputs, *node.operator.outputs)
+    stored = (node.subgraph.tensors[index] for index in indexes if index != ABSENT)
+    return any(each.type in QUANTIZED_TYPES and _lacks_zero_points(each) for each in stored)
+
+
+NO_ZERO_POINT = Hazard(
+    id="tflm-no-zero-point",
+    name="scale-ignored-without-zero-point",
+    condition="A quantized tensor has a scale, but no zero point.",
+    effect="It is read as not quantized, with a scale of 0.",
+    advice="Store its zero point, even if that is 0.",
+    applies=_loses_scales,
+)
