@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
-from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.cli import options, terminal
 from micro_rt.errors import InputError
-from micro_rt.readers.inputs import InputOptions, read_inputs
+from micro_rt.model.graph import Tensor
+from micro_rt.readers.inputs import InputOptions, Quantize, read_inputs
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.quantization import quantize
 
@@ -28,7 +30,22 @@ class InputFiles:
 
     def read(self, program: Program) -> list[Array]:
         """One array per model input. Says on standard error which reading it took."""
-        inputs = read_inputs(self.arguments, program.model.inputs, partial(quantize, program.target), self.reading)
+        return self._read(program, partial(quantize, program.target))
+
+    def read_with_reals(self, program: Program) -> tuple[list[Array], dict[int, Floats]]:
+        """Also the real values, by position, of the inputs that were wholly quantized from such."""
+        parts: dict[int, list[Floats]] = {}
+
+        def keep_and_quantize(tensor: Tensor, reals: Floats) -> Array:
+            parts.setdefault(program.model.inputs.index(tensor), []).append(reals)
+            return quantize(program.target, tensor, reals)
+
+        arrays = self._read(program, keep_and_quantize)
+        reals = {position: np.concatenate(each) for position, each in parts.items()}
+        return arrays, {position: each for position, each in reals.items() if len(each) == len(arrays[position])}
+
+    def _read(self, program: Program, quantizer: Quantize) -> list[Array]:
+        inputs = read_inputs(self.arguments, program.model.inputs, quantizer, self.reading)
         for text in inputs.notes:
             terminal.note(text)
         return inputs.arrays

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from micro_kernels.primitives.arrays import Array
+from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.causes import Search, find_causes
@@ -78,12 +78,14 @@ def diagnose(
     evidence: Evidence,
     *,
     bundle: Bundle | None = None,
+    reals: Mapping[int, Floats] | None = None,
     engine: str = "auto",
     threads: int | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Diagnosis:
     """Weighs the evidence of a run on ``inputs``, which are those of the ``bundle`` if there is one.
 
+    ``reals`` are the values that some inputs were quantized from, by position.
     Damaged evidence can show a mismatch, but is an error where the rest agrees.
     """
     checked, count = evidence.vectors, vector_count(inputs)
@@ -120,7 +122,7 @@ def diagnose(
     if not differing.size:
         return diagnosis
     tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in tensors)
-    search = find_causes(program, inputs, evidence, predicted)
+    search = find_causes(program, inputs, evidence, predicted, reals)
     return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=search)
 
 

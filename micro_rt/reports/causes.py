@@ -34,18 +34,24 @@ def search_record(search: Search) -> dict[str, object]:
     ]
     return {
         "explanations": explanations,
-        "doubts": search.doubts,
         "tried": search.tried,
         "unfinished": search.unfinished,
         "patterns": {pattern.name: pattern.sentence for pattern in search.patterns},
     }
 
 
+def cause_doubts(diagnosis: Diagnosis) -> Iterator[str]:
+    """A cause that reproduces the dump beyond chance leaves no doubt about the weights."""
+    yield from diagnosis.search.doubts
+    if _may_be_other_weights(diagnosis) and (diagnosis.search.doubts or not diagnosis.search.explanations):
+        yield _OTHER_WEIGHTS
+
+
 def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool = False) -> Iterator[Block]:
     """``first`` is the first tensor that differs. ``has_layers`` says that the bundle can print their checksums."""
     search, count = diagnosis.search, len(diagnosis.checked)
     dump = "the dump" if count == 1 else f"all {count:,} vectors"
-    if _blames_a_layer(diagnosis, first.place) and not diagnosis.model_is_proved:
+    if _may_be_other_weights(diagnosis):
         yield Text(_OTHER_WEIGHTS, hang=2, tone="warn")
     if search.explanations:
         yield Heading(f"Of {search.tried:,} targets and mistakes, these reproduce {dump} exactly", "cause")
@@ -64,10 +70,12 @@ def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool =
         yield from (Text(f"- {each}", indent=2, hang=2) for each in advice)
 
 
-def _blames_a_layer(diagnosis: Diagnosis, place: Place) -> bool:
-    """Whether the board was seen to be right up to some point, or the model has no other layer to blame."""
-    is_right_before = diagnosis.tensors[0].match or len(diagnosis.program.steps) == 1
-    return bool(place.operator) and (diagnosis.is_located or is_right_before or _shows_layers(diagnosis))
+def _may_be_other_weights(diagnosis: Diagnosis) -> bool:
+    """Whether the report blames a layer, though the board has not told which model it holds."""
+    first = diagnosis.first_difference
+    if first is None or not first.place.operator or diagnosis.evidence.model_checksum is not None:
+        return False
+    return diagnosis.is_located or _shows_layers(diagnosis) or len(diagnosis.program.steps) == 1
 
 
 def _shows_layers(diagnosis: Diagnosis) -> bool:
@@ -143,7 +151,7 @@ def _advice_on_the_run(diagnosis: Diagnosis) -> Iterator[str]:
         yield "Try inputs whose results are far apart, and not at the ends of their range."
     if (unseen := [each for each in model.inputs if each not in seen]) and not diagnosis.is_located:
         yield f"Make sure that the board has the same input: dump it, and check it with --tensor {unseen[0].index}."
-    if not diagnosis.model_is_proved and diagnosis.evidence.model_checksum is None:
-        yield "Make sure that the board has this very model: have it print the CRC-32 of the one in flash."
+    if diagnosis.evidence.model_checksum is None:
+        yield "Make sure that the board has this very model: print `model CRC32: 0x...` of the one in flash."
     if not diagnosis.search.explanations:
         yield f"Two causes at once are not tried: each mistake was tried on {diagnosis.program.target} alone."

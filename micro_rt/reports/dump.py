@@ -13,7 +13,7 @@ from micro_rt.bundles.layers import Place, crc32
 from micro_rt.diagnosis.board import Diagnosis, TensorCheck
 from micro_rt.diagnosis.evidence import ShownValues
 from micro_rt.files.text import counted, listed
-from micro_rt.reports.causes import cause_blocks, place_record, search_record
+from micro_rt.reports.causes import cause_blocks, cause_doubts, place_record, search_record
 from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, error_bar
 from micro_rt.reports.charts.heat_map import heat_map
 from micro_rt.reports.charts.memory_chart import memory_chart
@@ -57,7 +57,8 @@ class DumpReport(ProgramReport):
                 yield Chart(self._tensor_chart, Table(["", "tensor", "type", ""], rows))
             yield from self._location(first.place)
             yield from self._differing_elements()
-            yield from cause_blocks(diagnosis, first)
+            has_layers = bool(self.bundle and "layers" in self.bundle.manifest.entries)
+            yield from cause_blocks(diagnosis, first, has_layers=has_layers)
         else:
             yield Chart(self._tensor_chart)
         if (bundle := self.bundle) and self.inputs is bundle.vectors.inputs:
@@ -82,7 +83,7 @@ class DumpReport(ProgramReport):
             "tensors": [_tensor_record(each) for each in diagnosis.tensors],
             "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
             **search_record(diagnosis.search),
-            "doubts": (*diagnosis.search.doubts, *diagnosis.doubts),
+            "doubts": (*cause_doubts(diagnosis), *diagnosis.doubts),
             "bundle_target": self.bundle and self.bundle.target,
         }
 

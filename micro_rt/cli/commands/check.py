@@ -64,12 +64,12 @@ def command(
     if dumps.files or not bundle:
         program.require_runnable()
         own = None if inputs.arguments else bundle
-        arrays = own.vectors.inputs if own else inputs.read(program)
+        arrays, reals = (own.vectors.inputs, {}) if own else inputs.read_with_reals(program)
         with terminal.progress("Reading", sum(map(_size, set(dumps.files)))) as advance:
             evidence = dumps.read(program.model, vector_count(arrays), advance)
         with terminal.progress("Predicting", vector_count(arrays)) as advance:
             diagnosis = diagnose(
-                program, arrays, evidence, bundle=own, engine=engine, threads=threads, progress=advance
+                program, arrays, evidence, bundle=own, reals=reals, engine=engine, threads=threads, progress=advance
             )
         certain = [each for each in program.findings if not each.hazard.depends_on_values]
         return DumpReport(program, certain, arrays, bundle, diagnosis)
