@@ -67,6 +67,10 @@ class Diagnosis:
         return not (self.differing or self.failures)
 
     @property
+    def model_is_proved(self) -> bool:
+        return self.evidence.model_checksum == zlib.crc32(self.program.model.source)
+
+    @property
     def is_exact(self) -> bool:
         """Whether every compared bit was pinned down, and nothing that may be the board's was left unread."""
         return self.certainty.is_exact and not (self.evidence.unread or self.evidence.damage)
