@@ -17,7 +17,7 @@ NO_FMA = Option(
 )
 PICOLIBC = Option(
     "picolibc",
-    "picolibc's maths functions in place of newlib's, as in Zephyr and ESP-IDF 6",
+    "picolibc's maths functions in place of newlib's, as in ESP-IDF 6",
     change_cpu=with_picolibc,
     fits=lambda cpu: cpu.architecture in ("arm", "riscv"),
 )

@@ -13,6 +13,7 @@ from micro_kernels.primitives.arrays import Array, Floats
 from micro_kernels.primitives.casts import Casts
 from micro_kernels.primitives.floats import fused_multiply_add, unfused_multiply_add
 from micro_kernels.primitives.libm import Libm
+from micro_kernels.status import OutsideModelError
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Cpu:
 
     def multiply_add(self, a: ArrayLike, b: ArrayLike, c: ArrayLike) -> Floats:
         """``a * b + c`` in float32, broadcast: one rounding if the compiler contracts, else two."""
+        if not self.floats_are_modelled:
+            raise OutsideModelError("it computes in floats, of which nothing is measured for this CPU")
         return fused_multiply_add(a, b, c) if self.contracts else unfused_multiply_add(a, b, c)
 
     @np.errstate(all="ignore")

@@ -24,6 +24,7 @@ CPUS = {
     "esp32-s3": replace(cpu.XTENSA, name="esp32-s3", vector_extension="pie-s3"),
     "esp32-p4": replace(cpu.CPUS["rv32imafc"], name="esp32-p4", vector_extension="pie-p4"),
 }
+_UNSEEN = " This is read from the source, not seen on the chip."
 _VECTOR = 16
 """The int8 values in a register."""
 
@@ -55,11 +56,12 @@ class _Geometry(NamedTuple):
         return self.kernel[0] * self.row
 
 
-def _derived(applies: Callable[[Node], object], **texts: str) -> Hazard:
+def _derived(applies: Callable[[Node], object], effect: str, **texts: str) -> Hazard:
     def in_library(node: Node) -> object:
         return runs_in_library(node) and applies(node)
 
-    return Hazard(**texts, applies=in_library, harm=Harm.UNDEFINED, trigger=None, derived=True)
+    effect += _UNSEEN
+    return Hazard(**texts, effect=effect, applies=in_library, harm=Harm.UNDEFINED, trigger=None, derived=True)
 
 
 def _by_geometry(applies: Callable[[_Geometry], object], **texts: str) -> Hazard:
@@ -96,6 +98,7 @@ def _has_unaligned_rows(alignment: int, shortest: int, node: Node) -> bool:
     return shortest < row < node.input().size and row % alignment != 0
 
 
+_MISREAD_ROWS = "Vector loads drop the low bits of an address, so the later rows are read from the wrong place."
 _OR_ANSI = "or build with CONFIG_NN_ANSI_C."
 _PAD_FIRST = f"PAD the input and convolve with VALID padding, {_OR_ANSI}"
 
@@ -112,13 +115,12 @@ _S3_EDGE = _by_geometry(
 _S3_SMALL_INPUT = _by_geometry(
     lambda layer: (
         _gathers_windows(layer)
-        and not any(layer.lead)
-        and any(layer.image[i] < layer.kernel[i] and layer.stride[i] > 1 for i in (0, 1))
+        and any(layer.image[i] < layer.kernel[i] and layer.stride[i] > 1 and not layer.lead[i] for i in (0, 1))
     ),
     id="esp-s3-small-input",
     name="s3-conv-wrong-on-input-below-filter",
-    condition="A strided int8 CONV_2D has an input smaller than its filter, and padding only after it. The filter's"
-    " rows hold fewer than 16 values, and it holds 16 or more in all.",
+    condition="Along one axis, an int8 CONV_2D has a stride, an input smaller than its filter, and padding only after"
+    " it. The filter's rows hold fewer than 16 values, and it holds 16 or more in all.",
     effect="The window is copied without regard to the padding.",
     advice=_PAD_FIRST,
 )
@@ -157,7 +159,7 @@ _S3_DENSE_ROWS = _derived(
     id="esp-s3-dense-rows",
     name="s3-fully-connected-misaligns-rows",
     condition="An int8 FULLY_CONNECTED has several rows of input, and a depth above 8 that 8 does not divide.",
-    effect="Vector loads drop the low bits of an address, so the later rows are read from the wrong place.",
+    effect=_MISREAD_ROWS,
     advice=f"Pad the depth to a multiple of 8, {_OR_ANSI}",
 )
 
@@ -166,7 +168,7 @@ _S3_SOFTMAX_ROWS = _derived(
     id="esp-s3-softmax-rows",
     name="s3-softmax-misaligns-rows",
     condition="An int8 SOFTMAX has several rows, of a length above 32 that 16 does not divide.",
-    effect=_S3_DENSE_ROWS.effect,
+    effect=_MISREAD_ROWS,
     advice=f"Run one row at a time, {_OR_ANSI}",
 )
 
@@ -205,6 +207,7 @@ _P4_ROUNDING = replace(
     name="p4-depthwise-requantization-overflows",
     condition="An int8 DEPTHWISE_CONV_2D of 8 or more channels and a depth multiplier of 1 has a sum near the largest"
     " int32.",
+    effect=OVERFLOWING_ROUNDING.effect + _UNSEEN,
     derived=True,
     applies=lambda node: node.input().shape[3] == node.output.shape[3] >= 8 and OVERFLOWING_ROUNDING.applies(node),
 )
