@@ -25,6 +25,9 @@ class Architecture:
     qemu_flags: tuple[str, ...]
     """They tie the board's clock to the instructions, at the rate that the start-up code counts on."""
 
+    def find_gcc(self) -> str | None:
+        return next(filter(shutil.which, self.gcc_names), None)
+
 
 _ARM = Architecture(
     start_up="cortex_m.c",
@@ -60,7 +63,8 @@ class Board:
         """What a `HostProcess` runs. ``serial`` is QEMU's name for the far end of the serial port, such as "stdio"."""
         tools = self.architecture
         if not shutil.which(tools.qemu):
-            raise InputError(f"{tools.qemu} is missing. On Debian or Ubuntu: apt install {tools.qemu_package}")
+            packages = tools.qemu_package if tools.find_gcc() else f"{tools.qemu_package} {tools.gcc_packages}"
+            raise InputError(f"{tools.qemu} is missing. On Debian or Ubuntu: apt install {packages}")
         devices = "-nodefaults", "-display", "none", "-serial", serial, "-semihosting"
         return [tools.qemu, "-M", self.machine, *tools.qemu_flags, *devices, "-kernel", image]
 

@@ -1,7 +1,7 @@
 """The user's cross compiler, set up to build a whole program for an emulated board."""
 
+import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,20 +24,16 @@ def cross_toolchain(cpu: Cpu) -> Toolchain:
     flags += ["-T", BOARD_CODE / "board.ld"]
     if named and "clang" in _answer(named, "--version"):
         return Toolchain(named, [*flags, *_clang_flags(board), *words_in("CFLAGS")])
-    is_cross = named and _answer(named, "-dumpmachine") in _machines(board)
+    is_cross = named and re.fullmatch(rf"{cpu.architecture}.*-(eabi|elf)", _answer(named, "-dumpmachine"))
     gcc, library = _gcc(board, named if is_cross else ())
     return Toolchain(gcc, [*flags, *library, "-nostartfiles", *words_in("CFLAGS")])
-
-
-def _machines(board: Board) -> list[str]:
-    return [name.removesuffix("-gcc") for name in board.architecture.gcc_names]
 
 
 def _gcc(board: Board, named: Sequence[str] = ()) -> tuple[Sequence[str], list[str]]:
     """The command, and the flags for its C library: the one that it comes with, or else picolibc."""
     tools = board.architecture
     remedy = f"On Debian or Ubuntu: apt install {tools.gcc_packages}"
-    if not (gcc := named or [name for name in tools.gcc_names if shutil.which(name)][:1]):
+    if not (gcc := named or ([found] if (found := tools.find_gcc()) else [])):
         raise InputError(f"{tools.gcc_names[0]} is missing. {remedy}")
     for file, flags in ("libc.a", []), ("picolibc.specs", ["--specs=picolibc.specs"]):
         if Path(_answer(gcc, *board.cpu_flags, f"-print-file-name={file}")).is_absolute():

@@ -130,10 +130,18 @@ class KernelReport:
         if self.match and self.covered:
             yield f"Covered: {described(self.covered)}."
         if self.instructions:
-            yield f"One vector through all: {_usage(self)}."
-            yield "Instructions are not cycles: loads, branches, wait states and Helium's beats take longer than one."
+            yield from self._usage_lines()
         if self.counterexample:
             yield from self._case_lines(self.counterexample)
+
+    def _usage_lines(self) -> Iterator[str]:
+        if self.generated or len(self.layers) > 1:
+            yield f"In all, for one vector each: {_usage(self)}."
+        rated = [layer for layer in self.layers if layer.instructions_per_multiply_add]
+        if self.generated and rated:
+            best = min(rated, key=lambda layer: layer.instructions_per_multiply_add or 0)
+            yield f"At best, on {best.tensors}: {_usage(best)}."
+        yield "Instructions are not cycles: loads, branches and wait states take longer than one."
 
     def _case_lines(self, case: Counterexample) -> Iterator[str]:
         yield "\nA case that shows it:"

@@ -13,7 +13,7 @@ STRICT = ("-pedantic", "-Wall", "-Wextra", "-Werror")
 
 def require_board(cpu):
     tools = board_for(cpu).architecture
-    if not (shutil.which(tools.qemu) and any(map(shutil.which, tools.gcc_names))):
+    if not (shutil.which(tools.qemu) and tools.find_gcc()):
         pytest.skip(f"needs {tools.qemu} and {tools.gcc_names[0]}")
 
 

@@ -2,11 +2,11 @@
 #include "board.h"
 
 #if __ARM_ARCH >= 8
-enum { UART = 0x49303000, FPGA = 0x49302000, CLOCK_MHZ = 32 };
+enum { UART = 0x49303000, FPGA = 0x49302000 };
 #else
-enum { UART = 0x40004000, FPGA = 0x40028000, CLOCK_MHZ = 25 };
+enum { UART = 0x40004000, FPGA = 0x40028000 };
 #endif
-enum { NANOSECONDS_PER_INSTRUCTION = 128 }; /* QEMU's -icount shift=7: over three ticks, so rounding is exact */
+enum { NANOSECONDS_PER_INSTRUCTION = 128 }; /* QEMU's -icount shift=7: over two ticks, so rounding is exact */
 
 #define REGISTER(address) (*(volatile uint32_t *)(uintptr_t)(address))
 #define UART_DATA REGISTER(UART)
@@ -35,7 +35,7 @@ void board_reset(void);
 void board_start(void);
 void board_hard_fault(const uintptr_t *frame);
 
-static uint32_t regions_used, start_ticks, start_seconds;
+static uint32_t regions_used, clock_mhz, start_ticks, start_seconds;
 static uint64_t handler_stack[256];
 
 intptr_t board_semihost(uintptr_t operation, const void *arguments)
@@ -69,10 +69,19 @@ void board_start_counting(void)
 /* The seconds tell how often the ticks have wrapped. */
 uint64_t board_count(void)
 {
-    const uint32_t low = FPGA_TICKS - start_ticks, per_thousand = CLOCK_MHZ * NANOSECONDS_PER_INSTRUCTION;
-    const uint64_t roughly = (uint64_t)(FPGA_SECONDS - start_seconds) * CLOCK_MHZ * 1000000;
+    const uint32_t low = FPGA_TICKS - start_ticks, per_thousand = clock_mhz * NANOSECONDS_PER_INSTRUCTION;
+    const uint64_t roughly = (uint64_t)(FPGA_SECONDS - start_seconds) * clock_mhz * 1000000;
     const uint64_t ticks = (roughly + 0x80000000u - low) >> 32 << 32 | low;
     return (ticks * 1000 + per_thousand / 2) / per_thousand;
+}
+
+/* The counter's rate is not the board's documented one in every QEMU, so it is timed over 1,024 microseconds. */
+static void measure_clock(void)
+{
+    uint32_t rounds = 1024000 / NANOSECONDS_PER_INSTRUCTION / 2;
+    board_start_counting();
+    __asm__ volatile(".syntax unified\n1:\tsubs %0, #1\n\tbne 1b" : "+l"(rounds) : : "cc", "memory");
+    clock_mhz = (FPGA_TICKS - start_ticks + 512) / 1024;
 }
 
 static void add_region(uint32_t start, uint32_t attributes)
@@ -138,6 +147,7 @@ __attribute__((used)) void board_start(void)
 #ifdef __ARM_ARCH_6M__
     CCR |= TRAP_UNALIGNED;
 #endif
+    measure_clock();
     UART_DIVIDER = 16;
     UART_CONTROL = TRANSMITTER | RECEIVER;
     (void)UART_DATA; /* QEMU offers the port its input only after a read */
