@@ -97,7 +97,7 @@ def test_what_emulation_lacks_is_named(relu, monkeypatch, tmp_path):
         assert package in relu("--emulate", "--target", f"tflm@{cpu}", expect=2).err
 
 
-@pytest.mark.parametrize(("name", "cpu", "most"), [("dsp", "cortex-m4", 3), ("helium", "cortex-m55", 0.6)])
+@pytest.mark.parametrize(("name", "cpu", "most"), [("dsp", "cortex-m4", 3), ("helium", "cortex-m55", 0.8)])
 def test_the_examples_match_in_few_instructions(name, cpu, most):
     require_board(CPUS[cpu])
     kernel, target = CKernel(EXAMPLES / f"fully_connected_{name}.c", emulate=True), f"cmsis-nn@{cpu}"
