@@ -83,7 +83,7 @@ def _peaks(shape: _Shape, domain: Domain, random: RandomStream) -> Doubles:
     share = 1 / (2 << int(random.below(size.bit_length())))
     is_peak = random.uniform(*shape) < max(share, min(2 / size, 1 / 2))
     values = np.where(is_peak, _uniform(shape, domain, random), domain.low)
-    if values.size and random.below(2):
+    if values.size and random.below(4):
         values.flat[-1] = values.max()  # where a loop ends
     return values
 

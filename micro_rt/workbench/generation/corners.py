@@ -150,7 +150,13 @@ def binary(type_name: str) -> Iterator[Sweep]:
         # Where one scale is far smaller, an output that resolves its codes has a short shift.
         fine = ((power, range(abs(power) - 19, abs(power) - 18)) for power in range(-19, 20) if abs(power) > 2)
         yield [{"ratio": 2.0**power, "shifts": shifts, "shape": (1031,)} for power, shifts in fine]
-        yield _sweep(ratio=_scales(-4, 4), plain_scales=_BOTH, shape=[_EVERY_CODE])
+        yield _sweep(ratio=_scales(-3, 3), plain_scales=_BOTH, shape=[_EVERY_CODE])
+        # Under a ratio just beside a whole number many pairs almost cancel, and a short shift shows the last bit left.
+        cancelling = [(whole * (1 + 2**-18.5)) ** sign for whole in (2, 3, 1, 5) for sign in (1, -1)]
+        centred: _Choices = {f"{role}_zero_point": ["middle"] for role in ("input", "other", "output")}
+        centred |= {"plain_scales": [False], "shape": [_EVERY_CODE]}
+        yield _sweep(exact_ratio=cancelling, shifts=[range(-2, 0)], **centred)
+        yield _sweep(exact_ratio=[1.0], length=(3, 19, 67), plain_scales=_BOTH)
         yield _sweep(ratio=_scales(-3, 3) * 6, simple_ratios=[True], shape=[(4099,)])
         yield _sweep(input_zero_point=_ENDS, other_zero_point=_ENDS, output_zero_point=_ENDS, shape=[_EVERY_CODE])
 

@@ -75,10 +75,8 @@ def binary(operator: str, draw: Sampler) -> LayerCase:
         aligned = (zip(shape[::-1], each[::-1].strip("."), strict=False) for each in marks)
         shapes = [tuple(extent if mark == "1" else 1 for extent, mark in pairs)[::-1] for pairs in aligned]
     a = draw.activations("input", shapes[0])
-    ratio = draw.fixed("ratio", 2.0 ** draw.integer(-2, 2))
-    b = draw.activations(
-        "other", shapes[1], ratio * float(a.scale) if ratio == 1 else draw.scale(ratio * float(a.scale))
-    )
+    near = draw.scale(draw.fixed("ratio", 2.0 ** draw.integer(-2, 2)) * float(a.scale))
+    b = draw.activations("other", shapes[1], draw.fixed("exact_ratio", 0.0) * float(a.scale) or near)
     is_wide = draw.type == "int16"
     if operator == "MUL":
         unit, fitting, largest_shift = float(a.scale) * float(b.scale), -14 if is_wide else -7, 0 if is_wide else 14

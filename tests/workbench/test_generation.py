@@ -1,0 +1,96 @@
+"""The generated cases catch the bugs of optimised kernels, stay within defined C, and say what they covered."""
+
+import numpy as np
+import pytest
+
+from micro_rt import compare_kernel
+from micro_rt.runtime.user_kernels.layer import layer_of
+from micro_rt.targets.names import parse_target
+from micro_rt.workbench.generation import GENERATORS, GeneratedLayers
+from tests.support.commands import cli
+from tests.workbench import planted
+
+REQUANTIZING = "ties-upward 16-bit-code leftover-not-clamped"
+WEIGHTED = f"{REQUANTIZING} left-shift-ignored long-shift-truncates 24-bit-sum symmetric-weights 8-bit-offset"
+SLIDING = "third-batch square-dilation 8-bit-padding"
+
+
+def only(operator, keep, type_name="int8"):
+    layers = GeneratedLayers(operator, type_name, parse_target("tflm"), None, 0)
+    layers.corners = list(filter(keep, layers.corners))
+    return zip(layers.corners, layers, strict=False)
+
+
+@pytest.mark.parametrize(
+    ("operator", "function", "count", "bugs"),
+    [
+        ("CONV_2D", planted.convolution, 56, f"{WEIGHTED} {SLIDING} groups-ignored"),
+        ("AVERAGE_POOL_2D", planted.average_pool, 40, "third-batch short-reciprocal"),
+        ("ADD", planted.add, 40, f"{REQUANTIZING} input-ties-upward broadcast-by-repeating"),
+    ],
+)
+def test_the_first_cases_already_catch_planted_bugs(operator, function, count, bugs):
+    uncaught = set(bugs.split())
+
+    def kernel(layer, *inputs):
+        right = function(layer, *inputs, None)
+        uncaught.difference_update([bug for bug in uncaught if np.any(function(layer, *inputs, bug) != right)])
+        return right
+
+    assert compare_kernel(kernel, operator, count=count).match
+    assert uncaught == set()
+
+
+def test_a_large_pool_overflows_16_bits():
+    ((_, (_, program, (x,))),) = only("AVERAGE_POOL_2D", lambda corner: corner.get("window") == (20, 20))
+    right, wrong = (planted.average_pool(layer_of(program.steps[0]), x[2], bug) for bug in (None, "16-bit-sum"))
+    assert np.any(right != wrong)
+
+
+def test_every_shift_occurs_and_no_sum_can_overflow():
+    shifts, largest = set(), 0
+    for _, (case, program, _) in only("FULLY_CONNECTED", lambda corner: {"shifts", "weights"} & corner.keys()):
+        layer = layer_of(program.steps[0])
+        bias = case.values(2).astype(np.int64) if case.inputs[2] else 0
+        reach = 255 * np.abs(case.values(1).astype(np.int64)).sum(axis=1) + np.abs(bias)
+        assert np.all(reach << np.maximum(layer.output_shifts, 0) < 2**31)
+        shifts |= set(layer.output_shifts.tolist()) if layer.inputs[1].scales.size == 1 else set()
+        largest = max(largest, reach.max())
+    assert shifts >= set(range(-31, 31))
+    assert largest > 0.99 * 2**31
+
+
+@pytest.mark.parametrize("operator", GENERATORS)
+def test_sizes_lie_on_and_beside_the_powers_of_two(operator):
+    corners = GeneratedLayers(operator, "int8", parse_target("tflm"), None, 0).corners
+    sizes = {corner.get("depth", corner.get("length")) for corner in corners}
+    assert sizes >= {size + beside for size in (4, 8, 16, 64, 256, 512, 1024, 65_536) for beside in (-1, 0, 1)}
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda x: np.where(x < 0, 0, x),
+        lambda x: np.nan_to_num(np.clip(x, 0, 6)),
+        lambda x: np.where(np.abs(x) < 2**-126, 0, np.clip(x, 0, 6)),
+        lambda x: np.where(x > 5.9999, 6, np.clip(x, 0, 6)),
+    ],
+    ids=["no upper clamp", "NaN", "subnormals flushed", "early clamp"],
+)
+def test_floats_of_every_kind(wrong):
+    assert not compare_kernel(lambda _, x: wrong(x), "RELU6", dtype="float32", count=3)
+
+
+def test_quantize_gets_ties_and_nothing_that_its_cast_leaves_undefined():
+    for _, (case, _, (x,)) in only("QUANTIZE", lambda corner: corner.get("scale") == 1 and not corner["from_codes"]):
+        quotients = x / case.outputs[0].scale
+        assert np.any(quotients % 1 == 0.5)
+        assert 2**29 < np.abs(quotients).max() < 2**31
+
+
+def test_a_match_covers_only_what_the_kernel_did_not_decline(tmp_path):
+    source = "def kernel(layer, x, shape):\n    return x.reshape(shape) if x.size <= 3 else NotImplemented\n"
+    (tmp_path / "k.py").write_text(source, encoding="utf-8")
+    arguments = "kernel", tmp_path / "k.py", "RESHAPE", "--count", 12
+    assert "Covered: elements 1 to 3;" in cli(*arguments).out
+    assert cli(*arguments, "--json").json["covered"]["elements"] == [1, 3]
