@@ -78,7 +78,7 @@ def test_sizes_lie_on_and_beside_the_powers_of_two(operator):
     ids=["no upper clamp", "NaN", "subnormals flushed", "early clamp"],
 )
 def test_floats_of_every_kind(wrong):
-    assert not compare_kernel(lambda _, x: wrong(x), "RELU6", dtype="float32", count=3)
+    assert not compare_kernel(lambda _, x: wrong(x), "RELU6", dtype="float32", count=12)
 
 
 def test_quantize_gets_ties_and_nothing_that_its_cast_leaves_undefined():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -97,10 +97,9 @@ class VectorSearch:
     def run(self, candidates: Sequence[Stimulus]) -> list[ScoredVector]:
         """The vectors that were the first to catch a fault. The ``candidates`` are tried before mixed ones."""
         budget, longest = self._simulator.budget, batch_length(self._simulator)
-        length, queue, since_catch = min(_FIRST_BATCH, longest), iter(candidates), 0
+        length, since_catch = min(_FIRST_BATCH, longest), 0
         found: list[ScoredVector] = []
-        if self._uncaught.any():
-            self._find_sensitive(length)
+        queue = chain(self._find_sensitive(length) if self._uncaught.any() else [], candidates)
         while self._uncaught.any() and since_catch * DEFAULT_WORK < _MOST_VECTORS_WITHOUT_CATCH * budget.total:
             if not self._simulator.can_trace(length, times=2):
                 break
@@ -111,13 +110,17 @@ class VectorSearch:
             budget.report()
         return found
 
-    def _find_sensitive(self, length: int) -> None:
-        """Look for sensitive vectors before any work goes into faults."""
+    def _find_sensitive(self, length: int) -> list[Stimulus]:
+        """Look for sensitive vectors before any work goes into faults. Returns the most saturated one, for clamps."""
         simulator, mixer = self._simulator, self._mixer
-        if simulator.can_trace(len(mixer.originals), times=4):
-            self._traced(mixer.originals, 0)
-            for _ in range(_SENSITIVITY_ROUNDS if mixer.most_sensitive and len(simulator.program.steps) > 1 else 0):
-                self._traced([], length)
+        if not simulator.can_trace(len(mixer.originals), times=4):
+            return []
+        trace, origins = self._traced(mixer.originals, 0)
+        if not mixer.most_sensitive or len(simulator.program.steps) == 1:
+            return []
+        for _ in range(_SENSITIVITY_ROUNDS):
+            self._traced([], length)
+        return [mixer.stimulus(trace, len(trace) - 1, origins)]
 
     def _round(self, length: int, stimuli: list[Stimulus]) -> list[ScoredVector]:
         aimed_faults = [-1] * len(stimuli)

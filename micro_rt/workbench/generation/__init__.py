@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
+from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams, LongShift
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.model import schema
@@ -119,7 +120,9 @@ class GeneratedLayers:
         program, seed = prepare(_with_default_options(case).model(), self.target), self._seed + number
         program.require_runnable()
         if not corner and number % _AIMED_EVERY == 0:
-            vectors, _ = aimed_vectors(program, _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference")
+            vectors, _ = aimed_vectors(
+                _within_defined_c(program), _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference"
+            )
             return GeneratedLayer(case, program, vectors.inputs)
         count = min(max(_FEWEST_VECTORS, _OPERATIONS_PER_LAYER // program.cost.operations), _MOST_VECTORS)
         kinds = _FLOAT_KINDS if case.input(0).type == "float32" else (*self._generator.first_kinds, *_CODE_KINDS)
@@ -127,8 +130,16 @@ class GeneratedLayers:
         chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
         if self._operator in LAYOUTS and not program.steps[0].findings:  # Every vector has a result: spare the trial.
             return GeneratedLayer(case, program, stacked(chosen))
-        vectors = make_vectors(program, count, seed, chosen=chosen, engine="reference")
+        vectors = make_vectors(_within_defined_c(program), count, seed, chosen=chosen, engine="reference")
         return GeneratedLayer(case, program, vectors.inputs)
+
+
+def _within_defined_c(program: Program) -> Program:
+    """The program without a result where a softmax shifts by 32 bits or more, so that no such vector is chosen."""
+    (step,) = program.steps
+    if step.call and isinstance(params := step.call.params, FixedPointSoftmaxParams):
+        return program.with_calls({step: replace(step.call, params=replace(params, long_shift=LongShift.ABORTS))})
+    return program
 
 
 def _with_default_options(case: LayerCase) -> LayerCase:

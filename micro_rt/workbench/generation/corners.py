@@ -57,8 +57,8 @@ def _weighted(type_name: str) -> Iterator[Sweep]:
         "input_zero_point": _ENDS,
         "output_zero_point": ["middle"],
     }
-    yield _sweep(depth=(4, 19, 67, 1027), weights=("extreme", "one-sided"), **extreme)
-    yield _sweep(depth=[2**16], weights=["extreme"], window=[(1, 1)], height=[1], width=[1], **extreme)
+    longest = _sweep(depth=[2**16], weights=["extreme"], window=[(1, 1)], height=[1], width=[1], **extreme)
+    yield _sweep(depth=(4, 19, 67, 1027), weights=("extreme", "one-sided"), **extreme) + longest
     yield _sweep(saturating=(3, 9, 12, 17), output_zero_point=_ENDS)
     yield _sweep(largest_bias=[True], shifts=_each((-25, -24, -23, -8, 0)), **many)
     yield _sweep(input_zero_point=_ENDS, output_zero_point=_ENDS, padding=["SAME"], bias=_BOTH)
@@ -70,8 +70,8 @@ def _windows(**also: Iterable[object]) -> Iterator[Sweep]:
     yield _sweep(height=[1], window=[(1, each) for each in (2, 3, 4, 5, 8, 9)], stride=((1, 1), (1, 2), (1, 3)), **also)
     yield _sweep(width=[1], window=((1, 1), (3, 1), (4, 1), (3, 3)), **also)
     yield _sweep(width=_SIZES)
-    yield _sweep(height=_SIZES[8:])
-    yield _sweep(height=[257], width=[257], depth=[1], channels=[1], multiplier=[1], batches=[1], window=[(2, 2)])
+    most_pixels = _sweep(height=[257], width=[257], depth=[1], channels=[1], batches=[1], window=[(2, 2)])
+    yield _sweep(height=_SIZES[8:]) + most_pixels
     yield _sweep(batches=(3, 4, 5), window=windows[:4], **also) + _sweep(batches=[257])
     large = (7, 7), (8, 8), (10, 4), (9, 11), (25, 5), (16, 16), (17, 17), (1, 257), (257, 1)
     yield _sweep(window=large, padding=_PADDINGS, batches=[1], **also)
@@ -90,24 +90,23 @@ def _convolution(type_name: str) -> Iterator[Sweep]:
     dilations = (2, 2), (1, 2), (2, 1), (3, 4), (8, 8)
     yield _sweep(dilation=dilations, window=((3, 3), (2, 4)), padding=_PADDINGS)
     yield _sweep(dilation=((1, 2), (1, 5)), height=[1], window=((1, 3), (1, 4)), padding=_PADDINGS)
-    yield _sweep(dilation=((1, 129), (129, 1), (1, 257), (257, 1)), window=[(3, 3)], padding=["SAME"])
+    yield _sweep(dilation=((1, 129), (129, 1), (1, 257), (257, 1)), window=[(3, 3)], padding=["SAME"], batches=[1])
 
 
 def fully_connected(type_name: str) -> Iterator[Sweep]:
     yield from _weighted(type_name)
-    yield _sweep(channels=_SIZES)
+    yield _sweep(channels=_SIZES) + _sweep(channels=[129], depth=[641])
     yield _sweep(batches=_SIZES[2:])
     yield _sweep(channels=range(1, 6), depth=range(16, 20), batches=(1, 3))
     yield _sweep(leading=((1, 3), (2, 3), (2, 1, 2)))
-    yield _sweep(channels=[129], depth=[641])
 
 
 def convolution(type_name: str) -> Iterator[Sweep]:
     yield from _convolution(type_name)
-    yield _sweep(channels=_SIZES)
+    most_weights = _sweep(channels=[65], depth=[129], window=[(3, 3)], height=[3], width=[3], batches=[1])
+    yield _sweep(channels=_SIZES) + most_weights
     yield _sweep(groups=(2, 3, 4), depth=(1, 3, 4), window=((1, 1), (3, 3)))
     yield _sweep(window=[(1, 1)], stride=[(1, 1)], dilation=[(1, 1)], depth=(8, 17, 18, 19), channels=(4, 5, 6, 7))
-    yield _sweep(channels=[65], depth=[129], window=[(3, 3)], height=[3], width=[3], batches=[1])
 
 
 def depthwise(type_name: str) -> Iterator[Sweep]:
