@@ -58,9 +58,11 @@ def _weighted(type_name: str) -> Iterator[Sweep]:
         "output_zero_point": ["middle"],
     }
     longest = _sweep(depth=[2**16], weights=["extreme"], window=[(1, 1)], height=[1], width=[1], **extreme)
-    yield _sweep(depth=(4, 19, 67, 1027), weights=("extreme", "one-sided"), **extreme) + longest
+    depths = 4, 19, 67, 1027
+    yield _sweep(depth=depths, weights=["extreme"], per_channel=_BOTH, **extreme) + longest
+    yield _sweep(depth=depths, weights=["one-sided"], **extreme)
     yield _sweep(saturating=(3, 9, 12, 17), output_zero_point=_ENDS)
-    yield _sweep(largest_bias=[True], shifts=_each((-25, -24, -23, -8, 0)), **many)
+    yield _sweep(largest_bias=[True], shifts=_each((-25, -24, -23, -8, 0, 1)), per_channel=_BOTH, **many)
     yield _sweep(input_zero_point=_ENDS, output_zero_point=_ENDS, padding=["SAME"], bias=_BOTH)
 
 
@@ -68,6 +70,7 @@ def _windows(**also: Iterable[object]) -> Iterator[Sweep]:
     windows = (1, 1), (3, 3), (2, 2), (1, 3), (3, 1), (5, 5), (4, 3)
     yield _sweep(window=windows, stride=((1, 1), (2, 2), (1, 2), (3, 1)), padding=_PADDINGS, **also)
     yield _sweep(height=[1], window=[(1, each) for each in (2, 3, 4, 5, 8, 9)], stride=((1, 1), (1, 2), (1, 3)), **also)
+    yield _sweep(height=[1], width=(8, 16), depth=(4, 5), window=((1, 3), (3, 3), (2, 1)), padding=["SAME"], **also)
     yield _sweep(width=[1], window=((1, 1), (3, 1), (4, 1), (3, 3)), **also)
     yield _sweep(width=_SIZES)
     most_pixels = _sweep(height=[257], width=[257], depth=[1], channels=[1], batches=[1], window=[(2, 2)])
