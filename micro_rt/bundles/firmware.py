@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from micro_rt.bundles.c_export import CTensor, render
 from micro_rt.errors import InputError
+from micro_rt.model.schema import OPERATOR_CODES
 from micro_rt.model.tensor_types import round_up
 from micro_rt.model.writer import serialize
+from micro_rt.operators import signal
 from micro_rt.operators.node import Node
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
@@ -40,6 +42,7 @@ def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[
     if target.runtime.allocator == "arena":
         context |= {
             "layers": layers,
+            "builtins": OPERATOR_CODES,
             "sequence": program.keeps_state,
             "variables": sum(step.node.name == "VAR_HANDLE" for step in program.all_steps),
             "activations_bytes": plan_memory(program).activations_bytes,
@@ -71,7 +74,7 @@ def _persistent_bytes(node: Node) -> int:
         return record + 2 * 513 * 2
     if node.name == "ASSIGN_VARIABLE":
         return record + node.input(1).nbytes
-    return record
+    return record + (signal.persistent_bytes(node) if node.name.startswith("Signal") else 0)
 
 
 def _kernels(program: Program, spelling: Mapping[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
-from micro_rt.bits import with_plain_nans
+from micro_rt.bits import is_masked, with_plain_nans
 from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.c_export import render
 from micro_rt.errors import InputError
@@ -52,22 +52,26 @@ def crc32(tensor: Tensor, values: Array) -> int:
 def export_layers(
     program: Program, vectors: VectorSet, prefix: str
 ) -> tuple[list[dict[str, object]], dict[str, Array], dict[str, bytes]]:
-    """The manifest's records, the archive's arrays, and the header."""
+    """The manifest's records, the archive's arrays, and the header.
+
+    A tensor with unwritten elements is in neither of the last two, and its record has no checksums.
+    """
     places = places_of(program.model)
     if not places:
         raise InputError("the model has no layers with values, so --layers would add nothing")
     size = len(vectors) * sum(place.tensor.nbytes for place in places)
     limits.FILE_BYTES.enforce(size, f"the layers of {len(vectors):,} vectors", InputError)
     traced = execute(program, vectors.inputs, keep=[place.tensor.index for place in places]).tensors
-    checksums, records, arrays = [], [], {}
+    checksums, records, arrays = {}, [], {}
     for place in places:
-        values = traced[place.tensor.index]
-        if place.operator:
-            values = arrays[_key(place)] = with_plain_nans(values)
-        checksums.append([crc32(place.tensor, values[vector, ...]) for vector in range(len(values))])
+        if not is_masked(values := traced[place.tensor.index]):
+            if place.operator:
+                values = arrays[_key(place)] = with_plain_nans(values)
+            checksums[place] = [crc32(place.tensor, values[vector, ...]) for vector in range(len(values))]
         where = {"layer": place.number if place.operator else None, "operator": place.operator}
-        records.append({**where, **tensor_record(place.tensor), "crc32": checksums[-1]})
-    header = render(LAYERS_HEADER, prefix, places=places, checksums=list(zip(*checksums, strict=True)))
+        records.append({**where, **tensor_record(place.tensor), "crc32": checksums.get(place)})
+    by_vector = list(zip(*checksums.values(), strict=True))
+    header = render(LAYERS_HEADER, prefix, places=list(checksums), checksums=by_vector)
     return records, arrays, {LAYERS_HEADER: header}
 
 
@@ -75,12 +79,18 @@ def stored_layers(bundle: Bundle) -> Mapping[int, Array]:
     """The layers' outputs by tensor index, for all vectors. Empty if the bundle was written without them."""
     if "layers" not in bundle.manifest.entries:
         return {}
-    count = len(bundle.vectors)
+    count, left_out = len(bundle.vectors), unwritten_tensors(bundle.manifest.entries)
     return {
         place.tensor.index: bundle.archive.array(_key(place), (count, *place.tensor.shape), place.tensor.dtype)
         for place in places_of(bundle.model)
-        if place.operator
+        if place.operator and place.tensor.index not in left_out
     }
+
+
+def unwritten_tensors(entries: Mapping[str, object]) -> list[object]:
+    """The indexes of the tensors that a manifest lists without checksums."""
+    records = listed if isinstance(listed := entries.get("layers"), list) else []
+    return [each.get("tensor") for each in records if isinstance(each, dict) and each.get("crc32", ()) is None]
 
 
 def _key(place: Place) -> str:
