@@ -79,5 +79,5 @@ def draft_bundle(
         files |= export_unity_test(program, vectors, prefix)
     if cut_from is not None:
         entries["cut_from"] = cut_from
-        files |= export_kernel_header(program, f"layer {cut_from.get('layer')} ({cut_from.get('operator')})", prefix)
+        files |= export_kernel_header(program, f"layer {cut_from.get('layer')} ({program.steps[0].node.name})", prefix)
     return Draft(entries, {VECTORS: write_archive(arrays), **files})

@@ -102,7 +102,7 @@ def configure_fft_auto_scale(node: Node) -> Call:
 
 def configure_framer(node: Node) -> Call:
     x, size, step = node.input(), option(node, "frame_size"), option(node, "frame_step")
-    modelled_only_if(size > 0 and step > 0, f"frame_size {size} and frame_step {step} must be positive")
+    undefined_unless(size > 0 and step > 0, f"frame_size {size} and frame_step {step} must be positive")
     if option(node, "prefill"):
         undefined_unless(size >= step, f"prefill writes a negative number of zeros, as {size} is less than a step")
         wait, held = 0, size - step

@@ -107,10 +107,14 @@ def nearest_root(x: Array) -> Array:
     return np.asarray(np.minimum(root, _unsigned(np.where(x > _WORD, _WORD, 0xFFFF))))
 
 
+def shift_count(bits: Array, cpu: Cpu) -> Array:
+    """What a 32-bit shift makes of its count. C defines only 0 to 31; Arm takes the lowest byte."""
+    return _unsigned(bits & 31 if cpu.masks_shifts else np.minimum(bits & 255, 32))
+
+
 def filter_bank_square_root(x: Array, scale_bits: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
-    """``nearest_root(x) >> scale_bits``. A count beyond 0 to 31 does what the CPU's shift does with it."""
-    count = scale_bits & 31 if cpu.masks_shifts else np.minimum(scale_bits & 255, 32)
-    output[:, : x.shape[1]] = nearest_root(x) >> _unsigned(count)[:, None]
+    """``nearest_root(x) >> scale_bits``."""
+    output[:, : x.shape[1]] = nearest_root(x) >> shift_count(scale_bits, cpu)[:, None]
     return Status.OK
 
 
@@ -146,11 +150,15 @@ def pcan_gain(noise: Array, table: Array) -> Ints:
     return np.where(is_listed, constant, wrap(constant + rise, 16))
 
 
+def shrink(ratio: Ints) -> Ints:
+    """A signal-to-noise ratio r in Q12 becomes r²/4 below 2, and r - 1 from there on, in Q6."""
+    return np.where(ratio < 2 << 12, ratio * ratio >> 20, (ratio >> 6) - 64)
+
+
 def pcan(params: PcanParams, x: Array, noise: Array, table: Array, output: Array) -> Status:
-    """Per-channel gain control: the Q12 ratio ``r = x * gain >> snr_shift`` becomes r²/4 below 2, else r - 1, in Q6."""
+    """Per-channel gain control: ``shrink(x * gain >> snr_shift)``. A negative gain counts as a uint32."""
     gain = _unsigned(pcan_gain(noise[:, : x.shape[1]], table) & _WORD)
-    ratio = widen(x * gain >> params.snr_shift & _WORD)
-    output[:, : x.shape[1]] = np.where(ratio < 2 << 12, ratio * ratio >> 20, (ratio >> 6) - 64)
+    output[:, : x.shape[1]] = shrink(widen(x * gain >> params.snr_shift & _WORD))
     return Status.OK
 
 

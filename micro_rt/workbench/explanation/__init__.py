@@ -24,10 +24,11 @@ from micro_kernels.operators import (
     weighted,
 )
 from micro_kernels.primitives.arrays import Array
-from micro_rt.errors import InputError
+from micro_rt.bits import is_masked
+from micro_rt.errors import InputError, UndefinedResultError
 from micro_rt.operators.call import Kernel
 from micro_rt.runtime.observation import Observation
-from micro_rt.workbench.explanation import elementwise, sums, taps
+from micro_rt.workbench.explanation import elementwise, signal, sums, taps
 from micro_rt.workbench.explanation.softmax import softmax
 from micro_rt.workbench.explanation.stages import Explanation, Index, bracketed, index_in
 from micro_rt.workbench.explanation.text import explanation_lines
@@ -63,6 +64,7 @@ _RETRACERS: dict[Kernel, Callable[[Explanation], None]] = {
     table_softmax.table_softmax: softmax,
     float_softmax.softmax: softmax,
     float_softmax.unchecked_softmax: softmax,
+    **signal.RETRACERS,
 }
 
 
@@ -72,7 +74,11 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
     By default it is the first one that is neither the least nor the greatest, since a clamp hides all roundings.
     """
     position, index = _locate(seen.outputs, _first_unclamped(seen.outputs) if element is None else element)
-    calc = Explanation(seen.call, seen.inputs, seen.outputs[position], index, position)
+    if is_masked(seen.outputs[position][(slice(None), *index)]):
+        where = f"element {bracketed(index)} of output {position}"
+        raise UndefinedResultError(f"{where} has no defined value in this vector: it comes from unwritten memory")
+    inputs = [None if each is None else np.asarray(each) for each in seen.inputs]
+    calc = Explanation(seen.call, inputs, np.asarray(seen.outputs[position]), index, position)
     if retrace := _RETRACERS.get(seen.call.kernel):
         with np.errstate(all="ignore"):
             retrace(calc)
@@ -85,7 +91,8 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
 def _first_unclamped(outputs: Sequence[Array]) -> int:
     if not outputs or not outputs[0].size or outputs[0].dtype.kind not in "iuf":
         return 0
-    return int(np.argmax((outputs[0] > outputs[0].min()) & (outputs[0] < outputs[0].max())))
+    is_inside = (outputs[0] > outputs[0].min()) & (outputs[0] < outputs[0].max())
+    return int(np.argmax(np.ma.filled(1 + is_inside, 0)))
 
 
 def _locate(outputs: Sequence[Array], element: int | Index) -> tuple[int, Index]:
