@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from micro_kernels.primitives.arrays import Array
 
 
-def is_masked(array: object) -> bool:
+def is_masked(array: object) -> TypeGuard[Array]:
     """Whether some elements have no defined value, as a kernel left them unwritten. This does not load ``numpy.ma``."""
     return hasattr(array, "mask") and bool(array.mask.any())
 
@@ -19,7 +20,7 @@ def masked(array: Array, mask: Array | bool = False) -> Array:
     mask = np.broadcast_to(mask | getattr(array, "mask", False), array.shape)
     if not mask.any():
         return np.asarray(array)
-    zero = np.zeros((), array.dtype)
+    zero = array.dtype.type(0)
     return np.ma.MaskedArray(np.where(mask, zero, np.asarray(array)), mask.copy(), fill_value=zero)
 
 

@@ -81,7 +81,8 @@ def record(oracle: Oracle, name: str, model: Model, inputs: Array) -> Array:
     index = json.loads((HERE / "index.json").read_text(encoding="utf-8"))
     operators = sorted({each.key for each in model.main.operators})
     index[name] = {"model": f"{name}.tflite", "ops": operators, "expect": {"tflm": "exact"}}
-    (HERE / "index.json").write_text(json.dumps(index, indent=1) + "\n", encoding="utf-8")
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(case)}" for key, case in index.items())
+    (HERE / "index.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
     return outputs
 
 

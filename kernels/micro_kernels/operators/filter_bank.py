@@ -73,7 +73,7 @@ def filter_taps(
     bins: int, channels: int, weights: Array, unweights: Array, bin_starts: Array, weight_starts: Array, widths: Array
 ) -> Taps:
     """Channel c is run c of the bins times its unweights, which rise, plus run c + 1 times its weights, which fall."""
-    runs = (np.arange(channels)[:, None] + [0, 1]).ravel()
+    runs = np.arange(1, 2 * channels + 1) // 2
     lengths = np.maximum(widen(widths[runs]), 0)
     slopes = np.repeat(np.arange(runs.size), lengths)
     offsets = np.arange(slopes.size) - np.repeat(np.cumsum(lengths) - lengths, lengths)

@@ -74,7 +74,7 @@ def explain(seen: Observation, element: int | Index | None = None) -> Explanatio
     By default it is the first one that is neither the least nor the greatest, since a clamp hides all roundings.
     """
     position, index = _locate(seen.outputs, _first_unclamped(seen.outputs) if element is None else element)
-    if is_masked(seen.outputs[position][(slice(None), *index)]):
+    if is_masked(seen.outputs[position]) and np.ma.getmaskarray(seen.outputs[position])[(0, *index)]:
         where = f"element {bracketed(index)} of output {position}"
         raise UndefinedResultError(f"{where} has no defined value in this vector: it comes from unwritten memory")
     inputs = [None if each is None else np.asarray(each) for each in seen.inputs]
