@@ -8,7 +8,7 @@ from pathlib import Path
 from micro_rt.bundles.c_export import flash_bytes
 from micro_rt.bundles.firmware import GLUE
 from micro_rt.bundles.kernel_header import HEADER
-from micro_rt.bundles.layers import LAYERS_HEADER
+from micro_rt.bundles.layers import LAYERS_HEADER, unwritten_tensors
 from micro_rt.files.text import counted
 from micro_rt.operators.node import Node
 from micro_rt.reports.report import Block, ProgramReport, TargetLine, Text
@@ -57,6 +57,9 @@ class GoldenReport(_BundleReport):
         if LAYERS_HEADER in self.files and GLUE not in self.files:
             to_do = f"include {LAYERS_HEADER}, supply {prefix}_print(), and call {prefix}_print_layers()"
             yield Text(f"For a checksum per layer: {to_do}.", hang=2)
+        if left_out := unwritten_tensors(self.entries):
+            listed = ", ".join(map(str, left_out))
+            yield Text(f"Tensors without a checksum, as part of them is unwritten memory: {listed}.", hang=2)
         if self.strength:
             yield from strength_blocks(self.strength, in_full=self.lists_faults)
 
