@@ -4,6 +4,7 @@ import importlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache
 from itertools import combinations
 
@@ -83,7 +84,7 @@ def _load(name: str) -> Runtime:
         if (cpu := usual_spelling(name)) in (*ALL_CPUS, *ALIASES):
             names = (f"{each.name}@{cpu}" for each in all_runtimes() if ALIASES.get(cpu, cpu) in each.cpus)
             raise InputError(f"{name!r} is a CPU, and a target begins with a runtime. {_choices(names)}")
-        raise InputError(f"unknown runtime {name!r}. {_choices(RUNTIME_PACKAGES)}{suggestion(name, RUNTIME_PACKAGES)}")
+        raise InputError(f"unknown runtime {name!r}. {_choices(RUNTIME_PACKAGES)}{_typo(name, RUNTIME_PACKAGES)}")
     runtimes: Iterable[Runtime] = importlib.import_module(RUNTIME_PACKAGES[name]).RUNTIMES
     return {runtime.name: runtime for runtime in runtimes}[name]
 
@@ -109,9 +110,17 @@ def _option(runtime: Runtime, cpu: Cpu, word: str) -> Option:
         scope = [name for name, each in runtime.cpus.items() if option.fits(each)]
     else:
         scope = [each.name for each in all_runtimes() if word in (option.name for option in each.options)]
+    if usual_spelling(word) in (*ALL_CPUS, *ALIASES):
+        raise InputError(f"{word!r} is a CPU, which comes after an @, as in {runtime.name}@{word}.")
     if scope:
         raise InputError(f"the option {word!r} does not apply to {where}, only to {', '.join(scope)}. {choices}")
-    raise InputError(f"unknown option {word!r} for {where}. {choices}{suggestion(word, offered)}")
+    raise InputError(f"unknown option {word!r} for {where}. {choices}{_typo(word, offered)}")
+
+
+def _typo(word: str, names: Iterable[str]) -> str:
+    """Only a slip of the finger is corrected. Other digits, or ``fma`` for ``no-fma``, mean another build."""
+    alike = [name for name in names if re.findall(r"\d+", name) == re.findall(r"\d+", word)]
+    return suggestion(word.lower(), get_close_matches(word.lower(), alike, cutoff=0.8))
 
 
 def _choices(names: Iterable[str]) -> str:

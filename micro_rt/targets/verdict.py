@@ -176,9 +176,10 @@ def _check_type(node: Node, support: Support) -> None:
 
 
 def _check_floats(node: Node) -> None:
-    if not node.cpu.floats_are_modelled and any(each and each.type == "float32" for each in node.inputs + node.outputs):
+    if any(each and each.type == "float32" for each in node.inputs + node.outputs) and not node.cpu.floats_are_modelled:
         raise NotModelledError(
-            f"nothing is measured of floats on {node.cpu.architecture}. Quantize the model, with inputs and outputs"
+            f"nothing is measured of floats on {node.cpu.architecture}. "
+            "Quantize the model to integers, including its inputs and outputs"
         )
 
 

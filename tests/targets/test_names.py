@@ -49,6 +49,7 @@ def test_a_core_or_chip_is_the_cpu_that_it_computes_as(typed, meant):
         ("cmsis-nn@esp32", "cmsis-nn is not modelled on esp32."),
         ("tflm@cortex-m3+no-fma", "the option 'no-fma' does not apply to tflm@cortex-m3, only to cortex-m4,"),
         ("tflm+tizenrt-libm", "the option 'tizenrt-libm' does not apply to tflm, only to onert-micro."),
+        ("tflm+esp32", "'esp32' is a CPU, which comes after an @, as in tflm@esp32."),
         ("litert-ref+fast", "unknown option 'fast' for litert-ref. It has no options."),
     ],
 )
@@ -56,6 +57,20 @@ def test_a_wrong_part_of_a_name_is_named_with_the_choices(name, message):
     with pytest.raises(micro_rt.InputError, match=re.escape(message)) as raised:
         parse_target(name)
     assert "Did you mean cortex" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "suggested"),
+    [
+        ("ESP_NN", "esp-nn"),
+        ("esp-nn+skip_nudge", "skip-nudge"),
+        *((name, None) for name in ("esp-dl", "tflm-2024.05", "tflm@cortex-m4+fma", "tflm+double-rounding")),
+    ],
+)
+def test_only_a_typing_slip_gets_a_suggestion(name, suggested):
+    with pytest.raises(micro_rt.InputError) as raised:
+        parse_target(name)
+    assert re.findall(r"Did you mean (.*)\?", str(raised.value)) == ([suggested] if suggested else [])
 
 
 def test_xtensa_has_integers_but_no_floats_and_no_tables_made_of_them():

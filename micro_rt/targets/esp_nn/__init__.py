@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.edits import hazard
 from micro_rt.targets.esp_nn import chips, library
 from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
-from micro_rt.targets.history.edits import hazard
 from micro_rt.targets.options import NO_FMA, PICOLIBC
 
 _TFLM = with_assertions(tflm_as_of("2026-07-15"))

@@ -14,10 +14,10 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.weighted import convolution_window
 from micro_rt.targets.declaration import Runtime
+from micro_rt.targets.edits import checked_as_it_runs, hazard, together
 from micro_rt.targets.esp_nn.dispatch import runs_in_library
 from micro_rt.targets.esp_nn.library import OVERFLOWING_ROUNDING
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.history.edits import checked_as_it_runs, hazard, together
 from micro_rt.targets.table import Requests, Table
 
 CPUS = {

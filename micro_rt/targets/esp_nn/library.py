@@ -14,10 +14,10 @@ from micro_kernels.primitives.requantize import Multiplier, high_multiply
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
 from micro_rt.targets.checks import bias_size_matches
+from micro_rt.targets.edits import edit, hazard, scratch, setting, together
 from micro_rt.targets.esp_nn import narrowing
 from micro_rt.targets.esp_nn.dispatch import has_int8_weights, runs_in_library
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.history.edits import edit, hazard, scratch, setting, together
 from micro_rt.targets.softmax import unchecked_softmax_shift
 from micro_rt.targets.table import ARENA_ALIGNMENT
 from micro_rt.targets.tflm import weighted

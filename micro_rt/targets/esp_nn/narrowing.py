@@ -9,9 +9,9 @@ from micro_rt.operators.call import Call, shared
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.windows import window_of
+from micro_rt.targets.edits import hazard, together, wrapped
 from micro_rt.targets.esp_nn.dispatch import runs_in_library
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.history.edits import hazard, together, wrapped
 
 _SIZES = 2**16
 _ORIGINS = 2**15

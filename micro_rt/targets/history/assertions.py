@@ -6,8 +6,8 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.operands import broadcasts
 from micro_rt.targets.checks import when
 from micro_rt.targets.declaration import Runtime
+from micro_rt.targets.edits import edit, setting, together
 from micro_rt.targets.hazard import Harm
-from micro_rt.targets.history.edits import edit, setting, together
 from micro_rt.targets.tflm.arithmetic import DIV_SHIFT, INTEGER_DIVISION
 from micro_rt.targets.tflm.common import symmetric_int16
 

@@ -22,8 +22,8 @@ from micro_rt.operators.resize import half_pixels_matter
 from micro_rt.operators.unary import changes_quantization
 from micro_rt.operators.weighted import accumulator_bits_by_bias
 from micro_rt.targets.checks import when
+from micro_rt.targets.edits import Edit, hazard, together, unchecked
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.history.edits import Edit, hazard, together, unchecked
 from micro_rt.targets.movement import unchecked_gather
 from micro_rt.targets.table import Check
 from micro_rt.targets.tflm.weighted import input_and_bias, is_not_hybrid

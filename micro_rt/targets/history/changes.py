@@ -11,11 +11,11 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
 from micro_rt.targets.checks import same_rank, same_shape, when
 from micro_rt.targets.declaration import Runtime
-from micro_rt.targets.elementwise import converts
-from micro_rt.targets.history import bugs
-from micro_rt.targets.history.edits import (
+from micro_rt.targets.edits import (
     Edit, asserted, checked, common_check, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
 )  # fmt: skip
+from micro_rt.targets.elementwise import converts
+from micro_rt.targets.history import bugs
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
 from micro_rt.targets.tflm import TFLM, conversions, joining, loading, pooling, shapes, signal, weighted

@@ -11,7 +11,7 @@ from micro_rt.targets.onert_micro import (
 )  # fmt: skip
 from micro_rt.targets.onert_micro.cmsis_pal import CMSIS_PAL
 from micro_rt.targets.onert_micro.dynamic_shapes import read_tensor
-from micro_rt.targets.options import NO_FMA
+from micro_rt.targets.options import NO_FMA, PICOLIBC
 
 _OPERATORS = {
     **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
@@ -21,7 +21,7 @@ _OPERATORS = {
 }  # fmt: skip
 _TIZENRT_LIBM = Option(
     "tizenrt-libm",
-    "TizenRT's own libm (CONFIG_LIBM=y) in place of newlib's",
+    "TizenRT's own libm (CONFIG_LIBM=y) in place of the C library's",
     change_cpu=with_tizenrt_libm,
     fits=lambda cpu: cpu.contracts,
 )
@@ -34,7 +34,7 @@ ONERT_MICRO = Runtime(
     name="onert-micro",
     upstream="onert-micro 2.0.0, mcu PAL, release build, with DEQUANTIZE",
     cpus=cpus_of("arm"),
-    options=(NO_FMA, _TIZENRT_LIBM, CMSIS_PAL),
+    options=(NO_FMA, PICOLIBC, _TIZENRT_LIBM, CMSIS_PAL),
     verified=("onert-micro", "onert-micro@cortex-m4", "onert-micro+cmsis-pal"),
     operators={name: in_place.with_in_place_hazard(name, entry) for name, entry in _OPERATORS.items()},
     read_tensor=read_tensor,

@@ -11,8 +11,8 @@ from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.softmax import configure_softmax, configure_softmax_in_float
 from micro_rt.targets.checks import when
 from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.edits import checked_as_it_runs, edit, hazard, scratch, together
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.history.edits import checked_as_it_runs, edit, hazard, scratch, together
 from micro_rt.targets.softmax import unchecked_softmax_shift
 
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D"
