@@ -61,10 +61,10 @@ def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool =
     yield from (Text(f"Weak evidence: {doubt}", hang=2, tone="warn") for doubt in search.doubts)
     if search.unfinished:
         yield Text(f"There was too much to compute to try all {' and '.join(search.unfinished)}.", hang=2)
+    if search.patterns:
+        yield Heading(f"The pattern in {search.patterns[0].place}", "plain")
+        yield from (Text(f"- {pattern.sentence}", indent=2, hang=2) for pattern in search.patterns)
     if search.doubts or not search.explanations:
-        if search.patterns:
-            yield Heading(f"The pattern in {search.patterns[0].place}", "plain")
-            yield from (Text(f"- {pattern.sentence}", indent=2, hang=2) for pattern in search.patterns)
         yield Heading("Next", "plain")
         advice = (*_advice_on_the_place(diagnosis, first.place, has_layers), *_advice_on_the_run(diagnosis))
         yield from (Text(f"- {each}", indent=2, hang=2) for each in advice)

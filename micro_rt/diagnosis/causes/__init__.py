@@ -9,18 +9,18 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.bits import differing, digest
 from micro_rt.bundles.layers import Place, places_of
-from micro_rt.diagnosis.causes import arena, builds, dumped_inputs, inputs, outputs, sequence
+from micro_rt.diagnosis.causes import arena, builds, dumped_inputs, inputs, outputs, sequence, unknown_reals
 from micro_rt.diagnosis.causes.case import Case, Guess
 from micro_rt.diagnosis.causes.chance import NEGLIGIBLE
 from micro_rt.diagnosis.causes.order import rank
-from micro_rt.diagnosis.causes.trial import Family, Trial, first_tested
+from micro_rt.diagnosis.causes.trial import Families, Trial, first_tested
 from micro_rt.diagnosis.evidence import Evidence, ShownValues
 from micro_rt.diagnosis.patterns import Pattern, patterns_in
 from micro_rt.runtime.program import Program
 
 __all__ = ["PossibleCause", "Search", "find_causes"]
 
-FAMILIES: Sequence[Mapping[str, Family]] = (
+FAMILIES: Families = (
     {"targets": builds.other_targets},
     {"mistakes with the input": inputs.input_mistakes, "scales of the input": dumped_inputs.measured_mistakes},
     {"mistakes with the output": outputs.output_mistakes},
@@ -34,6 +34,7 @@ FAMILIES: Sequence[Mapping[str, Family]] = (
     },
 )
 """The generators of guesses, each with what the report calls them. Those in one mapping share a budget."""
+_LAST_RESORT = ({"real values behind the input": unknown_reals.floats_in_the_input},)
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,13 @@ def find_causes(
     reals: Mapping[int, Floats] | None = None,
 ) -> Search:
     """The arguments are those of `Case`, and some vector must differ."""
-    return search(Case(program, inputs, evidence, predicted, reals or {}))
+    return search(Case(program, inputs, evidence, predicted, reals or {}), FAMILIES, _LAST_RESORT)
 
 
-def search(case: Case, families: Sequence[Mapping[str, Family]] = FAMILIES) -> Search:
+def search(case: Case, families: Families, last_resort: Families = ()) -> Search:
+    """The ``last_resort`` is tried only if nothing else fits."""
     trial = Trial(case)
-    fitting = sorted(trial.fitting(families), key=partial(rank, own=case.program.target))
+    fitting = sorted(trial.fitting(families) or trial.fitting(last_resort), key=partial(rank, own=case.program.target))
     doubts = []
     if fitting:
         least_fitted = min(fitting, key=lambda guess: guess.any_order or guess.choices > 1)

@@ -38,6 +38,8 @@ class Guess:
     """If it was fitted to the dump, the number of results that it would have accepted for each vector."""
     any_order: bool = False
     """Whether it would have accepted the values in any order."""
+    is_hint: bool = False
+    """Whether it has searched so widely that it would have fitted most dumps."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,8 @@ class Chance:
 
         Each further vector that differs must be hit again, unless it shows what an earlier one did.
         """
+        if guess.is_hint:
+            return 1
         chance, seen = max(1, len(self._results)) / self._placements(), set[bytes]()
         for vector, values in self._results_of(guess):
             if (key := digest(np.asarray(values[each.index]) for each in self._case.tensors)) not in seen:

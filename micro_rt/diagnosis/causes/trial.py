@@ -13,6 +13,7 @@ from micro_rt.diagnosis.evidence import Numbers
 from micro_rt.diagnosis.runner import FEW
 
 Family: TypeAlias = Callable[[Case], Iterable[Guess]]
+Families: TypeAlias = Sequence[Mapping[str, Family]]
 
 _BUDGET = 10**10
 """About ten seconds of work: to screen a group of families, or to confirm one guess vector by vector."""
@@ -37,7 +38,7 @@ class Trial:
         self.unfinished: list[str] = []
         self.confirmed_on: dict[Guess, int] = {}
 
-    def fitting(self, families: Sequence[Mapping[str, Family]]) -> list[Guess]:
+    def fitting(self, families: Families) -> list[Guess]:
         return self._confirmed([guess for group in families for guess in self._guesses(group) if self._passes(guess)])
 
     def _guesses(self, families: Mapping[str, Family]) -> Iterator[Guess]:
