@@ -119,8 +119,13 @@ class Transcript:
         if rank is None:
             return
         if flags.vector is not None and (flags.occurrence is not None or VECTOR_NAME.search(flags.label or "")):
-            record.vector = None
-        elif record.vector and record.vector.line == record.line and not self._is_chosen(record.vector):
+            record = replace(record, vector=None)
+        elif (
+            flags.vector is not None
+            and record.vector
+            and record.vector.line == record.line
+            and not self._is_chosen(record.vector)
+        ):
             return
         key = record.named, record.name, record.role, record.form == NAMED_VALUES, rank
         if flags.occurrence is not None:
@@ -221,7 +226,8 @@ class Transcript:
         if not is_known:
             return unnamed
         if place.tensor not in self._model.outputs:
-            unnamed = [each for each in unnamed if choice.fits(each, request)]
+            may_be_output = any(each.size == place.tensor.size for each in self._model.outputs)
+            unnamed = [each for each in unnamed if choice.fits(each, request) and not may_be_output]
         lists = [each for each in unnamed if each.role is None and request.count != 1 and choice.fits(each, request)]
         names = {each.name for each in lists}
         outputs = [

@@ -152,7 +152,7 @@ def _has_count(reading: Reading, request: Request) -> bool:
 
 def fits(record: Record, request: Request) -> bool:
     """A line that has the count several times over is rather another tensor, unless an occurrence is asked for."""
-    is_single = (record.rows == 1 or record.vector) and (request.occurrence, request.offset) == (None, None)
+    is_single = (len(record.runs) == 1 or record.vector) and (request.occurrence, request.offset) == (None, None)
     if is_single and request.count and size_of(record, request) > request.count:
         return False
     return not record.damage and any(_has_count(reading, request) for reading in record.readings)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import PurePath
 
 from micro_rt import limits
@@ -17,7 +17,8 @@ from micro_rt.readers.dumps.log_runs import read_line
 from micro_rt.readers.dumps.logs import LogReader
 from micro_rt.readers.dumps.memory import memory_records
 from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages
-from micro_rt.readers.dumps.records import NamedRequest, Reading, Record, Request
+from micro_rt.readers.dumps.records import NamedRequest, NumberRun, Reading, Record, Request
+from micro_rt.readers.dumps.rhythm import Block, Rhythm
 from micro_rt.readers.dumps.terminal import printed_lines
 
 Entry = Record | Checksum | Message
@@ -105,31 +106,53 @@ def _with_label_read(record: Record, named_request: NamedRequest) -> Record:
 
 
 def _log_entries(chunks: Iterable[bytes], request: Request, named_request: NamedRequest) -> Iterator[Entry]:
-    reader, number = LogReader(request, named_request), 0
+    reader, rhythm, before = LogReader(request, named_request), Rhythm(request), 0
     for lines, views in _sections(chunks, request, named_request):
-        by_line = {number + record.line: record for record in views}
-        for line in lines:
-            number += 1
+        by_line, number = {before + record.line: record for record in views}, before
+        text, offsets = "\n".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
+        block: Block | None = None
+        while number < before + len(lines):
+            line, number = lines[number - before], number + 1
             if view := by_line.get(number):
                 view.line, view.vector = number, reader.vector
                 yield _with_label_read(view, named_request)
-            if not line or line.isspace():
-                continue
-            layout, runs, vector = read_line(number, line)
-            if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
-                reader.vector = vector
-            if layout.may_hold_message and request.is_for_verdict:
-                for each in messages(number, line, reader.vector):
-                    yield each
-                    is_error = isinstance(each, Message) and each.trouble is not Trouble.FAILED_TEST
-                    runs = [] if is_error else runs
-            reader.read(number, line, layout, runs)
-            if reader.finished:
-                yield from reader.finished
-                reader.finished.clear()
-        reader.close(number, ends_file=False)
-    reader.close(number, ends_file=True)
-    yield from reader.finished
+            layout, runs = None, list[NumberRun]()
+            if line and not line.isspace():
+                layout, runs, vector = read_line(number, line)
+                if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
+                    reader.vector = vector
+                if layout.may_hold_message and request.is_for_verdict:
+                    yield from (found := list(messages(number, line, reader.vector)))
+                    if any(isinstance(each, Message) and each.trouble is not Trouble.FAILED_TEST for each in found):
+                        runs = []
+                reader.read(number, line, layout, runs)
+            rhythm.note_line(number, line, layout, runs)
+            for record in reader.take_finished():
+                block = rhythm.note_record(record) or block
+                yield record
+            if block and (number + 1 - block.start) % block.length == 0:
+                start = number - block.length - before
+                turns = _turns(block, text, offsets[start])[1:-1] if start >= 0 and not views else []
+                if turns:  # the first has been read, and the last may go on in the line after it
+                    rhythm.reward()
+                    reader.close(None)
+                    yield from reader.take_finished()
+                for turn in turns:
+                    yield from block.records_of(turn, number + 1)
+                    number += block.length
+                block = None
+        before = number
+        reader.close(number)
+    reader.close(None, last_line=before)
+    yield from reader.take_finished()
+
+
+def _turns(block: Block, text: str, position: int) -> list[re.Match[str]]:
+    turns = []
+    while turn := block.pattern.match(text, position):
+        turns.append(turn)
+        position = turn.end()
+    return turns
 
 
 def _sections(
@@ -153,7 +176,7 @@ def _sections(
             views += expression_records(lines, request)
         if _MEMORY_SIGNS.search(joined):
             views += memory_records(lines, lambda heading: named_request(heading, 0) or request)
-        end = len(lines)
+        end = len(lines) - (text is not None and bool(lines[-1]))  # the last line may be the heading of a view
         if text is not None and views:
             last = max(views, key=lambda record: record.line)
             if not any(lines[last.line :][-3:]):

@@ -9,6 +9,8 @@ from functools import lru_cache
 class LabelRole(enum.Enum):
     """The role of the numbers after a label. The value is the pattern of the labels that indicate it."""
 
+    __hash__ = object.__hash__  # Enum's own is slow, and a long log asks for millions
+
     OUTPUT = (
         r"out(?:puts?|buf\w*|data)?|results?|pred(?:s|ictions?|icted)?|scores?|logits?|prob(?:s|abilit\w+)?"
         r"|got|actual|y_?(?:val(?:ue)?|hat)"

@@ -20,7 +20,7 @@ def with_readings(record: Record, request: Request) -> Record:
     says_hex = bool(_SAYS_HEX.search(f"{record.heading} {record.label}"))
     pairs = not says_hex and all(re.fullmatch("[1-9][0-9]", cell) for cell in cells)
     note = "every number has two digits; if they are hexadecimal, use --notation hex" if pairs else record.note
-    return replace(record, readings=_readings(cells, record.rows, request, says_hex=says_hex), note=note)
+    return replace(record, readings=_readings(cells, len(record.runs), request, says_hex=says_hex), note=note)
 
 
 def is_hex(cells: Iterable[str]) -> bool:

@@ -5,14 +5,13 @@ of what remains is worked out once.
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
 from micro_rt.readers.dumps.labels import VECTOR_NAME, Wording, wording_of
 from micro_rt.readers.dumps.messages import may_hold_message
-from micro_rt.readers.dumps.records import VectorNumber, is_ascii_column
+from micro_rt.readers.dumps.records import NumberRun, VectorNumber, is_ascii_column
 
 _TOKEN = re.compile(
     rf"""(?P<label>(?:\([^()]{{0,120}}\)|(?:\[[^\[\]]{{0,40}}\]){{1,8}})\ *[:=]
@@ -42,24 +41,14 @@ _MARKED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})|\b([0-9a-fA-F]{2})h\b")
 _NOT_VALUES = re.compile(r"\b(?:np|numpy)\.\w+(?=\()|\b(?:n|len|count|size)=\d+(?=,? +[-\d])")
 _NAME_OF_NUMBER = re.compile(r"(?<![a-z])(?:layer|node|tensor) \Z", re.IGNORECASE)
 _CELL = r"(?:-?\d{1,48}(?:\.\d{1,160})?(?:e[-+]?\d{1,3})?|(?:0x)?[0-9a-fA-F]{1,16})(?![\w./])"
-_LIST_MIDDLE = re.compile(rf"(?<![\w.#/]){_CELL}[ ,;\t]++{_CELL}((?:[ ,;\t]++{_CELL})+)(?=[ ,;\t]++{_CELL})")
+_LIST_MIDDLE = re.compile(
+    rf"[ ,:=\[{{\t](?=[-\da-fA-F]){_CELL}[ ,;\t]++{_CELL}((?:[ ,;\t]++{_CELL})+)(?=[ ,;\t]++{_CELL})"
+)
 _HEX_NUMBER = re.compile("0[xX][0-9a-fA-F]+")
 _ONES = str.maketrans("\x01023456789", "0111111111")
 _LONGEST_LABEL = 200
+_SHORTEST_LIST = 16
 _LONGEST_CACHED = 400
-
-
-@dataclass(slots=True)
-class NumberRun:
-    """Numbers with nothing but separators between them. ``depth`` counts the brackets that it leaves open."""
-
-    line: int
-    label: str
-    cells: list[str]
-    tail: str
-    first: bool
-    depth: int
-    wording: Wording
 
 
 class _RunLayout(NamedTuple):
@@ -103,7 +92,7 @@ def read_line(number: int, line: str) -> tuple[Layout, list[NumberRun], VectorNu
 def _shortened(line: str) -> tuple[str, dict[int, str], Layout]:
     """The line without the middles of its lists, those by their positions in it, and its layout."""
     middles, position = {}, 0
-    while found := _LIST_MIDDLE.search(line, position):
+    while len(line) - position > _SHORTEST_LIST and (found := _LIST_MIDDLE.search(line, position)):
         position = found.start(1)
         middles[position] = found[1]
         line = line[:position] + line[found.end() :]

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from micro_rt.readers.dumps.labels import INDEX, LabelRole, heading_role, wording_of
 from micro_rt.readers.dumps.log_readings import is_hex
-from micro_rt.readers.dumps.log_runs import Layout, NumberRun, bracket_balance
-from micro_rt.readers.dumps.records import NAMED_VALUES, NamedRequest, Record, Request, VectorNumber
+from micro_rt.readers.dumps.log_runs import Layout, bracket_balance
+from micro_rt.readers.dumps.records import NAMED_VALUES, NamedRequest, NumberRun, Record, Request, VectorNumber
 
 _LETTER = re.compile("[a-zA-Z]")
 _CLOSING = re.compile(r"[\]}]")
@@ -42,13 +42,13 @@ class _Group:
 
 
 class LogReader:
-    """A reader that takes a log line by line, and puts each record into ``finished`` once it cannot go on.
+    """A reader that takes a log line by line, and finishes each record once it cannot go on.
 
     ``vector`` is the last that the log has named.
     """
 
     def __init__(self, request: Request, named_request: NamedRequest) -> None:
-        self.finished: list[Record] = []
+        self._finished: list[Record] = []
         self.vector: VectorNumber | None = None
         self._request, self._named_request = request, named_request
         self._open: dict[str, _Group] = {}
@@ -85,13 +85,18 @@ class LogReader:
                 self._expected_labels.clear()
         self._opened, self._previous, self._latest = layout.opens_bracket, number, latest if runs else None
 
-    def close(self, line: int, *, ends_file: bool) -> None:
-        """Finishes the records that cannot go on after ``line``."""
+    def close(self, line: int | None, last_line: int = 0) -> None:
+        """Finishes the records that cannot go on after ``line``, or with None all. ``last_line`` is the file's."""
         for key, group in list(self._open.items()):
-            if ends_file or (group.runs[-1].line < line - _LONGEST_PAUSE and group is not self._latest):
-                self._finish(self._open.pop(key), ends_file=ends_file and group.runs[-1].line == line)
-        if ends_file:
+            if line is None or (group.runs[-1].line < line - _LONGEST_PAUSE and group is not self._latest):
+                self._finish(self._open.pop(key), ends_file=group.runs[-1].line == last_line)
+        if line is None:
             self._finish_named_values()
+            self._latest = self._names = None
+
+    def take_finished(self) -> list[Record]:
+        finished, self._finished = self._finished, []
+        return finished
 
     def _place(self, run: NumberRun, key: str, before: _Group | None, is_last: bool) -> _Group:
         """Adds a run that has a label of its own to its group. ``before`` is that of the run to its left."""
@@ -208,12 +213,12 @@ class LogReader:
 
     def _finish_named_values(self) -> None:
         if (names := self._names) and not self._names_have_one_group:
-            self.finished.append(_record(names, NAMED_VALUES, [run.cells[0] for run in names.runs]))
+            self._finished.append(_record(names, NAMED_VALUES, [run.cells[0] for run in names.runs]))
 
     def _finish(self, group: _Group, *, ends_file: bool = False) -> None:
         runs, request = group.runs, group.named or self._request
         if (len(runs) > 1 or not runs[0].wording.template) and (columns := list(_columns(group, request))):
-            self.finished += columns
+            self._finished += columns
             return
         cells = runs[0].cells if len(runs) == 1 else [cell for run in runs for cell in run.cells]
         is_indexed = len(group.heads) > 1 and group.indices[0] != group.indices[1]
@@ -222,7 +227,7 @@ class LogReader:
             record.damage = _lost_line(group) if len(group.heads) > 1 else None
             if not request.partial:
                 record.damage = group.damage or record.damage or _unfinished(group, cells, ends_file=ends_file)
-        self.finished.append(record)
+        self._finished.append(record)
 
 
 def _same_number(one: VectorNumber | None, other: VectorNumber | None) -> bool:
@@ -234,7 +239,7 @@ def _record(group: _Group, form: str, cells: list[str]) -> Record:
     name = first.wording.template or wording_of(group.heading).template * (group.role is not None)
     return Record(
         form, first.line, (), first.label, group.heading, None, None,
-        group.role, name, group.named, group.vector, cells, len(group.runs),
+        group.role, name, group.named, group.vector, cells, group.runs,
     )  # fmt: skip
 
 

@@ -23,7 +23,8 @@ class Numbering:
             named = None
         if named is None:
             self._began_unnamed |= position == 0
-            return [each % self._vectors for each in range(position, position + count)]
+            first = position % self._vectors
+            return (first,) if count == 1 else [each % self._vectors for each in range(first, first + count)]
         if self._lowest is None or named.number < self._lowest.number:
             self._lowest = named
         if self._highest is None or named.number > self._highest.number:

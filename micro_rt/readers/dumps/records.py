@@ -9,7 +9,7 @@ import numpy as np
 
 from micro_rt.files.numbers import INTEGER
 from micro_rt.files.text import excerpt
-from micro_rt.readers.dumps.labels import LabelRole
+from micro_rt.readers.dumps.labels import LabelRole, Wording
 
 NOTATIONS = {
     "decimal": "one decimal number per element",
@@ -78,11 +78,25 @@ class Reading:
 
 
 @dataclass(slots=True)
+class NumberRun:
+    """Numbers in a line with nothing but separators between them. ``depth`` counts the brackets that it leaves open."""
+
+    line: int
+    label: str
+    cells: list[str]
+    tail: str
+    first: bool
+    depth: int
+    wording: Wording
+
+
+@dataclass(slots=True)
 class Record:
     """A group of numbers. ``heading`` is the text above them; ``damage`` says why they are incomplete, if they are.
 
-    A record of a log has ``cells``, and gets its ``readings`` only if it may be wanted. ``name`` is what the records
-    that one statement of the firmware prints have in common. ``named`` is the request for a tensor that it names.
+    A record of a log has the ``cells`` of its ``runs``, and gets its ``readings`` only if it may be wanted.
+    ``name`` is what the records that one statement of the firmware prints have in common. ``named`` is the request for
+    a tensor that it names.
     """
 
     form: str
@@ -97,7 +111,7 @@ class Record:
     named: Request | None = None
     vector: VectorNumber | None = None
     cells: Sequence[str] = ()
-    rows: int = 0
+    runs: Sequence[NumberRun] = ()
 
     def __str__(self) -> str:
         title = (self.label if re.search("[a-zA-Z]", self.label) else self.heading).strip(" \t:=[{(,")

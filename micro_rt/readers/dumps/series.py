@@ -69,18 +69,19 @@ class Series:
         self._kinds: dict[Hashable, tuple[int, bool]] = {}
         self._rows: dict[Hashable, Rows] = {}
         self._batch: list[tuple[Record, Sequence[int]]] = []
-        self._batch_size = 0
+        self._batch_size = self._batch_width = 0
 
     def add(self, record: Record) -> None:
         size = len(record.cells)
-        kind = size or record.line, record.damage is None, record.rows == 1, record.vector is None
+        kind = size or record.line, record.damage is None, len(record.runs) == 1, record.vector is None
         count, is_plain = self._kinds.get(kind) or self._learn(kind, record)
         if not count:
             if record.name or size != 1:
                 self.numbering.take(record.vector, record.line)
             return
-        if not is_plain or (self._batch and self._width(self._batch[0]) * count != size):
+        if not is_plain or self._batch_width * count != size:
             self._decode_batch()
+            self._batch_width = size // count
         self._batch.append((record, self.numbering.take(record.vector, record.line, count)))
         self._batch_size += size
         if not is_plain or self._batch_size >= _BATCH:
@@ -105,10 +106,6 @@ class Series:
             self.examples.append(example)
         return learnt
 
-    @staticmethod
-    def _width(entry: tuple[Record, Sequence[int]]) -> int:
-        return len(entry[0].cells) // len(entry[1])
-
     def _decode_batch(self) -> None:
         batch, self._batch, self._batch_size = self._batch, [], 0
         if batch:
@@ -120,7 +117,7 @@ class Series:
         request = self.request
         if len(batch) > 1:
             cells = list(chain.from_iterable(each.cells for each, _ in batch))
-            record = replace(record, cells=cells, rows=sum(each.rows for each, _ in batch))
+            record = replace(record, cells=cells, runs=[run for each, _ in batch for run in each.runs])
             request = replace(request, count=len(cells))
         try:
             dump = _elements(record, request)
