@@ -47,7 +47,8 @@ class Transcript:
     ) -> None:
         self._model, self._vectors, self._selection, self._wanted = model, vectors, selection, wanted
         self._used = wanted if only_these else places_of(model)
-        self._default = wanted[0] if len(wanted) == 1 else None
+        outputs = [each for each in wanted if [*model.outputs] == [each.tensor]]
+        self._default = wanted[0] if len(wanted) == 1 else next(iter(outputs), None)
         self._names = TensorNames(model, self._default)
         self._requests = {place: self._request(place) for place in places_of(model)}
         self._series: dict[Hashable, Series] = {}
@@ -64,7 +65,7 @@ class Transcript:
     def read(self, chunks: Iterable[bytes], name: str) -> Evidence:
         """What the runtime itself reports tells more than that values are missing, so it is the error then."""
         self._name = name
-        unnamed = self._requests[self._wanted[0]]
+        unnamed = self._requests[self._default or self._wanted[0]]
         try:
             for entry in read_entries(self._counted(chunks), name, unnamed, self._named_request):
                 if isinstance(entry, Record):
