@@ -25,7 +25,7 @@ static int descend(volatile char *above)
 /* It copies input 0, whose first value chooses what else it does. */
 int kernel(const micro_rt_layer *layer, const void *const inputs[], void *const outputs[])
 {
-    static int8_t first_layer = -1;
+    static int8_t first_layer = -1, was_called;
     const volatile int8_t *x = inputs[0];
     volatile int8_t *y = outputs[0], *scratch;
     const int8_t *volatile nothing = NULL;
@@ -43,6 +43,7 @@ int kernel(const micro_rt_layer *layer, const void *const inputs[], void *const 
     case 9: scratch = layer->scratch(6); scratch[6] = 0; break;
     case 10: y[1] = (int8_t)((uintptr_t)x % 4); break;
     case 11: y[0] = (int8_t)descend((volatile char *)(uintptr_t)x); break;
+    case 12: y[1] = was_called; was_called = 1; break;
     case 20: y[1] = first_layer; y[2] = (int8_t)layer->index; printf("layer %d", (int)layer->index); break;
     case 21:
         scratch = layer->scratch(3);
@@ -66,6 +67,7 @@ FAULTS = {
     9: "writes past the end, to byte 6 of its scratch",
     10: "changes byte 1 of output 0 when its tensors lie elsewhere",
     11: "overflows the board's stack|crashes",
+    12: "changes byte 1 of output 0 from one call to the next",
 }
 ON_EVERY_BOARD = (1, 3, 11)
 """The others test code that the boards share."""

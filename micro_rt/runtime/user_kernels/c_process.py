@@ -47,21 +47,25 @@ class CProcess(RunningKernel):
         self._process: HostProcess | None = None
 
     def compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
-        count, usage = len(outputs[0]), Usage()
-        with self._running() as process:
-            first = self._run(process, layer, inputs, count, _AT_THE_END, Usage())
-            second = None if first is None else self._run(process, layer, inputs, count, _AT_THE_START, usage)
-        if first is None or second is None:
-            raise DeclinedError("declines it")
+        def run(placement: Placement) -> tuple[Array, Usage]:
+            with self._running() as process:
+                reply = _exchange(process, layer, inputs, len(outputs[0]), placement)
+            if reply is None:
+                raise DeclinedError("declines it")
+            return reply
+
+        (first, _), (second, usage) = run(_AT_THE_END), run(_AT_THE_START)
         starts = np.cumsum([0, *map(bytes_of, layer.outputs)])
         for vector, byte in np.argwhere(first != second)[:1].tolist():
             output = int(np.searchsorted(starts, byte, side="right")) - 1
             place = f"byte {byte - starts[output]} of output {output}"
-            with self._running() as process:
-                third = self._run(process, layer, inputs, count, _AT_THE_START._replace(fill=_AT_THE_END.fill), Usage())
-            if third is not None and np.array_equal(third, second):
-                raise MemoryFaultError(f"changes {place} when its tensors lie elsewhere.\n{_ALIGNMENT}", vector)
-            raise MemoryFaultError(f"leaves unwritten, or computes from memory outside its inputs, {place}", vector)
+            if not np.array_equal(run(_AT_THE_END)[0], first):
+                deed = f"changes {place} from one call to the next, on the same inputs"
+            elif np.array_equal(run(_AT_THE_START._replace(fill=_AT_THE_END.fill))[0], second):
+                deed = f"changes {place} when its tensors lie elsewhere.\n{_ALIGNMENT}"
+            else:
+                deed = f"leaves unwritten, or computes from memory outside its inputs, {place}"
+            raise MemoryFaultError(deed, vector)
         for array, part in zip(outputs, np.split(first, starts[1:-1], axis=1), strict=True):
             for vector, stored in enumerate(part):
                 values = array[vector, ...]
@@ -111,34 +115,30 @@ class CProcess(RunningKernel):
             self._process.close()
             self._process = None
 
-    def _run(
-        self,
-        process: HostProcess,
-        layer: Layer,
-        inputs: Sequence[Array | None],
-        count: int,
-        placement: Placement,
-        usage: Usage,
-    ) -> Array | None:
-        """The bytes of all outputs, in a row for each vector, or None if the kernel declines."""
-        process.send(b"".join(c_protocol.request(layer, inputs, count, placement)))
-        size = sum(map(bytes_of, layer.outputs))
-        rows: list[bytes] = []
-        while (record := _next_record(process, len(rows))).event == Event.RETURNED:
-            if record.value == c_protocol.OK:
-                rows.append(process.read(size))
-                usage.add(Usage(calls=1, instructions=record.measured))
-            elif record.value != c_protocol.DECLINED:
-                raise KernelError(f"returns the status {record.value}\n{process.log()}".strip())
-        if record.event == Event.OUT_OF_MEMORY:
-            raise KernelError("needs more memory for this layer and its scratch than the machine has")
-        if record.event != Event.FINISHED:
-            raise MemoryFaultError(f"{_deed(record, layer)}\n{_shortened(process.finish().log)}".strip(), len(rows))
-        usage.add(Usage(stack_bytes=record.measured))
-        log = process.log()
-        process.clear_log()
-        pass_on(log)
-        return np.frombuffer(b"".join(rows), np.uint8).reshape(count, size) if len(rows) == count else None
+
+def _exchange(
+    process: HostProcess, layer: Layer, inputs: Sequence[Array | None], count: int, placement: Placement
+) -> tuple[Array, Usage] | None:
+    """The bytes of all outputs, in a row for each vector, and what they took. None if the kernel declines."""
+    process.send(b"".join(c_protocol.request(layer, inputs, count, placement)))
+    size = sum(map(bytes_of, layer.outputs))
+    rows: list[bytes] = []
+    usage = Usage()
+    while (record := _next_record(process, len(rows))).event == Event.RETURNED:
+        if record.value == c_protocol.OK:
+            rows.append(process.read(size))
+            usage.add(Usage(calls=1, instructions=record.measured))
+        elif record.value != c_protocol.DECLINED:
+            raise KernelError(f"returns the status {record.value}\n{process.log()}".strip())
+    if record.event == Event.OUT_OF_MEMORY:
+        raise KernelError("needs more memory for this layer and its scratch than the machine has")
+    if record.event != Event.FINISHED:
+        raise MemoryFaultError(f"{_deed(record, layer)}\n{_shortened(process.finish().log)}".strip(), len(rows))
+    usage.add(Usage(stack_bytes=record.measured))
+    log = process.log()
+    process.clear_log()
+    pass_on(log)
+    return (np.frombuffer(b"".join(rows), np.uint8).reshape(count, size), usage) if len(rows) == count else None
 
 
 def _next_record(process: HostProcess, vector: int) -> Record:
