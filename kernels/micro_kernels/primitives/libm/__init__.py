@@ -35,7 +35,7 @@ def _with_optimized_routines(base: Routines) -> Routines:
     return replace(base, exp=arm.exp, expf=arm.expf, logf=arm.logf, sinf=arm.sinf, cosf=arm.cosf)
 
 
-def _unmeasured(x: object) -> NoReturn:
+def _unmeasured(*arguments: object) -> NoReturn:
     raise OutsideModelError("it needs the C maths library, which is not measured for this CPU")
 
 
