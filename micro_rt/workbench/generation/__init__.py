@@ -144,9 +144,6 @@ def _within_defined_c(program: Program) -> Program:
 
 def _with_default_options(case: LayerCase) -> LayerCase:
     """The options as a runtime would read them from a file."""
-    table = schema.options_table(case.operator)
-    return (
-        replace(case, options=schema.options_from_object(schema.options_to_object(table, case.options)))
-        if table
-        else case
-    )
+    if (table := schema.options_table(case.operator)) is None:
+        return case
+    return replace(case, options=schema.options_from_object(schema.options_to_object(table, case.options)))

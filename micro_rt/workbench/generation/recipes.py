@@ -59,7 +59,7 @@ def _sliding(
     padding, image = draw.fixed("padding", draw.choice(("SAME", "VALID"))), []
     for axis, name in enumerate(("height", "width")):
         covered = (window[axis] - 1) * dilation[axis] + 1
-        least = covered if padding == "VALID" or draw.size < 9 or draw.chance(1 / 2) else 1
+        least = covered if padding == "VALID" or draw.is_large or draw.chance(1 / 2) else 1
         image.append(draw.fixed(name, least + draw.integer(0, draw.size * max(1, stride[axis] // 2))))
         padding = padding if image[-1] >= covered else "SAME"
     x = draw.activations("input", (draw.batches(), *image, channels))

@@ -32,6 +32,7 @@ class Sampler:
         extents = (math.prod(each) if isinstance(each, tuple) else each for each in corner.values())
         largest = max([0, *(each for each in extents if isinstance(each, int))])
         self.size = next(size for least, size in _SIZES.items() if largest >= least)
+        self.is_large = self.size < _SIZES[0]
         self.has_plain_scales = self.fixed("plain_scales", self.chance(1 / 4))
         """Whether all scales are powers of two, under which ties are common."""
 
@@ -81,5 +82,5 @@ class Sampler:
 
     def fused(self) -> dict[str, str]:
         """A large layer is the only one of its size, so no clamp may hide its results."""
-        activation = self.choice(_ACTIVATIONS) if self.size > 4 else "NONE"
+        activation = "NONE" if self.is_large else self.choice(_ACTIVATIONS)
         return {"fused_activation_function": self.fixed("activation", activation)}

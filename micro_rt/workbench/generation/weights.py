@@ -19,7 +19,7 @@ _TOP_MANTISSA = 1 - 2**-24
 
 def weighted_operands(draw: Sampler, x: Tensor, channels: int, terms: int) -> tuple[Tensor, Tensor | None, Tensor]:
     """Weights as ``(channels, terms)``, a bias, and an output whose shape is left open."""
-    has_bias = draw.fixed("bias", draw.size < 9 or draw.chance(7 / 8))
+    has_bias = draw.fixed("bias", draw.is_large or draw.chance(7 / 8))
     y = draw.activations("output", ())
     if draw.is_float:
         weights, bias = (_floats(draw, shape) for shape in ((channels, terms), (channels,)))
@@ -34,19 +34,19 @@ def weighted_operands(draw: Sampler, x: Tensor, channels: int, terms: int) -> tu
     scales = (reals * float(y.scale) / float(x.scale)).astype(np.float32)
     reals = scales.astype(np.float64) * float(x.scale) / float(y.scale)
 
-    if not draw.fixed("saturating", False):
+    if not draw.fixed("saturating", False):  # A larger multiplier gets smaller weights.
         values = np.round(values * np.clip(4 * span / typical_sum / reals, 1 / 100, 1)[:, None])
     if weights_zero_point:
         values = np.clip(values, -weights_zero_point, 255 - weights_zero_point)
     left_shifts = np.frexp(reals)[1]
+    # The largest sum whose scaled value, with a zero point, still fits 32 bits. Weights that could pass it become 0.
     room = np.ldexp(1.0, np.minimum(31 - left_shifts, 46 if is_wide else 31)) - 2**8 * (left_shifts < 8) - 1
     reach = np.cumsum(np.abs(values), axis=1) * span
     values *= reach <= room[:, None]
     room = room - np.abs(values).sum(axis=1) * span
 
-    weights = builder.constant(
-        "int8" if is_wide else draw.type, values + weights_zero_point, scales, weights_zero_point
-    )
+    weights_type = "int8" if is_wide else draw.type
+    weights = builder.constant(weights_type, values + weights_zero_point, scales, weights_zero_point)
     biases = np.clip(_biases(draw, y, reals, room), -room, room)
     bias = builder.constant("int64" if is_wide else "int32", biases, x.scale * scales)
     return weights, bias if has_bias else None, y
@@ -88,7 +88,7 @@ def _biases(draw: Sampler, y: Tensor, reals: Doubles, room: Doubles) -> Doubles:
     codes, count = np.iinfo(y.dtype), len(room)
     if draw.fixed("largest_bias", False):
         return room * np.where(np.arange(count) % 2, 1, -1)
-    margin = (codes.max - codes.min) / 8 * (draw.size < 9)
+    margin = (codes.max - codes.min) / 8 * draw.is_large
     low = np.maximum(codes.min + margin - y.zero_point, -room * reals)
     high = np.minimum(codes.max - margin - y.zero_point, room * reals)
     ties = np.floor(low + (high - low) * draw.random.uniform(count)) + 0.5
