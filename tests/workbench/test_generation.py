@@ -24,7 +24,7 @@ def only(operator, keep, type_name="int8"):
 @pytest.mark.parametrize(
     ("operator", "function", "count", "bugs"),
     [
-        ("CONV_2D", planted.convolution, 56, f"{WEIGHTED} {SLIDING} groups-ignored"),
+        ("CONV_2D", planted.convolution, 60, f"{WEIGHTED} {SLIDING} groups-ignored"),
         ("AVERAGE_POOL_2D", planted.average_pool, 40, "third-batch short-reciprocal"),
         ("ADD", planted.add, 40, f"{REQUANTIZING} input-ties-upward broadcast-by-repeating"),
     ],
