@@ -3,6 +3,7 @@
 Each pattern is true of all wrong elements, and is stated only if errors at random would hardly ever form it.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -31,12 +32,16 @@ class Pattern(NamedTuple):
 
 
 class _Region(NamedTuple):
-    """A part of a tensor: a name, a phrase, what such errors come from, and a mask that broadcasts to its shape."""
+    """A part of a tensor: a name, a phrase, what such errors come from, and a mask that broadcasts to its shape.
+
+    ``ways`` counts the regions of its kind, of which this one was chosen to fit.
+    """
 
     name: str
     phrase: str
     suspect: str
     mask: Mask
+    ways: int = 1
 
 
 def patterns_in(place: Place, vectors: Numbers, actual: Array, expected: Array) -> Iterator[Pattern]:
@@ -69,7 +74,9 @@ def _positions(tensor: Tensor, wrong: Mask) -> Iterator[tuple[str, str]]:
         return float((region.mask & is_shown).sum() / wrong.shape[1])
 
     def smallest(regions: Iterator[_Region]) -> list[_Region]:
-        holding = [each for each in regions if not (ever & ~each.mask).any() and share(each) ** count < _BY_CHANCE]
+        holding = [
+            each for each in regions if not (ever & ~each.mask).any() and each.ways * share(each) ** count < _BY_CHANCE
+        ]
         return sorted(holding, key=share)[:1]
 
     found = [region for axis in range(tensor.rank) for region in smallest(_along(ever, axis))]
@@ -92,11 +99,11 @@ def _along(ever: Mask, axis: int) -> Iterator[_Region]:
         phrase = f"the last {word}" if tail == 1 else f"the last {tail} of {extent} {word}s"
         column = " (the last column)" * (is_channel and tail == 1 and ever.ndim < 4)
         row_tail = ", the tail of each row" * (word != "row")
-        regions.append(_Region(f"last-{word}s", f"{phrase}{column}{row_tail}", leftovers, index >= hit[0]))
+        regions.append(_Region(f"last-{word}s", f"{phrase}{column}{row_tail}", leftovers, index >= hit[0], tail))
     if head == len(hit):
         phrase = f"the first {word}" if head == 1 else f"the first {head} of {extent} {word}s"
         suspect = "what else writes there" if is_channel else "the padding, and at what else writes there"
-        regions.append(_Region(f"first-{word}s", phrase, suspect, index < head))
+        regions.append(_Region(f"first-{word}s", phrase, suspect, index < head, head))
     for period in (2, 4, 8):
         rest = int(hit[0]) % period
         if len(hit) >= max(2, min(3, extent // period)) and (hit % period == rest).all():
@@ -107,7 +114,7 @@ def _along(ever: Mask, axis: int) -> Iterator[_Region]:
     if not regions and len(hit) <= min(_MOST_LISTED, extent // 2):
         phrase = f"{word}{'s' * (len(hit) > 1)} {', '.join(map(str, hit))} of {extent}"
         suspect = "the weights, bias and scale there" if is_channel else "what else writes there"
-        regions.append(_Region(f"some-{word}s", phrase, suspect, np.isin(index, hit)))
+        regions.append(_Region(f"some-{word}s", phrase, suspect, np.isin(index, hit), math.comb(extent, len(hit))))
     yield from regions
 
 
@@ -133,6 +140,7 @@ def _across(ever: Mask) -> Iterator[_Region]:
             f"the stretch from {first:,} to {last_wrong:,} of {ever.size:,}",
             suspect,
             (first <= flat) & (flat <= last_wrong),
+            ever.size,
         )
 
 

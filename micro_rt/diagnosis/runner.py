@@ -32,7 +32,7 @@ class Runner:
         self.work = 0
         self._numbers: dict[Hashable, int] = {}
         self._steps: dict[Hashable, int] = {}
-        self._programs: dict[tuple[int, ...], Program | None] = {}
+        self._programs: dict[Hashable, Program | None] = {}
         self._results: OrderedDict[Hashable, tuple[Values, State]] = OrderedDict()
         self._bytes = 0
 
@@ -50,7 +50,8 @@ class Runner:
 
     def _first_equal(self, program: Program) -> Program | None:
         """None for a program that cannot run."""
-        if (key := tuple(map(self._number, program.all_steps))) not in self._programs:
+        key = program.target.runtime.model_checks, *map(self._number, program.all_steps)
+        if key not in self._programs:
             try:
                 program.require_runnable()
                 self._programs[key] = program

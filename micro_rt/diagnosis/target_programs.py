@@ -19,8 +19,16 @@ from micro_rt.targets.table import Support
 from micro_rt.targets.verdict import Step, judge
 
 _PROPERTIES = frozenset(each.name for each in fields(Cpu))
-_RULES = ("common_checks", "common_run_checks", "common_hazards", "ignored_check", "skipped_assert")
-"""What `judge` reads of a runtime, beside the entry of an operator that it has."""
+_RULES = (
+    "allocator",
+    "read_tensor",
+    "common_checks",
+    "common_run_checks",
+    "common_hazards",
+    "ignored_check",
+    "skipped_assert",
+)
+"""What `judge` reads of a runtime, beside an operator's entry and scratch."""
 
 
 class _NotingCpu(Cpu):
@@ -52,13 +60,14 @@ class TargetPrograms:
         self._numbers: dict[Hashable, int] = {}
         self._rules: dict[Target, dict[str, int]] = {}
         self._steps: dict[tuple[Operator, int], list[tuple[_NotingCpu, Step]]] = {}
-        self._programs: dict[tuple[int, ...], Program] = {}
+        self._programs: dict[Hashable, Program] = {}
 
     def program(self, target: Target) -> Program:
         """It computes what ``target`` does, but may bear the name of another one."""
         rules, graphs = self._rules_of(target), enumerate(self._model.subgraphs)
         steps = [[self._step(at, each, rules[each.key], target) for each in graph.operators] for at, graph in graphs]
-        if (key := tuple(id(step) for each in steps for step in each)) not in self._programs:
+        key = target.runtime.model_checks, *(id(step) for each in steps for step in each)
+        if key not in self._programs:
             self._programs[key] = Program(self._model, target, tuple(map(tuple, steps)))
         return self._programs[key]
 
@@ -67,7 +76,10 @@ class TargetPrograms:
         if target not in self._rules:
             runtime = target.runtime
             common = tuple(getattr(runtime, name) for name in _RULES)
-            keys = {name: (_entry_key(runtime.operators.get(name)), common) for name in self._names}
+            keys = {
+                name: (_entry_key(runtime.operators.get(name)), runtime.scratch.get(name), common)
+                for name in self._names
+            }
             self._rules[target] = {
                 name: self._numbers.setdefault(key, len(self._numbers)) for name, key in keys.items()
             }

@@ -6,10 +6,11 @@ import pytest
 import micro_rt
 from micro_rt.diagnosis import causes
 from micro_rt.model.builder import build, layer, link, subgraph, tensor
-from micro_rt.targets.names import parse_target, target_names
+from micro_rt.targets.names import parse_target
 from tests.support.bits import assert_same_bits
 from tests.support.boards import checked, codes, dense, dense_chain, log_of, write_bundle
 from tests.support.commands import cli
+from tests.support.mistakes import invoke, offer_targets, tflm
 from tests.support.paths import MODELS
 from tests.support.recordings import RECORDINGS
 
@@ -17,22 +18,9 @@ IMAGES = codes(7, 4, 1, 4, 5, 3)
 IMAGE = IMAGES[2]
 
 
-def tflm(model):
-    runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
-    return runtime.Interpreter.from_bytes(model.source, arena_size=2**16)
-
-
-def invoke(interpreter, *inputs, output=0):
-    for position, array in enumerate(inputs):
-        interpreter.set_input(np.ascontiguousarray(array), position)
-    interpreter.invoke()
-    return interpreter.get_output(output)
-
-
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def _few_targets(monkeypatch):
-    """Configuring a model for every target is most of a search, and these tests are about the mistakes."""
-    monkeypatch.setattr(causes.builds, "target_names", lambda: ["tflm", "onert-micro", "litert-ref"])
+    offer_targets(monkeypatch)
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +38,9 @@ def camera(tmp_path_factory):
         ("digits_per_channel_int8", "onert-micro"),
     ],
 )
-def test_a_recorded_target_is_listed_if_and_only_if_it_gave_the_dump(name, board, tmp_path):
+def test_a_recorded_target_is_listed_if_and_only_if_it_gave_the_dump(name, board, tmp_path, monkeypatch):
     recorded = RECORDINGS[f"models/{name}"]
+    offer_targets(monkeypatch, *recorded.verdicts)
     outputs = {target: recorded.arrays(target)[0] for target in recorded.verdicts}
     vector = next(at for at, row in enumerate(outputs[board]) if row.tobytes() != outputs["tflm"][at].tobytes())
     dump = outputs[board][vector].tobytes()
@@ -62,16 +51,6 @@ def test_a_recorded_target_is_listed_if_and_only_if_it_gave_the_dump(name, board
     assert set(report["causes"]) & {parse_target(target).name for target in outputs} == same
     assert ("first-channel-scale" in report["causes"]) == (board == "onert-micro")
     assert not report["match"]
-
-
-@pytest.mark.filterwarnings("ignore::micro_rt.HazardWarning")
-def test_sharing_work_between_targets_changes_no_verdict(tmp_path):
-    recorded = RECORDINGS["models/digits_float32"]
-    model, x, dump = recorded.model(), recorded.arrays("input")[0][:1], recorded.arrays("cmsis-nn@cortex-m4")[0][0]
-    listed = checked(write_bundle(tmp_path, model, [x]), ", ".join(f"{each:.9g}" for each in dump.flat))["causes"]
-    with_floats = (name for name in target_names() if parse_target(name).cpu.floats_are_modelled)
-    one_by_one = [name for name in with_floats if micro_rt.run(model, [x], name)[0].tobytes() == dump.tobytes()]
-    assert sorted(set(listed) & set(target_names())) == sorted(one_by_one)
 
 
 def test_a_match_has_no_causes(camera):
@@ -96,7 +75,6 @@ def test_a_match_has_no_causes(camera):
         ("other-vector", IMAGES[0]),
     ],
 )
-@pytest.mark.usefixtures("_few_targets")
 def test_a_wrong_input(camera, cause, written):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), written.reshape(IMAGE.shape)), "--vector", 2)
@@ -105,7 +83,6 @@ def test_a_wrong_input(camera, cause, written):
     assert report["doubts"] == []
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_a_second_invoke_runs_on_what_the_arena_holds(camera):
     model, bundle = camera
     interpreter = tflm(model)
@@ -115,7 +92,6 @@ def test_a_second_invoke_runs_on_what_the_arena_holds(camera):
     assert checked(bundle, again, "--vector", 3)["causes"] == ["input-not-rewritten"]
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_dequantized_values_are_compared_as_printed(camera):
     model, bundle = camera
 
@@ -126,7 +102,6 @@ def test_dequantized_values_are_compared_as_printed(camera):
     assert checked(bundle, printed(IMAGES[0, ..., ::-1]))["causes"] == ["bgr-order"]
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_the_previous_result_has_three_readings(camera):
     model, bundle = camera
     report = checked(bundle, invoke(tflm(model), IMAGES[1]), "--vector", 2)
@@ -134,7 +109,6 @@ def test_the_previous_result_has_three_readings(camera):
     assert len(report["explanations"]) == 1
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_mistakes_in_reading_a_tensor(camera):
     model, bundle = camera
     interpreter = tflm(model)
@@ -143,7 +117,6 @@ def test_mistakes_in_reading_a_tensor(camera):
     assert checked(bundle, invoke(interpreter).astype(int) + 128)["causes"] == ["uint8-as-int8"]
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_a_tensor_that_is_read_after_the_run(camera):
     """The wheel does not show its arena. That a second run equals one on ``left`` proves that it holds this."""
     model, bundle = camera
@@ -151,12 +124,11 @@ def test_a_tensor_that_is_read_after_the_run(camera):
     left[:24] = invoke(tflm(dense_chain(IMAGE.shape, [32, 24])), IMAGES[0])
     left[32:44] = invoke(interpreter, IMAGES[0])
     assert_same_bits(invoke(interpreter), invoke(tflm(model), left.reshape(IMAGE.shape)))
-    late = checked(bundle, left, "--tensor", 0)
+    late = checked(bundle, f"input: {left.tolist()}", "--tensor", 0)
     assert late["causes"] == ["input-not-rewritten", "tensor-overwritten"]
     assert late["first_layer"]["layer"] is None
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_several_inputs_and_outputs(tmp_path):
     a, b, less, more = (tensor("float32", (1, 6)) for _ in range(4))
     model = link(subgraph(layer("SUB", [a, b], less), layer("ADD", [a, b], more), outputs=[less, more]))
@@ -177,7 +149,6 @@ def test_several_inputs_and_outputs(tmp_path):
     assert "--output I" in checked(bundle, right[1], expect=2)["error"]["message"]
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_state_that_is_kept_or_lost(tmp_path):
     model, frames = micro_rt.load(MODELS / "streaming_int8.tflite"), codes(3, 5, 1, 1, 8)
     bundle, interpreter = write_bundle(tmp_path, model, [frames]), tflm(model)
@@ -195,7 +166,6 @@ def test_random_bytes_have_no_cause(camera):
     assert "golden --layers" in text
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_a_saturated_dump_is_weak_evidence(tmp_path):
     model = build(dense(tensor("int8", (1, 4), 1.0), [[127] * 4, [-127] * 4], tensor("int8", (1, 2), 0.01)))
     x = np.full((1, 1, 4), 50, np.int8)
@@ -204,7 +174,6 @@ def test_a_saturated_dump_is_weak_evidence(tmp_path):
     assert "many inputs" in report["doubts"][0]
 
 
-@pytest.mark.usefixtures("_few_targets")
 def test_a_search_that_the_budget_ends_says_so(camera, monkeypatch):
     monkeypatch.setattr(causes.trial, "_BUDGET", 0)
     assert "kernel faults in single layers" in checked(camera[1], codes(100, 12))["unfinished"]

@@ -115,14 +115,17 @@ class Chance:
         if not expected or source.dtype.kind not in "iuf":
             return 1 / 2
         right, count = _flat([expected], source), max(_FEWEST_SAMPLES, min(_SAMPLES, _SAMPLED_ELEMENTS // source.size))
+        others = _flat([self._other_results], source)
+        if isinstance(shown, ShownValues) and shown.is_foreign and len(others):  # No small error gives such numbers.
+            return self._share_fitting(guess, shown, values, self._among(others, others, count))
         errors = _flat([values], source) - right
         if is_first or not errors.any():
             errors = np.concatenate(
                 [errors, _flat(list(self._rivals.values()), source) - _flat([self._case.expected], source)]
             )
         kinds = [right + self._like(errors, count)]
-        if len(others := _flat([*self._rivals.values(), self._other_results], source)):
-            kinds.append(self._among(others, _flat([self._other_results], source), count))
+        if len(results := np.concatenate([_flat(list(self._rivals.values()), source), others])):
+            kinds.append(self._among(results, others, count))
         return max(self._share_fitting(guess, shown, values, each) for each in kinds)
 
     def _like(self, errors: Doubles, count: int) -> Doubles:
@@ -153,20 +156,19 @@ class Chance:
                 tensors = run_layer(self._case.program, step, tensors)
         except MicroRtError:
             return 1
-        results, shown = tensors[tensor.index].reshape(len(samples), -1), shown.rows(np.zeros(len(samples), np.int64))
+        results = tensors[tensor.index].reshape(len(samples), -1)
+        right = np.broadcast_to(self._case.predicted[tensor.index][shown.vectors[0]].ravel(), results.shape)
+        is_mismatch, shown = differing(results, right).any(axis=1), shown.rows(np.array([0]))
         if isinstance(shown, ShownValues) and shown.is_foreign:
             results = read_as_floats(results)
         if guess.any_order and isinstance(shown, ShownValues):
-            in_order = shown.dump.values.argsort() + shown.width * np.arange(len(samples))[:, None]
-            flat = replace(
-                shown.dump,
-                **{k: v.ravel() for k in ("values", "low", "high") if (v := getattr(shown.dump, k)) is not None},
-            )
-            results, shown = np.sort(results), replace(shown, dump=flat.at(in_order))
-        if hits := int(agreeing(shown, results).sum()):
+            ascending = shown.dump.at(np.array(0)).at(shown.dump.values.argsort())
+            results, shown = np.sort(results), replace(shown, dump=ascending)
+        shown = shown.rows(np.zeros(len(samples), np.int64))
+        if hits := int((agreeing(shown, results) & is_mismatch).sum()):
             return hits / len(samples)
         if isinstance(shown, ShownValues):
-            misses = shown.differing(np.asarray(results))
+            misses = shown.differing(np.asarray(results)) & ~np.ma.getmaskarray(results)[:, : shown.width]
         else:
             misses = differing(results, np.broadcast_to(values[tensor.index].reshape(1, -1), results.shape))
         return float(_CHANCE_PER_MISS ** int(misses.sum(axis=1).min()) / _SAMPLES)
