@@ -47,9 +47,9 @@ def certainty_of(evidence: Evidence, predicted: Mapping[int, Array]) -> Certaint
         vectors, expected = evidence.vectors_of(place), predicted[place.tensor.index]
         widths, margins = np.zeros(len(vectors), np.int64), np.full(len(vectors), 2**64 - 1, np.uint64)
         for shown in (each for each in evidence.shown if each.place == place):
-            rows, is_values = np.searchsorted(vectors, shown.vectors), isinstance(shown, ShownValues)
+            rows = np.searchsorted(vectors, shown.vectors)
             width = shown.width if isinstance(shown, ShownValues) else 0 if is_masked(expected) else place.tensor.size
-            margin = _open_steps(shown, expected) if is_values else np.zeros(len(rows), np.uint64)
+            margin = _open_steps(shown, expected) if isinstance(shown, ShownValues) else np.zeros(len(rows), np.uint64)
             np.maximum.at(widths, rows, width)
             is_widest = widths[rows] == width
             np.minimum.at(margins, rows[is_widest], margin[is_widest])
@@ -69,6 +69,8 @@ def _open_steps(shown: ShownValues, predicted: Array) -> Array:
     for start in range(0, len(steps), _ROWS_AT_ONCE):
         rows: Numbers = np.arange(start, min(start + _ROWS_AT_ONCE, len(steps)))
         dump = shown.dump.at(rows)
+        assert dump.low is not None
+        assert dump.high is not None
         expected = np.asarray(predicted[shown.vectors[rows]]).reshape(len(rows), -1)[:, : shown.width]
         ends = (np.where(dump.low == dump.high, dump.values, end) for end in _ends(dump.low, dump.high, expected.dtype))
         distance = np.maximum(*(steps_between(end, expected) for end in ends))

@@ -99,6 +99,7 @@ class Transcript:
         return Request(
             tensor.dtype, tensor.size, scale, tensor.zero_point, flags.label, flags.occurrence, flags.offset,
             flags.notation, flags.partial, is_for_verdict=True, input_size=sum(each.size for each in inputs),
+            vectors=self._vectors,
         )  # fmt: skip
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -109,7 +110,7 @@ class Transcript:
     def _named_request(self, label: str, size: int) -> Request | None:
         """The user's ``--label`` overrules the names in the log."""
         place = None if self._default and self._selection.label else self._names.place_of_values(label, size)
-        return place and self._requests[place]
+        return self._requests[place] if place else None
 
     def _is_chosen(self, vector: VectorNumber | None) -> bool:
         return not vector or vector.is_counter or self._selection.vector in (None, vector.number)

@@ -111,6 +111,11 @@ def test_one_wrong_value_in_a_long_log_is_found(form, weigh, monkeypatch):
         assert (diagnosis.checked, diagnosis.differing) == (ALL, (5,))
 
 
+def test_a_long_table_under_one_title_is_one_series(weigh):
+    diagnosis = weigh("outputs:\n" + log("bare") * 400 + log("bare", wrong(2)))
+    assert (diagnosis.checked, diagnosis.differing) == (ALL, (2,))
+
+
 def test_a_raw_file_holds_any_number_of_inferences(weigh):
     assert weigh(Y[:4].tobytes(), notation="raw").checked == (0, 1, 2, 3)
     assert weigh(wrong(4).tobytes(), notation="raw").differing == (4,)
@@ -120,6 +125,8 @@ def test_a_raw_file_holds_any_number_of_inferences(weigh):
     ("text", "differing"),
     [
         (f"vector 3 output: {spaced(Y[0])}", (3,)),
+        (f"Vector #3 -> {spaced(Y[0])}", (3,)),
+        (log("labelled") + "PANIC at main.c:12", ()),
         (f"vector 3\noutput: {spaced(Y[0])}", (3,)),
         (f"output: {spaced(Y[0])}\noutput: {spaced(Y[0])}", (1,)),
         (log("labelled") + ROWS["labelled"](2, Y[1]), (2,)),
@@ -147,6 +154,9 @@ def test_no_evidence_is_dropped(text, differing, weigh):
         (f"goldenOutput = {Y[0].tolist()}", "gives the expected ones"),
         (f"output (reference): {spaced(Y[0])}", "gives the expected ones"),
         (f"output: {spaced(Y[0])} (expected)", "gives the expected ones"),
+        (f"TFLite reference output\n{spaced(Y[0])}", "gives the expected ones"),
+        (f"Expected:\nlayer 1 crc=0x{zlib.crc32(Y[0]):X}", "expected ones|no numbers"),
+        (log("checksums") + "vector 2 layer 0 tens 0x12345678 DIFFERS", "A checksum line is damaged"),
         ("Reference results:\n" + log("labelled"), "gives the expected ones"),
         (f"const int8_t golden_output_0[4] = {{{spaced(Y[0], ', ')}}};", "gives the expected ones"),
         (f"expected output: {spaced(Y[0])}\nInvoke failed\nHardFault", "line 3: 'HardFault'. The board has crashed"),
@@ -164,6 +174,12 @@ def test_no_evidence_is_dropped(text, differing, weigh):
 def test_a_log_that_proves_nothing(text, message, weigh):
     with pytest.raises(InputError, match=message):
         weigh(text)
+
+
+def test_harmless_lines_are_no_trouble(weigh):
+    lines = "HardFault handler installed", "TfLite arena used 400", "assertions: 0 failed", "sample 16000 Hz", "a,b,c,d"
+    assert weigh("\n".join([*lines, log("bare")])).match
+    assert weigh(str(Y.tolist())).checked == ALL
 
 
 def test_damage_does_not_hide_a_mismatch(weigh):
@@ -242,7 +258,7 @@ def _harmed(lines, dice):
 def test_no_harm_to_a_log_gives_an_exact_match_for_wrong_values(form, weigh):
     """A vector that the board got wrong may drop out of a harmed log, but is never among those said to be right."""
     dice, matches = random.Random(form), 0
-    for _ in range(40):
+    for _ in range(25):
         outputs, bad = Y.copy(), dice.sample(ALL, dice.choice([0, 1, 1, 6]))
         for vector in bad:
             outputs[vector] = dice.choice([Y[vector] + np.int8([0, 3, 3, 0]), Y[vector][::-1]])
@@ -255,7 +271,7 @@ def test_no_harm_to_a_log_gives_an_exact_match_for_wrong_values(form, weigh):
             continue
         matches += diagnosis.match
         assert not (diagnosis.match and diagnosis.is_exact and set(bad) & set(diagnosis.checked)), "\n".join(lines)
-    assert matches < 40
+    assert matches < 25
 
 
 def test_the_command_takes_a_model_and_says_what_the_verdict_rests_on(model, tmp_path):

@@ -151,9 +151,9 @@ def _has_count(reading: Reading, request: Request) -> bool:
 
 
 def fits(record: Record, request: Request) -> bool:
-    """A line that has the count several times over is rather another tensor, unless an occurrence is asked for."""
+    """A line that has the count several times over is rather another tensor, unless it is a whole run."""
     is_single = (len(record.runs) == 1 or record.vector) and (request.occurrence, request.offset) == (None, None)
-    if is_single and request.count and size_of(record, request) > request.count:
+    if is_single and request.count and request.count < size_of(record, request) != request.count * request.vectors:
         return False
     return not record.damage and any(_has_count(reading, request) for reading in record.readings)
 

@@ -1,7 +1,7 @@
 """Everything that a dump holds, entry by entry. A log is read in sections, so its length costs no memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import accumulate, chain
 from pathlib import PurePath
 
@@ -12,11 +12,11 @@ from micro_rt.files.signatures import FileType, refusal
 from micro_rt.files.text import decode_stream, decode_text
 from micro_rt.readers.dumps.expressions import expression_records
 from micro_rt.readers.dumps.firmware_files import c_array_records, hex_file_records
-from micro_rt.readers.dumps.labels import role_of, wording_of
-from micro_rt.readers.dumps.log_runs import read_line
+from micro_rt.readers.dumps.labels import LabelRole, heading_role, role_of, wording_of
+from micro_rt.readers.dumps.log_runs import Layout, read_line
 from micro_rt.readers.dumps.logs import LogReader
 from micro_rt.readers.dumps.memory import memory_records
-from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages
+from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages, own_checksum
 from micro_rt.readers.dumps.records import NamedRequest, NumberRun, Reading, Record, Request
 from micro_rt.readers.dumps.rhythm import Block, Rhythm
 from micro_rt.readers.dumps.terminal import printed_lines
@@ -105,8 +105,40 @@ def _with_label_read(record: Record, named_request: NamedRequest) -> Record:
     return record
 
 
+class _Lines:
+    """A reader of single lines, which yields their messages and hands their numbers on."""
+
+    def __init__(self, reader: LogReader, *, wants_messages: bool) -> None:
+        self._reader, self._wants_messages, self._title = reader, wants_messages, ""
+
+    def read(self, number: int, line: str) -> Generator[Entry, None, tuple[Layout | None, list[NumberRun]]]:
+        """The numbers in an error message are no values, and the checksums under "Expected:" not the board's."""
+        reader = self._reader
+        if not line or line.isspace():
+            return None, []
+        if checksum := own_checksum(number, line):
+            reader.vector = checksum.vector
+            reader.pass_over(number)
+            yield checksum
+            return None, []
+        layout, runs, vector = read_line(number, line)
+        if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
+            reader.vector = vector
+        if layout.may_hold_message and self._wants_messages:
+            found = list(messages(number, line, reader.vector))
+            is_expected = heading_role(self._title) is LabelRole.EXPECTED and not wording_of(line).names_the_board
+            yield from (each for each in found if isinstance(each, Message) or not is_expected)
+            if any(isinstance(each, Message) and each.trouble is not Trouble.FAILED_TEST for each in found):
+                runs = []
+        else:
+            self._title = line.strip()[-200:] if layout.is_title else ""
+        reader.read(number, line, layout, runs)
+        return layout, runs
+
+
 def _log_entries(chunks: Iterable[bytes], request: Request, named_request: NamedRequest) -> Iterator[Entry]:
     reader, rhythm, before = LogReader(request, named_request), Rhythm(request), 0
+    reader_of_lines = _Lines(reader, wants_messages=request.is_for_verdict)
     for lines, views in _sections(chunks, request, named_request):
         by_line, number = {before + record.line: record for record in views}, before
         text, offsets = "\n".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
@@ -116,16 +148,7 @@ def _log_entries(chunks: Iterable[bytes], request: Request, named_request: Named
             if view := by_line.get(number):
                 view.line, view.vector = number, reader.vector
                 yield _with_label_read(view, named_request)
-            layout, runs = None, list[NumberRun]()
-            if line and not line.isspace():
-                layout, runs, vector = read_line(number, line)
-                if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
-                    reader.vector = vector
-                if layout.may_hold_message and request.is_for_verdict:
-                    yield from (found := list(messages(number, line, reader.vector)))
-                    if any(isinstance(each, Message) and each.trouble is not Trouble.FAILED_TEST for each in found):
-                        runs = []
-                reader.read(number, line, layout, runs)
+            layout, runs = yield from reader_of_lines.read(number, line)
             rhythm.note_line(number, line, layout, runs)
             for record in reader.take_finished():
                 block = rhythm.note_record(record) or block

@@ -26,6 +26,7 @@ class LabelRole(enum.Enum):
 
 _ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" for role in LabelRole) + ")(?![a-z])")
 _EXPECTED = re.compile(rf"(?<![a-z])(?:{LabelRole.EXPECTED.value})(?![a-z])")
+_EXPECTED_TITLE = re.compile(rf"^\W*{_EXPECTED.pattern}|{_EXPECTED.pattern}.(?:values|{LabelRole.OUTPUT.value})")
 _THE_BOARDS = re.compile(r"(?<![a-z])(?:got|actual|measured|observed|board|device)(?![a-z])")
 _MERE_NAMES = re.compile(r"golden[ _](?:self.?test|test|invoke|report)|reference.kernel")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
@@ -37,10 +38,10 @@ _TENSOR_NAME = re.compile(
 )
 _SYNONYMS = {"node": "layer", "out": "output"}
 VECTOR_NAME = re.compile(
-    r"""(?<![a-z0-9])(?:(?P<vector>vec(?:tor)?|test|sample|case)|inference|frame|run|iter(?:ation)?|window|image)
-        (?:[ _#]{0,2}(?P<spaced>\d{1,18})\b(?!\.\d|,\d|\ ?(?:k?hz|[mu]?s|%|vectors|samples)\b|[\s,;]+[-\d])
+    r"""(?<![a-z0-9])(?:(?P<vector>vec(?:tor)?|test|sample|case)|inference|frame|run|iter(?:ation)?|window|image|example)
+        (?:[ _#]{0,2}(?P<spaced>\d{1,18})\b(?!\.\d|,\d|\ ?(?:k?hz|[mu]?s|%|vectors|samples)\b|[\s,;]+-?\d)
          | \[(?P<indexed>\d{1,18})\](?!\s*[:=]\s*\S+\s*$)
-         | "?\ ?[:=]\ ?(?P<assigned>\d{1,18})\b(?![\s,;.]*[-\d]|\ ?(?:k?hz|[mu]?s|%|ticks|cycles)\b))""",
+         | "?\ ?[:=]\ ?(?P<assigned>\d{1,18})\b(?![\s,;.]*-?\d|\ ?(?:k?hz|[mu]?s|%|ticks|cycles)\b))""",
     re.VERBOSE | re.IGNORECASE,
 )
 """The number of a vector, or with a word other than ``vector``'s, that of an inference, which may count on and on."""
@@ -74,12 +75,12 @@ def wording_of(label: str) -> Wording:
 
 @lru_cache(maxsize=4096)
 def heading_role(heading: str) -> LabelRole | None:
-    """The role of the numbers below a line. One such as "Invoke took 12 ms" or "Reference board" is no title."""
+    """The role of the numbers below a line. One such as "Invoke took 12 ms" or "Our reference board" is no title."""
     role = wording_of(heading).role
     if role is LabelRole.REMARK and re.search("[0-9]", heading):
         return None
     if role is LabelRole.EXPECTED and not heading.endswith((":", "=", "[", "{")):
-        return role if _EXPECTED.match(heading.lower().lstrip("-=*#[< ")) else None
+        return role if _EXPECTED_TITLE.search(heading.lower()) else None
     return role
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
-from micro_rt.readers.dumps.labels import VECTOR_NAME, Wording, wording_of
+from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole, Wording, wording_of
 from micro_rt.readers.dumps.messages import may_hold_message
 from micro_rt.readers.dumps.records import NumberRun, VectorNumber, is_ascii_column
 
@@ -44,6 +44,7 @@ _CELL = r"(?:-?\d{1,48}(?:\.\d{1,160})?(?:e[-+]?\d{1,3})?|(?:0x)?[0-9a-fA-F]{1,1
 _LIST_MIDDLE = re.compile(
     rf"[ ,:=\[{{\t](?=[-\da-fA-F]){_CELL}[ ,;\t]++{_CELL}((?:[ ,;\t]++{_CELL})+)(?=[ ,;\t]++{_CELL})"
 )
+_INDEXED = re.compile(r"\d[\])]?\s*(?:[:=]|->)?\s*$")
 _HEX_NUMBER = re.compile("0[xX][0-9a-fA-F]+")
 _ONES = str.maketrans("\x01023456789", "0111111111")
 _LONGEST_LABEL = 200
@@ -60,7 +61,10 @@ class _RunLayout(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where a kind of line has its runs and the number of its vector. ``is_title`` if it announces what follows."""
+    """Where a kind of line has its runs and the number of its vector. ``is_title`` if it announces what follows.
+
+    It ``is_chatter`` if it has only lone whole numbers, and no label speaks of an output, a tensor or an index.
+    """
 
     runs: tuple[_RunLayout, ...]
     vector: slice | None
@@ -71,6 +75,7 @@ class Layout(NamedTuple):
     indentation: int
     may_hold_message: bool
     needs_rewriting: bool
+    is_chatter: bool
 
 
 def read_line(number: int, line: str) -> tuple[Layout, list[NumberRun], VectorNumber | None]:
@@ -125,11 +130,21 @@ def _layout(line: str) -> Layout:
         opens_bracket=ending in ("[", "{"),
         indentation=len(line) - len(line.lstrip()),
         may_hold_message=may_hold_message(line),
+        is_chatter=bool(runs) and not vector and all(_is_aside(run, line) for run in runs),
         needs_rewriting="|" in line or _rewritten(line) != line,
     )
 
 
 _cached_layout = lru_cache(maxsize=2**14)(_layout)
+
+
+def _is_aside(run: _RunLayout, line: str) -> bool:
+    wording = run.wording
+    if len(run.cells) > 1 or not wording.has_letter or wording.names_tensor or wording.role is LabelRole.OUTPUT:
+        return False
+    return wording.role is LabelRole.REMARK or not (
+        re.search("[.%]", line[run.cells[0]]) or _INDEXED.search(line[run.label])
+    )
 
 
 def _vector_name(line: str) -> re.Match[str] | None:
@@ -195,6 +210,8 @@ def _without_text_column(line: str) -> str:
 def _without_words(group: list[re.Match[str]]) -> list[re.Match[str]]:
     """Drop a word such as "a" or "feed" from either end, unless its neighbours are hexadecimal too."""
     cells = [token["number"] for token in group]
+    if len(cells) > 1 and [cell.lower() for cell in cells] == list("abcdef"[: len(cells)]):
+        return []  # the titles of columns
     for end in (0, -1):
         word = cells[end] if cells else ""
         if not re.fullmatch("[a-fA-F]+", word):

@@ -44,7 +44,7 @@ class _Group:
 class LogReader:
     """A reader that takes a log line by line, and finishes each record once it cannot go on.
 
-    ``vector`` is the last that the log has named.
+    ``vector`` is the last that the log has named. A long log that prints its outputs as lists has its chatter skipped.
     """
 
     def __init__(self, request: Request, named_request: NamedRequest) -> None:
@@ -59,8 +59,12 @@ class LogReader:
         self._names_seen: set[str] = set()
         self._expected_labels: set[str] = set()
         self._heading, self._opened, self._previous = "", False, 0
+        self._has_listed_outputs = False
 
     def read(self, number: int, line: str, layout: Layout, runs: list[NumberRun]) -> None:
+        if self._has_listed_outputs and layout.is_chatter and not layout.is_title and number > _LONG_STREAM:
+            self.pass_over(number)
+            return
         latest = self._latest
         if not runs and not layout.has_letter and latest and (latest.depth > 0 or line.strip() in ("*", "...")):
             latest.depth += bracket_balance(line)
@@ -71,7 +75,7 @@ class LogReader:
             template = run.wording.template
             key = template if run.first else f"{key[-200:]} {template}"
             if run.first and latest and latest.runs[-1].line == self._previous and self._wraps(latest, run):
-                latest.add(run)
+                latest = self._wrap(latest, run)
             else:
                 latest = self._place(run, template if run.wording.has_number else key, before, run is runs[-1])
                 if len(run.cells) == 1 and run.wording.has_letter:
@@ -84,6 +88,10 @@ class LogReader:
             if not layout.vector:
                 self._expected_labels.clear()
         self._opened, self._previous, self._latest = layout.opens_bracket, number, latest if runs else None
+
+    def pass_over(self, number: int) -> None:
+        """In place of `read`, for a line that has no values and is no title."""
+        self._heading, self._opened, self._previous, self._latest = "", False, number, None
 
     def close(self, line: int | None, last_line: int = 0) -> None:
         """Finishes the records that cannot go on after ``line``, or with None all. ``last_line`` is the file's."""
@@ -112,8 +120,19 @@ class LogReader:
         role = self._role(run, before, is_last)
         if named is None and (wording.role in (None, LabelRole.EXPECTED) or wording.names_the_board):
             named = before.named if before else self._named_request(self._heading, 0) if self._heading else None
+        if role is LabelRole.OUTPUT and not self._request.label and 1 < len(run.cells) == self._request.count:
+            self._has_listed_outputs = True
         depth = run.depth + (self._opened and run.first)
         group = self._open[key] = _Group(self._heading, role, named, self.vector, [run], [run], len(run.cells), depth)
+        return group
+
+    def _wrap(self, group: _Group, run: NumberRun) -> _Group:
+        """Adds a run without a label. A long stream goes on in a new record of the same name."""
+        if self._is_long_stream(group):
+            self._finish(replace(group, depth=0))
+            run = replace(run, label=group.runs[0].label, wording=group.runs[0].wording)
+            group.runs, group.heads, group.size = [], [run], 0
+        group.add(run)
         return group
 
     def _role(self, run: NumberRun, before: _Group | None, is_last: bool) -> LabelRole | None:
@@ -136,7 +155,7 @@ class LogReader:
         own, begun = run.wording.template, first.wording.template
         if (own and (own == begun or not begun.startswith(own))) or _LETTER.search(last.tail):
             return False
-        if group.vector != self.vector or (group.depth <= 0 and self._is_long_stream(group)):
+        if group.vector != self.vector:
             return False
         if group.depth > 0 or last.tail.strip() == ",":
             return True

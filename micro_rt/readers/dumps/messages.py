@@ -14,7 +14,7 @@ class Trouble(enum.Enum):
 
     ARENA = (
         r"arena (?:size )?is too small|failed to (?:allocate (?:te?mp|tail|memory for)|resize buffer)"
-        r"|failed to allocate variable tensor|too many buffers|tflite arena",
+        r"|failed to allocate variable tensor|too many buffers|allocate tflite arena",
         "The tensor arena is too small. Enlarge it, and `micro-rt inspect` tells by how much",
     )
     OPERATOR = (
@@ -30,9 +30,10 @@ class Trouble(enum.Enum):
         "The model has float activations and integer weights. Convert it again, with a representative dataset",
     )
     CRASH = (
-        r"\b(?:hard|bus|usage|mem(?:manage)?|mpu|segmentation)[ _]?fault(?!\w* (?:handlers? )?(?:enabled|installed))"
-        r"|guru meditation|abort\(\) was called|fatal error|kernel panic|core dumped|stack (?:overflow|smashing)"
-        r"|assert(?:ion)? ?.{0,200}failed|assertion fail|watchdog (?:got triggered|timeout)|brownout detector was",
+        r"\b(?:hard|bus|usage|mem(?:manage)?|mpu|segmentation)[ _]?fault"
+        r"|guru meditation|abort\(\) was called|fatal error|\bpanic\b|core dumped|stack (?:overflow|smashing)"
+        r"|\bassert(?:ion)?\b.{0,200}fail|watchdog (?:got triggered|timeout!)|brownout detector was"
+        r"|^\W*(?:aborted\b|exception \(\d+\):|unhandled exception)",
         "The board has crashed",
     )
     RUNTIME = (
@@ -77,34 +78,47 @@ class Checksum(NamedTuple):
 
 _TROUBLES = {trouble: re.compile(trouble.value[0], re.IGNORECASE) for trouble in Trouble}
 _KEYWORDS = re.compile(
-    r"crc|differs|fail|fault|arena|didn't|couldn't|schema|hybrid|too many|guru|abort|fatal|panic|dumped|stack"
-    r"|watchdog|brownout|not true|mismatch|returned|tensor \d+ c",
-    re.IGNORECASE,
+    r"differs|fail|fault|too small|tflite arena|didn't|couldn't|schema|hybrid|too many|guru|abort|fatal|panic|dumped"
+    r"|stack [os]|watchdog|brownout|not true|mismatch|returned|exception|tensor \d+ c"
+)
+_ALL_IS_WELL = re.compile(
+    r"\b(?:enabled|installed|registered|(?:faults?|overflows?)\W+0)\W*$|\bno \w+ ?fault", re.IGNORECASE
 )
 _CHECKSUM = re.compile(
     r"(?<![a-z])(?:crc(?P<bits>[-_]?32)?|got|actual)[ :=]{1,4}"
     r"(?P<sum>0x[0-9a-f]{1,8}|[0-9a-f]{8})(?![0-9a-z])"
 )
-_SOUND_LINE = re.compile(r"[\w: ]{0,20}?vector \d+ (layer|input) (\d+) tensor (\d+) CRC32: 0x([0-9A-F]{8}) ok\s*")
-_OWN_ENDING = re.compile(r"0x\w+ (?:ok|differs)\s*$")
+_SOUND_LINE = re.compile(
+    r" ?(?:\w{1,20}: )?vector (\d{1,9}) (layer|input) (\d{1,9}) tensor (\d{1,9}) CRC32: 0x([0-9A-F]{8}) ok"
+)
+_OWN_LINE = re.compile(r"(?:vector|layer|tensor) \d.*(?:CRC32: .* (?:ok|DIFFERS)|0x\w+ DIFFERS)\s*$")
 _LONGEST_LABEL = 200
 
 
 def may_hold_message(line: str) -> bool:
     """A quick test, which does not depend on the line's digits."""
-    return bool(_KEYWORDS.search(line))
+    return "crc" in line.lower() or bool(_KEYWORDS.search(line.lower()))
+
+
+def own_checksum(number: int, line: str) -> Checksum | None:
+    """The quick way for a sound line of ``golden_layers.h``, of which a log may have millions."""
+    if not (own := line.endswith(" ok") and _SOUND_LINE.fullmatch(line)):
+        return None
+    vector, kind, place, tensor, crc = own.groups()
+    names = (kind, int(place)), ("tensor", int(tensor))
+    return Checksum(number, names, int(crc, 16), VectorNumber(int(vector), False, number))
 
 
 def messages(number: int, line: str, vector: VectorNumber | None) -> Iterator[Message | Checksum]:
-    if own := _SOUND_LINE.fullmatch(line):
-        yield Checksum(number, ((own[1], int(own[2])), ("tensor", int(own[3]))), int(own[4], 16), vector)
-        return
-    trouble = next((trouble for trouble, pattern in _TROUBLES.items() if pattern.search(line)), None)
     lower = line.lower()
+    found = (trouble for trouble, pattern in _TROUBLES.items() if pattern.search(line))
+    trouble = next(found, None) if _KEYWORDS.search(lower) else None
+    if trouble is Trouble.CRASH and _ALL_IS_WELL.search(line):
+        trouble = None
     checksums = (
         list(_checksums(number, lower, vector)) if "crc" in lower and trouble is not Trouble.DAMAGED_LINE else []
     )
-    if not checksums and "crc32" in lower and _OWN_ENDING.search(lower) and re.search("vector|layer|tensor", lower):
+    if not checksums and _OWN_LINE.search(line):
         trouble = Trouble.DAMAGED_LINE
     yield from checksums
     if trouble:
@@ -113,13 +127,15 @@ def messages(number: int, line: str, vector: VectorNumber | None) -> Iterator[Me
 
 def _checksums(number: int, line: str, vector: VectorNumber | None) -> Iterator[Checksum]:
     """One that names no tensor is somebody else's, such as a boot loader's. So is a mere ``input crc``."""
-    start, has_bits = 0, False
+    start, has_bits, is_expected = 0, False, False
     names: dict[str, int | None] = {}
     for found in _CHECKSUM.finditer(line):
         label, start = line[max(start, found.start() - _LONGEST_LABEL) : found.start("sum")], found.end()
         names, has_bits = tensor_names(label) or names, has_bits or bool(found["bits"])
-        is_expected = wording_of(label).role is LabelRole.EXPECTED or re.fullmatch(r"\W*expected\W*", line[start:])
-        if is_expected:
+        wording = wording_of(label)
+        goes_on = is_expected and wording.names_tensor and not wording.names_the_board
+        is_expected = goes_on or wording.role is LabelRole.EXPECTED
+        if is_expected or re.fullmatch(r"\W*expected\W*", line[start:]):
             continue
         if names.keys() & {"layer", "tensor"} or (names and has_bits):
             yield Checksum(number, tuple(names.items()), int(found["sum"], 16), vector)

@@ -56,7 +56,7 @@ class Numbering:
         """What a reader of a mismatch should know of the pairing."""
         if shift:
             return [f"The log's number {shift} was taken for vector 0."]
-        if self._lowest and self._lowest.number == 1 and self._lowest is not self._highest:
+        if self._lowest and self._lowest.number == 1:
             return ["The log's numbers begin at 1, and were taken for those of the vectors, which begin at 0."]
         if self._lowest is None and self.taken > 1:
             again = ", and from the first again after the last" * (self.taken > self._vectors)

@@ -33,7 +33,7 @@ class Request:
     """A request for a tensor: its type, count and quantization, and the options for an ambiguous dump.
 
     One ``is_for_verdict`` if nothing may be assumed in the board's favour. ``input_size`` is then the number of
-    columns that the model's input takes in a table.
+    columns that the model's input takes in a table, and ``vectors`` the number of inferences in a whole run.
     """
 
     dtype: np.dtype[np.generic]
@@ -47,6 +47,7 @@ class Request:
     partial: bool = False
     is_for_verdict: bool = False
     input_size: int = 0
+    vectors: int = 1
 
 
 NamedRequest = Callable[[str, int], Request | None]

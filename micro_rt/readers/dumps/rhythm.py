@@ -89,7 +89,7 @@ class Rhythm:
         lines = [line for line in self._lines if first <= line.number <= last]
         records = [each for each in self._records if each.line <= last and each.runs[-1].line >= first]
         names_vectors = any(line.layout and line.layout.vector for line in lines)
-        if len(lines) != last - first + 1 or any(line.layout and line.layout.may_hold_message for line in lines):
+        if len(lines) != last - first + 1 or any(map(_may_hold_message, lines)):
             return None
         for each in records:
             if each.damage or each.line < first or each.runs[-1].line > last:
@@ -118,6 +118,10 @@ class Rhythm:
         if len(record.cells) > 1 or self._request.label or record.role is LabelRole.OUTPUT:
             return True
         return record.role is not LabelRole.REMARK and (record.named or self._request).count in (1, None)
+
+
+def _may_hold_message(line: _Line) -> bool:
+    return line.layout.may_hold_message if line.layout else bool(line.text.strip())
 
 
 def _line_pattern(line: _Line, first: int, groups: dict[int, str], *, is_literal: bool) -> str:
