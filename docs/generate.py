@@ -22,7 +22,8 @@ _OPERATORS = """\
 The types of each operator's main input that micro-rt computes, by runtime (`f32` is float32, `i8` int8, `u8` uint8). A
 dash means that the runtime refuses the operator, and `?` that it may have it but micro-rt does not model it there. The
 desktop runtimes take further types, which are reported as not modelled. Shapes, scales and weight types are checked
-too: `micro-rt inspect MODEL --target TARGET` gives the verdict on a model. A custom operator is refused by name.
+too: `micro-rt inspect MODEL --target TARGET` gives the verdict on a model. A custom operator that is not
+listed is refused by name.
 """
 
 _HAZARDS = """\

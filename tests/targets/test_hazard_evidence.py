@@ -29,6 +29,7 @@ RIGHT_OUTPUTS = {
     "tflm-no-zero-point": [9, 9],  # at the scale 1
     "tflm-int64-indexes": [9, 5, 8, 4] * 2,  # the identity
     "tflm-mirror-pad-options": [5, 9, 5] * 2,  # reflected
+    "tflm-auto-scale-peak": [-32768, 100] * 2,  # no room to scale
     "tflm-svdf-wrap": [27, 54],  # each feature saturates at 127 - 100
     "cmsis-softmax-shift": [-128] * 1024,  # 256 / 512 codes above the zero point
     "esp-softmax-shift": [-128] * 1024,
@@ -68,7 +69,7 @@ def from_the_recording(target, model, inputs, hazard):
 
 def are_wrong(outputs, hazard, target, wheels):
     if hazard.id in RIGHT_OUTPUTS:
-        return beyond_rounding(outputs, [np.reshape(RIGHT_OUTPUTS[hazard.id], outputs[0].shape)])
+        return beyond_rounding(outputs[:1], [np.reshape(RIGHT_OUTPUTS[hazard.id], outputs[0].shape)])
     model, inputs = example(hazard, target)
     return bool(wheels.wrongness(target, outputs, model.source, inputs))
 

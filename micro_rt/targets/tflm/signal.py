@@ -90,7 +90,7 @@ def _scaling_wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
 _LOST_PEAK = Hazard(
     id="tflm-auto-scale-peak",
     name="fft-auto-scale-wraps-clipped-audio",
-    condition="A frame for SignalFftAutoScale holds -32768, and only samples of less than half that size after it.",
+    condition="A frame for SignalFftAutoScale holds -32768, and the samples after it are quieter.",
     effect="That sample resets the search for the peak, so the frame is scaled too far and its loud samples wrap.",
     advice="Keep the samples above -32768, by clamping them or with a window whose weights are below 1.",
     applies=lambda node: True,
@@ -102,7 +102,9 @@ _FFT = _typed_entry(signal.configure_fft, "float32 int16 int32", same_rank)
 OPERATORS = {
     "SignalWindow": _entry(signal.configure_window, "int16 int16[n]", "int16", _has_rows, same_rank),
     "SignalFramer": _entry(signal.configure_framer, "int16", "int16 bool[]", _frames_fit),
-    "SignalFftAutoScale": replace(_entry(signal.configure_fft_auto_scale, "int16[n]", "int16[n] int32[]"), hazards=()),
+    "SignalFftAutoScale": replace(
+        _entry(signal.configure_fft_auto_scale, "int16[n]", "int16[n] int32[]"), hazards=(_LOST_PEAK,)
+    ),
     "SignalRfft": replace(_FFT, checks=(*_FFT.checks, row_fits_fft)),
     "SignalIrfft": _FFT,
     "SignalEnergy": _entry(signal.configure_energy, "int16[n]", "uint32[n]"),

@@ -14,6 +14,10 @@ from tests.support.hazard_examples import common, history
 from tests.support.hazard_examples.common import Example, broadcast_example
 
 
+def _auto_scale_example() -> Model:
+    return build(layer("SignalFftAutoScale", [tensor("int16", (2,))], [tensor("int16", (2,)), tensor("int32", ())]))
+
+
 def _int8_example(name: str, output_scale: float, zero_point: int = 0) -> Model:
     inputs = [tensor("int8", (1,), 1.0, zero_point) for _ in range(2)]
     return build(layer(name, inputs, tensor("int8", (1,), output_scale)))
@@ -131,6 +135,7 @@ EXAMPLES = {
         partial(recurrent_models.int8_svdf, memory_type="int16", activation="RELU"), [[[-5]]]
     ),
     "tflm-svdf-wrap": Example(partial(recurrent_models.int8_svdf, memory_zero_point=100), [[[100]]]),
+    "tflm-auto-scale-peak": Example(_auto_scale_example, ([-32768, 100],)),
     "tflm-int32-bias": Example(partial(history.transposed, "int16", [constant("int32", [1, 1], 1.0)])),
     "tflm-zeros-like": common.ZEROS_LIKE,
     "tflm-slice-options": common.SLICE_OPTIONS,
