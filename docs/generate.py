@@ -98,7 +98,7 @@ def _layers(model: Model) -> Iterator[str]:
                 for indexes in (operator.inputs, operator.outputs)
             )
             options = (f"{key}={value}" for key, value in operator.options.items() if _is_notable(key, value))
-            yield f"`{operator.name}({', '.join([inputs, *options])}) -> {outputs}`"
+            yield f"`{operator.key}({', '.join([inputs, *options])}) -> {outputs}`"
 
 
 def _is_notable(option: str, value: object) -> bool:

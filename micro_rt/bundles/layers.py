@@ -27,20 +27,25 @@ class Place:
     tensor: Tensor
     number: int
     operator: str | None = None
+    custom_code: str | None = None
 
     @property
     def label(self) -> str:
         return f"{'layer' if self.operator else 'input'} {self.number}"
 
     def __str__(self) -> str:
-        return f"{self.label} ({self.operator})" if self.operator else self.label
+        return f"{self.label} ({self.custom_code or self.operator})" if self.operator else self.label
 
 
 def places_of(model: Model) -> list[Place]:
     """The inputs and what the main subgraph's layers write, in that order. Handles hold no numbers to compare."""
     graph = model.main
     places = [Place(tensor, position) for position, tensor in enumerate(model.inputs)]
-    places += [Place(graph.tensors[at], each.index, each.name) for each in graph.operators for at in each.outputs]
+    places += [
+        Place(graph.tensors[at], each.index, each.name, each.custom_code)
+        for each in graph.operators
+        for at in each.outputs
+    ]
     return [each for each in places if each.tensor.size and each.tensor.type not in {"resource", *OPAQUE_TYPES}]
 
 

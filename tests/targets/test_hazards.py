@@ -7,6 +7,7 @@ import pytest
 import micro_rt
 from docs.catalogue import hazard_catalogue
 from docs.generate import pages
+from micro_rt.model.schema import OPERATOR_CODES
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.names import parse_target
 from tests.support.hazard_examples import EXAMPLES, HAZARDS_BY_TARGET, example
@@ -40,8 +41,8 @@ def test_names_are_unique_and_in_kebab_case():
 
 
 @pytest.mark.parametrize(("target", "count"), [("onert-micro", 77), ("tflm", 100), ("cmsis-nn", 100)])
-def test_the_tables_are_complete(target, count):
-    assert len(parse_target(target).runtime.operators) == count
+def test_the_tables_have_every_builtin(target, count):
+    assert len(parse_target(target).runtime.operators.keys() & OPERATOR_CODES) == count
 
 
 @pytest.mark.parametrize(("path", "text"), pages().items(), ids=[path.name for path in pages()])
