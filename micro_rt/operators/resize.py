@@ -20,9 +20,12 @@ def configure_resize_nearest_neighbor(node: Node, *, half_pixels: bool = True) -
 
 def half_pixels_matter(node: Node) -> bool:
     """Whether a nearest neighbour changes when ``half_pixel_centers`` is ignored."""
-    both = _params(node), replace(_params(node), half_pixel_centers=False)
+    params = _params(node)
+    plain = replace(params, half_pixel_centers=False)
     extents = zip(node.input().shape[1:3], node.output.shape[1:3], strict=True)
-    return not all(np.array_equal(*(resize.nearest_neighbours(each, *pair) for each in both)) for pair in extents)
+    return any(
+        np.any(resize.nearest_neighbours(params, *pair) != resize.nearest_neighbours(plain, *pair)) for pair in extents
+    )
 
 
 def configure_resize_bilinear(node: Node) -> Call:

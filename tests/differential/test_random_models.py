@@ -8,6 +8,8 @@ import micro_rt
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.targets.names import parse_target
 from tests.differential.comparison import RECIPES, compare
+from tests.differential.long_run import generate
+from tests.differential.rewrites import REWRITES, rewritten
 from tests.support.random_models import Case, cases
 from tests.support.real_runtimes import LIVE_TARGETS
 
@@ -16,6 +18,13 @@ NO_BITS_PREDICTED = {
     for name in parse_target("tflm").runtime.operators
     if name == "UNIDIRECTIONAL_SEQUENCE_LSTM" or name not in parse_target("litert-ref").runtime.operators
 }
+REWRITTEN_RECIPES = {
+    "shrunk": ("DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "chain"),
+    "no_zero_point": ("DEQUANTIZE", "CONV_2D"),
+    "no_options": ("MIRROR_PAD", "FULLY_CONNECTED"),
+    "int64_operands": ("TRANSPOSE", "PAD"),
+}
+"""Where a rewrite bears on particular operators."""
 
 
 def division(type_name, dividend, divisor):
@@ -44,6 +53,14 @@ def test_random_models_agree(name, target, wheels):
         if "equal" in outcomes:
             break
     assert ("equal" in outcomes) == predicted, outcomes
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+@pytest.mark.parametrize("target", LIVE_TARGETS)
+def test_rewritten_models_agree(rewrite, target, wheels):
+    recipes = (rewritten(RECIPES[name], REWRITES[rewrite]) for name in REWRITTEN_RECIPES.get(rewrite, ("chain",)))
+    outcomes = {compare(case, target, wheels) for recipe in recipes for case in generate(recipe, 5, 0)}
+    assert outcomes - {"not modelled"}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ LITERT_REF = Runtime(
     operators={name: common.inherit(entry) for name, entry in TFLM.operators.items() if name in OPERATOR_CODES}
     | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
-    model_checks=(common.zero_points_match_scales,),
+    model_checks=(common.zero_points_match_scales, common.shapes_are_fixed),
     advice=(fix_the_batch_size,),
     common_checks=(common.quantized_axis_in_range,),
 )

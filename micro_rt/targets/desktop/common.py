@@ -13,6 +13,7 @@ from micro_rt.operators.computed_operands import with_dynamic_operands
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import broadcasts, highest_rank
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.targets.advice import FIXED_BATCH
 from micro_rt.targets.checks import arity, same_quantization, same_type, when
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
@@ -60,6 +61,11 @@ def zero_points_match_scales(model: Model) -> None:
             f"tensor {tensor.name!r} has {tensor.scales.size} scales, but {tensor.zero_points.size} zero points. "
             "If tflm_model_transforms has shrunk the model, use the original, or the target tflm",
         )
+
+
+def shapes_are_fixed(model: Model) -> None:
+    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
+        refused_unless(not tensor.open_axes, f"tensor {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")
 
 
 def unsupported(entry: Support) -> Support:

@@ -14,7 +14,7 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.operands import integers, require_shape
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets import movement
-from micro_rt.targets.checks import input_rank, input_type, when
+from micro_rt.targets.checks import has_options, input_rank, input_type, when
 from micro_rt.targets.desktop.common import ALL_TYPES, INDEX_TYPES, KEEPS_QUANTIZATION, has_one_axis, movement_entry
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm import movement as tflm
@@ -173,7 +173,12 @@ LITERT = {
     "PAD": _PAD,
     "PADV2": _PAD,
     "MIRROR_PAD": movement_entry(
-        padding.configure_mirror_pad, ALL_TYPES, tflm.paddings_match_rank, *KEEPS_QUANTIZATION, operands=(1,)
+        padding.configure_mirror_pad,
+        ALL_TYPES,
+        has_options(),
+        tflm.paddings_match_rank,
+        *KEEPS_QUANTIZATION,
+        operands=(1,),
     ),
     "GATHER": _GATHER,
     "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),

@@ -43,6 +43,10 @@ def _weights_are_symmetric(node: Node) -> None:
     refused_unless(not node.input(1).zero_points.any(), "the weights must have the zero point 0")
 
 
+def _knows_its_bias_type(node: Node) -> None:
+    modelled_only_if(node.operator.has_options, "without an options table the type of its bias is unset")
+
+
 def _dense_output_fits(node: Node) -> None:
     """The runtime computes the output's shape itself."""
     x, (outputs, depth), y = node.input(), node.input(1).shape, node.output
@@ -109,7 +113,7 @@ LITERT = {
         _CONVOLUTION, checks=(_has_a_bias, *_CONVOLUTION.checks, when("int8 int16", _weights_are_symmetric))
     ),
     "DEPTHWISE_CONV_2D": replace(_DEPTHWISE, types="float32 int8 int16"),
-    "FULLY_CONNECTED": _DENSE.tuned(rounding=FLOAT64_ROUNDING),
+    "FULLY_CONNECTED": replace(_DENSE, checks=(*_DENSE.checks, _knows_its_bias_type)).tuned(rounding=FLOAT64_ROUNDING),
 }
 
 TFLITE_2_14 = {

@@ -67,6 +67,17 @@ def squared_difference_scales_down(node: Node) -> None:
     undefined_unless(is_between_0_and_1(real), f"the kernel aborts: its multiplier {real:g} must lie between 0 and 1")
 
 
+def block_is_not_zero(node: Node) -> None:
+    undefined_unless(node.options["block_size"], "the block size is 0, and the kernel divides by it")
+
+
+def selects_several_elements(node: Node) -> None:
+    refused_unless(
+        any(each.size != 1 for each in (*node.all_inputs(), node.output)),
+        "with single elements the kernel forgets to free its temporary tensors. Use TFLM from 2023-06-01 on",
+    )
+
+
 def bias_is_present(node: Node) -> None:
     refused_unless(node.optional(2), "the bias is missing. Give the layer a bias of zeros")
 

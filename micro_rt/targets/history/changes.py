@@ -18,7 +18,7 @@ from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
-from micro_rt.targets.tflm import TFLM, conversions, joining, loading, pooling, shapes, signal, weighted
+from micro_rt.targets.tflm import TFLM, conversions, joining, loading, movement, pooling, shapes, signal, weighted
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.scratch import sums
 
@@ -35,7 +35,7 @@ def _on(day: str, commit: str, *before: Edit) -> Change:
     return Change(day, commit, together(*before))
 
 
-_ORDERINGS = "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL"
+_COMPARISONS = "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL"
 _POOLS = "AVERAGE_POOL_2D MAX_POOL_2D"
 _DENSE = "FULLY_CONNECTED"
 _LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
@@ -47,11 +47,13 @@ CHANGES = (
     _on("2026-10-23", "8f6596d",
         edit("CAST", run_checks=(converts(dict.fromkeys(conversions.CAST_TYPES.split(), _NO_BOOL)),)),
         edit("CAST", asserts=(same_rank, same_shape)), setting("CAST", saturates=False),
+        unchecked("SPACE_TO_DEPTH", movement.block_is_positive, instead=bugs.block_is_not_zero),
         hazard("GATHER", bugs.GATHER_INDEX, checked=False),
         setting("DIV", refuses_zero_in=()), unchecked("SignalRfft", signal.row_fits_fft)),
     _on("2026-10-13", "7b49bf8", partial(with_scales_in, np.float32)),
     _on("2026-07-01", "fbda8b8",
-        checked(f"{_ORDERINGS} SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
+        checked(f"{_COMPARISONS} FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
+        checked("SQUARED_DIFFERENCE", when("float32 int32", bugs.broadcasts_up_to(4))),
         checked("PRELU", when("int8 int16", bugs.broadcasts_up_to(4, always=True))),
         checked("DIV MAXIMUM MINIMUM", bugs.broadcasts_up_to(5))),
     _on("2026-06-16", "7ca66d1",
@@ -87,7 +89,7 @@ CHANGES = (
     _on("2024-09-26", "ef2179c", lacking("RELU6", "int16")),
     _on("2024-09-09", "19aaea8", lacking("MAXIMUM MINIMUM", "int16")),
     _on("2024-05-29", "71fba59",
-        unchecked(_DENSE, bugs.ONE_INT8_SCALE, bugs.ONE_INT16_SCALE, weighted.QUANTIZED_OPERANDS),
+        unchecked(_DENSE, bugs.ONE_INT8_SCALE, bugs.ONE_INT16_SCALE),
         unchecked(_DENSE, weighted.DENSE_SCALES, instead=when("int8 int16", weighted.first_bias_scale_matches)),
         hazard(_DENSE, bugs.FIRST_SCALE_ONLY, first_scale_only=True)),
     _on("2024-05-24", "be11bd7", lacking("EXPAND_DIMS", "int16")),
@@ -115,9 +117,10 @@ CHANGES = (
     _on("2023-07-11", "597ccf7", lacking("SignalFramer SignalOverlapAdd")),
     _on("2023-06-21", "f22888a", lacking("SignalRfft")),
     _on("2023-06-14", "925909c", lacking("SignalWindow")),
+    _on("2023-06-01", "78b4040", checked("SELECT_V2", bugs.selects_several_elements)),
     _on("2023-04-18", "b7a857e", setting("MEAN", truncates_if_unscaled=True)),
     _on("2023-04-16", "8e73251", setting(_LSTM, gate_scale=float(np.float32(0.00003051757)))),  # 2^-15, cut short
-    _on("2023-04-06", "1022aa9", checked("ADD", bugs.broadcasts_up_to(4))),
+    _on("2023-04-06", "1022aa9", checked("ADD SQUARED_DIFFERENCE", bugs.broadcasts_up_to(4))),
     _on("2023-03-30", "e87b788", lacking("ADD", "int32"), spared("ADD", "tflm-int32-add-activation")),
     _on("2023-03-22", "69ada11", lacking("SLICE", "bool")),
     _on("2023-03-08", "5978ecb", bugs.hybrid_unnoticed("DEPTHWISE_CONV_2D")),

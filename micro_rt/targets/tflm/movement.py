@@ -112,13 +112,16 @@ def _as_int32(node: Node, position: int) -> Array:
     return np.frombuffer(values.tobytes(), "<i4", values.size)
 
 
+def block_is_positive(node: Node) -> None:
+    refused_unless(node.options["block_size"] > 0, f"the block size {node.options['block_size']} must be positive")
+
+
 def _divides_into_blocks(node: Node) -> None:
     x, block = node.input(), node.options["block_size"]
     if node.name == "SPACE_TO_DEPTH":
-        undefined_unless(block, "the block size is 0, and the kernel divides by it")
         divides = x.shape[1] % block == x.shape[2] % block == 0
     else:
-        divides = block > 0 and x.shape[3] % block**2 == 0
+        divides = x.shape[3] % block**2 == 0
     refused_unless(divides, f"{x} does not divide into blocks of {block} by {block}")
 
 
@@ -188,7 +191,14 @@ _PAD = Support(
 _SPACE_DEPTH = Support(
     rearranging.configure_space_depth,
     _BLOCK_TYPES,
-    checks=(arity(1), input_rank(0, 4), same_type, input_type(0, _BLOCK_TYPES), _divides_into_blocks),
+    checks=(
+        arity(1),
+        input_rank(0, 4),
+        same_type,
+        input_type(0, _BLOCK_TYPES),
+        block_is_positive,
+        _divides_into_blocks,
+    ),
 )
 _SPACE_BATCH = Support(
     with_dynamic_operands(rearranging.configure_space_batch, 1, 2),

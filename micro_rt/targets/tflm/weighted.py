@@ -3,7 +3,7 @@
 from micro_kernels.primitives.requantize import split_multiplier
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.rescaling import real_multipliers
 from micro_rt.operators.weighted import accumulator_bits_by_input, channel_count, configure_weighted
 from micro_rt.targets.checks import arity, bias_size_matches, depth_multiplier_matches, same_type, when
@@ -32,6 +32,13 @@ def per_tensor_or_per_channel(node: Node) -> None:
         scales == 1 or scales == channels == weights.shape[axis],
         f"the weights {weights} have {scales} scales along axis {axis}, for {channels} channels",
     )
+
+
+def _dense_scales_fit(node: Node) -> None:
+    """Unlike a convolution, it takes tensors without quantization, as having the scale 0."""
+    modelled_only_if(node.input(1).scales.size, "the weights have no scale")
+    if node.input(1).scales.size > 1:
+        per_tensor_or_per_channel(node)
 
 
 def bias_scale_matches(node: Node) -> None:
@@ -105,14 +112,14 @@ BIAS_READ_AS_INT64 = Hazard(
     applies=_has_narrow_bias,
 )
 
-QUANTIZED_OPERANDS = when("int8 int16", per_tensor_or_per_channel)
-DENSE_SCALES = when("int8 int16", int4_has_one_scale, bias_scale_matches)
+_QUANTIZED = when("int8 int16", per_tensor_or_per_channel)
+DENSE_SCALES = when("int8 int16", _dense_scales_fit, int4_has_one_scale, bias_scale_matches)
 
 OPERATORS = {
     "CONV_2D": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(same_type, is_not_hybrid, arity(2, 3), QUANTIZED_OPERANDS),
+        checks=(same_type, is_not_hybrid, arity(2, 3), _QUANTIZED),
         run_checks=(when("int16", _has_integer_bias),),
         asserts=(bias_size_matches, wide_multipliers_fit),
     ),
@@ -123,7 +130,7 @@ OPERATORS = {
             _bias_index_is_not_minus_one,
             is_not_hybrid,
             arity(2, 3),
-            QUANTIZED_OPERANDS,
+            _QUANTIZED,
         ),
         run_checks=(depth_multiplier_matches,),
         asserts=(bias_size_matches, has_a_bias, wide_multipliers_fit),
@@ -132,7 +139,7 @@ OPERATORS = {
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(same_type, is_not_hybrid, QUANTIZED_OPERANDS, DENSE_SCALES),
+        checks=(same_type, is_not_hybrid, DENSE_SCALES),
         asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
 }

@@ -1,0 +1,95 @@
+"""Legal but unusual models: offline plans, further signatures, long convolutions, and the cures in error messages."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import micro_rt
+from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.runtime.api import program_for
+from tests.differential.comparison import compare
+from tests.differential.rewrites import saved, with_plan
+from tests.support.random_models import Case
+from tests.support.recordings import RECORDINGS
+
+
+def error_of(model, target):
+    return str(program_for(model, target).failures[0].error(program_for(model, target).target))
+
+
+def residual():
+    """x, then its negative, that squeezed, and its product with x: the tensors 0 to 3, of 16 bytes each."""
+    x, negated, squeezed, y = (tensor("float32", shape) for shape in ((1, 4), (1, 4), (4,), (1, 4)))
+    layers = layer("NEG", [x], negated), layer("SQUEEZE", [negated], squeezed), layer("MUL", [x, squeezed], y)
+    return build(*layers)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "outcome"),
+    [
+        ([0, 16, 32, 16], "equal"),
+        ([0, 16, 16, 0], "equal"),
+        ([0, -1, 16, -1], "equal"),
+        ([0, 0, 16, 32], "undefined (wrong result)"),
+        ([0, 16, 12, 32], "undefined (wrong result)"),
+        ([0, 32, 48, 4], "undefined (wrong result)"),
+        ([0, 16, 32], "refused"),
+    ],
+    ids=["reuse", "in place", "partial", "on a live input", "on its end", "shifted", "too short"],
+)
+def test_an_offline_plan(offsets, outcome, wheels):
+    case = Case(saved(with_plan(residual(), offsets)), [np.float32([[[1, 2, 3, 4]]])])
+    assert compare(case, "tflm", wheels) == outcome
+
+
+def test_a_second_signature_matters_only_with_scratch_buffers():
+    recorded = RECORDINGS["unusual/second_signature"]
+    model, inputs = recorded.model(), recorded.arrays("input")
+    assert "one signature" in error_of(model, "tflm")
+    for harmless, target in (saved(replace(model, subgraphs=(model.main,) * 2)), "tflm"), (model, "tflm-2025.10"):
+        assert np.array_equal(micro_rt.run(harmless, inputs, target)[0], -inputs[0])
+
+
+@pytest.mark.parametrize("target", ["tflm", "tflm-2023.10", "cmsis-nn@cortex-m4", "onert-micro", "litert-ref"])
+def test_a_dilated_convolution_with_an_open_batch_size_names_the_cure(target):
+    assert "fixed batch size of 1" in error_of(RECORDINGS["unusual/dilated_conv1d_float"].model(), target)
+
+
+def test_only_a_refusal_that_comes_from_computed_shapes_blames_the_batch_size():
+    x, shape, y = tensor("float32", (1, 2)), tensor("int32", (2,)), tensor("float32", (1, 2))
+    fill = layer("FILL", [shape, constant("float32", 1)], y)
+    assert "fixed batch size of 1" in error_of(build(layer("SHAPE", [x], shape), fill), "tflm")
+    assert "batch size" not in error_of(build(fill), "tflm")
+    assert micro_rt.run(build(fill), [np.int32([[1, 2]])], "tflm-2025.01")[0].tolist() == [[[1, 1]]]
+
+
+@pytest.mark.parametrize("target", ["tflm", "cmsis-nn", "onert-micro"])
+def test_the_owner_of_a_uint8_model_is_told_to_convert_to_int8(target):
+    x, y = (tensor("uint8", (1, 1), 1.0, 128) for _ in range(2))
+    message = error_of(build(layer("FULLY_CONNECTED", [x, constant("uint8", [[1]], 1.0, 128), None], y)), target)
+    assert "to int8" in message
+    assert "Quantize the model fully" not in message
+
+
+# The CPUs on which CMSIS-NN 99f736a keeps such a row's positions in 16 bits. The stride is the number of taps.
+@pytest.mark.parametrize(
+    ("operator", "type_name", "width", "taps", "wrong_on"),
+    [
+        ("CONV_2D", "int8", 48_000, 4, ""),
+        ("CONV_2D", "int8", 70_000, 4, "host cortex-m4"),
+        ("CONV_2D", "int8", 70_000, 1, ""),
+        ("CONV_2D", "int16", 70_000, 4, ""),
+        ("DEPTHWISE_CONV_2D", "int8", 32_768, 4, ""),
+        ("DEPTHWISE_CONV_2D", "int8", 40_000, 4, "host cortex-m4"),
+        ("DEPTHWISE_CONV_2D", "int16", 40_000, 4, "host cortex-m4 cortex-m55"),
+    ],
+)
+def test_long_convolutions_on_cmsis_nn(operator, type_name, width, taps, wrong_on):
+    x, y = (tensor(type_name, (1, 1, columns, 1), 1.0) for columns in (width, width // taps))
+    bias = constant("int32" if type_name == "int8" else "int64", [0], 1.0)
+    options = {"depth_multiplier": 1} if operator == "DEPTHWISE_CONV_2D" else {}
+    operands = [x, constant("int8", np.ones((1, 1, taps, 1)), 1.0), bias]
+    model = build(layer(operator, operands, y, padding="VALID", stride_h=1, stride_w=taps, **options))
+    cpus = ("host", "cortex-m4", "cortex-m55")
+    assert [cpu for cpu in cpus if program_for(model, f"cmsis-nn@{cpu}").failures] == wrong_on.split()
