@@ -175,10 +175,10 @@ LITERT = {
     "MIRROR_PAD": movement_entry(
         padding.configure_mirror_pad,
         ALL_TYPES,
-        has_options(),
         tflm.paddings_match_rank,
         *KEEPS_QUANTIZATION,
         operands=(1,),
+        refusal=has_options(),
     ),
     "GATHER": _GATHER,
     "GATHER_ND": _GATHER_ND.tuned(params=GatherNdParams(refuses_negative=True, refuses_large=True)),

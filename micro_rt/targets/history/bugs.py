@@ -13,7 +13,7 @@ from micro_rt.operators.arithmetic import squared_difference_multiplier
 from micro_rt.operators.batch_matmul import adjoints
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
-from micro_rt.operators.operands import broadcasts, highest_rank
+from micro_rt.operators.operands import highest_rank, padded_shape
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.recurrent import cell_tanh_shift
 from micro_rt.operators.reducers import float_sum_params, reduced_axes
@@ -43,8 +43,9 @@ def broadcasts_up_to(rank: int, *, always: bool = False) -> Check:
     """``always`` is for a kernel that takes its broadcasting loops for equal shapes too."""
 
     def check(node: Node) -> None:
+        broadcasts = always or len({padded_shape(each) for each in node.all_inputs()}) > 1
         undefined_unless(
-            highest_rank(node) <= rank or not (always or broadcasts(node)),
+            highest_rank(node) <= rank or not broadcasts,
             f"the kernel aborts, as it broadcasts at most {rank} axes. Reshape its tensors to that rank",
         )
 
