@@ -70,7 +70,8 @@ def test_bundles_are_tests(pytester, run_pytest):
     pytester.makefile(".json", manifest='{"name": "a web page"}')
     (pytester.path / "damaged/manifest.json").write_bytes(b"<<<<<<<")
     stale = pytester.path / "stale/manifest.json"
-    stale.write_bytes(stale.read_bytes().replace(b'"tflm"', b'"litert-ref"'))
+    without_header = stale.read_bytes().replace(b'"golden.h":', b'"golden_selftest.c":')  # it names the target too
+    stale.write_bytes(without_header.replace(b'"tflm"', b'"litert-ref"'))
     result = run_pytest()
     result.assert_outcomes(passed=1, failed=2)
     result.stdout.fnmatch_lines(["*is not JSON*", "output 0 ('y') differs*", "*0, 0, 0?: expected 1, actual 0"])
