@@ -57,8 +57,9 @@ def execute(
     program.require_runnable()
     inputs, count = checked_inputs(program.model, inputs)
     graph = program.model.main
-    kept = {
-        index: np.empty((count, *graph.tensors[index].shape), graph.tensors[index].dtype)
+    written = {tensor.index: tensor for step in program.steps if step.call for tensor in step.call.outputs}
+    kept = {  # A target may give a tensor another shape than the file does.
+        index: np.empty((count, *written.get(index, graph.tensors[index]).shape), graph.tensors[index].dtype)
         for index in {*graph.outputs, *keep}
     }
     masks = {index: np.zeros(array.shape, bool) for index, array in kept.items() if program.leaves_unwritten}

@@ -93,3 +93,10 @@ def test_long_convolutions_on_cmsis_nn(operator, type_name, width, taps, wrong_o
     model = build(layer(operator, operands, y, padding="VALID", stride_h=1, stride_w=taps, **options))
     cpus = ("host", "cortex-m4", "cortex-m55")
     assert [cpu for cpu in cpus if program_for(model, f"cmsis-nn@{cpu}").failures] == wrong_on.split()
+
+
+def test_the_trace_of_a_dynamic_reshape_has_the_shape_that_onert_micro_gives_it():
+    recorded = RECORDINGS["unusual/onert_dynamic_reshape"]
+    model, inputs = recorded.model(), recorded.arrays("input")
+    traced = micro_rt.trace(model, inputs, "onert-micro")
+    assert np.array_equal(traced[model.main.operators[0].outputs[0]], inputs[0])
