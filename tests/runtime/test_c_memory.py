@@ -115,6 +115,13 @@ def test_each_call_for_scratch_gets_aligned_memory_of_its_own(machine):
     assert machine[1](21) == [21, 7, 0, 0, 0]
 
 
+def test_a_kernel_may_ask_to_read_ahead_but_not_to_write_there(tmp_path):
+    kernel, x = c_kernel(tmp_path, SOURCE, flags=["-O0", "-DMICRO_RT_READ_AHEAD=16"]), np.ones((1, 5), np.int8)
+    assert micro_rt.run(two_additions(), [x], kernels={0: kernel})[0].tolist() == [[2] * 5]
+    with pytest.raises(KernelError, match=FAULTS[3]):
+        micro_rt.run(two_additions(), [3 * x], kernels={0: kernel})
+
+
 def test_a_kernel_may_ask_for_aligned_tensors(tmp_path):
     kernel, x = c_kernel(tmp_path, SOURCE, flags=["-O0", "-DMICRO_RT_ALIGNMENT=16"]), np.full((1, 5), 10, np.int8)
     assert micro_rt.run(two_additions(), [x], kernels={0: kernel})[0].tolist() == [[11, 1, 11, 11, 11]]

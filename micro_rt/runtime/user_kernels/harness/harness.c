@@ -12,6 +12,12 @@ enum { SLACK_BYTES = 4096, SCRATCH_ALIGNMENT = 16, NO_BUFFER = -1 };
 #ifndef MICRO_RT_ALIGNMENT
 #define MICRO_RT_ALIGNMENT 1
 #endif
+#ifndef MICRO_RT_READ_AHEAD
+#define MICRO_RT_READ_AHEAD 0
+#endif
+#if MICRO_RT_ALIGNMENT < 1 || MICRO_RT_ALIGNMENT > 1024 || MICRO_RT_READ_AHEAD < 0 || MICRO_RT_READ_AHEAD > 1024
+#error "MICRO_RT_ALIGNMENT must be from 1 to 1024, and MICRO_RT_READ_AHEAD from 0 to 1024"
+#endif
 
 typedef struct buffer {
     struct buffer *next;
@@ -81,8 +87,9 @@ static unsigned char *take_pages(size_t bytes)
 
 static void place(buffer *each, size_t bytes, size_t alignment)
 {
+    const size_t reach = round_up(bytes + round_up(MICRO_RT_READ_AHEAD, 16), alignment);
     each->bytes = bytes;
-    each->data = each->pages + (request.ends_at_guard ? each->page_bytes - round_up(bytes, alignment) : 0);
+    each->data = each->pages + (request.ends_at_guard ? each->page_bytes - reach : 0);
     memset(each->pages, request.fill, each->page_bytes);
 }
 
