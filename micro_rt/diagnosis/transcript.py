@@ -240,7 +240,7 @@ class Transcript:
     def _candidates(self, place: Place, pool: list[Record]) -> list[Record]:
         if not pool and self._selection.vector is not None and not self._series:
             raise InputError(f"it has no values and no checksums of vector {self._selection.vector}")
-        if not pool and self._default is None:
+        if not pool and len(self._wanted) > 1:
             tensors = ", ".join(f"{each.tensor.name!r} {each.tensor}" for each in self._wanted)
             raise InputError(
                 f"no record names {place}, tensor {place.tensor.index}. To check {tensors}, give one dump for each, or"
