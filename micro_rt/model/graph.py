@@ -62,6 +62,15 @@ class Quantization(_Picklable):
 
 
 @dataclass(frozen=True, eq=False)
+class Compression(_Picklable):
+    """A constant as a file with TFLM's compression metadata has it: bytes of ``width``-bit indexes, and of tables."""
+
+    width: int
+    indexes: Array
+    tables: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Tensor(_Picklable):
     """A tensor. ``type`` is the schema's name in lower case. A constant's ``data`` is read-only and unpacked."""
 
@@ -76,6 +85,8 @@ class Tensor(_Picklable):
     """The axes for which the file's shape has -1. ``shape`` has 1 there."""
     has_shape: bool = field(default=True, repr=False)
     """False for a scalar whose empty shape the file leaves out."""
+    compression: Compression | None = field(default=None, repr=False)
+    """If given, this is what the file holds, and ``data`` is expanded from it."""
 
     @property
     def dtype(self) -> np.dtype[Any]:

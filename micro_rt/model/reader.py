@@ -18,7 +18,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import FileWarning, ModelError, NotModelledError
 from micro_rt.files.reading import read_file
-from micro_rt.model import graph, schema
+from micro_rt.model import compression, graph, schema
 from micro_rt.model.containers import find_model
 from micro_rt.model.custom_options import decode_options
 from micro_rt.model.graph_size import GraphSize
@@ -59,6 +59,9 @@ class _Reader:
         self.data = data
         self.root = circle.Model.Model.GetRootAs(data)
         self.size = GraphSize()
+        self.compressed: dict[tuple[int, int], compression.Entry] = {}
+        """By subgraph and tensor, until that tensor is read."""
+        self.expanded_bytes = limits.RunningTotal(limits.FILE_BYTES, "its compressed constants, once expanded")
 
     def text(self, value: bytes | None) -> str:
         self.size.parameters.add(len(value or b""))
@@ -73,18 +76,33 @@ class _Reader:
 
     def model(self) -> graph.Model:
         others = limits.RunningTotal(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
-        subgraphs = tuple(self.subgraph(table) for _, table in self.tables(self.root, "Subgraphs", others))
+        entries = {self.text(entry.Name()): entry for _, entry in self.tables(self.root, "Metadata", others)}
+        stored = {
+            name: self.buffer(entries[name].Buffer(), name).tobytes()
+            for name in entries.keys() & {graph.OFFLINE_PLAN, compression.COMPRESSION_METADATA}
+        }
+        if listing := stored.pop(compression.COMPRESSION_METADATA, None):
+            self.list_compressed(listing)
+        subgraphs = tuple(self.subgraph(*entry) for entry in self.tables(self.root, "Subgraphs", others))
         if not subgraphs:
             raise ModelError("it has no subgraph")
-        wanted = ((self.text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata", others))
-        plans = {name: entry for name, entry in wanted if name == graph.OFFLINE_PLAN}
-        metadata = {name: self.buffer(entry.Buffer(), name).tobytes() for name, entry in plans.items()}
+        for number, index in self.compressed:
+            raise ModelError(f"its compression metadata lists tensor {index} of subgraph {number}, which it lacks")
+        if any(tensor.compression for each in subgraphs for tensor in each.output_tensors):
+            raise NotModelledError("a graph's output is a compressed constant, which nothing expands")
         is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
-        return graph.Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(metadata), self.data)
+        return graph.Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(stored), self.data)
 
-    def subgraph(self, table: Any) -> graph.Subgraph:
+    def list_compressed(self, listing: bytes) -> None:
+        count = limits.RunningTotal(self.size.tensors.limit, "its compressed tensors")
+        for number, entry in compression.read_entries(listing):
+            count.add(1)
+            if self.compressed.setdefault((number, entry.tensor), entry) is not entry:
+                raise ModelError(f"its compression metadata lists tensor {entry.tensor} twice")
+
+    def subgraph(self, number: int, table: Any) -> graph.Subgraph:
         operators = self.tables(table, "Operators", self.size.operators)
-        tensors = tuple(self.tensor(*entry) for entry in self.tables(table, "Tensors", self.size.tensors))
+        tensors = tuple(self.tensor(number, *entry) for entry in self.tables(table, "Tensors", self.size.tensors))
         return graph.Subgraph(
             name=self.text(table.Name()),
             tensors=tensors,
@@ -93,7 +111,7 @@ class _Reader:
             outputs=self.indexes(table.OutputsAsNumpy(), tensors, "the graph's output list"),
         )
 
-    def tensor(self, index: int, table: Any) -> graph.Tensor:
+    def tensor(self, subgraph: int, index: int, table: Any) -> graph.Tensor:
         name = self.text(table.Name())
         label = f"tensor {index} ({name[:80]!r})"
         if (type_name := TYPE_NAMES.get(table.Type())) is None:
@@ -115,8 +133,12 @@ class _Reader:
         )
         self.size.declare(tensor, label)
         if table.Sparsity() is not None or table.CompressionType():
-            raise NotModelledError(f"{label} is sparse or compressed, or lies in an external file; export it dense")
+            raise NotModelledError(f"{label} is sparse or Huffman-coded, or lies in an external file; export it dense")
         stored = self.buffer(table.Buffer(), label)
+        if entry := self.compressed.pop((subgraph, index), None):
+            self.expanded_bytes.add(tensor.nbytes)
+            packed = graph.Compression(entry.width, stored, self.buffer(entry.buffer, label))
+            return compression.expanded(tensor, packed, label)
         if not stored.size or type_name in OPAQUE_TYPES:
             return tensor
         if stored.size < tensor.nbytes:

@@ -63,6 +63,11 @@ def unpack(type_name: str, stored: Array, size: int) -> Array:
     return np.require(stored.view(dtype_of(type_name)), requirements="A")
 
 
+def whole_elements(type_name: str, stored: Array) -> Array:
+    """All the elements that these bytes hold in full, of a type that is not packed."""
+    return unpack(type_name, stored, stored.size // dtype_of(type_name).itemsize)
+
+
 def pack(type_name: str, values: Array) -> bytes:
     """The inverse of `unpack`."""
     if not (bits := _PACKED_BITS.get(type_name)):

@@ -7,6 +7,7 @@ import flatbuffers
 import numpy as np
 
 from micro_rt.model import schema
+from micro_rt.model.compression import COMPRESSION_METADATA, Entry, write_entries
 from micro_rt.model.custom_options import encode_options
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
 from micro_rt.model.schema import new_table
@@ -21,7 +22,10 @@ def serialize(model: Model) -> bytes:
     """The graph as a file in its format. Signatures are not kept."""
     writer = _Writer(model)
     subgraphs = [writer.subgraph(subgraph) for subgraph in model.subgraphs]
-    metadata = [new_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in model.metadata.items()]
+    stored, compressed = dict(model.metadata), [writer.compressed(subgraph) for subgraph in model.subgraphs]
+    if any(compressed):
+        stored[COMPRESSION_METADATA] = write_entries(compressed)
+    metadata = [new_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in stored.items()]
     root = new_table(
         "Model",
         version=_SCHEMA_VERSION,
@@ -74,6 +78,15 @@ class _Writer:
             outputs=list(subgraph.outputs),
         )
 
+    def compressed(self, subgraph: Subgraph) -> list[Entry]:
+        packed = ((index, tensor.compression) for index, tensor in enumerate(subgraph.tensors))
+        return [Entry(index, self.buffer(each.tables.tobytes()), each.width) for index, each in packed if each]
+
+    def contents(self, tensor: Tensor) -> int:
+        if tensor.compression:
+            return self.buffer(tensor.compression.indexes.tobytes())
+        return 0 if tensor.data is None else self.buffer(pack(tensor.type, tensor.data))
+
     def tensor(self, tensor: Tensor) -> Any:
         quantization = tensor.quantization and new_table(
             "QuantizationParameters",
@@ -87,7 +100,7 @@ class _Writer:
             name=tensor.name,
             type=self.types[tensor.type],
             shape=shape if tensor.has_shape or shape else None,
-            buffer=0 if tensor.data is None else self.buffer(pack(tensor.type, tensor.data)),
+            buffer=self.contents(tensor),
             quantization=quantization,
             isVariable=tensor.is_variable,
         )

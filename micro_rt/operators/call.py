@@ -77,6 +77,8 @@ class Call:
 
     A kernel that ``leaves_unwritten`` some of its outputs, as upstream's does, gets them as masked arrays. It assigns
     just the elements that upstream writes, and the others never become values.
+
+    The layers after it run only on every ``period``-th call. The other calls end the invocation, which is no error.
     """
 
     kernel: Kernel
@@ -88,6 +90,7 @@ class Call:
     keeps_state: bool = False
     passes: int = 0
     leaves_unwritten: bool = False
+    period: int = 1
 
     def __post_init__(self) -> None:
         if (outputs := len(self.outputs)) != 1:

@@ -10,7 +10,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.status import Status
 from micro_rt import limits
-from micro_rt.bits import is_masked
+from micro_rt.bits import is_masked, masked
 from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Operand, Role
@@ -108,6 +108,7 @@ class Machine:
         if subgraph == 0:
             self.start(vector_count(inputs))
         values = dict(zip(graph.inputs, inputs, strict=True))
+        ended_by = None
         for task in self._tasks[subgraph]:
             if isinstance(task, Step):
                 self._on_step(self, task, values)
@@ -116,13 +117,16 @@ class Machine:
                     self._on_step(self, step, values)
             else:
                 values |= task.run(partial(self.read, values=values), self.count, into or {})
+            if isinstance(task, Step) and self._ends_invocation(task):
+                self._skip_after(ended_by := task, values)
+                break
             for step in (task,) if isinstance(task, Step) else task.steps:
                 operator = step.node.operator
                 for index in (*operator.inputs, *operator.outputs):
                     if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
                         values.pop(index, None)
         if subgraph == 0 and self.program.leaves_unwritten:
-            self._require_written(values)
+            self._require_written(values, ended_by)
         return {index: self.read(graph.tensors[index], values) for index in keep}
 
     def run_step(self, step: Step, values: Values) -> None:
@@ -193,9 +197,31 @@ class Machine:
                 self._left_by[tensor] = self._left_by[None] = origin
         return results[: len(call.outputs)]
 
-    def _require_written(self, values: Values) -> None:
+    def _ends_invocation(self, step: Step) -> bool:
+        """Count a call of a layer that lets the later ones run only now and then."""
+        if step.call is None or step.call.period == 1:
+            return False
+        calls = (self.variables.get(step.node.operator, 0) + 1) % step.call.period
+        self.variables[step.node.operator] = np.asarray(calls)
+        return bool(calls)
+
+    def _skip_after(self, last: Step, values: Values) -> None:
+        """Of what the later layers would write, only variable tensors hold values."""
+        graph = last.node.subgraph
+        for operator in graph.operators[last.node.operator.index + 1 :]:
+            for tensor in (graph.tensors[index] for index in operator.outputs):
+                if not tensor.is_variable:
+                    values[tensor.index] = masked(np.zeros((self.count, *tensor.shape), tensor.dtype), True)
+
+    def _require_written(self, values: Values, ended_by: Step | None) -> None:
         for tensor in self.program.model.outputs:
             if is_masked(array := self.variables.get(tensor, values.get(tensor.index))):
+                if ended_by and tensor not in self._left_by:
+                    cause = UndefinedResultError(
+                        f"it ends the invocation early, with status 15, before the model's output {tensor.name!r} is "
+                        "written. End the model with a CIRCULAR_BUFFER of one slot, which keeps the last result"
+                    )
+                    raise self._error_for(Failure(ended_by.node, Phase.RUN, cause))
                 element = int(np.ma.getmaskarray(array).argmax()) % tensor.size
                 cause = UndefinedResultError(
                     f"it leaves part of its output unwritten, and element {element} of the model's output "

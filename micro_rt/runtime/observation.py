@@ -42,6 +42,11 @@ def observe(program: Program, layer: int, inputs: Sequence[Array], vector: int =
     inputs, count = checked_inputs(program.model, inputs)
     if not 0 <= vector < count:
         raise InputError(f"there is no vector {vector}: the vectors are 0 to {count - 1}")
+    if (vector + 1) % (period := program.vectors_reaching(layer).step):
+        raise InputError(
+            f"{step.node} does not run for vector {vector}, as a CIRCULAR_BUFFER ends that invocation early. "
+            f"It runs for the vectors {period - 1}, {2 * period - 1} and so on"
+        )
     call, seen = step.call, list[Observation]()
     assert call is not None
 

@@ -1,5 +1,6 @@
 """A model configured for a target: every operator judged once, ready to run any number of vectors."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -53,7 +54,12 @@ class Program:
     @cached_property
     def leaves_unwritten(self) -> bool:
         """Whether a tensor can have elements without a defined value, which `micro_rt.runtime.unwritten` follows."""
-        return any(step.call.leaves_unwritten for step in self.all_steps if step.call)
+        return self.ends_early or any(step.call.leaves_unwritten for step in self.all_steps if step.call)
+
+    @cached_property
+    def ends_early(self) -> bool:
+        """Whether some vectors skip the last layers, whose outputs are then unwritten."""
+        return any(step.call.period > 1 for step in self.steps if step.call)
 
     @cached_property
     def cost(self) -> Cost:
@@ -76,6 +82,11 @@ class Program:
     def leading_to(self, vector: int) -> slice:
         """The vectors that decide the result of one: itself, and with state those before it."""
         return slice(0 if self.keeps_state else vector, vector + 1)
+
+    def vectors_reaching(self, layer: int) -> slice:
+        """The vectors of a sequence for which this layer runs: all, unless one before it ends invocations early."""
+        period = math.prod(step.call.period for step in self.steps[:layer] if step.call)
+        return slice(period - 1, None, period)
 
     def require_runnable(self) -> None:
         """Raise what stands in the way of any run. A failure inside a branch or a loop waits until it is reached."""
@@ -130,10 +141,11 @@ def _data_flow_error(call: Call, written: set[int]) -> MicroRtError | None:
     for tensor in read:
         if not _has_values(tensor, written):
             return UndefinedResultError(f"it reads tensor {tensor.name!r} before anything has written it")
+    states = [operand.tensor for operand in call.operands if operand.role is Role.STATE]
     for tensor in call.outputs:
         if tensor.is_constant:
             return UndefinedResultError(f"it writes to the constant {tensor.name!r}")
-        if tensor.index in written or tensor.is_variable:
+        if tensor.index in written or (tensor.is_variable and tensor not in states):
             return NotModelledError(f"it overwrites tensor {tensor.name!r}")
     return None
 

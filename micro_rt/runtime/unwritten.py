@@ -26,7 +26,7 @@ _MONOTONE: Mapping[str, slice] = {
         "BATCH_TO_SPACE_ND", "BROADCAST_TO", "DEPTH_TO_SPACE", "EXPAND_DIMS", "GATHER", "GATHER_ND", "MIRROR_PAD",
         "PAD", "RESHAPE", "RESIZE_NEAREST_NEIGHBOR", "REVERSE_V2", "SHAPE", "SLICE", "SPACE_TO_BATCH_ND",
         "SPACE_TO_DEPTH", "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TRANSPOSE", "UNPACK", "ZEROS_LIKE",
-        "SignalDelay", "SignalFramer", "SignalOverlapAdd", "SignalStacker",
+        "CIRCULAR_BUFFER", "SignalDelay", "SignalFramer", "SignalOverlapAdd", "SignalStacker",
     ), _FIRST),
     **dict.fromkeys(("CONCATENATION", "LOGICAL_AND", "LOGICAL_OR", "PACK"), _ALL),
     **dict.fromkeys(("EMBEDDING_LOOKUP", "FILL", "SPLIT"), slice(1, 2)),

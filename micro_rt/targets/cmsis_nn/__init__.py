@@ -12,13 +12,14 @@ import numpy as np
 from micro_rt.targets.cmsis_nn import (
     arithmetic, batch_matmul, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
 )  # fmt: skip
+from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option
 from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 
-_TFLM = with_assertions(tflm_as_of("2026-08-20"))
+_TFLM = without_compression(with_assertions(tflm_as_of("2026-08-20")))
 _LIBRARY = {
     **arithmetic.LIBRARY, **batch_matmul.LIBRARY, **movement.LIBRARY, **recurrent.LIBRARY, **softmax.LIBRARY,
     **svdf.LIBRARY, **transpose_conv.LIBRARY, **weighted.LIBRARY,

@@ -5,6 +5,7 @@
 
 from dataclasses import replace
 
+from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option, Runtime
 from micro_rt.targets.edits import hazard
@@ -13,7 +14,7 @@ from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
 from micro_rt.targets.options import NO_FMA, PICOLIBC
 
-_TFLM = with_assertions(tflm_as_of("2026-07-15"))
+_TFLM = without_compression(with_assertions(tflm_as_of("2026-07-15")))
 _ANSI = library.ansi(_TFLM)
 _GENERIC = library.optimized(_ANSI)
 

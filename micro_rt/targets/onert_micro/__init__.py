@@ -2,6 +2,7 @@
 
 from micro_kernels.primitives.cpu import with_tizenrt_libm  # noqa: I001
 from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
+from micro_rt.targets.compression import NO_COMPRESSION
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.onert_micro import (
@@ -41,6 +42,7 @@ ONERT_MICRO = Runtime(
     advice=(fix_the_batch_size, convert_to_int8),
     common_checks=(common.ranks_within_limit,),
     common_run_checks=(common.tensors_can_be_allocated, common.weights_are_in_the_model, scalars.no_miscounted_scalars),
+    common_hazards=(NO_COMPRESSION,),
     ignored_check=common.IGNORED_CHECK,
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="heap",

@@ -5,13 +5,14 @@ from functools import partial  # noqa: I001
 import numpy as np
 
 from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
+from micro_rt.targets.compression import UNEXPANDED
 from micro_rt.targets.cpus import ALL_CPUS
 from micro_rt.targets.declaration import Glue, Option, Runtime
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
-    activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, joining, loading, movement,
-    normalization, offline_plan, pooling, recurrent, reducers, resize, scratch, shapes, signal, softmax, svdf,
-    transpose_conv, unary, weighted,
+    activations, arithmetic, batch_matmul, circular_buffer, common, comparisons, control_flow, conversions, decode,
+    detection, joining, loading, movement, normalization, offline_plan, pooling, recurrent, reducers, resize, scratch,
+    shapes, signal, softmax, svdf, transpose_conv, unary, weighted,
 )  # fmt: skip
 
 _OPERATORS = {
@@ -19,7 +20,8 @@ _OPERATORS = {
     **control_flow.OPERATORS, **conversions.OPERATORS, **joining.OPERATORS, **movement.OPERATORS,
     **normalization.OPERATORS, **pooling.OPERATORS, **recurrent.OPERATORS, **reducers.OPERATORS, **resize.OPERATORS,
     **shapes.OPERATORS, **signal.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS,
-    **unary.OPERATORS, **weighted.OPERATORS,
+    **unary.OPERATORS, **weighted.OPERATORS, **circular_buffer.OPERATORS, **decode.OPERATORS,
+    **detection.OPERATORS,
 }  # fmt: skip
 FLOAT32_SCALES = Option(
     "float32-scales",
@@ -29,6 +31,7 @@ FLOAT32_SCALES = Option(
 _KERNEL_NAMES = {
     "BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+    "TFLM_DECODE": "Decode", "TFLite_Detection_PostProcess": "DetectionPostprocess",
     **{name: name.removeprefix("Signal") for name in signal.OPERATORS},
 }  # fmt: skip
 
@@ -42,7 +45,7 @@ TFLM = Runtime(
     read_tensor=loading.read_tensor,
     model_checks=(loading.types_have_sizes, offline_plan.offline_offsets, loading.inputs_have_sizes),
     common_checks=(loading.has_no_custom_options, loading.intermediates_are_empty, loading.outputs_are_static),
-    common_hazards=(offline_plan.OVERLAP, loading.NO_ZERO_POINT),
+    common_hazards=(offline_plan.OVERLAP, loading.NO_ZERO_POINT, UNEXPANDED),
     advice=(fix_the_batch_size, convert_to_int8),
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="arena",
