@@ -40,8 +40,12 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
     fed = [tensor for tensor in dict.fromkeys(node.inputs) if tensor and tensor.index in computed]
     size = len(vectors) * sum(tensor.nbytes for tensor in (*fed, *node.outputs))
     limits.FILE_BYTES.enforce(size, f"{len(vectors):,} vectors of {node}", InputError)
-    inside = execute(program, vectors.inputs, keep=[tensor.index for tensor in (*fed, *node.outputs)]).tensors
-    count = len(vectors) if fed else 1
+    traced = execute(program, vectors.inputs, keep=[tensor.index for tensor in (*fed, *node.outputs)]).tensors
+    reaching = program.vectors_reaching(node.operator.index)
+    inside, origins = {index: array[reaching] for index, array in traced.items()}, vectors.origins[reaching]
+    if not origins:
+        raise InputError(f"{node} first runs for vector {reaching.start}, so it needs more than {len(vectors)} vectors")
+    count = len(origins) if fed else 1
     inputs = [with_plain_nans(np.asarray(inside[each.index][:count])) for each in fed]
     outputs = {each: inside[each.index][:count] for each in node.outputs}
     gaps = {each: np.ma.getmaskarray(array) for each, array in outputs.items() if is_masked(array)}
@@ -57,6 +61,8 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
             f"{node} has output elements without a defined value, so layers after it set those to 0. "
             "The last input says which are defined"
         )
+    if reaching.step > 1:
+        notes.append(f"{node} runs for one vector in {reaching.step}, as a CIRCULAR_BUFFER ends the others early")
     if not fed:
         notes.append(f"{node} reads only constants, so it has one vector")
     try:
@@ -70,7 +76,7 @@ def cut_out(program: Program, node: Node, vectors: VectorSet) -> Cut:
             f"{node} cannot be cut out: alone it gives other outputs, as it shares state with other layers"
         )
     golden = [with_plain_nans(each) for each in result.outputs]
-    return Cut(alone, VectorSet(inputs, golden, vectors.origins[:count], result.findings), tuple(notes))
+    return Cut(alone, VectorSet(inputs, golden, origins[:count], result.findings), tuple(notes))
 
 
 def _configured(program: Program, node: Node, fed: list[Tensor], gaps: Collection[Tensor]) -> tuple[Program, list[str]]:

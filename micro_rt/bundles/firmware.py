@@ -44,6 +44,8 @@ def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[
             "layers": layers,
             "builtins": OPERATOR_CODES,
             "sequence": program.keeps_state,
+            "ends_early": program.ends_early,
+            "compressed": any(tensor.compression for graph in model.subgraphs for tensor in graph.tensors),
             "variables": sum(step.node.name == "VAR_HANDLE" for step in program.all_steps),
             "activations_bytes": plan_memory(program).activations_bytes,
             "margin_bytes": arena_margin(program),
@@ -59,7 +61,7 @@ def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict
 def arena_margin(program: Program) -> int:
     """What TFLM's arena needs beyond the activations, estimated. Its records are sized for 64-bit pointers."""
     tensors = [tensor for graph in program.model.subgraphs for tensor in graph.tensors]
-    records = sum(128 + tensor.nbytes * tensor.is_variable for tensor in tensors)
+    records = sum(128 + 64 * bool(tensor.compression) + tensor.nbytes * tensor.is_variable for tensor in tensors)
     zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared
     size = 2048 + records + zero_points + sum(_persistent_bytes(step.node) for step in program.all_steps)
     return round_up(size, 1024)
@@ -72,6 +74,8 @@ def _persistent_bytes(node: Node) -> int:
         return record + 12 * max(node.output.shape[-1:] + node.input(1).shape[:1], default=1)
     if node.name == "SOFTMAX" and node.input().type == "int16":
         return record + 2 * 513 * 2
+    if node.name == "TFLM_DECODE":
+        return record + sum(128 + each.scales.size for each in node.outputs)
     if node.name == "ASSIGN_VARIABLE":
         return record + node.input(1).nbytes
     return record + (signal.persistent_bytes(node) if node.name.startswith("Signal") else 0)

@@ -61,7 +61,7 @@ class _Reader:
         self.size = GraphSize()
         self.compressed: dict[tuple[int, int], compression.Entry] = {}
         """By subgraph and tensor, until that tensor is read."""
-        self.expanded_bytes = limits.RunningTotal(limits.FILE_BYTES, "its compressed constants, once expanded")
+        self.expanded_bytes = limits.RunningTotal(limits.TENSOR_BYTES, "its compressed constants, once expanded")
 
     def text(self, value: bytes | None) -> str:
         self.size.parameters.add(len(value or b""))
@@ -94,7 +94,7 @@ class _Reader:
         return graph.Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(stored), self.data)
 
     def list_compressed(self, listing: bytes) -> None:
-        count = limits.RunningTotal(self.size.tensors.limit, "its compressed tensors")
+        count = limits.RunningTotal(limits.TENSORS, "its compressed tensors")
         for number, entry in compression.read_entries(listing):
             count.add(1)
             if self.compressed.setdefault((number, entry.tensor), entry) is not entry:

@@ -219,7 +219,7 @@ class Machine:
                 if ended_by and tensor not in self._left_by:
                     cause = UndefinedResultError(
                         f"it ends the invocation early, with status 15, before the model's output {tensor.name!r} is "
-                        "written. End the model with a CIRCULAR_BUFFER of one slot, which keeps the last result"
+                        "written. End the model with a CIRCULAR_BUFFER of one slot and cycles_max 1, to keep its result"
                     )
                     raise self._error_for(Failure(ended_by.node, Phase.RUN, cause))
                 element = int(np.ma.getmaskarray(array).argmax()) % tensor.size

@@ -66,9 +66,7 @@ def expand_huffman(stream: Array, table: Array, first_width: int, count: int) ->
         is_symbol, length, value = entries[offset]
         position += min(length, width) if is_symbol else width
         if position > end:
-            raise UndefinedBehaviourError(
-                f"its {stream.size} bytes of codes end after {len(symbols)} of {count} values"
-            )
+            raise UndefinedBehaviourError(f"its codes end after {len(symbols)} of {count} values")
         if is_symbol:
             symbols.append(value)
         offset, width = (0, first_width) if is_symbol else (offset + value, length + 1)

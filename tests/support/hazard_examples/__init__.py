@@ -5,9 +5,10 @@ import pytest
 
 from docs.catalogue import hazard_catalogue
 from micro_rt.model.builder import build, layer, tensor
-from tests.support.hazard_examples import cmsis_nn, esp_nn, history, onert_micro, tflm
+from tests.support.hazard_examples import cmsis_nn, compression, esp_nn, history, onert_micro, tflm
 
 EXAMPLES = onert_micro.EXAMPLES | tflm.EXAMPLES | history.EXAMPLES | cmsis_nn.EXAMPLES | esp_nn.EXAMPLES
+EXAMPLES |= compression.EXAMPLES
 HAZARDS_BY_TARGET = [
     pytest.param(hazard, target, id=f"{hazard.id}-on-{target}")
     for hazard, scope in hazard_catalogue().items()
