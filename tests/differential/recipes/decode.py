@@ -74,11 +74,13 @@ def metadata(dice):
     made = recipes[dice.pick(*recipes)](dice)
     graph = getattr(made, "model", made).main
     operands = graph.operators[0].inputs[1:]
+    may_misread_bias = graph.output_tensors[0].type == "int16" and graph.operators[0].name != "FULLY_CONNECTED"
+    types = set(EXPANDED_TYPES) - ({"int32"} if may_misread_bias else set())
 
     def compressed(each):
         axis = each.quantization.axis if each.scales.size > 1 else 0
         fits = each.rank and axis in (0, each.rank - 1) and each.scales.size in (0, 1, each.shape[axis])
-        if fits and each.index in operands and each.is_constant and each.type in EXPANDED_TYPES:
+        if fits and each.index in operands and each.is_constant and each.type in types:
             return with_metadata(each, *random_tables(dice, each))
         return each
 
