@@ -18,7 +18,8 @@ EXPANDED_INPUTS: Mapping[str, slice] = {
 
 
 def expanded_inputs(node: Node) -> list[Tensor]:
-    return list(_compressed(node.inputs[EXPANDED_INPUTS.get(node.name, slice(0))]))
+    inputs = node.inputs[EXPANDED_INPUTS.get(node.name, slice(0))]
+    return [] if any(each and each.type == "int4" for each in inputs) else list(_compressed(inputs))
 
 
 def _compressed(tensors: tuple[Tensor | None, ...]) -> Iterator[Tensor]:
@@ -29,7 +30,7 @@ UNEXPANDED = Hazard(
     id="tflm-compressed-operand",
     name="compressed-operand-not-expanded",
     condition="A constant that COMPRESSION_METADATA lists is read other than as the weights or the bias of a "
-    "convolution or a FULLY_CONNECTED, by CONCATENATION or by ASSIGN_VARIABLE.",
+    "convolution or a FULLY_CONNECTED, by CONCATENATION or by ASSIGN_VARIABLE. Or it is the bias of int4 weights.",
     effect="The kernel takes the packed indexes for values, and reads on beyond them.",
     advice="Leave that tensor uncompressed, or compress the model with TFLM_DECODE operators.",
     applies=lambda node: len(list(_compressed(node.inputs))) > len(expanded_inputs(node)),

@@ -131,7 +131,7 @@ def _entry(node: Node, target: Target) -> Support:
     if support := target.runtime.operators.get(node.name):
         return support
     if node.name in target.runtime.unmodelled:
-        raise NotModelledError("the runtime has this operator, but no micro-controller runtime does")
+        raise NotModelledError("the runtime has this operator, but micro-rt has no model of that kernel")
     code = node.operator.custom_code
     raise StatusError("the runtime has no such operator" if code is None else why_refused(code), Status.UNSUPPORTED_OP)
 

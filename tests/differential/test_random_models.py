@@ -13,7 +13,7 @@ from tests.differential.rewrites import REWRITES, rewritten
 from tests.support.random_models import Case, cases
 from tests.support.real_runtimes import LIVE_TARGETS
 
-NO_BITS_PREDICTED = {
+NO_BITS_PREDICTED = {("litert-ref", "compression metadata")} | {
     ("litert-ref", name)
     for name in parse_target("tflm").runtime.operators
     if name == "UNIDIRECTIONAL_SEQUENCE_LSTM" or name not in parse_target("litert-ref").runtime.operators
@@ -37,7 +37,7 @@ def test_every_operator_has_a_recipe():
     assert {*parse_target("tflm").runtime.operators, *parse_target("onert-micro").runtime.operators} <= set(RECIPES)
 
 
-@pytest.mark.parametrize("name", [*parse_target("tflm").runtime.operators, "chain"])
+@pytest.mark.parametrize("name", [*parse_target("tflm").runtime.operators, "chain", "compression metadata"])
 @pytest.mark.parametrize("target", LIVE_TARGETS)
 def test_random_models_agree(name, target, wheels):
     outcomes, predicted = set(), (target, name) not in NO_BITS_PREDICTED

@@ -26,6 +26,8 @@ _TFLITE_2_14 = {
     **shapes.TFLITE_2_14, **softmax.TFLITE_2_14, **transpose_conv.TFLITE_2_14, **unary.TFLITE_2_14,
     **weighted.TFLITE_2_14,
 }  # fmt: skip
+_BUILTINS = {name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"}
+_CUSTOM_OPERATORS = {"AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess"}
 
 LITERT_REF = Runtime(
     name="litert-ref",
@@ -34,8 +36,9 @@ LITERT_REF = Runtime(
     verified=("litert-ref",),
     operators={name: common.inherit(entry) for name, entry in TFLM.operators.items() if name in OPERATOR_CODES}
     | _LITERT,
-    unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM"),
-    model_checks=(common.zero_points_match_scales, common.shapes_are_fixed),
+    unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM")
+    | _CUSTOM_OPERATORS,
+    model_checks=(common.nothing_is_compressed, common.zero_points_match_scales, common.shapes_are_fixed),
     advice=(fix_the_batch_size,),
     common_checks=(common.quantized_axis_in_range,),
 )

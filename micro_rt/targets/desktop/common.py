@@ -63,6 +63,14 @@ def zero_points_match_scales(model: Model) -> None:
         )
 
 
+def nothing_is_compressed(model: Model) -> None:
+    """Only TFLM reads the compression metadata. A buffer that is too short for its tensor is noticed."""
+    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
+        if tensor.compression:
+            outcome = refused_unless if tensor.compression.indexes.size < tensor.nbytes else modelled_only_if
+            outcome(False, f"tensor {tensor.name!r} is compressed for TFLM. Use the model from before compression")
+
+
 def shapes_are_fixed(model: Model) -> None:
     for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
         refused_unless(not tensor.open_axes, f"tensor {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from micro_rt.errors import UndefinedResultError
+from micro_rt.operators.decode import Method
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
 from micro_rt.targets.checks import same_rank, same_shape, when
+from micro_rt.targets.compression import without_compression
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.edits import (
     Edit, asserted, checked, common_check, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
@@ -18,7 +20,18 @@ from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
 from micro_rt.targets.options import with_scales_in
 from micro_rt.targets.table import Table
-from micro_rt.targets.tflm import TFLM, conversions, joining, loading, movement, pooling, shapes, signal, weighted
+from micro_rt.targets.tflm import (
+    TFLM,
+    conversions,
+    decode,
+    joining,
+    loading,
+    movement,
+    pooling,
+    shapes,
+    signal,
+    weighted,
+)
 from micro_rt.targets.tflm.common import symmetric_int16
 from micro_rt.targets.tflm.scratch import sums
 
@@ -70,6 +83,9 @@ CHANGES = (
     _on("2025-11-10", "b8c7ecc",
         edit("CAST", other_types=UndefinedResultError, run_checks=(bugs.casts_silently_to(_NO_BOOL),))),
     _on("2025-11-10", "62cbc8e", lacking("DYNAMIC_UPDATE_SLICE")),
+    _on("2025-10-31", "a94423c", checked("TFLM_DECODE", decode.has_method(Method.LOOKUP, Method.PRUNING))),
+    _on("2025-10-23", "ecf58d7", checked("TFLM_DECODE", decode.has_method(Method.LOOKUP))),
+    _on("2025-10-17", "d96fe66", lacking("TFLM_DECODE")),
     _on("2025-09-09", "aa6e625", lacking("PRELU", "int16")),
     _on("2025-08-22", "8eb17a7", common_check(loading.outputs_are_static, was=loading.outputs_are_assumed_static)),
     _on("2025-08-20", "7a7a3de", lacking("PACK", "int16")),
@@ -77,6 +93,8 @@ CHANGES = (
         unchecked("FILL", shapes.CONSTANT_DIMS),
         unchecked("BROADCAST_TO EXPAND_DIMS", shapes.CONSTANT_SHAPE, instead=bugs.shape_input_is_there)),
     _on("2025-08-05", "3d4cdc1", lacking("REDUCE_MIN")),
+    # The wheel is built with it. A firmware could be from December 2024 on.
+    _on("2025-08-04", "9f409bb", without_compression),
     _on("2025-07-10", "41a9c8a", lacking("REVERSE_V2")),
     _on("2025-06-04", "686df2d", lacking("SUB", "int32")),
     _on("2025-04-04", "12cd995", unchecked(_POOLS, pooling.KEEPS_QUANTIZATION), hazard(_POOLS, bugs.POOL_NOT_RESCALED)),

@@ -16,12 +16,11 @@ from micro_rt.targets.tflm import (
 )  # fmt: skip
 
 _OPERATORS = {
-    **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **comparisons.OPERATORS,
-    **control_flow.OPERATORS, **conversions.OPERATORS, **joining.OPERATORS, **movement.OPERATORS,
-    **normalization.OPERATORS, **pooling.OPERATORS, **recurrent.OPERATORS, **reducers.OPERATORS, **resize.OPERATORS,
-    **shapes.OPERATORS, **signal.OPERATORS, **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS,
-    **unary.OPERATORS, **weighted.OPERATORS, **circular_buffer.OPERATORS, **decode.OPERATORS,
-    **detection.OPERATORS,
+    **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **circular_buffer.OPERATORS,
+    **comparisons.OPERATORS, **control_flow.OPERATORS, **conversions.OPERATORS, **decode.OPERATORS,
+    **detection.OPERATORS, **joining.OPERATORS, **movement.OPERATORS, **normalization.OPERATORS, **pooling.OPERATORS,
+    **recurrent.OPERATORS, **reducers.OPERATORS, **resize.OPERATORS, **shapes.OPERATORS, **signal.OPERATORS,
+    **softmax.OPERATORS, **svdf.OPERATORS, **transpose_conv.OPERATORS, **unary.OPERATORS, **weighted.OPERATORS,
 }  # fmt: skip
 FLOAT32_SCALES = Option(
     "float32-scales",
