@@ -47,7 +47,7 @@ class DumpFiles:
     def _places_by_file(self, model: Model, chosen: list[Place]) -> list[tuple[str, list[Place]]]:
         outputs = [] if chosen else [_output(model, position) for position in range(len(model.outputs))]
         places = chosen or outputs
-        if len(set(self.files)) == 1:
+        if len(self.files) == 1 or set(self.files) == {"-"}:
             return [(self.files[0], list(dict.fromkeys(places)))]
         if len(self.files) == len(places):
             return [(name, [place]) for name, place in zip(self.files, places, strict=True)]
