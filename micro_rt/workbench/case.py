@@ -29,11 +29,11 @@ class LayerCase:
 
     @classmethod
     def of(cls, node: Node, values: Mapping[int, Array], vector: int = 0) -> Self:
-        """A layer of a model, on one vector of a trace."""
-        fed = fed_positions(node)
+        """A layer of a model, on one vector of a trace. Its constants are no longer compressed, as they may change."""
+        fed, plain = fed_positions(node), (tensor and replace(tensor, compression=None) for tensor in node.inputs)
         inputs = tuple(
             replace(tensor, data=values[tensor.index][vector, ...]) if tensor and position in fed else tensor
-            for position, tensor in enumerate(node.inputs)
+            for position, tensor in enumerate(plain)
         )
         return cls(node.name, inputs, node.outputs, node.options, fed)
 

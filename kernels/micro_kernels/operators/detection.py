@@ -39,11 +39,11 @@ def detection_postprocess(
     """
     vectors, count = len(scores), scores.shape[2]
     anchors = anchors.reshape(vectors, -1)[:, : 4 * count].reshape(vectors, count, 4)
-    boxes = decode_boxes(encodings[:, 0, :, :4], anchors, params.scales, cpu)
+    boxes = corners(*centres_and_halves(encodings[:, 0, :, :4], anchors, params.scales, cpu))
     if np.any(boxes[..., :2] >= boxes[..., 2:]):
         return Status.FAILED_CHECK_CONDITION
     scores = scores[:, 0, :, -params.num_classes :]
-    chosen, classes = (_regular if params.use_regular_nms else _fast)(params, boxes, scores)
+    chosen, classes = select(params, boxes, scores)
 
     *columns, total = (each.reshape(vectors, -1) for each in outputs)
     if params.use_regular_nms:
@@ -58,8 +58,8 @@ def detection_postprocess(
     return Status.OK
 
 
-def decode_boxes(encodings: Floats, anchors: Floats, scales: Floats, cpu: Cpu) -> Floats:
-    """``centre = t / scale * size + anchor`` and ``half = exp(t / scale) / 2 * size``, in doubles; corners in float32.
+def centres_and_halves(encodings: Floats, anchors: Floats, scales: Floats, cpu: Cpu) -> tuple[Floats, Floats]:
+    """``centre = t / scale * size + anchor`` and ``half = exp(t / scale) / 2 * size``, in doubles, then narrowed.
 
     The centre's sum is fused where the CPU contracts doubles.
     """
@@ -73,7 +73,16 @@ def decode_boxes(encodings: Floats, anchors: Floats, scales: Floats, cpu: Cpu) -
     halves = narrow_estimate(
         0.5 * np.exp(growths) * sizes, lambda x, size: 0.5 * cpu.libm.exp(x) * size, growths, sizes
     )
+    return centres, halves
+
+
+def corners(centres: Floats, halves: Floats) -> Floats:
     return np.concatenate([centres - halves, centres + halves], axis=-1)
+
+
+def select(params: DetectionParams, boxes: Floats, scores: Floats) -> tuple[Ints, Ints]:
+    """For each vector, the numbers of the detected boxes and their classes, the best first."""
+    return (_regular if params.use_regular_nms else _fast)(params, boxes, scores)
 
 
 def intersection_over_union(first: Floats, second: Floats) -> Floats:
@@ -108,7 +117,7 @@ def suppress(params: DetectionParams, boxes: Floats, scores: Floats, most: int) 
 
 
 def _fast(params: DetectionParams, boxes: Floats, scores: Floats) -> tuple[Ints, Ints]:
-    """The boxes and their classes. A NaN score is a box's best only in the first class."""
+    """A NaN score is a box's best only in the first class."""
     is_passed_over = np.isnan(scores) & (np.arange(params.num_classes) > 0)
     classes = np.where(is_passed_over, -np.inf, scores).argmax(axis=2)
     best = np.take_along_axis(scores, classes[..., None], axis=2).swapaxes(1, 2)
@@ -117,7 +126,7 @@ def _fast(params: DetectionParams, boxes: Floats, scores: Floats) -> tuple[Ints,
 
 
 def _regular(params: DetectionParams, boxes: Floats, scores: Floats) -> tuple[Ints, Ints]:
-    """The boxes and their classes. Of equal scores the lower class is better."""
+    """Of equal scores the lower class is better."""
     scores, count = scores.swapaxes(1, 2), boxes.shape[1]
     room = -(-params.max_detections * count // 4) * 4  # of upstream's lists, which the arena rounds up to 16 bytes
     may_overrun = params.max_detections + count > room

@@ -13,7 +13,9 @@ import numpy as np
 from micro_kernels.operators import (
     arithmetic,
     batch_matmul,
+    circular_buffer,
     conversions,
+    detection,
     fixed_point_softmax,
     float_softmax,
     pooling,
@@ -29,6 +31,8 @@ from micro_rt.errors import InputError, UndefinedResultError
 from micro_rt.operators.call import Kernel
 from micro_rt.runtime.observation import Observation
 from micro_rt.workbench.explanation import elementwise, signal, sums, taps
+from micro_rt.workbench.explanation.boxes import detected
+from micro_rt.workbench.explanation.slots import shifted
 from micro_rt.workbench.explanation.softmax import softmax
 from micro_rt.workbench.explanation.stages import Explanation, Index, bracketed, index_in
 from micro_rt.workbench.explanation.text import explanation_lines
@@ -64,6 +68,8 @@ _RETRACERS: dict[Kernel, Callable[[Explanation], None]] = {
     table_softmax.table_softmax: softmax,
     float_softmax.softmax: softmax,
     float_softmax.unchecked_softmax: softmax,
+    circular_buffer.circular_buffer: shifted,
+    detection.detection_postprocess: detected,
     **signal.RETRACERS,
 }
 
