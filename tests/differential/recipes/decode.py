@@ -63,7 +63,10 @@ def decode(dice):
 
 
 def metadata(dice):
-    """A CONCATENATION, or a layer of another recipe with its weights and bias replaced."""
+    """A CONCATENATION, or a layer of another recipe with its weights and bias replaced.
+
+    A single value stays as it is: where that is misread, the runtime stays within its buffer and shows no symptom.
+    """
     if dice.rarely():
         kind = dice.pick(*EXPANDED_TYPES)
         x = tensor(kind, dice.shape(1, 1, 40), 1.0 if kind in ("int8", "int16") else None)
@@ -79,7 +82,7 @@ def metadata(dice):
 
     def compressed(each):
         axis = each.quantization.axis if each.scales.size > 1 else 0
-        fits = each.rank and axis in (0, each.rank - 1) and each.scales.size in (0, 1, each.shape[axis])
+        fits = each.size > 1 and axis in (0, each.rank - 1) and each.scales.size in (0, 1, each.shape[axis])
         if fits and each.index in operands and each.is_constant and each.type in types:
             return with_metadata(each, *random_tables(dice, each))
         return each
