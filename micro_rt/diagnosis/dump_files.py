@@ -11,6 +11,7 @@ from micro_rt.diagnosis.transcript import Selection, Transcript
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_chunks
 from micro_rt.model.graph import Model
+from micro_rt.runtime.program import Program
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,18 @@ class DumpFiles:
         if kinds and len(self.files) not in (1, len(kinds[0])):
             raise InputError(f"name one tensor for each dump, not {len(kinds[0])} for {len(self.files)}")
 
-    def read(self, model: Model, vectors: int, progress: Callable[[int], object] = lambda _: None) -> Evidence:
+    def read(self, program: Program, vectors: int, progress: Callable[[int], object] = lambda _: None) -> Evidence:
         """All that the files show of a run of so many ``vectors``. ``progress`` is told of the bytes read."""
         if self.selection.vector is not None and self.selection.vector >= vectors:
             raise InputError(f"there is no vector {self.selection.vector}: they are 0 to {vectors - 1}")
+        model = program.model
         chosen, parts = self._chosen(model), []
         for name, places in self._places_by_file(model, chosen):
             transcript = Transcript(model, vectors, self.selection, places, only_these=bool(chosen))
             parts.append(transcript.read(_reported(read_chunks(name), progress), name))
         evidence = Evidence.joined(parts, places_of(model))
-        return evidence if chosen else replace(evidence, damage=(*_lacking_outputs(model, evidence), *evidence.damage))
+        lacking = () if chosen else _lacking_outputs(program, evidence)
+        return replace(evidence, damage=(*lacking, *evidence.damage))
 
     def _places_by_file(self, model: Model, chosen: list[Place]) -> list[tuple[str, list[Place]]]:
         outputs = [] if chosen else [_output(model, position) for position in range(len(model.outputs))]
@@ -74,11 +77,13 @@ def _reported(chunks: Iterator[bytes], progress: Callable[[int], object]) -> Ite
         progress(len(chunk))
 
 
-def _lacking_outputs(model: Model, evidence: Evidence) -> Iterator[str]:
-    """Tensors that agree as far as they go are no match if they stop before an output."""
-    places, vectors = places_of(model), evidence.vectors
-    for place in places:
-        if place.tensor in model.outputs and (lacking := np.setdiff1d(vectors, evidence.vectors_of(place))).size:
+def _lacking_outputs(program: Program, evidence: Evidence) -> Iterator[str]:
+    """Tensors that agree as far as they go are no match if they stop before an output whose layer runs."""
+    places, shown = places_of(program.model), np.asarray(evidence.vectors)
+    for place in (each for each in places if each.tensor in program.model.outputs):
+        reaching = program.vectors_reaching(place.number if place.operator else 0)
+        vectors = shown[shown % reaching.step == reaching.start]
+        if (lacking := np.setdiff1d(vectors, evidence.vectors_of(place))).size:
             seen = len(evidence.of(lacking[:1]).places)
             yield (
                 f"the log has {seen} of the {len(places)} tensors of vector {lacking[0]}, and lacks the output of"

@@ -88,7 +88,7 @@ def weigh(model, monkeypatch):
     def diagnosis(text, program=own, inputs=X, layers=(), **flags):
         data = text if isinstance(text, bytes) else text.encode()
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data), "ascii"))
-        evidence = DumpFiles(("-",), (), layers, (), Selection(**flags)).read(program.model, len(inputs))
+        evidence = DumpFiles(("-",), (), layers, (), Selection(**flags)).read(program, len(inputs))
         return board.diagnose(program, [inputs], evidence)
 
     return diagnosis

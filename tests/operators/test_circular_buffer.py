@@ -53,3 +53,13 @@ def test_the_commands_follow_the_stride(tmp_path):
     assert "status == tflite::kTfLiteAbort ? kTfLiteOk" in (tmp_path / "whole/golden_glue.cc").read_text("ascii")
     cli("cut", tmp_path / "whole", "--layer", 1, "-o", tmp_path / "pool")
     assert read_bundle(tmp_path / "pool").vectors.outputs[0].reshape(-1, 2).tolist()[:2] == MAXIMA[1::2]
+
+
+def test_a_log_of_layers_lacks_those_that_were_skipped(tmp_path):
+    np.save(tmp_path / "stream.npy", STREAM[:2])
+    model = (saved(strided_maximum(), tmp_path), "--input", tmp_path / "stream.npy", "--dump", tmp_path / "log")
+    lines = ["vector 0 layer 0: -3 -3 1 9", "vector 1 layer 0: 1 9 5 2", "vector 1 layer 1: 5 9"]
+    (tmp_path / "log").write_text("\n".join([*lines, "vector 1 layer 2: 5 9", ""]), "ascii")
+    assert "MATCH" in cli("check", *model).out
+    (tmp_path / "log").write_text("\n".join([*lines, ""]), "ascii")
+    assert "of vector 1, and lacks the output" in cli("check", *model, expect=2).err

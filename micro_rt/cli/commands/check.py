@@ -66,7 +66,7 @@ def command(
         own = None if inputs.arguments else bundle
         arrays, reals = (own.vectors.inputs, {}) if own else inputs.read_with_reals(program)
         with terminal.progress("Reading", sum(map(_size, set(dumps.files)))) as advance:
-            evidence = dumps.read(program.model, vector_count(arrays), advance)
+            evidence = dumps.read(program, vector_count(arrays), advance)
         with terminal.progress("Predicting", vector_count(arrays)) as advance:
             diagnosis = diagnose(
                 program, arrays, evidence, bundle=own, reals=reals, engine=engine, threads=threads, progress=advance
