@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from micro_rt.errors import NotModelledError as NotModelledError
     from micro_rt.errors import StatusError as StatusError
     from micro_rt.errors import UndefinedResultError as UndefinedResultError
+    from micro_rt.model.one_layer import constant as constant
+    from micro_rt.model.one_layer import one_layer_model as one_layer_model
+    from micro_rt.model.one_layer import tensor as tensor
     from micro_rt.model.reader import load as load
     from micro_rt.readers.dumps import read_dump as read_dump
     from micro_rt.runtime.api import run as run
@@ -37,6 +40,9 @@ else:
         "StatusError": "micro_rt.errors",
         "UndefinedResultError": "micro_rt.errors",
         "load": "micro_rt.model.reader",
+        "constant": "micro_rt.model.one_layer",
+        "one_layer_model": "micro_rt.model.one_layer",
+        "tensor": "micro_rt.model.one_layer",
         "assert_same_bits": "micro_rt.bundles.regression",
         "compare_format": "micro_rt.workbench.format_comparison",
         "stored_as": "micro_rt.workbench.formats",

@@ -4,11 +4,13 @@ circle's schema extends TFLite's, so its bindings read and write both formats.
 """
 
 import re
+import struct
 from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
 from typing import Any
 
+import flatbuffers
 import numpy as np
 from circle_schema.v0_10 import circle
 
@@ -31,7 +33,7 @@ _IRREGULAR_TABLES = {
     "L2NormOptions": "L2_NORMALIZATION",
 }
 _TABLES_BY_OPERATOR = {name: table for table, names in _IRREGULAR_TABLES.items() for name in names.split()}
-_NAMED_VALUES = {
+NAMED_VALUES = {
     "padding": ("SAME", "VALID"),
     "fused_activation_function": ("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"),
 }
@@ -59,8 +61,8 @@ def options_from_object(source: Any) -> Mapping[str, Any]:
     options = {}
     for field, value in vars(source).items():
         name = _snake_case(field)
-        if name in _NAMED_VALUES and 0 <= value < len(_NAMED_VALUES[name]):
-            value = _NAMED_VALUES[name][value]
+        if name in NAMED_VALUES and 0 <= value < len(NAMED_VALUES[name]):
+            value = NAMED_VALUES[name][value]
         options[name] = tuple(np.asarray(value).tolist()) if isinstance(value, np.ndarray | list) else value
     return MappingProxyType(options)
 
@@ -70,7 +72,16 @@ def options_to_object(table: str, options: Mapping[str, Any]) -> Any:
     result = new_table(table)
     fields = {_snake_case(field): field for field in vars(result)}
     for name, value in options.items():
-        if name in _NAMED_VALUES and isinstance(value, str):
-            value = _NAMED_VALUES[name].index(value)
+        if name in NAMED_VALUES and isinstance(value, str):
+            value = NAMED_VALUES[name].index(value)
         setattr(result, fields[name], list(value) if isinstance(value, tuple) else value)
     return result
+
+
+def can_store(table: str, name: str, value: object) -> bool:
+    """Whether a value is of the type that this option has in the file."""
+    try:
+        options_to_object(table, {name: value}).Pack(flatbuffers.Builder())
+    except (TypeError, ValueError, OverflowError, struct.error):
+        return False
+    return value is not None

@@ -1,12 +1,12 @@
 """LOG_SOFTMAX and L2_NORMALIZATION."""
 
 from micro_kernels.operators import normalization
+from micro_kernels.operators.fixed_point_softmax import exponential_of
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import elementwise_input, row_size
 from micro_rt.operators.outcomes import modelled_only_if
-from micro_rt.operators.softmax import exponential_of
 
 EPSILON = 1e-6
 

@@ -4,24 +4,17 @@ import numpy as np
 
 from micro_kernels.operators import fixed_point_softmax as fixed_point
 from micro_kernels.operators import float_softmax, table_softmax
-from micro_kernels.operators.fixed_point_softmax import Exponential, FixedPointSoftmaxParams, LongShift
+from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams, LongShift, exponential_of
 from micro_kernels.operators.float_softmax import SoftmaxParams
+from micro_kernels.operators.softmax_stages import AnySoftmaxParams, stages_of
 from micro_kernels.operators.table_softmax import TableSoftmaxParams
 from micro_kernels.primitives.arrays import Array
-from micro_kernels.primitives.requantize import Rounding, quantize_multiplier
+from micro_kernels.primitives.requantize import Rounding
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import require_output_type, row_size
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.operators.rescaling import Precision
-
-
-def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
-    """``PreprocessSoftmaxScaling``. The multiplier is capped just below what the rounding can shift by."""
-    real = min(beta_times_scale * 2 ** (31 - fixed_point.EXPONENT_INTEGER_BITS), 2**rounding.largest_exponent - 1)
-    undefined_unless(real > 1, f"the kernel aborts: beta * input scale must exceed 2**-26, not {beta_times_scale:g}")
-    multiplier = quantize_multiplier(real, rounding)
-    return Exponential(multiplier, -fixed_point.input_radius(fixed_point.EXPONENT_INTEGER_BITS, multiplier.exponent))
 
 
 def _float_params(node: Node) -> SoftmaxParams:
@@ -65,16 +58,6 @@ def configure_softmax(
 
 
 def softmax_stages(call: Call, rows: Array) -> dict[str, Array]:
-    """The intermediate arrays of a configured SOFTMAX by name, in order, from the code that its kernel runs.
-
-    The last one is ``output``. An array that has one value per row has a last axis of one element.
-    """
-    params, dtype = call.params, call.outputs[0].dtype
-    if isinstance(params, FixedPointSoftmaxParams):
-        return fixed_point.fixed_point_stages(params, rows, dtype, call.cpu)._asdict()
-    if isinstance(params, TableSoftmaxParams):
-        return table_softmax.table_stages(params, rows)._asdict()
-    assert isinstance(params, SoftmaxParams)
-    if dtype.kind == "f":
-        return float_softmax.float_stages(params, rows, call.cpu)._asdict()
-    return float_softmax.dequantized_stages(params, rows, dtype, call.cpu)._asdict()
+    """The intermediate arrays of a configured SOFTMAX, as `stages_of` gives them."""
+    assert isinstance(call.params, AnySoftmaxParams)
+    return stages_of(call.params, rows, call.outputs[0].dtype, call.cpu)

@@ -9,16 +9,9 @@ import pytest
 
 from micro_kernels.primitives import fixed_point as fp
 from tests.support.int32_values import EDGES, VALUES
+from tests.support.plain_arithmetic import half_away, half_up
 
 PAIRS = [*product(EDGES[::7] + EDGES[-1:], EDGES), *zip(VALUES, reversed(VALUES), strict=True)]
-
-
-def half_up(x):
-    return math.floor(x + Fraction(1, 2))
-
-
-def half_away(x):
-    return half_up(x) if x >= 0 else -half_up(-x)
 
 
 def clamp(x, bits):

@@ -16,7 +16,7 @@ from micro_kernels.primitives.fixed_point import (
     widen,
 )
 from micro_kernels.primitives.fixed_point_math import exp_on_negative_values, reciprocal
-from micro_kernels.primitives.requantize import Multiplier
+from micro_kernels.primitives.requantize import Multiplier, Rounding, quantize_multiplier
 from micro_kernels.primitives.rows import integer_row_sum, row_max
 from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
 
@@ -92,6 +92,17 @@ class FixedPointStages(NamedTuple):
 def input_radius(integer_bits: int, exponent: Ints) -> int:
     """A magnitude that a multiplier of this exponent keeps within ``integer_bits`` (``CalculateInputRadius``)."""
     return ((1 << integer_bits) - 1) << (31 - integer_bits) >> int(exponent)
+
+
+def exponential_of(beta_times_scale: float, rounding: Rounding) -> Exponential:
+    """``PreprocessSoftmaxScaling``. The multiplier is capped just below what the rounding can shift by."""
+    real = min(beta_times_scale * 2 ** (31 - EXPONENT_INTEGER_BITS), 2**rounding.largest_exponent - 1)
+    if not real > 1:
+        raise UndefinedBehaviourError(
+            f"the kernel aborts: beta * input scale must exceed 2**-26, not {beta_times_scale:g}"
+        )
+    multiplier = quantize_multiplier(real, rounding)
+    return Exponential(multiplier, -input_radius(EXPONENT_INTEGER_BITS, multiplier.exponent))
 
 
 def distances_below(maximum: Array, rows: Array) -> Array:

@@ -68,7 +68,7 @@ def softmax(params: SoftmaxParams, input: Array, output: Array, cpu: Cpu = HOST)
     types = {input.dtype.type, output.dtype.type}
     if not (types == {np.float32} or types <= _QUANTIZED_TYPES):
         return Status.UNSUPPORTED_TYPE
-    if not (_describes(params, input.size) and output.size == input.size and output.flags.writeable):
+    if not (describes(params, input.size) and output.size == input.size and output.flags.writeable):
         return Status.FAILED_CHECK_CONDITION
 
     rows = input.reshape(-1 if params.row_size else params.num_rows, params.row_size)
@@ -134,7 +134,7 @@ def _write_until_zero_sum(stages: FloatStages, output: Floats) -> Status:
     return Status.UNKNOWN_ERROR
 
 
-def _describes(params: SoftmaxParams, size: int) -> bool:
+def describes(params: SoftmaxParams, size: int) -> bool:
     """Whether the fields fit their C types, and ``size`` elements make whole vectors."""
     if not all(isinstance(value, Real) for value in (params.beta, params.input_scale, params.output_scale)):
         return False

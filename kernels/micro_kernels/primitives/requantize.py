@@ -177,6 +177,15 @@ def quantize_multiplier(real: ArrayLike, rounding: Rounding = DOUBLE_ROUNDING) -
     return Multiplier(fixed_point.widen(mantissa * kept), fixed_point.widen(exponent * kept), real, rounding)
 
 
+def thresholds(function: Callable[[Ints], Ints], levels: Ints, below: Ints, above: Ints) -> Ints:
+    """The least accumulator after ``below`` at which a rising function reaches each level, or else ``above``."""
+    for _ in range(int(np.max(above - below) - 1).bit_length()):
+        middle = (below + above + 1) >> 1
+        has_reached = function(middle) >= levels
+        below, above = np.where(has_reached, below, middle), np.where(has_reached, middle, above)
+    return above
+
+
 _BLOCK = 2**14
 """Elements that are requantized at a time, so that all passes over them stay in the cache."""
 
@@ -192,8 +201,9 @@ class OutputStage:
     def __call__(self, accumulators: ArrayLike) -> Ints:
         return fixed_point.widen(self.clamp(fixed_point.wrap(self.multiplier(accumulators) + self.offset)))
 
-    def write(self, accumulators: Array, output: Array) -> None:
+    def write(self, accumulators: ArrayLike, output: Array) -> None:
         """``output[...] = self(accumulators)`` for accumulators of the rounding's width, but faster."""
+        accumulators = np.asarray(accumulators)
         tiled = _tiled(self) if accumulators.size >= _BLOCK // 4 and output.flags.c_contiguous else None
         if tiled is None:
             output[...] = self(accumulators).reshape(output.shape)
@@ -217,9 +227,9 @@ class OutputStage:
 def _tiled(stage: OutputStage) -> tuple[Ints, ...] | None:
     """The merged stages repeated to fill a block, if no value can wrap on the way. They take half a megabyte."""
     multiplier, merged = stage.multiplier, stage.multiplier.merged
-    if merged is None or multiplier.rounding.accumulator_bits > 32 or multiplier.exponent.max() >= 0:
+    if merged is None or multiplier.rounding.accumulator_bits > 32 or np.max(multiplier.exponent) >= 0:
         return None
     if abs(stage.offset) > 2**16:
         return None
-    repeats = max(1, _BLOCK // multiplier.mantissa.size)
-    return tuple(np.tile(constants, repeats) for constants in merged[1:])
+    constants = np.broadcast_arrays(*merged[1:])
+    return tuple(np.tile(each, max(1, _BLOCK // each.size)) for each in constants)

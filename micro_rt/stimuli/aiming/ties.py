@@ -8,7 +8,7 @@ import numpy as np
 from micro_kernels.operators.weighted import WeightedParams, accumulate, weighted
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.fixed_point import widen
-from micro_kernels.primitives.requantize import OutputStage
+from micro_kernels.primitives.requantize import OutputStage, thresholds
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 
@@ -109,12 +109,7 @@ class Ties:
         least, greatest = self.reach
         centre = widen(np.clip((self.levels - self.stage.offset - 0.5) / real, least - _FAR, greatest + _FAR))
         margin = _MARGIN + (np.abs(centre) >> (22 if self.params.accumulator_bits == 32 else 13))
-        below, above = centre - margin, centre + margin
-        for _ in range(int(2 * margin.max() - 1).bit_length()):
-            middle = (below + above + 1) >> 1
-            has_reached = stage(middle) >= self.levels
-            below, above = np.where(has_reached, below, middle), np.where(has_reached, middle, above)
-        return above
+        return thresholds(stage, self.levels, centre - margin, centre + margin)
 
 
 def near_ties(stage: OutputStage, sums: Array) -> Ints:
