@@ -3,8 +3,7 @@
 That module also builds invalid models on purpose. Whether a layer makes sense is still left to each target.
 """
 
-import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from micro_kernels.api import arguments
+from micro_kernels.primitives.arrays import Ints
 from micro_rt.errors import InputError
+from micro_rt.files.text import suggestion
 from micro_rt.model import builder, schema
 from micro_rt.model.graph import Model, Tensor
 
@@ -51,7 +52,7 @@ def one_layer_model(
     ``beta`` default to 1.
     """
     if operator not in schema.OPERATOR_CODES or operator == "CUSTOM":
-        raise InputError(f"unknown operator {operator!r}{_suggestion(str(operator).upper(), schema.OPERATOR_CODES)}")
+        raise InputError(f"unknown operator {operator!r}.{suggestion(str(operator).upper(), schema.OPERATOR_CODES)}")
     sources: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     results: list[Any] = list(outputs) if isinstance(outputs, list | tuple) else [outputs]
     for each in [*(each for each in sources if each is not None), *results]:
@@ -70,10 +71,6 @@ def _as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    return "".join(f"; did you mean {each}?" for each in difflib.get_close_matches(word, known, 1))
-
-
 def _type_name(dtype: DTypeLike) -> str:
     name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
     if name not in _TYPES:
@@ -81,7 +78,7 @@ def _type_name(dtype: DTypeLike) -> str:
     return name
 
 
-def _codes(what: str, values: ArrayLike, type_name: str) -> np.ndarray[Any, Any]:
+def _codes(what: str, values: ArrayLike, type_name: str) -> Ints:
     return arguments.integers(what, values, np.iinfo(type_name).min, np.iinfo(type_name).max)
 
 

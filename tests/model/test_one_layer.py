@@ -29,7 +29,7 @@ def test_a_convolution_from_plain_lists():
         (lambda: tensor("int8", (4, 2), [1.0, 2.0]), "one value, or 4 for axis 0"),
         (lambda: constant("int8", np.array([200])), "values must be from -128 to 127, not 200"),
         (lambda: constant("int8", [0.5]), "integer type"),
-        (lambda: one_layer_model("conv2d", X, Y), "did you mean CONV_2D"),
+        (lambda: one_layer_model("conv2d", X, Y), "Did you mean CONV_2D"),
         (lambda: one_layer_model("RELU", [np.zeros(2)], Y), "not ndarray"),
         (lambda: one_layer_model("RELU", X, X), "of its own"),
         (lambda: one_layer_model("CONV_2D", X, Y, stride=2), "no option 'stride'; it has padding, stride_w"),

@@ -61,7 +61,7 @@ class _RecordingStage(OutputStage):
         self.given.append(widen(accumulators))
         return super().__call__(accumulators)
 
-    def write(self, accumulators: Array, output: Array) -> None:
+    def write(self, accumulators: ArrayLike, output: Array) -> None:
         output[...] = self(accumulators).reshape(output.shape)
 
 
