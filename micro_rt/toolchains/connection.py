@@ -32,6 +32,10 @@ class Connection(ABC):
     def close(self) -> None:
         """Stop the program, or let go of it."""
 
+    def ending(self) -> str:
+        """Why the output has ended, as a clause."""
+        return "the connection was lost"
+
     @abstractmethod
     def _receive(self, seconds: float) -> bytes:
         """The next bytes of the output, or none at its end. Raises `TimeoutError` if none come in time."""
@@ -46,6 +50,12 @@ class Connection(ABC):
         data = bytes(self._unread[: int(min(size, len(self._unread)))])
         del self._unread[: len(data)]
         return data
+
+    def read_some(self) -> bytes:
+        """All that has come, and at least one byte unless the output has ended."""
+        if not self._unread:
+            self._fill()
+        return self.read(len(self._unread))
 
     def readline(self) -> bytes:
         while b"\n" not in self._unread and self._fill():

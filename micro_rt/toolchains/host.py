@@ -17,6 +17,7 @@ Word: TypeAlias = str | os.PathLike[str]
 
 LOG_BYTES = 4000
 """How much of a program's log goes into a message."""
+_MOST_UNREAD_BLOCKS = 1024
 
 
 class Exit(NamedTuple):
@@ -38,18 +39,26 @@ class Exit(NamedTuple):
 class HostProcess(Connection):
     """A child process. Its standard error is its log, or with ``merged`` joins its output. Raises `OSError`.
 
+    With ``whole_group``, closing it also ends the processes that it has started, where the system can tell them.
     Each pipe has a thread, the one way to wait for a pipe with a timeout that works on every system.
     """
 
-    def __init__(self, command: Sequence[Word], *, merged: bool = False) -> None:
+    def __init__(self, command: Sequence[Word], *, merged: bool = False, whole_group: bool = False) -> None:
         super().__init__()
+        self._leads_group = whole_group and os.name == "posix"
         with contextlib.ExitStack() as resources:
             self._log = resources.enter_context(tempfile.TemporaryFile(buffering=0))
             errors = subprocess.STDOUT if merged else self._log
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=self._leads_group,
+            )
             resources.pop_all()
         self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._incoming: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._incoming: queue.Queue[bytes] = queue.Queue(_MOST_UNREAD_BLOCKS)
         threading.Thread(target=self._feed, args=[self._process.stdin], daemon=True).start()
         threading.Thread(target=self._drain, args=[self._process.stdout], daemon=True).start()
 
@@ -74,9 +83,20 @@ class HostProcess(Connection):
         self._log.seek(0)
         self._log.truncate()
 
+    def ending(self) -> str:
+        self.set_deadline(1)
+        with contextlib.suppress(TimeoutError):
+            return f"the process has ended ({self.finish().cause})"
+        return "the process has closed its output"
+
     def close(self) -> None:
+        if self._leads_group:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
+        while self._incoming.qsize() > 1:  # lets a thread that waits for room reach the end of its pipe
+            self._incoming.get()
         self._outgoing.put(None)
         self._log.close()
 

@@ -1,0 +1,169 @@
+"""Requests to a board's agent over a line that may damage or lose bytes, and what else the board prints there."""
+
+import re
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from micro_rt.errors import InputError
+from micro_rt.files.text import counted, excerpt
+from micro_rt.oracles.frames import FRAME_TEXT, MOST_DATA, TO_BOARD, Frame, Kind, decode
+from micro_rt.readers.dumps.messages import Message, Trouble, messages
+from micro_rt.toolchains.connection import Connection
+
+_LEAST_DATA, _FIRST_DATA = 8, 32
+_LEAST_PATIENCE, _MOST_PATIENCE = 0.05, 2.0
+"""Seconds before a request that has no answer is sent again."""
+_AFTER_A_CRASH = 3.0
+"""Seconds that are still waited once the board has said that it has crashed."""
+_LONGEST_LINE = 4096
+_LAST_LINES = 3
+_REST_OF_A_FRAME = re.compile(rb"[A-Za-z0-9+/]{23,}")
+
+
+class BoardError(InputError):
+    """A board that cannot go on: it is silent, has restarted, has failed or holds another model."""
+
+
+class Console:
+    """What a board prints beside its frames: the last lines, and the first with each kind of bad news."""
+
+    def __init__(self) -> None:
+        self._last: deque[str] = deque(maxlen=_LAST_LINES)
+        self._messages: dict[Trouble, Message] = {}
+
+    def add(self, line: str) -> Trouble | None:
+        self._last.append(line)
+        for each in messages(0, line, None):
+            if isinstance(each, Message) and each.trouble not in (Trouble.FAILED_TEST, Trouble.DAMAGED_LINE):
+                self._messages.setdefault(each.trouble, each)
+                return each.trouble
+        return None
+
+    @property
+    def bad_news(self) -> str | None:
+        """A sentence on the line that tells most."""
+        found = next((self._messages[each] for each in Trouble if each in self._messages), None)
+        return found and f"The board printed {excerpt(found.text, 100)}. {found.trouble.meaning}"
+
+    @property
+    def last_words(self) -> str | None:
+        quoted = ", ".join(excerpt(line, 80) for line in self._last)
+        return self.bad_news or (f"It last printed {quoted}" if quoted else None)
+
+
+class Link:
+    """One request at a time, repeated until it is answered. ``repeats`` counts how often that took another try.
+
+    Frames grow while they come through, and shrink when they do not. So the line's speed need not be known.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self.console = Console()
+        self.boot_news: str | None = None
+        self.repeats = 0
+        self._connection = connection
+        self._number = secrets.randbits(32)  # answers to an earlier session may still be on their way
+        self._size = _FIRST_DATA
+        self._patience = 4 * _LEAST_PATIENCE
+        self._unfinished = b""
+        self._deadline = 0.0
+        self._is_greeted = False
+        self._damaged = self._echoes = self._starts = 0
+
+    def ask(self, request: Callable[[int], Frame], seconds: float, *, usual: float = 0.0) -> Frame:
+        """The answer to ``request(size)``, where ``size`` is how much data a frame should now carry.
+
+        A busy board is left alone for longer than is ``usual`` for this request, since its UART may overflow.
+        Raises `TimeoutError` after ``seconds``, and `BoardError` if the board has gone or restarted.
+        """
+        self._number = (self._number + 1) % 2**32
+        self._damaged = self._echoes = self._starts = 0
+        self._deadline = time.monotonic() + seconds
+        patience, is_first = self._patience, True
+        while (sent := time.monotonic()) < self._deadline:
+            frame = request(self._size)._replace(number=self._number)
+            self._connection.send(frame.line())
+            try:
+                answer = self._answer(frame, patience, usual)
+            except TimeoutError:
+                answer, patience = None, min(2 * patience, _MOST_PATIENCE)
+            if answer:
+                if frame.kind in (Kind.WRITE, Kind.READ):
+                    self._adapt(time.monotonic() - sent if is_first else None, patience)
+                if frame.kind == Kind.HELLO:  # what was printed until now is of the boot, or of an earlier run
+                    self._is_greeted, self.boot_news, self.console = True, self.console.bad_news, Console()
+                return answer
+            if self._is_greeted and (self._damaged or frame.kind < Kind.SUM_MODEL):
+                self.repeats += 1
+                self._size = max(_LEAST_DATA, self._size // 2)
+            is_first = False
+        self._hear(self._unfinished)
+        raise TimeoutError
+
+    def error(self, what: str, advice: str | None = None) -> BoardError:
+        """``what`` happened, with the board's own words. The ``advice`` is for a board that has not explained it."""
+        advice = None if self.console.bad_news else advice
+        return BoardError(". ".join(filter(None, (what, self.console.last_words, advice))))
+
+    def reason_for_silence(self) -> str | None:
+        """What came in place of the last answer, if that tells anything."""
+        if self._starts > 1:
+            return f"Its agent has started {self._starts} times: the board keeps restarting"
+        if self._damaged > 2:
+            return f"The line has damaged {counted(self._damaged, 'frame')}: check the wiring and the baud rate"
+        if self._starts:
+            return "Its agent has started, but hears nothing: check golden_getc and the wire to the board"
+        return "The requests come back unchanged: something else than the agent reads them" if self._echoes else None
+
+    def _adapt(self, seconds: float | None, patience: float) -> None:
+        """``seconds`` is the time of an exchange that took one try. After several, only their patience is known."""
+        if seconds is None:
+            self._patience = patience
+        else:
+            self._patience = min(max(_LEAST_PATIENCE, 3 * seconds, self._patience / 2), _MOST_PATIENCE)
+            self._size = min(MOST_DATA, self._size + self._size // 4)
+
+    def _answer(self, request: Frame, patience: float, usual: float) -> Frame | None:
+        """None asks for the request again at once."""
+        self._wait(patience)
+        while True:
+            frames = list(self._next_frames())
+            if self._is_greeted and any(each.kind == Kind.STARTED for each in frames):
+                raise self.error("the board has restarted", "A watchdog, a fault or its supply may have reset it")
+            own = [each for each in frames if each.number == request.number and each.kind != Kind.STARTED]
+            if answer := next((each for each in own if each.kind not in (Kind.BUSY, Kind.DAMAGED)), None):
+                return answer
+            if any(each.kind == Kind.DAMAGED for each in frames):
+                return None
+            if own:
+                self._wait(2 * usual + (patience if self.repeats else _MOST_PATIENCE))
+
+    def _wait(self, seconds: float) -> None:
+        self._connection.set_deadline(min(seconds, self._deadline - time.monotonic()))
+
+    def _next_frames(self) -> Iterator[Frame]:
+        """Those in the next bytes. One that was damaged on its way here counts as one that the board found damaged."""
+        if not (data := self._connection.read_some()):
+            self._hear(self._unfinished)
+            raise self.error(self._connection.ending())
+        *lines, rest = (self._unfinished + data).replace(b"\r", b"\n").split(b"\n")
+        self._unfinished = rest[-_LONGEST_LINE:]
+        for line in filter(None, lines):
+            found = [(each[0], decode(each[1])) for each in FRAME_TEXT.finditer(line)]
+            for text, frame in found:
+                if frame or _REST_OF_A_FRAME.search(text) or len(text) == len(line):
+                    line, frame = line.replace(text, b""), frame or Frame(Kind.DAMAGED)
+                    self._damaged += frame.kind == Kind.DAMAGED
+                    self._starts += frame.kind == Kind.STARTED
+                    yield frame
+            self._hear(line)
+
+    def _hear(self, line: bytes) -> None:
+        self._echoes += bool(re.search(re.escape(TO_BOARD.encode()) + _REST_OF_A_FRAME.pattern, line))
+        if _REST_OF_A_FRAME.fullmatch(line.strip(b"\r\n " + TO_BOARD.encode())):
+            return
+        text = line[:_LONGEST_LINE].decode("utf-8", errors="replace").strip()
+        if text and self.console.add(text) is Trouble.CRASH and self._is_greeted:
+            self._deadline = min(self._deadline, time.monotonic() + _AFTER_A_CRASH)
