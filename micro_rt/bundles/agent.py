@@ -15,6 +15,7 @@ def export_agent(program: Program, prefix: str) -> dict[str, bytes]:
     context = {
         "frames": frames,
         "model_checksum": zlib.crc32(model.source),
+        "sequence": program.keeps_state,
         "inputs": frames.offsets(model.inputs),
         "outputs": frames.offsets(model.outputs),
         "places": places_of(model),

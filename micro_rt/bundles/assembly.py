@@ -6,6 +6,7 @@ from pathlib import Path
 
 from micro_rt import limits
 from micro_rt.bundles import manifest
+from micro_rt.bundles.agent import export_agent
 from micro_rt.bundles.archive import numbered, write_archive
 from micro_rt.bundles.bundle import VECTORS
 from micro_rt.bundles.c_export import DEFAULT_PREFIX, export_selftest
@@ -44,10 +45,11 @@ def draft_bundle(
     layers: bool = False,
     glue: bool = False,
     unity: bool = False,
+    serve: bool = False,
     cut_from: Mapping[str, object] | None = None,
     extra_entries: Mapping[str, object] | None = None,
 ) -> Draft:
-    """``layers``, ``glue`` and ``unity`` are the flags of ``golden``. ``extra_entries`` go into the manifest.
+    """``layers``, ``glue``, ``unity`` and ``serve`` are the flags of ``golden``. ``extra_entries`` join the manifest.
 
     ``cut_from`` is the record of the layer that the model was cut from. With it, the KernelData is exported as C.
     """
@@ -77,6 +79,8 @@ def draft_bundle(
         files |= export_glue(program, prefix, layers=layers)
     if unity:
         files |= export_unity_test(program, vectors, prefix)
+    if serve:
+        files |= export_agent(program, prefix)
     if cut_from is not None:
         entries["cut_from"] = cut_from
         files |= export_kernel_header(program, f"layer {cut_from.get('layer')} ({program.steps[0].node.name})", prefix)

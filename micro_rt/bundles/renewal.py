@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from micro_rt.bundles import kernel_header
+from micro_rt.bundles.agent import AGENT
 from micro_rt.bundles.archive import Archive
 from micro_rt.bundles.assembly import Draft, draft_bundle
 from micro_rt.bundles.bundle import VECTORS
@@ -62,6 +63,7 @@ def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
         layers="layers" in old.entries,
         glue=GLUE in old.checksums,
         unity=UNITY_TEST in old.checksums,
+        serve=AGENT in old.checksums,
         cut_from=old.get("cut_from", dict) if kernel_header.HEADER in old.checksums else None,
     )
     entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries

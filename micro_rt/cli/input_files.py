@@ -65,12 +65,19 @@ class InputFiles:
         return given
 
     def filled_up(
-        self, program: Program, count: int | None, default: int, seed: int, engine: str, threads: int | None
+        self,
+        program: Program,
+        count: int | None,
+        default: int,
+        seed: int,
+        engine: str,
+        threads: int | None,
+        otherwise: list[Array] | None = None,
     ) -> "VectorSet":
-        """These inputs, then seeded ones: ``count`` in all, or at least ``default`` if that is None."""
+        """These inputs or ``otherwise`` those, then seeded ones: ``count`` in all, or else at least ``default``."""
         from micro_rt.stimuli.vector_set import make_vectors  # `run` has no use for it
 
-        given = self.first(program, count)
+        given = self.first(program, count) or otherwise
         own = len(given[0]) if given else 0
         count = count or (max(own, default) if program.model.inputs else 1)
         with terminal.progress("Predicting", count) as advance:

@@ -1,5 +1,6 @@
 """The arguments that several commands share, as decorators."""
 
+import math
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -54,6 +55,13 @@ def prefix(default: str) -> Decorator:
 def count(default: int | str, meaning: str = "Number of vectors, with those of --input first") -> Decorator:
     explanation = f"{meaning}. Default: {default}."
     return click.option("--count", type=click.IntRange(min=1), metavar="N", help=explanation)
+
+
+def not_nan(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    """A callback for floats, since NaN is inside every range of Click's."""
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("nan is not a number.")
+    return value
 
 
 def operator_or_layer(word: str) -> str | int:

@@ -48,8 +48,8 @@ class BoardOracle:
         self.link = Link(connection)
         self.model_checksum: int | None = None
         """The CRC-32 of the model in flash, if the firmware offers it."""
-        self.offers_layers = True
-        """Until the board has said otherwise."""
+        self.offers_layers = False
+        """Whether a run has paused at a tensor."""
         self.inferences = 0
         """Those of the agent since the board's start."""
         self._model = model
@@ -71,13 +71,10 @@ class BoardOracle:
         model, found = self._model, Inference()
         self._write(inputs)
         fill, start = _FILLS[self.inferences % 2], time.monotonic()
-        answer = self._ask_slow(Kind.STEP, "golden_invoke", fill) if wants and self.offers_layers else None
-        if answer is None or answer.kind == Kind.ABSENT:
-            self.offers_layers &= answer is None
-            answer = self._ask_slow(Kind.RUN, "golden_invoke", fill)
+        answer = self._ask_slow(Kind.STEP if wants else Kind.RUN, "golden_invoke", fill)
         seconds = time.monotonic() - start
         while wants and answer.kind == Kind.PAUSED:
-            tensor = model.main.tensors[answer.a]
+            self.offers_layers, tensor = True, model.main.tensors[answer.a]
             found.checksums[tensor.index] = answer.b
             if wants(tensor.index, answer.b):
                 found.tensors[tensor.index] = _values(tensor, self._read(tensor.nbytes))
@@ -85,10 +82,12 @@ class BoardOracle:
             answer = self._ask_slow(Kind.NEXT, "golden_invoke")
             seconds += time.monotonic() - start
         self.inferences += 1
-        self._slowest = max(self._slowest or 0, seconds)
         *starts, end = offsets(model.outputs)
         data = self._read(end, answer.data)
         found.outputs = [_values(tensor, data[at:]) for tensor, at in zip(model.outputs, starts, strict=True)]
+        if self._slowest is None:
+            self._check_flash()
+        self._slowest = max(self._slowest or 0, seconds)
         found.is_unwritten = data.count(fill) == len(data)
         return found
 
@@ -102,6 +101,10 @@ class BoardOracle:
         if (built_for := int.from_bytes(ready.data, "little")) != own:
             found = f"its golden_serve.c was written for one whose CRC-32 is 0x{built_for:08X}, not 0x{own:08X}"
             raise BoardError(f"the board holds another model: {found}. {_NEW_BUNDLE}")
+
+    def _check_flash(self) -> None:
+        """The glue knows its model once it has been called, whether that went well or not."""
+        own = zlib.crc32(self._model.source)
         if (summed := self._ask_slow(Kind.SUM_MODEL, "the sum of the model")).kind == Kind.DONE:
             self.model_checksum = summed.b
         if self.model_checksum not in (None, own):
@@ -124,7 +127,7 @@ class BoardOracle:
     def _read(self, length: int, start: bytes = b"") -> bytes:
         data = bytearray(start)
         while len(data) < length:
-            data += self._ask(lambda size: Frame(Kind.READ, a=len(data), b=size)).data
+            data.extend(self._ask(lambda size: Frame(Kind.READ, a=len(data), b=size)).data)
         return bytes(data[:length])
 
     def _ask(self, request: Callable[[int], Frame], advice: str | None = None) -> Frame:
@@ -146,6 +149,7 @@ class BoardOracle:
             advice = self.link.reason_for_silence() or "If it is only slow, give --board-timeout SECONDS"
             raise self.link.error(what, advice) from None
         if answer.kind == Kind.DONE and answer.a:
+            self._check_flash()
             raise self.link.error(f"{work} has failed on the board: it returned {np.uint32(answer.a).astype(np.int32)}")
         return answer
 

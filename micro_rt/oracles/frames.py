@@ -40,7 +40,7 @@ class Kind(enum.IntEnum):
     RUN = 6
     """Fill the outputs with the byte ``a``, and invoke. DONE brings the first ``b`` bytes of the outputs."""
     STEP = 7
-    """As RUN, but it is PAUSED at each tensor: ``a`` is the index, and ``b`` the CRC-32."""
+    """As RUN, but it is PAUSED at each tensor that the glue shows: ``a`` is the index, and ``b`` the CRC-32."""
     NEXT = 8
     READY = 16
     DATA = 17

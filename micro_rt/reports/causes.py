@@ -47,8 +47,8 @@ def cause_doubts(diagnosis: Diagnosis) -> Iterator[str]:
         yield _OTHER_WEIGHTS
 
 
-def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool = False) -> Iterator[Block]:
-    """``first`` is the first tensor that differs. ``has_layers`` says that the bundle can print their checksums."""
+def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, for_layers: str) -> Iterator[Block]:
+    """``first`` is the first tensor that differs. ``for_layers`` is the advice for a board that has shown none."""
     search, count = diagnosis.search, len(diagnosis.checked)
     dump = "the dump" if count == 1 else f"all {count:,} vectors"
     if _may_be_other_weights(diagnosis):
@@ -66,7 +66,7 @@ def cause_blocks(diagnosis: Diagnosis, first: TensorCheck, *, has_layers: bool =
         yield from (Text(f"- {pattern.sentence}", indent=2, hang=2) for pattern in search.patterns)
     if search.doubts or not search.explanations:
         yield Heading("Next", "plain")
-        advice = (*_advice_on_the_place(diagnosis, first.place, has_layers), *_advice_on_the_run(diagnosis))
+        advice = (*_advice_on_the_place(diagnosis, first.place, for_layers), *_advice_on_the_run(diagnosis))
         yield from (Text(f"- {each}", indent=2, hang=2) for each in advice)
 
 
@@ -119,7 +119,7 @@ def _nearest(diagnosis: Diagnosis, explanation: PossibleCause) -> list[str]:
     return [target.name for target in targets[:_TARGETS_SHOWN]]
 
 
-def _advice_on_the_place(diagnosis: Diagnosis, place: Place, has_layers: bool) -> Iterator[str]:
+def _advice_on_the_place(diagnosis: Diagnosis, place: Place, for_layers: str) -> Iterator[str]:
     """The next step toward the element that goes wrong. What the board has shown is never asked for again."""
     program, evidence = diagnosis.program, diagnosis.evidence
     has_values = any(isinstance(each, ShownValues) and each.place == place for each in evidence.shown)
@@ -133,8 +133,7 @@ def _advice_on_the_place(diagnosis: Diagnosis, place: Place, has_layers: bool) -
     read = [each for each in program.steps[place.number].node.inputs if each and not each.is_constant]
     unseen = [each for each in read if not (each in seen or each.is_variable or each in program.model.inputs)]
     if unseen and not _shows_layers(diagnosis):
-        how = "call the bundle's golden_print_layers" if has_layers else "write a bundle with `golden --layers`"
-        yield f"Print a checksum per layer: {how}, and check the board's log."
+        yield for_layers
     elif unseen:
         yield f"Dump what {place} reads too, and check it with --tensor {unseen[0].index}."
     elif not has_values:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _ELEMENTS_RECORDED = 1024
 class DumpReport(ProgramReport):
     """What a board has shown of a run on ``inputs``, beside the prediction. They may be those of a ``bundle``."""
 
+    subject: ClassVar[str] = "the dump"
     inputs: Sequence[Array]
     bundle: Bundle | None
     diagnosis: Diagnosis
@@ -38,11 +40,7 @@ class DumpReport(ProgramReport):
     def blocks(self) -> Iterator[Block]:
         diagnosis, program = self.diagnosis, self.program
         yield TargetLine(program.target)
-        dumps = [each.shown for each in diagnosis.tensors if isinstance(each.shown, ShownValues)]
-        for each in dumps:
-            yield Text(f"Dump of {self._title(each.place)}: {'; '.join(each.dump.notes)}", hang=2)
-        if checksums := len({each.place for each in diagnosis.evidence.shown if not isinstance(each, ShownValues)}):
-            yield Text(f"Dump: CRC-32 lines of {counted(checksums, 'tensor')}")
+        yield from self._sources()
         yield self._verdict()
         yield from (Text(f"{failure}.", hang=2, tone="bad") for failure in diagnosis.failures)
         if rest := diagnosis.count - len(diagnosis.checked):
@@ -52,13 +50,12 @@ class DumpReport(ProgramReport):
             if len(diagnosis.checked) > 1:
                 yield Text(f"Vectors that differ: {listed(spans(diagnosis.differing), _SPANS_SHOWN)}.", hang=2)
                 yield Text(f"The layers and elements below are those of vector {diagnosis.vector}.")
-            if checksums or len(dumps) > 1:
+            if len(diagnosis.tensors) > 1 or not isinstance(first.shown, ShownValues):
                 rows = [(at.place, at.place.tensor.index, at.place.tensor, _verdict(at)) for at in diagnosis.tensors]
                 yield Chart(self._tensor_chart, Table(["", "tensor", "type", ""], rows))
             yield from self._location(first.place)
             yield from self._differing_elements()
-            has_layers = bool(self.bundle and "layers" in self.bundle.manifest.entries)
-            yield from cause_blocks(diagnosis, first, has_layers=has_layers)
+            yield from cause_blocks(diagnosis, first, for_layers=self._advice_for_layers())
         else:
             yield Chart(self._tensor_chart)
         if (bundle := self.bundle) and self.inputs is bundle.vectors.inputs:
@@ -91,17 +88,31 @@ class DumpReport(ProgramReport):
     def match(self) -> bool:
         return self.diagnosis.match
 
+    def _sources(self) -> Iterator[Block]:
+        for each in self.diagnosis.tensors:
+            if isinstance(each.shown, ShownValues):
+                yield Text(f"Dump of {self._title(each.place)}: {'; '.join(each.shown.dump.notes)}", hang=2)
+        if summed := {each.place for each in self.diagnosis.evidence.shown if not isinstance(each, ShownValues)}:
+            yield Text(f"Dump: CRC-32 lines of {counted(len(summed), 'tensor')}")
+
+    def _advice_for_layers(self) -> str:
+        has_layers = self.bundle and "layers" in self.bundle.manifest.entries
+        how = "call the bundle's golden_print_layers" if has_layers else "write a bundle with `golden --layers`"
+        return f"Print a checksum per layer: {how}, and check the board's log."
+
     def _verdict(self) -> Verdict:
         diagnosis, certainty = self.diagnosis, self.diagnosis.certainty
         count = len(diagnosis.checked)
         vectors = f"{count:,} vectors" if count > 1 else f"vector {diagnosis.vector}"
         if diagnosis.differing:
             share = f"{len(diagnosis.differing):,} of " * (count > 1)
-            return Verdict.titled("bad", "Mismatch", f"the dump differs from the prediction for {share}{vectors}.")
+            return Verdict.titled(
+                "bad", "Mismatch", f"{self.subject} differs from the prediction for {share}{vectors}."
+            )
         if diagnosis.failures:
             return Verdict.titled("bad", "Mismatch", f"the values agree for {vectors}, but the run was not sound.")
         if diagnosis.is_exact:
-            return Verdict.titled("good", "Match", f"the dump equals the prediction for {vectors}.")
+            return Verdict.titled("good", "Match", f"{self.subject} equals the prediction for {vectors}.")
         margin = f", to within {counted(certainty.steps, 'step')}," if certainty.steps else ""
         extent = ", as far as it goes" * bool(certainty.unchecked or diagnosis.evidence.unread)
         sentence = f"the dump is consistent{margin} with the prediction for {vectors}{extent}."
@@ -125,12 +136,12 @@ class DumpReport(ProgramReport):
             extent = f"{difference.elements:,} of {difference.compared:,} elements differ"
             yield Heading(f"In {self._title(check.place)}, {extent}. Largest step: {difference.largest_step:,}")
             rows = [(index, *map(number_text, pair)) for index, *pair in _elements(check, _ELEMENTS_SHOWN)]
-            yield Table(["index", "predicted", "dump"], rows)
+            yield Table(["index", "predicted", self.subject.removeprefix("the ")], rows)
             if difference.elements > _ELEMENTS_SHOWN:
                 yield Text(f"and {difference.elements - _ELEMENTS_SHOWN:,} more", indent=2)
             if number < MOST_MAPS:
                 yield Chart(
-                    partial(heat_map, f"Where {check.place} differs", difference, ("the prediction", "the dump"))
+                    partial(heat_map, f"Where {check.place} differs", difference, ("the prediction", self.subject))
                 )
 
     def _tensor_chart(self) -> BarChart | None:

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from micro_rt.bundles.bundle import Bundle
+from micro_rt.diagnosis.evidence import ShownChecksums
 from micro_rt.diagnosis.validation import Validation
+from micro_rt.files.text import counted
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.reports import comparisons
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.charts.saturation import saturation_on
+from micro_rt.reports.dump import DumpReport
 from micro_rt.reports.report import Block, Chart, ProgramReport, TargetLine, Text, Verdict
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.stimuli.vector_set import VectorSet
@@ -84,3 +87,34 @@ class OracleReport(_ValidationReport):
         yield from super().warnings()
         if self.version != (spec := ORACLES[self.oracle]).version:
             yield f"{spec.distribution} is {self.version} here, but micro-rt models {spec.version}"
+
+
+@dataclass(frozen=True)
+class BoardReport(DumpReport):
+    """What a board has made of the vectors that were sent to it. ``repeats`` frames had to be sent again."""
+
+    subject = "the board"
+    repeats: int
+
+    def record(self) -> dict[str, object]:
+        oracle = {"oracle": "board", "vectors": len(self.diagnosis.checked), "traced_vectors": self._traced}
+        link = {"model_proved": self.diagnosis.model_is_proved, "repeated_frames": self.repeats}
+        return {**super().record(), **oracle, **link}
+
+    @property
+    def _traced(self) -> list[int]:
+        summed = (each for each in self.diagnosis.evidence.shown if isinstance(each, ShownChecksums))
+        return sorted({vector for each in summed for vector in each.vectors.tolist()})
+
+    def _sources(self) -> Iterator[Block]:
+        layers = f"the layers' checksums of {len(self._traced):,}" if self._traced else "no layers"
+        yield Text(f"Board: the outputs of {counted(len(self.diagnosis.checked), 'vector')}, and {layers}.", hang=2)
+        if self.diagnosis.model_is_proved:
+            yield Text("The model in its flash has the right CRC-32.")
+        else:
+            yield Text("Its agent was written for this model. The firmware does not show the model in flash.", hang=2)
+        if self.repeats:
+            yield Text(f"The line lost or damaged frames: {counted(self.repeats, 'request')} went out again.")
+
+    def _advice_for_layers(self) -> str:
+        return "Let the board show its layers: use the glue of `golden --glue`, or call golden_probe.on_tensor."

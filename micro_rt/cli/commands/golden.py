@@ -1,6 +1,5 @@
 """``micro-rt golden``."""
 
-import math
 from pathlib import Path
 
 import click
@@ -20,12 +19,6 @@ from micro_rt.stimuli.aiming import aimed_vectors
 _MOST_EFFORT = 10_000
 
 
-def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if math.isnan(value):
-        raise click.BadParameter("nan is not a number.")
-    return value
-
-
 @click.command("golden", cls=Command)
 @options.model
 @options.bundle_folder
@@ -36,7 +29,7 @@ def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -
     "--effort",
     type=click.FloatRange(0, _MOST_EFFORT),
     default=1,
-    callback=_not_nan,
+    callback=options.not_nan,
     metavar="X",
     help="Spend X times the default work on vectors that catch faults; 0 gives seeded vectors only.",
 )
@@ -45,6 +38,7 @@ def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
 @click.option("--unity", is_flag=True, help="Add the self-test as a test for Unity.")
+@click.option("--serve", is_flag=True, help="Add a C agent that runs the vectors that `validate --board` sends.")
 @input_files
 @options.engine
 @options.threads
@@ -60,6 +54,7 @@ def command(
     layers: bool,
     glue: bool,
     unity: bool,
+    serve: bool,
     inputs: InputFiles,
     engine: str,
     threads: int | None,
@@ -84,6 +79,8 @@ def command(
             progress=advance,
         )
     aiming = {"effort": effort, "strength": strength and strength.record()}
-    draft = draft_bundle(program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, extra_entries=aiming)
+    draft = draft_bundle(
+        program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, serve=serve, extra_entries=aiming
+    )
     files = draft.write(folder)
     return GoldenReport(program, vectors.findings, folder, vectors, draft.entries, files, strength, lists_faults)

@@ -1,27 +1,35 @@
 """``micro-rt validate``."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from micro_rt.cli import options, terminal
+from micro_rt.cli.boards import BoardFlags, board_flags
 from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
+from micro_rt.cli.model_files import open_model_or_bundle
+from micro_rt.diagnosis.board import diagnose
+from micro_rt.diagnosis.streaming import Stream
 from micro_rt.diagnosis.validation import validate
-from micro_rt.model.reader import load
+from micro_rt.errors import InputError
+from micro_rt.oracles.board import BoardOracle
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.oracles.oracle import Oracle
-from micro_rt.reports.validation import OracleReport
-from micro_rt.runtime.api import program_for
+from micro_rt.reports.report import Report
+from micro_rt.reports.validation import BoardReport, OracleReport
+from micro_rt.runtime.cost import total_cost
 
 DEFAULT_COUNT = 100
 
 
 @click.command("validate", cls=Command, has_page=True)
-@options.model
-@click.option("--oracle", "name", type=click.Choice(list(ORACLES)), required=True, help="The real runtime.")
+@options.model_or_bundle
+@click.option("--oracle", "name", type=click.Choice(list(ORACLES)), help="The real runtime.")
 @click.option("--oracle-python", type=options.PATH, metavar="PYTHON", help="A Python that has the runtime installed.")
-@options.target("the one that the oracle stands for, or else the model's")
+@board_flags
+@options.target("the one that the oracle stands for, or else the bundle's or the model's")
 @options.count(f"{DEFAULT_COUNT}, or all of --input if that has more")
 @options.seed
 @input_files
@@ -29,20 +37,42 @@ DEFAULT_COUNT = 100
 @options.threads
 def command(
     model_path: Path,
-    name: str,
+    name: str | None,
     oracle_python: Path | None,
+    board: BoardFlags,
     target: str | None,
     count: int | None,
     seed: int,
     inputs: InputFiles,
     engine: str,
     threads: int | None,
-) -> OracleReport:
-    """Compare a target's predictions with a real runtime."""
-    program = program_for(load(model_path), ORACLES[name].target if target is None else target)
-    vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads)
-    with Oracle(name, oracle_python) as oracle:
-        version = oracle.version
-        with terminal.progress(f"Running {name}", len(vectors)) as advance:
-            validation = validate(program, vectors, oracle, advance)
-    return OracleReport(program, validation.findings, validation, vectors, name, version)
+) -> Report:
+    """Compare a target's predictions with a real runtime, or with a board."""
+    _require_one_oracle(name, oracle_python, board)
+    program, bundle = open_model_or_bundle(model_path, ORACLES[name].target if name and target is None else target)
+    stored = bundle.vectors.inputs if bundle else None
+    vectors = inputs.filled_up(program, count, DEFAULT_COUNT, seed, engine, threads, stored)
+    if name:
+        with Oracle(name, oracle_python) as oracle:
+            version = oracle.version
+            with terminal.progress(f"Running {name}", len(vectors)) as advance:
+                validation = validate(program, vectors, oracle, advance)
+        return OracleReport(program, validation.findings, validation, vectors, name, version)
+    with board.connect() as connection, terminal.progress("Running on the board", len(vectors)) as advance:
+        agent = BoardOracle(connection, program.model, total_cost(program.steps).operations, board.timeout)
+        stream = Stream(program, vectors, agent)
+        evidence = stream.run(advance)
+    diagnosis = diagnose(program, vectors.inputs, evidence, engine=engine, threads=threads)
+    diagnosis = replace(diagnosis, doubts=(*diagnosis.doubts, *stream.doubts))
+    return BoardReport(program, vectors.findings, vectors.inputs, bundle, diagnosis, agent.link.repeats)
+
+
+def _require_one_oracle(name: str | None, python: Path | None, board: BoardFlags) -> None:
+    if [name, board.port, board.command].count(None) != 2:
+        raise InputError(f"give one of --board, --board-command and --oracle NAME. Choose from: {', '.join(ORACLES)}")
+    if python and not name:
+        raise InputError("--oracle-python needs --oracle")
+    if board.baud and board.port is None:
+        raise InputError("--baud needs --board")
+    if board.timeout and name:
+        raise InputError("--board-timeout needs --board or --board-command")

@@ -1,0 +1,56 @@
+"""``--board`` and the flags that say how to reach one."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+import click
+
+from micro_rt.cli import options
+from micro_rt.errors import InputError
+from micro_rt.toolchains.connection import Connection
+from micro_rt.toolchains.host import HostProcess
+from micro_rt.toolchains.serial_port import DEFAULT_BAUD, SerialPort
+
+
+@dataclass(frozen=True)
+class BoardFlags:
+    """The way to a board, not yet opened."""
+
+    port: str | None
+    baud: int | None
+    command: str | None
+    timeout: float | None
+
+    def connect(self) -> Connection:
+        if self.port is not None:
+            return SerialPort(self.port, self.baud or DEFAULT_BAUD)
+        try:
+            words = shlex.split(self.command or "", posix=os.name == "posix")
+        except ValueError as error:
+            raise InputError(f"--board-command cannot be split into words: {error}") from None
+        if not words:
+            raise InputError("--board-command is empty")
+        try:
+            return HostProcess(words, merged=True, whole_group=True)
+        except OSError as error:
+            raise InputError(f"cannot run {words[0]}: {error.strerror}") from None
+
+
+board_flags = options.grouped(
+    "board",
+    BoardFlags,
+    click.option("--board", "port", metavar="PORT", help="A board's serial port: a device, or a URL of pyserial's."),
+    click.option("--baud", type=click.IntRange(min=1), metavar="N", help=f"The port's speed. Default: {DEFAULT_BAUD}."),
+    click.option(
+        "--board-command", "command", metavar="COMMAND", help="A program whose stdin and stdout are a board's."
+    ),
+    click.option(
+        "--board-timeout",
+        "timeout",
+        type=click.FloatRange(min=0, min_open=True),
+        callback=options.not_nan,
+        metavar="SECONDS",
+        help="The longest wait for the board. Default: by the model's size and the board's pace.",
+    ),
+)
