@@ -7,6 +7,7 @@ from typing import Literal
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.model.graph import Model, Operator, Subgraph
 from micro_rt.operators.node import Node, ReadTensor
+from micro_rt.targets.allocations import AllocationTable
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Requests, Table
 
@@ -79,6 +80,12 @@ class Runtime:
     """How tensors get their memory, if that is modelled."""
 
     scratch: Mapping[str, Requests] = field(default_factory=dict)
+    allocations: AllocationTable = field(default_factory=dict)
+    """What else the kernels take from an arena."""
+
+    arena_doubts: tuple[str, ...] = ()
+    """The reasons for which the size of an arena is only an estimate, whatever the model."""
+
     runs_in_place: Callable[[Subgraph, Operator], bool] = lambda graph, operator: False
     """Whether a heap gives an operator's output the block of its first input."""
 

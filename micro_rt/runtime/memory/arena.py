@@ -6,12 +6,14 @@ import numpy as np
 
 from micro_rt import limits
 from micro_rt.errors import MicroRtError
-from micro_rt.model.graph import ABSENT, Model
+from micro_rt.model.graph import Model
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.control_flow import called_subgraphs
+from micro_rt.runtime.memory.loading import size_arena
 from micro_rt.runtime.memory.plan import Buffer, MemoryPlan, Scratch
 from micro_rt.runtime.program import Program
 from micro_rt.targets.table import ARENA_ALIGNMENT
+from micro_rt.targets.tflm.lifetimes import ENTRY, lifetimes
 from micro_rt.targets.tflm.offline_plan import offline_offsets
 
 _COST_PER_OVERLAP = 40
@@ -22,17 +24,25 @@ def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryP
     tensors = [buffer for graph in timeline.tensors for buffer in graph]
     for buffer, offset in zip(tensors, _offline_offsets(program.model), strict=False):
         buffer.offset = offset if offset >= 0 else None
-    buffers = [*filter(_is_planned, tensors), *(buffer for each in timeline.scratch.values() for buffer in each)]
+    requested = [buffer for each in timeline.scratch.values() for buffer in each]
+    planned = [*filter(_is_planned, tensors), *requested]
+    buffers = [each for each in planned if each.size]
     _place(buffers)
     _trace_overwrites(buffers)
-    state = sum(each.size for each in tensors if each.tensor and each.tensor.is_variable and each.offset is None)
+    variables = [each for each in tensors if each.tensor and each.tensor.is_variable and each.offset is None]
+    state = sum(each.size for each in variables)
     left_out = (
         "the arena's persistent part: tensor and operator records and per-channel multipliers"
         + (f", and {state:,} bytes of variable tensors" if state else ""),
         "resource variables, and what the planner itself takes while the model loads",
     )
     size = max(((each.offset or 0) + each.size for each in buffers), default=0)
-    return MemoryPlan("arena", size, tuple(sorted(buffers, key=lambda each: each.first)), left_out, tuple(doubts))
+    arena = None
+    if program.target.runtime.allocator == "arena":
+        requests = {node: len(each) for node, each in timeline.scratch.items()}
+        arena = size_arena(program, size, len(planned), requests, [each.size for each in variables], doubts)
+    by_birth = tuple(sorted(buffers, key=lambda each: each.first))
+    return MemoryPlan("arena", size, by_birth, left_out, tuple(doubts), arena)
 
 
 def _is_planned(buffer: Buffer) -> bool:
@@ -61,35 +71,38 @@ class _Timeline:
             for index, graph in enumerate(program.model.subgraphs)
         ]
         self.scratch = {
-            step.node: [
-                Buffer(None, round_up(size, ARENA_ALIGNMENT), writer=step.node) for size in scratch(step) if size
-            ]
+            step.node: [Buffer(None, round_up(size, ARENA_ALIGNMENT), writer=step.node) for size in scratch(step)]
             for step in program.all_steps
         }
+        self.lifetimes = [lifetimes(graph) for graph in program.model.subgraphs]
         self.walk(0, depth=0)
 
     def walk(self, index: int, depth: int) -> None:
         limits.SUBGRAPH_DEPTH.enforce(depth, "the model")
         limits.LOOP_STEPS.enforce(self.now, "planning the model's memory")
-        graph, tensors = self.program.model.subgraphs[index], self.tensors[index]
-        self.touch([tensors[each] for each in graph.inputs])
-        for step in self.program.subgraphs[index]:
-            node = step.node
-            self.now += 1
-            written = [*(tensors[each] for each in node.operator.outputs), *self.scratch[node]]
-            for buffer in written:
-                buffer.writer = node
-            self.touch(written)
-            for called in called_subgraphs(node.operator) if step.call else ():
+        steps, starts, ends = self.program.subgraphs[index], {ENTRY: self.now}, {ENTRY: self.now}
+        for position, step in enumerate(steps):
+            starts[position] = self.now = self.now + 1
+            for called in called_subgraphs(step.node.operator) if step.call else ():
                 self.now += 1
                 self.walk(called, depth + 1)
-            for buffer in (*written, *(tensors[each] for each in node.operator.inputs if each != ABSENT)):
+            ends[position] = self.now
+            for buffer in self.scratch[step.node]:
+                _create(buffer, starts[position])
                 buffer.last = self.now
-        self.touch([tensors[each] for each in graph.outputs])
+        starts[len(steps)] = ends[len(steps)] = self.now
+        tensors, (first, last) = self.tensors[index], self.lifetimes[index]
+        for tensor, position in first.items():
+            _create(tensors[tensor], starts[position])
+            tensors[tensor].writer = steps[position].node if ENTRY < position < len(steps) else None
+        for tensor, position in last.items():
+            tensors[tensor].last = ends[position]
 
-    def touch(self, buffers: Sequence[Buffer]) -> None:
-        for buffer in buffers:
-            buffer.first, buffer.last = self.now if buffer.first < 0 else buffer.first, self.now
+
+def _create(buffer: Buffer, time: int) -> None:
+    """In a subgraph that is called twice, a buffer lives from the first call on."""
+    if buffer.first < 0:
+        buffer.first = time
 
 
 def _place(buffers: Sequence[Buffer]) -> None:

@@ -37,6 +37,18 @@ class Buffer:
 
 
 @dataclass(frozen=True)
+class ArenaSize:
+    """The smallest arena, aligned to 16 bytes, in which a model loads and runs. ``persistent`` bytes of it are kept.
+
+    With ``doubts`` the ``size`` is an estimate, which errs upward.
+    """
+
+    size: int
+    persistent: int
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class MemoryPlan:
     """The buffers of a model under an allocator. Only an arena gives them offsets.
 
@@ -49,6 +61,8 @@ class MemoryPlan:
     buffers: tuple[Buffer, ...]
     left_out: tuple[str, ...]
     doubts: tuple[str, ...]
+    arena: ArenaSize | None = None
+    """All that a firmware must declare, if the runtime has an arena."""
 
     @property
     def exact(self) -> bool:

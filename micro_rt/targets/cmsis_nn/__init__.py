@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from micro_rt.targets.cmsis_nn import (
-    arithmetic, batch_matmul, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
+    allocations, arithmetic, batch_matmul, movement, recurrent, scratch, softmax, svdf, transpose_conv, weighted,
 )  # fmt: skip
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
@@ -40,6 +40,8 @@ CMSIS_NN = replace(
     verified=("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55", "cmsis-nn@cortex-m4+single-rounding"),
     vector_operators={"helium": _HELIUM},
     scratch=scratch.REQUESTS,
+    allocations=allocations.ALLOCATIONS,
+    arena_doubts=(),
     uses_cmsis_nn=True,
 )
 RUNTIMES = (CMSIS_NN,)

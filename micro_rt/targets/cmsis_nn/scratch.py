@@ -44,11 +44,32 @@ def _depthwise(node: Node) -> list[int]:
     return [2 * weights.size] if weights.type == "int4" or (dispatch.has_dsp_only(node) and not is_3x3) else []
 
 
+def _dense_is_convolution(node: Node) -> bool:
+    return node.output.rank > 2 and node.input(1).shape[-1] % 4 == 0
+
+
+def _is_int8(node: Node) -> bool:
+    return node.input().type == node.input(1).type == "int8"
+
+
 def repeated_multipliers(node: Node) -> list[int]:
     """A FULLY_CONNECTED with one scale that runs as a 1x1 convolution needs that scale once per channel."""
-    x, weights, y = node.input(), node.input(1), node.output
-    is_convolution = x.type == weights.type == "int8" and y.rank > 2 and weights.shape[-1] % 4 == 0
-    return [8 * y.shape[-1]] if is_convolution and weights.scales.size == 1 else []
+    repeats = _is_int8(node) and _dense_is_convolution(node) and node.input(1).scales.size == 1
+    return [8 * node.output.shape[-1]] if repeats else []
+
+
+def kernel_sums(node: Node) -> list[int]:
+    """Helium's FULLY_CONNECTED sums each row of weights: once if `has_constant_weights`, or else in scratch."""
+    takes_sums = _is_int8(node) and dispatch.has_helium(node) and not _dense_is_convolution(node)
+    return [4 * node.output.shape[-1]] if takes_sums else []
+
+
+def has_constant_weights(node: Node) -> bool:
+    return all(each.is_constant for each in node.inputs[1:3] if each)
+
+
+def _dense(node: Node) -> list[int]:
+    return repeated_multipliers(node) + kernel_sums(node) * (not has_constant_weights(node))
 
 
 def _average_pool(node: Node) -> list[int]:
@@ -77,7 +98,7 @@ REQUESTS: Mapping[str, Requests] = {
     "BATCH_MATMUL": _batch_matmul,
     "CONV_2D": _convolution,
     "DEPTHWISE_CONV_2D": _depthwise,
-    "FULLY_CONNECTED": repeated_multipliers,
+    "FULLY_CONNECTED": _dense,
     "TRANSPOSE_CONV": _transposed,
     "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda node: reference.lstm_gates(node)[node.input().type != "float32" :],
 }

@@ -5,6 +5,7 @@
 
 from dataclasses import replace
 
+from micro_rt.targets.allocations import Sizes, amended
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option, Runtime
@@ -41,5 +42,11 @@ ESP_NN = replace(
     verified=("esp-nn", "esp-nn+ansi", "esp-nn+skip-nudge", "esp-nn@rv32imc", "esp-nn@rv32imafc"),
     vector_operators=chips.tables(_GENERIC),
     scratch=chips.unknown_scratch(_GENERIC.scratch),
+    allocations=amended(
+        _TFLM.allocations,
+        CONV_2D={"op_data": Sizes(60, 60, 80)},
+        DEPTHWISE_CONV_2D={"op_data": Sizes(60, 60, 80)},
+        SOFTMAX={"op_data": Sizes(60, 60, 88)},
+    ),
 )
 RUNTIMES = (ESP_NN,)

@@ -14,6 +14,7 @@ from micro_rt.targets.tflm import (
     detection, joining, loading, movement, normalization, offline_plan, pooling, recurrent, reducers, resize, scratch,
     shapes, signal, softmax, svdf, transpose_conv, unary, weighted,
 )  # fmt: skip
+from micro_rt.targets.tflm.allocations import ALLOCATIONS
 
 _OPERATORS = {
     **activations.OPERATORS, **arithmetic.OPERATORS, **batch_matmul.OPERATORS, **circular_buffer.OPERATORS,
@@ -49,6 +50,8 @@ TFLM = Runtime(
     skipped_assert=common.SKIPPED_ASSERT,
     allocator="arena",
     scratch=scratch.REQUESTS,
+    allocations=ALLOCATIONS,
+    arena_doubts=("the sizes of the structs are those of another version of TFLM",),
     glue=Glue("glue_tflm.cc", _KERNEL_NAMES),
 )
 RUNTIMES = (TFLM,)

@@ -15,6 +15,7 @@ from micro_rt.operators.control_flow import called_subgraphs, subgraphs_reached
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.tflm.lifetimes import ENTRY, lifetimes
 
 ONLINE = -1
 """The offset of a tensor that is left to the planner."""
@@ -50,7 +51,7 @@ def offline_offsets(model: Model) -> list[int]:
 class _Layout:
     """Per tensor of a subgraph: its bytes, which are none unless the plan places it, and the operators that need it.
 
-    ``first`` is the operator that writes it, or -1. ``last`` is the last that reads it, or one more for an output.
+    ``first`` and ``last`` are its `lifetimes`, but a variable is needed throughout.
     """
 
     start: Array
@@ -63,14 +64,9 @@ class _Layout:
 
 
 def _layout(graph: Subgraph, offsets: Sequence[int]) -> _Layout:
-    count, never = len(graph.tensors), len(graph.operators)
-    first, last = np.full(count, never + 1), np.full(count, -1)
-    for operator in graph.operators:
-        first[list(operator.outputs)] = last[list(operator.outputs)] = operator.index
-    for index, readers in graph.readers.items():
-        last[index] = max(last[index], readers[-1].index)
-    variables = [each.index for each in graph.tensors if each.is_variable]
-    first[[*graph.inputs, *variables]], last[[*graph.outputs, *variables]] = -1, never
+    (created, used), end = lifetimes(graph), len(graph.operators)
+    first = np.array([ENTRY if each.is_variable else created.get(each.index, end + 1) for each in graph.tensors])
+    last = np.array([end if each.is_variable else used.get(each.index, ENTRY) for each in graph.tensors])
     start = np.array(offsets, np.int64)
     sizes = np.array([0 if each.is_constant else each.nbytes for each in graph.tensors], np.int64)
     return _Layout(start, start + sizes * (start != ONLINE), first, last)
@@ -93,7 +89,7 @@ def _overwrites_live_tensor(node: Node) -> bool:
         return False
     own, now = layouts[node.subgraph_index], node.operator.index
     alive = (own.first <= now) & (now <= own.last)
-    written = np.flatnonzero((own.first == now) | (own.first == -1) & (now == 0))
+    written = np.flatnonzero((own.first == now) | (own.first == ENTRY) & (now == 0))
     for tensor in (node.subgraph.tensors[index] for index in written if own.start[index] < own.end[index]):
         others = np.flatnonzero(alive & own.overlapping(own.start[tensor.index], own.end[tensor.index]))
         victims = (node.subgraph.tensors[index] for index in others if index != tensor.index)
