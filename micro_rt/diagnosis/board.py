@@ -101,6 +101,9 @@ def diagnose(
     result = execute(program, inputs, keep=indexes, engine=engine, threads=threads, progress=progress)
     known = {**result.tensors, **dict(zip(program.model.main.inputs, inputs, strict=True))}
     predicted = {index: known[index] for index in indexes}
+    evidence = evidence.comparable_with(predicted)
+    if not (checked := evidence.vectors).size:
+        raise InputError(next(iter(evidence.failures), f"nothing can be compared: {evidence.unread[-1]}"))
     differing = evidence.differing_vectors(predicted)
     is_bundles_target = bool(bundle and bundle.target == program.target.name)
     stored = bundle.vectors.outputs if bundle else result.outputs

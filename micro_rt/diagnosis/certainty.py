@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.bits import differing, is_masked, steps_between
+from micro_rt.bits import differing, steps_between
 from micro_rt.diagnosis.evidence import Evidence, Numbers, ShownValues
 from micro_rt.files.text import counted
 
@@ -48,7 +48,7 @@ def certainty_of(evidence: Evidence, predicted: Mapping[int, Array]) -> Certaint
         widths, margins = np.zeros(len(vectors), np.int64), np.full(len(vectors), 2**64 - 1, np.uint64)
         for shown in (each for each in evidence.shown if each.place == place):
             rows = np.searchsorted(vectors, shown.vectors)
-            width = shown.width if isinstance(shown, ShownValues) else 0 if is_masked(expected) else place.tensor.size
+            width = shown.width if isinstance(shown, ShownValues) else place.tensor.size
             margin = _open_steps(shown, expected) if isinstance(shown, ShownValues) else np.zeros(len(rows), np.uint64)
             np.maximum.at(widths, rows, width)
             is_widest = widths[rows] == width

@@ -138,6 +138,22 @@ class Evidence:
         kept = (each.rows(np.isin(each.vectors, vectors)) for each in self.shown)
         return replace(self, shown=tuple(each for each in kept if each.vectors.size))
 
+    def comparable_with(self, tensors: Mapping[int, Array]) -> Self:
+        """Without the rows that say nothing of a run: values that are all unwritten, and checksums over any such."""
+        kept, unread = [], list(self.unread)
+        for each in self.shown:
+            if is_masked(tensor := tensors[each.place.tensor.index]):
+                mask = np.ma.getmaskarray(tensor).reshape(len(tensor), -1)[each.vectors]
+                void = mask[:, : each.width].all(axis=1) if isinstance(each, ShownValues) else mask.any(axis=1)
+                if void.any():
+                    unread.append(
+                        f"{each.place} leaves memory unwritten in {void.sum():,} of its {void.size:,} records"
+                    )
+                kept.append(each.rows(~void))
+            else:
+                kept.append(each)
+        return replace(self, shown=tuple(each for each in kept if each.vectors.size), unread=tuple(unread))
+
     def differing_vectors(self, tensors: Mapping[int, Array]) -> Numbers:
         """The vectors that rule out a run, whose ``tensors`` by index have a row for every vector from 0."""
         wrong = (each.vectors[~each.agrees_with(tensors[each.place.tensor.index][each.vectors])] for each in self.shown)

@@ -1,5 +1,7 @@
 """A CIRCULAR_BUFFER with a stride skips the layers after it, and every tool must know."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,14 @@ def test_a_log_of_layers_lacks_those_that_were_skipped(tmp_path):
     assert "MATCH" in cli("check", *model).out
     (tmp_path / "log").write_text("\n".join([*lines, ""]), "ascii")
     assert "of vector 1, and lacks the output" in cli("check", *model, expect=2).err
+
+
+def test_a_skipped_layer_is_no_evidence_and_excuses_no_other_vector(tmp_path):
+    np.save(tmp_path / "stream.npy", STREAM[:2])
+    model = (saved(strided_maximum(), tmp_path), "--input", tmp_path / "stream.npy", "--dump", tmp_path / "log")
+    (tmp_path / "log").write_text("vector 0 layer 1: 1 1\n", "ascii")
+    assert "nothing can be compared" in cli("check", *model, "--layer", 1, expect=2).err
+    for values, code in (([5, 9], 0), ([5, 8], 1)):
+        lines = (f"vector {vector} layer 1 CRC32: 0x{zlib.crc32(bytes(values)):08X}\n" for vector in (0, 1))
+        (tmp_path / "log").write_text("".join(lines), "ascii")
+        cli("check", *model, "--layer", 1, expect=code)
