@@ -7,28 +7,51 @@ from functools import partial
 
 import numpy as np
 
-from micro_kernels.operators.fixed_point_softmax import fixed_point_softmax
+from micro_kernels.operators import conversions, float_softmax, unary, weighted
+from micro_kernels.operators.fixed_point_softmax import LONG_SHIFT_SUM, FixedPointSoftmaxParams, fixed_point_softmax
 from micro_rt.bits import digest
 from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
-from micro_rt.operators.call import Call
+from micro_rt.operators.call import Call, Kernel
 from micro_rt.operators.node import Node
 from micro_rt.targets.verdict import Step
 
+CPU_PROPERTIES: Mapping[Kernel, tuple[str, ...]] = {
+    conversions.quantize: ("casts",),
+    conversions.cast: ("casts",),
+    fixed_point_softmax: ("masks_shifts",),
+    float_softmax.unchecked_softmax: ("libm",),
+    unary.apply_function: ("libm",),
+    weighted.float_weighted: ("contracts", "floats_are_modelled"),
+}
+"""All that some common kernels ask of their CPU. Any other that is given one counts as asking for all its arithmetic."""
+
 
 def step_fingerprint(step: Step) -> Hashable:
-    """Covers the kernel, its KernelData and operands, the CPU if the kernel asks for it, and what can stop a run."""
-    if (call := step.call) is None:
+    """Covers the call, and what can stop a run."""
+    if step.call is None:
         return step.node
-    watched = [finding.hazard.id for finding in step.findings if finding.hazard.trigger]
-    parts = step.node.operator, call.kernel, call.params, call.operands, _asked_of_the_cpu(call), watched
-    return fingerprint(parts, step.node.subgraph)
+    watched = tuple(finding.hazard.id for finding in step.findings if finding.hazard.trigger)
+    return step.node.operator, call_fingerprint(step.call, step.node.subgraph), watched
 
 
-def _asked_of_the_cpu(call: Call) -> Hashable:
-    """Most classifiers end in the integer softmax, which would otherwise set apart all maths libraries."""
-    if call.kernel is fixed_point_softmax:
-        return call.cpu.masks_shifts
-    return call.cpu.arithmetic if "cpu" in call.keywords else None
+def call_fingerprint(call: Call, graph: Subgraph) -> Hashable:
+    """Covers the kernel, its KernelData and tensors, and what it asks of the CPU."""
+    params = call.params
+    if isinstance(params, FixedPointSoftmaxParams) and _has_short_rows(call):
+        params = params.exponential.values
+    return fingerprint((call.kernel, params, call.operands, call.outputs, asked_of_the_cpu(call)), graph)
+
+
+def asked_of_the_cpu(call: Call) -> Hashable:
+    if "cpu" not in call.keywords or (call.kernel is fixed_point_softmax and _has_short_rows(call)):
+        return None
+    return tuple(getattr(call.cpu, name) for name in CPU_PROPERTIES.get(call.kernel, ("arithmetic",)))
+
+
+def _has_short_rows(call: Call) -> bool:
+    """Such a softmax never shifts too far. Most classifiers end in one, which would otherwise set apart all builds."""
+    x = call.operands[0].tensor
+    return x is not None and max(x.shape[-1:], default=1) < LONG_SHIFT_SUM
 
 
 def fingerprint(value: object, graph: Subgraph | None = None) -> Hashable:

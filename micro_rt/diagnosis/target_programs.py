@@ -13,7 +13,7 @@ from micro_kernels.primitives.cpu import Cpu
 from micro_rt.diagnosis.fingerprints import fingerprint
 from micro_rt.model.graph import Model, Operator
 from micro_rt.operators.node import Node
-from micro_rt.runtime.program import Program
+from micro_rt.runtime.program import Program, assemble
 from micro_rt.targets.names import Target
 from micro_rt.targets.table import Support
 from micro_rt.targets.verdict import Step, judge
@@ -68,7 +68,7 @@ class TargetPrograms:
         steps = [[self._step(at, each, rules[each.key], target) for each in graph.operators] for at, graph in graphs]
         key = target.runtime.model_checks, *(id(step) for each in steps for step in each)
         if key not in self._programs:
-            self._programs[key] = Program(self._model, target, tuple(map(tuple, steps)))
+            self._programs[key] = assemble(self._model, target, steps)
         return self._programs[key]
 
     def _rules_of(self, target: Target) -> dict[str, int]:

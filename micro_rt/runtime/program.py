@@ -1,7 +1,7 @@
 """A model configured for a target: every operator judged once, ready to run any number of vectors."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
@@ -115,22 +115,27 @@ class Program:
 @lru_cache(maxsize=8)
 def prepare(model: Model, target: Target) -> Program:
     """Judge and configure every operator. This never raises for a verdict, so that all of them can be listed."""
-    return Program(model, target, tuple(tuple(_steps(model, index, target)) for index in range(len(model.subgraphs))))
+    graphs = enumerate(model.subgraphs)
+    return assemble(
+        model, target, [[judge(Node(model, at, each), target) for each in graph.operators] for at, graph in graphs]
+    )
+
+
+def assemble(model: Model, target: Target, judged: Sequence[Sequence[Step]]) -> Program:
+    """The program of each subgraph's judged operators, in which one that reads or writes out of turn fails."""
+    return Program(model, target, tuple(tuple(_in_turn(*each)) for each in zip(model.subgraphs, judged, strict=True)))
 
 
 def _severity(cause: MicroRtError) -> int:
     return 0 if isinstance(cause, StatusError) else 1 if isinstance(cause, UndefinedResultError) else 2
 
 
-def _steps(model: Model, index: int, target: Target) -> Iterator[Step]:
-    subgraph = model.subgraphs[index]
+def _in_turn(subgraph: Subgraph, steps: Sequence[Step]) -> Iterator[Step]:
     written = set(subgraph.inputs)
-    for operator in subgraph.operators:
-        step = judge(Node(model, index, operator), target)
-        if step.call and (cause := _data_flow_error(step.call, written)):
-            step = replace(step, call=None, failure=Failure(step.node, Phase.RUN, cause))
-        written.update(operator.outputs)
-        yield step
+    for step in steps:
+        cause = step.call and _data_flow_error(step.call, written)
+        yield replace(step, call=None, failure=Failure(step.node, Phase.RUN, cause)) if cause else step
+        written.update(step.node.operator.outputs)
 
 
 def _data_flow_error(call: Call, written: set[int]) -> MicroRtError | None:
