@@ -72,8 +72,10 @@ class _Round:
     reach: int
 
 
-def default_budget(programs: Sequence[Program]) -> int:
-    """The number of vectors that a fixed amount of work pays for."""
+def default_budget(programs: Sequence[Program], *, is_proved: bool = False) -> int:
+    """The number of vectors that a fixed amount of work pays for. After a proof, a few only look for hazards."""
+    if is_proved:
+        return _FEWEST_VECTORS
     work = max(program.cost.operations for program in programs)
     if _keep_state(programs):  # each vector calls each kernel
         work += _OPERATIONS_PER_UNIT * KERNEL_CALL * len(programs[0].all_steps)

@@ -23,7 +23,7 @@ CPU_PROPERTIES: Mapping[Kernel, tuple[str, ...]] = {
     unary.apply_function: ("libm",),
     weighted.float_weighted: ("contracts", "floats_are_modelled"),
 }
-"""All that some common kernels ask of their CPU. Any other that is given one counts as asking for all its arithmetic."""
+"""All that some common kernels ask of their CPU. Any other that takes one may ask for all its arithmetic."""
 
 
 def step_fingerprint(step: Step) -> Hashable:

@@ -14,6 +14,7 @@ from micro_rt.diagnosis.fingerprints import fingerprint
 from micro_rt.model.graph import Model, Operator
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program, assemble
+from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.names import Target
 from micro_rt.targets.table import Support
 from micro_rt.targets.verdict import Step, judge
@@ -58,32 +59,31 @@ class TargetPrograms:
         self._model = model
         self._names = {operator.key for graph in model.subgraphs for operator in graph.operators}
         self._numbers: dict[Hashable, int] = {}
-        self._rules: dict[Target, dict[str, int]] = {}
+        self._rules: dict[Runtime, dict[str, int]] = {}
         self._steps: dict[tuple[Operator, int], list[tuple[_NotingCpu, Step]]] = {}
         self._programs: dict[Hashable, Program] = {}
 
     def program(self, target: Target) -> Program:
         """It computes what ``target`` does, but may bear the name of another one."""
-        rules, graphs = self._rules_of(target), enumerate(self._model.subgraphs)
+        rules, graphs = self._rules_of(target.runtime), enumerate(self._model.subgraphs)
         steps = [[self._step(at, each, rules[each.key], target) for each in graph.operators] for at, graph in graphs]
         key = target.runtime.model_checks, *(id(step) for each in steps for step in each)
         if key not in self._programs:
             self._programs[key] = assemble(self._model, target, steps)
         return self._programs[key]
 
-    def _rules_of(self, target: Target) -> dict[str, int]:
+    def _rules_of(self, runtime: Runtime) -> dict[str, int]:
         """For each operator's name, a number that stands for all that `judge` reads of the runtime."""
-        if target not in self._rules:
-            runtime = target.runtime
+        if runtime not in self._rules:
             common = tuple(getattr(runtime, name) for name in _RULES)
             keys = {
                 name: (_entry_key(runtime.operators.get(name)), runtime.scratch.get(name), common)
                 for name in self._names
             }
-            self._rules[target] = {
+            self._rules[runtime] = {
                 name: self._numbers.setdefault(key, len(self._numbers)) for name, key in keys.items()
             }
-        return self._rules[target]
+        return self._rules[runtime]
 
     def _step(self, subgraph: int, operator: Operator, rules: int, target: Target) -> Step:
         known = self._steps.setdefault((operator, rules), [])

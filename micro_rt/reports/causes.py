@@ -27,6 +27,7 @@ def search_record(search: Search) -> dict[str, object]:
     explanations = [
         {
             "targets": each.targets,
+            "groups": each.groups,
             "mistakes": each.mistakes,
             "departure": each.first_difference and place_record(each.first_difference),
         }
@@ -103,15 +104,24 @@ def _explanation_lines(diagnosis: Diagnosis, explanation: PossibleCause, known: 
         if name in explanation.mistakes:
             yield f"{name}: {explanation.mistakes[name]}"
         elif name == explanation.targets[0]:
-            named = _nearest(diagnosis, explanation)
-            more = len(explanation.targets) - len(named)
-            yield f"another target: {', '.join(named)}" + (f" (and {more:,} further from yours)" if more else "")
+            yield f"another target: {_targets(diagnosis, explanation)}"
             program = program_for(diagnosis.program.model, name)
             new = [each for each in program.findings if not (each.hazard in known or each.hazard.depends_on_values)]
             known.update(finding.hazard for finding in new)
             yield from hazard_messages(new, program.target)
     if explanation.targets and explanation.first_difference:
         yield f"The first difference is then at {explanation.first_difference}."
+
+
+def _targets(diagnosis: Diagnosis, explanation: PossibleCause) -> str:
+    """The nearest ones. No input tells those of one group apart, so a user may take any of them."""
+    named, parts, rest = _nearest(diagnosis, explanation), [], len(explanation.targets)
+    for group in explanation.groups:
+        if shown := [name for name in group if name in named]:
+            others = f" and {len(group) - len(shown):,} more" * (len(group) > len(shown))
+            parts.append(", ".join(shown) + f"{others} (provably the same for this model)" * (len(group) > 1))
+            rest -= len(group)
+    return "; ".join(parts + [f"and {rest:,} further from yours"] * (rest > 0))
 
 
 def _nearest(diagnosis: Diagnosis, explanation: PossibleCause) -> list[str]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from micro_rt.diagnosis.accuracy import Score
 from micro_rt.diagnosis.divergence import Divergence
+from micro_rt.diagnosis.proof import Proof
 from micro_rt.files.text import counted
-from micro_rt.reports import accuracy, comparisons
+from micro_rt.reports import accuracy, comparisons, proofs
 from micro_rt.reports.charts.saturation import saturation_chart
 from micro_rt.reports.report import Block, Chart, Report, TargetLine, Text, Verdict
 from micro_rt.runtime.hazard_messages import hazard_messages
@@ -19,6 +20,7 @@ class DiffReport(Report):
     """Where two targets differ. ``saved`` is the file with the input that shows it."""
 
     divergence: Divergence
+    proof: Proof
     saved: Path | None
     scores: Sequence[Score] = ()
     """With labels, one for each target."""
@@ -27,18 +29,28 @@ class DiffReport(Report):
     def match(self) -> bool:
         return self.divergence.outputs.match
 
+    @property
+    def is_proved(self) -> bool:
+        """The vectors add nothing to a proof, but one that has no result, or that differs, withdraws it."""
+        found = self.divergence
+        return bool(self.proof) and self.match and not (found.skipped or found.first_layer)
+
     def blocks(self) -> Iterator[Block]:
         found = self.divergence
         sides = found.programs[0].target.name, found.programs[1].target.name
         yield from (TargetLine(program.target) for program in found.programs)
         tried = counted(found.tried - found.skipped, "vector")
-        if found.outputs.match:
+        if self.is_proved:
+            yield Verdict.titled("good", "Proved the same", "the outputs are equal on every input.")
+            yield from proofs.ground_blocks(self.proof)
+        elif found.outputs.match:
             equal = f"the outputs are equal on {tried}."
             if found.first_layer:
                 yield Verdict.titled("warn", "Only inner layers differ", equal)
             else:
                 yield Verdict.titled("good", "No difference found", equal)
             yield Text("This is no proof that they always are. --count, --seed and --input try others.", hang=2)
+            yield from proofs.obstacle_blocks(self.proof)
         else:
             yield Text(
                 f"Tried {tried} of a budget of {found.budget:,}, in rounds. The results are those of the last round."
@@ -70,6 +82,8 @@ class DiffReport(Report):
                 {**target_record(each.target), "hazards": hazard_records(met), **score} for each, met, score in targets
             ],
             **({"flips": accuracy.flip_records(self.scores)} if self.scores else {}),
+            "proved": self.is_proved,
+            "proof": proofs.proof_record(self.proof),
             "tried": found.tried,
             "budget": found.budget,
             "skipped": found.skipped,

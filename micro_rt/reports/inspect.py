@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from micro_rt.diagnosis.proof import Grouping, group_targets
+from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.errors import MicroRtError, StatusError, UndefinedResultError
 from micro_rt.files.text import counted
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.reports import kernel_data
+from micro_rt.reports import kernel_data, proofs
 from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, longest
 from micro_rt.reports.charts.saturation import seeded_saturation
 from micro_rt.reports.memory import memory_blocks, memory_record
@@ -19,6 +21,7 @@ from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import error_record, hazard_records, layer_record, target_record, tensor_record
+from micro_rt.targets.names import targets_around
 from micro_rt.targets.verdict import Step
 
 
@@ -44,6 +47,10 @@ class InspectReport(Report):
     def error(self) -> MicroRtError | None:
         return self.errors[0][1] if self.errors else None
 
+    @cached_property
+    def _other_targets(self) -> Grouping:
+        return group_targets(TargetPrograms(self.program.model), targets_around(self.program.target))
+
     def blocks(self) -> Iterator[Block]:
         program = self.program
         yield Text(f"Model:  {self.path} ({program.model.format}, {len(program.model.source):,} bytes)", has_path=True)
@@ -53,6 +60,7 @@ class InspectReport(Report):
         yield Chart(lambda: _work_chart(program))
         if not self.errors:
             yield Chart(lambda: seeded_saturation(program))
+        yield from proofs.grouping_blocks(program, self._other_targets)
         yield from _hazards(program)
         yield from self._verdict()
 
@@ -70,6 +78,7 @@ class InspectReport(Report):
             "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in self.errors],
             "hazards": hazard_records(program.findings),
             "memory": memory_record(plan_memory(program)),
+            "other_targets": proofs.grouping_record(self._other_targets),
             "conversion": program.target.runtime.conversion_needed(model),
         }
 

@@ -79,6 +79,15 @@ def target_names() -> Iterator[str]:
                 yield from ("".join(_parts(runtime, cpu, options)) for options in combinations(offered, count))
 
 
+def targets_around(own: Target) -> list[Target]:
+    """Itself, every runtime on every CPU without options, and itself with one option more or less."""
+    runtime = _load(own.runtime.name)
+    cpu, chosen = runtime.cpus[own.cpu.name], {each for each in runtime.options if f"+{each.name}" in own.parts}
+    plain = (_assemble(each, on, frozenset()) for each in all_runtimes() for on in each.cpus.values())
+    switched = (_assemble(runtime, cpu, frozenset(chosen ^ {each})) for each in runtime.options if each.fits(cpu))
+    return list(dict.fromkeys([own, *plain, *switched]))
+
+
 def _load(name: str) -> Runtime:
     if name not in RUNTIME_PACKAGES:
         if (cpu := usual_spelling(name)) in (*ALL_CPUS, *ALIASES):
@@ -139,9 +148,20 @@ def _parts(runtime: Runtime, cpu: Cpu, options: Iterable[str]) -> tuple[str, ...
 @cache
 def _assemble(runtime: Runtime, cpu: Cpu, options: frozenset[Option]) -> Target:
     parts = _parts(runtime, cpu, (option.name for option in options))
-    vectorized = runtime.vector_operators.get(cpu.vector_extension, {})
-    runtime = replace(runtime, operators={**runtime.operators, **vectorized})
+    if cpu.vector_extension in runtime.vector_operators:
+        runtime = _vectorized(runtime, cpu.vector_extension)
     for option in runtime.options:
         if option in options:
-            runtime, cpu = option.change_runtime(runtime), option.change_cpu(cpu)
+            runtime, cpu = _changed(runtime, option), option.change_cpu(cpu)
     return Target(runtime, cpu, parts)
+
+
+@cache
+def _vectorized(runtime: Runtime, extension: str | None) -> Runtime:
+    return replace(runtime, operators={**runtime.operators, **runtime.vector_operators[extension]})
+
+
+@cache
+def _changed(runtime: Runtime, option: Option) -> Runtime:
+    """Targets that differ only in their CPU share one runtime."""
+    return option.change_runtime(runtime)

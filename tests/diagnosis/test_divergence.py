@@ -67,10 +67,11 @@ def test_with_state_the_input_is_a_sequence(tmp_path):
 
 
 def test_finding_nothing_is_no_proof(tmp_path):
-    flags = "--target", "tflm", "--target", "cmsis-nn", "--count", 40, "-o", tmp_path / "found.npz"
-    text = cli("diff", MODELS / "streaming_int8.tflite", *flags).out
+    flags = "--target", "tflm@cortex-m3", "--target", "tflm@cortex-m0plus", "--count", 40, "-o", tmp_path / "found.npz"
+    text = cli("diff", MODELS / "digits_float32.tflite", *flags).out
     assert "equal on 40 vectors" in text
     assert "no proof" in text
+    assert "A proof stops at layer 5 (SOFTMAX)" in text
     assert not (tmp_path / "found.npz").exists()
 
 

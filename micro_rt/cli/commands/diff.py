@@ -9,6 +9,7 @@ from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.cli.label_files import LabelFile, label_file
 from micro_rt.diagnosis.divergence import default_budget, find_divergence, require_both_run
+from micro_rt.diagnosis.proof import prove
 from micro_rt.errors import InputError
 from micro_rt.model.reader import load
 from micro_rt.reports.diff import DiffReport
@@ -37,7 +38,7 @@ def command(
     engine: str,
     threads: int | None,
 ) -> DiffReport:
-    """Find where two targets first differ, and an input that shows it."""
+    """Find an input on which two targets differ, or prove that there is none."""
     if len(targets) != 2:
         raise InputError("give --target twice, once for each of the two targets")
     model = load(model_path)
@@ -56,9 +57,11 @@ def command(
         with terminal.progress("Predicting", 2 * own) as advance:
             runs = (execute(each, given, engine=engine, threads=threads, progress=advance) for each in programs)
             scores = [labelled.score(run.outputs) for run in runs]
-    budget = (count or default_budget(programs) + (len(given[0]) if given else 0)) if model.inputs else 1
+    proof = prove(*programs)
+    searched = default_budget(programs, is_proved=bool(proof))
+    budget = (count or searched + (len(given[0]) if given else 0)) if model.inputs else 1
     with terminal.progress("Searching", budget) as advance:
         divergence = find_divergence(programs, budget, seed, given, engine=engine, threads=threads, progress=advance)
     if output and divergence.failing_inputs:
         array_files.save(output, "input", divergence.failing_inputs)
-    return DiffReport(divergence, output if divergence.failing_inputs else None, scores)
+    return DiffReport(divergence, proof, output if divergence.failing_inputs else None, scores)

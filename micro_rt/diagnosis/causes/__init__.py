@@ -16,6 +16,7 @@ from micro_rt.diagnosis.causes.order import rank
 from micro_rt.diagnosis.causes.trial import Families, Trial, first_tested
 from micro_rt.diagnosis.evidence import Evidence, ShownValues
 from micro_rt.diagnosis.patterns import Pattern, patterns_in
+from micro_rt.diagnosis.proof import group_targets
 from micro_rt.runtime.program import Program
 
 __all__ = ["PossibleCause", "Search", "find_causes"]
@@ -42,12 +43,13 @@ class PossibleCause:
     """One computation that reproduces the dump, with the ``names`` of all causes that lead to it, likeliest first.
 
     ``mistakes`` has a sentence for each name that is no target. ``first_difference`` is the first tensor that is not
-    as expected.
+    as expected. ``groups`` has all the targets once more, with those together that are provably the same for the model.
     """
 
     names: tuple[str, ...]
     mistakes: Mapping[str, str]
     first_difference: Place | None
+    groups: tuple[tuple[str, ...], ...] = ()
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -109,19 +111,24 @@ def _explanations(case: Case, guesses: Sequence[Guess]) -> tuple[PossibleCause, 
             changed = (place for place, index in known.items() if not _is_same(values[index], expected[index]))
             groups[key] = next(changed, None), []
         groups[key][1].append(guess)
-    return tuple(_explanation(members, place) for place, members in groups.values())
+    return tuple(_explanation(case, members, place) for place, members in groups.values())
 
 
 def _is_same(actual: Array, expected: Array) -> bool:
     return actual.dtype == expected.dtype and not differing(actual, expected).any()
 
 
-def _explanation(guesses: Sequence[Guess], first_difference: Place | None) -> PossibleCause:
+def _explanation(case: Case, guesses: Sequence[Guess], first_difference: Place | None) -> PossibleCause:
     mistakes: dict[str, str] = {}
     for guess in guesses:
         if guess.target is None:
             mistakes.setdefault(guess.name, guess.sentence)
-    return PossibleCause(tuple(dict.fromkeys(guess.name for guess in guesses)), mistakes, first_difference)
+    names = tuple(dict.fromkeys(guess.name for guess in guesses))
+    found = group_targets(case.programs, [guess.target for guess in guesses if guess.target])
+    groups = [tuple(target.name for target in group) for group in (*found.groups, *zip(found.unproved))]
+    return PossibleCause(
+        names, mistakes, first_difference, tuple(sorted(groups, key=lambda each: names.index(each[0])))
+    )
 
 
 def _doubt(odds: float, tried: int) -> str:

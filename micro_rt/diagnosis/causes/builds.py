@@ -5,7 +5,6 @@ from functools import partial
 
 from micro_rt.diagnosis.causes.case import Case, Guess
 from micro_rt.diagnosis.evidence import Numbers
-from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.operators.call import Call
 from micro_rt.operators.description import LayerDescription
 from micro_rt.runtime.machine import Values
@@ -20,7 +19,7 @@ _ARITHMETIC = ("truncation", "pairwise-sum", "other-fusion", "another-exp", "rec
 
 
 def other_targets(case: Case) -> Iterator[Guess]:
-    programs = TargetPrograms(case.program.model)
+    programs = case.programs
 
     def predict(target: Target, vectors: Numbers) -> Values | None:
         program = programs.program(target)

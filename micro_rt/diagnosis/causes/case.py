@@ -11,6 +11,7 @@ from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.bits import is_masked
 from micro_rt.diagnosis.evidence import Evidence, Mask, Numbers, Shown, ShownValues
 from micro_rt.diagnosis.runner import Runner, joined
+from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.model.graph import Tensor
 from micro_rt.runtime.machine import Values
 from micro_rt.runtime.program import Program
@@ -74,6 +75,11 @@ class Case:
     def tensors(self) -> list[Tensor]:
         """Those that were shown."""
         return [place.tensor for place in self.evidence.places]
+
+    @cached_property
+    def programs(self) -> TargetPrograms:
+        """The model under other targets."""
+        return TargetPrograms(self.program.model)
 
     @cached_property
     def expected(self) -> Values:

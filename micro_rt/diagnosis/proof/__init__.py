@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from micro_rt.diagnosis.proof.layers import Ground, Layer
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.errors import MicroRtError
-from micro_rt.model.graph import Model, Operator
+from micro_rt.model.graph import Operator
 from micro_rt.operators.call import Call
 from micro_rt.operators.control_flow import subgraphs_in_use
 from micro_rt.operators.node import Node
@@ -70,9 +70,9 @@ class Grouping:
     failing: tuple[Target, ...]
 
 
-def group_targets(model: Model, targets: Iterable[Target]) -> Grouping:
+def group_targets(programs: TargetPrograms, targets: Iterable[Target]) -> Grouping:
     """The work grows with the number of ways in which the targets treat a layer, and hardly with their own number."""
-    programs, kinds = TargetPrograms(model), _Kinds()
+    kinds = _Kinds()
     groups: dict[Hashable, list[Target]] = {}
     unproved: list[Target] = []
     failing: list[Target] = []

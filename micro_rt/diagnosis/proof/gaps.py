@@ -21,7 +21,7 @@ def may_lack_a_value(node: Node, call: Call) -> bool:
             divisor = node.input(1).data
             return divisor is None or divisor.itemsize < 4 or bool(np.isin(divisor, (0, -1)).any())
         case "SOFTMAX" | "L2_NORMALIZATION" if node.input().dtype.kind != "f":
-            return max(node.input().shape[-1:], default=1) >= _OVERFLOWING_ROW[node.name]
+            return any(row >= _OVERFLOWING_ROW[node.name] for row in node.input().shape[-1:])
         case "GATHER" | "GATHER_ND" if not node.input(1).is_constant:
             return True
         case "EMBEDDING_LOOKUP" | "BROADCAST_ARGS" | "TFLite_Detection_PostProcess" | "TFLM_DECODE":

@@ -11,10 +11,9 @@ import numpy as np
 
 from micro_kernels.operators.weighted import Layout, WeightedParams, weighted
 from micro_kernels.primitives import requantize
-from micro_kernels.primitives.arrays import Ints
+from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.fixed_point import widen
 from micro_kernels.primitives.requantize import OutputStage
-from micro_rt.diagnosis.fingerprints import fingerprint
 from micro_rt.operators.call import Call
 
 _MONOTONE = (
@@ -36,6 +35,10 @@ class _Sums(NamedTuple):
     lowest_input: int
     highest_input: int
 
+    def equals(self, other: "_Sums") -> bool:
+        """For layers with one input, and one offset for it."""
+        return np.array_equal(self.weights, other.weights) and np.array_equal(self.bias, other.bias)
+
     def bounds(self) -> tuple[Ints, Ints]:
         """For each channel. No input goes beyond them, though few reach them."""
         positive, negative = np.maximum(self.weights, 0).sum(axis=1), np.minimum(self.weights, 0).sum(axis=1)
@@ -50,7 +53,7 @@ def requantize_alike(first: Call, second: Call) -> bool:
     if not (first.kernel is second.kernel is weighted) or _geometry(first) != _geometry(second):
         return False
     sums, others = _sums(first), _sums(second)
-    if sums is None or others is None or not all(map(np.array_equal, sums, others)):
+    if sums is None or others is None or not sums.equals(others):
         return False
     low, high = sums.bounds()
     ours, theirs = _params(first), _params(second)
@@ -61,10 +64,12 @@ def requantize_alike(first: Call, second: Call) -> bool:
 
 def stages_agree(first: OutputStage, second: OutputStage, low: Ints, high: Ints) -> bool:
     """On every sum from ``low`` to ``high`` of each channel, where both stages must be monotone."""
+    if (is_equal := _equal_channels(first, second)).all():
+        return True
     lowest, highest = first(low), first(high)
     if (lowest != second(low)).any() or (highest != second(high)).any():
         return False
-    steps = (highest - lowest) * ~_equal_channels(first, second)
+    steps = (highest - lowest) * ~is_equal
     if steps.sum() > _MOST_THRESHOLDS:
         return False
     channels = np.repeat(np.arange(len(low)), steps)
@@ -79,15 +84,25 @@ def stages_agree(first: OutputStage, second: OutputStage, low: Ints, high: Ints)
 
 
 def _around_thresholds(stage: OutputStage, codes: Ints, below: Ints, above: Ints) -> Ints:
-    """The last sum that gives less than each code, and the next one, by bisection."""
+    """The last sum that gives less than each code, and the next one, by bisection.
+
+    The real multiplier tells nearly where that is, but the stage alone decides.
+    """
+    near = (codes - stage.offset - 0.5) / np.maximum(stage.multiplier.real, 2.0**-40)
+    for margin in (-2, 2):
+        probe = np.clip(widen(near) + margin, below, above)
+        below, above = _narrowed(stage, codes, probe, below, above)
     while (above - below > 1).any():
-        middle = (below + above) >> 1
-        reaches = stage(middle) >= codes
-        below, above = np.where(reaches, below, middle), np.where(reaches, middle, above)
+        below, above = _narrowed(stage, codes, (below + above) >> 1, below, above)
     return np.stack([below, above])
 
 
-def _equal_channels(first: OutputStage, second: OutputStage) -> Ints:
+def _narrowed(stage: OutputStage, codes: Ints, probe: Ints, below: Ints, above: Ints) -> tuple[Ints, Ints]:
+    reaches = stage(probe) >= codes
+    return np.where(reaches, below, probe), np.where(reaches, probe, above)
+
+
+def _equal_channels(first: OutputStage, second: OutputStage) -> Array:
     """Where the stages are one and the same. Only the rounding in float64 reads the real multiplier."""
     ours, theirs = first.multiplier, second.multiplier
     equal = (ours.mantissa == theirs.mantissa) & (ours.exponent == theirs.exponent)
@@ -123,24 +138,19 @@ def _geometry(call: Call) -> object:
     params, (x, weights, _) = _params(call), (each.tensor for each in call.operands)
     tensors = [each and (each.index, each.shape) for each in (x, weights, *call.outputs)]
     types = [each and each.type for each in (x, *call.outputs)]
-    return fingerprint((params.layout, params.window, params.columns_read, params.input_offset, tensors, types))
+    return params.layout, params.window, params.columns_read, params.input_offset, tensors, types
 
 
 def _sums(call: Call) -> _Sums | None:
     """None unless weights and bias are constants. A tap in the padding adds nothing, like an input of 0."""
     params, (x, weights, bias) = _params(call), (each.tensor for each in call.operands)
     assert x is not None
-    if (
-        weights is None
-        or weights.data is None
-        or (bias and bias.data is None)
-        or x.type not in ("int8", "uint8", "int16")
-    ):
+    if weights is None or weights.data is None or (bias and bias.data is None):
         return None
     channels, filters = call.outputs[0].shape[-1], widen(weights.data) + params.weights_offset
     rows = filters.reshape(-1, channels).T if params.layout is Layout.DEPTHWISE else filters.reshape(channels, -1)
     biases = widen(bias.data).reshape(-1) if bias and bias.data is not None else np.zeros(channels, np.int64)
-    if np.abs(biases.astype(np.float64)).max() >= 2**48:
+    if x.type not in ("int8", "uint8", "int16") or np.abs(biases.astype(np.float64)).max() >= 2**48:
         return None
     limits = np.iinfo(x.dtype)
     return _Sums(rows, biases, min(limits.min + params.input_offset, 0), max(limits.max + params.input_offset, 0))
