@@ -163,7 +163,7 @@ def test_the_cpu_counts_only_where_a_kernel_asks_for_it():
         (softmax(4096), "cmsis-nn"),
         (build(layer("GATHER", [constant("float32", [1, 2]), tensor("int32", (1,))], tensor("float32", (1,)))), "tflm"),
         (build(layer("FLOOR_DIV", 2 * [tensor("int32", (1,))], tensor("int32", (1,)))), "litert-ref"),
-        (micro_rt.load(GOLDEN / "hazards" / "esp-rounding-overflow.tflite"), "esp-nn"),
+        (micro_rt.load(GOLDEN / "hazards" / "esp-rounding-overflow.tflite"), "esp-nn+skip-nudge"),
     ],
 )
 def test_inputs_without_a_result_stop_a_proof_even_between_equal_kernels(model, target):
