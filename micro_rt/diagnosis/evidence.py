@@ -149,7 +149,7 @@ class Evidence:
                     unread.append(
                         f"{each.place} leaves memory unwritten in {void.sum():,} of its {void.size:,} records"
                     )
-                kept.append(each.rows(~void))
+                kept.append(each.rows(np.asarray(~void)))
             else:
                 kept.append(each)
         return replace(self, shown=tuple(each for each in kept if each.vectors.size), unread=tuple(unread))
