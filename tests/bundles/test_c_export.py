@@ -27,8 +27,8 @@ void golden_report(int vector, int output, long index, const void *actual) {
 """
 
 
-def export(folder, model, given=None, count=8, prefix="golden"):
-    program = program_for(model)
+def export(folder, model, given=None, count=8, prefix="golden", target=None):
+    program = program_for(model, target)
     vectors = make_vectors(program, count, given=given)
     draft_bundle(program, vectors, 0, prefix).write(folder)
     return vectors
@@ -73,7 +73,7 @@ def test_every_type_is_compared_to_its_last_element(tmp_path):
     given = [np.zeros((1, *each.shape), each.dtype) for each in model.inputs]
     for array in (array for array in given if array.dtype.kind in "iu" and array.size):
         array[0, :2] = np.iinfo(array.dtype).min, np.iinfo(array.dtype).max
-    vectors = export(tmp_path, model, given)
+    vectors = export(tmp_path, model, given, target="onert-micro")  # TFLM refuses int2 and uint4
     for ours, read in zip(vectors.outputs, read_bundle(tmp_path).vectors.outputs, strict=True):
         assert (ours.dtype, ours.tobytes()) == (read.dtype, read.tobytes())
     sizes = ", ".join(f"GOLDEN_INPUT_{position}_BYTES" for position in range(len(model.inputs)))

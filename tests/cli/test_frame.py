@@ -182,7 +182,7 @@ def test_progress_shows_on_a_terminal_alone(is_terminal, monkeypatch, capsys):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_manual_lists_every_flag(name):
     manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    listed = set(re.findall("`(-[-a-z]+)`", re.search(rf"^\| `{name}` \|.*", manual, re.MULTILINE)[0]))
+    listed = set(re.findall("`(-[-a-zA-Z]+)`", re.search(rf"^\| `{name}` \|.*", manual, re.MULTILINE)[0]))
     if "--input" in listed:
         listed |= {"--values", "--uint8", "--layout", "--pixel-range", "--columns", "--hop"}
     flags = {each.opts[0] for each in importlib.import_module(f"micro_rt.cli.commands.{name}").command.params}

@@ -25,8 +25,9 @@ def test_targets_tell_verified_from_derived():
     verified = {each["name"]: each["verified"] for each in cli("targets", "--json").json["targets"]}
     assert verified["tflm"]
     assert not verified["onert-micro@cortex-m7+tizenrt-libm"]
-    row = [line.split() for line in cli("targets").out.splitlines() if line.startswith("  litert-ref")][-1]
-    assert row == ["litert-ref", "verified", "-", "-", "-", "-"]
+    rows = {words[0]: words[1:] for line in cli("targets").out.splitlines() if (words := line.split())}
+    assert rows["litert-ref"] == ["host"]
+    assert rows["onert-micro"][:3] == ["host,", "cortex-m4", "cortex-m3,"]
 
 
 def test_inspect_gives_kernel_data():

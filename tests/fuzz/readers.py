@@ -63,8 +63,10 @@ def shrunken_limits(factor):
 def model_seeds():
     """The small recorded models and the example of every hazard, as far as they load."""
     files = [path.read_bytes() for path in sorted(GOLDEN.glob("*/*")) if path.suffix in (".tflite", ".circle")]
-    examples = [example.build().source for example in EXAMPLES.values()]
-    return [data for data in dict.fromkeys(files + examples) if len(data) <= LARGEST_SEED and _loads(data)]
+    for example in EXAMPLES.values():
+        with contextlib.suppress(micro_rt.ModelError):  # some exceed the shrunken limits
+            files.append(example.build().source)
+    return [data for data in dict.fromkeys(files) if len(data) <= LARGEST_SEED and _loads(data)]
 
 
 def _small_one(seeds, dice):

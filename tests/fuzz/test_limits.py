@@ -114,8 +114,9 @@ SLOW_LAYERS = {
 @pytest.mark.parametrize("name", SLOW_LAYERS)
 def test_a_slow_layer_is_refused_before_it_runs(name):
     model = build(SLOW_LAYERS[name])
+    target = "tflm@cortex-m4" if model.outputs[0].size else "tflm-2023.10@cortex-m4"  # later, empty outputs are refused
     with pytest.raises(ModelError, match="Set MICRO_RT_MAX_WORK to raise it"):
-        micro_rt.run(model, [np.zeros((0, *each.shape), each.dtype) for each in model.inputs], "tflm@cortex-m4")
+        micro_rt.run(model, [np.zeros((0, *each.shape), each.dtype) for each in model.inputs], target)
 
 
 def test_an_input_needs_memory_of_its_own():
