@@ -207,6 +207,11 @@ def test_groups_are_what_pairs_of_targets_prove(name):
     assert all(program_for(model, each.name).failures for each in found.failing)
 
 
+def test_a_layer_that_is_judged_once_is_still_grouped_by_what_its_kernel_asks_of_the_cpu():
+    targets = map(parse_target, ("cmsis-nn", "cmsis-nn@cortex-m4", "cmsis-nn@cortex-m55"))
+    assert list(map(len, group_targets(TargetPrograms(softmax(512)), targets).groups)) == [1, 2]
+
+
 def test_diff_says_what_a_proof_rests_on_or_what_stops_it():
     proved = cli("diff", DIGITS, "--target", "tflm", "--target", "cmsis-nn@cortex-m4", "--json").json
     assert proved["proved"]
