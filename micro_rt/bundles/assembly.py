@@ -9,8 +9,8 @@ from micro_rt.bundles import manifest
 from micro_rt.bundles.agent import export_agent
 from micro_rt.bundles.archive import numbered, write_archive
 from micro_rt.bundles.bundle import VECTORS
-from micro_rt.bundles.c_export import DEFAULT_PREFIX, export_selftest
-from micro_rt.bundles.firmware import export_glue, export_unity_test
+from micro_rt.bundles.c_export import DEFAULT_PREFIX, c_outputs, export_selftest
+from micro_rt.bundles.firmware import export_cmake, export_glue, export_unity_test
 from micro_rt.bundles.folder import replace_bundle
 from micro_rt.bundles.kernel_header import export_kernel_header
 from micro_rt.bundles.layers import export_layers
@@ -70,18 +70,19 @@ def draft_bundle(
         **(extra_entries or {}),
     }
     arrays = numbered("input", vectors.inputs) | numbered("output", vectors.outputs)
-    files = {model_file: model.source, **export_selftest(program, vectors, seed, prefix)}
+    files = {model_file: model.source, **export_selftest(program, vectors, seed, prefix, layers=layers)}
     if layers:
         entries["layers"], layer_arrays, layer_files = export_layers(program, vectors, prefix)
         arrays |= layer_arrays
         files |= layer_files
     if glue:
-        files |= export_glue(program, prefix, layers=layers)
+        files |= export_glue(program, prefix, prints_layers=layers and not vectors.recipes)
     if unity:
-        files |= export_unity_test(program, vectors, prefix)
+        files |= export_unity_test(c_outputs(model, vectors), prefix)
     if serve:
         files |= export_agent(program, prefix)
     if cut_from is not None:
         entries["cut_from"] = cut_from
         files |= export_kernel_header(program, f"layer {cut_from.get('layer')} ({program.steps[0].node.name})", prefix)
+    files |= export_cmake(program, files, prefix)
     return Draft(entries, {VECTORS: write_archive(arrays), **files})

@@ -1,25 +1,23 @@
-"""What connects a bundle's self-test to a firmware: glue for the target's runtime, and a test for Unity."""
+"""What connects a bundle's self-test to a firmware: glue for the target's runtime, a test for Unity, and CMake."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from micro_kernels.primitives.cpu import CPUS, HOST, Cpu
 from micro_rt.bundles.c_export import CTensor, render
+from micro_rt.bundles.manifest import checksum
 from micro_rt.errors import InputError
 from micro_rt.model.schema import OPERATOR_CODES
-from micro_rt.model.tensor_types import round_up
 from micro_rt.model.writer import serialize
-from micro_rt.operators import signal
-from micro_rt.operators.node import Node
-from micro_rt.runtime.memory import plan_memory
-from micro_rt.runtime.program import Program
-from micro_rt.stimuli.vector_set import VectorSet
+from micro_rt.runtime.memory import plan_memory, variable_slots
+from micro_rt.runtime.program import Program, prepare
 from micro_rt.targets.declaration import Glue
-from micro_rt.targets.names import Target
+from micro_rt.targets.names import Target, parse_target
 
+CMAKE = "golden.cmake"
 GLUE = "golden_glue.cc"
 UNITY_TEST = "golden_unity.c"
 
-_WEIGHTED = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SVDF", "TRANSPOSE_CONV")
 _BYTES_PER_LINE = 16
 
 
@@ -29,56 +27,67 @@ def require_glue(target: Target) -> Glue:
     return target.runtime.glue
 
 
-def export_glue(program: Program, prefix: str, *, layers: bool = False) -> dict[str, bytes]:
+def export_glue(program: Program, prefix: str, *, prints_layers: bool = False) -> dict[str, bytes]:
     """The functions that the self-test asks of the firmware, written for the target's runtime, and the model.
 
-    ``layers`` says that the bundle has checksums of its layers. Only TFLM lets the glue see those.
+    ``prints_layers`` says that it can print the layers' checksums without the self-test. Only TFLM lets it see layers.
     """
     model, target = program.model, program.target
     glue = require_glue(target)
-    converted = target.runtime.conversion_needed(model) is not None
-    source = serialize(replace(model, format="circle")) if converted else model.source
+    source = embedded_model(program)
+    converted = source is not model.source
     context = {"target": target, "model": model, "model_lines": _lines(source), "converted": converted}
     if target.runtime.allocator == "arena":
         context |= {
-            "layers": layers,
+            "prints_layers": prints_layers,
+            "initializers": [
+                each.options["init_subgraph_index"] for each in model.main.operators if each.name == "CALL_ONCE"
+            ],
             "builtins": OPERATOR_CODES,
             "sequence": program.keeps_state,
             "ends_early": program.ends_early,
             "compressed": any(tensor.compression for graph in model.subgraphs for tensor in graph.tensors),
-            "variables": sum(step.node.name == "VAR_HANDLE" for step in program.all_steps),
-            "activations_bytes": plan_memory(program).activations_bytes,
-            "margin_bytes": arena_margin(program),
+            "margin_bytes": 256 + 16 * (len(program.all_steps) + len(model.inputs) + len(model.outputs)),
+            "variables": variable_slots(model),
+            "arena_bytes": {cpu.pointer_bytes: _arena_bytes(program, cpu) for cpu in (HOST, CPUS["cortex-m4"])},
         }
     return {GLUE: render(glue.template, prefix, kernels=_kernels(program, glue.kernel_names), **context)}
 
 
-def export_unity_test(program: Program, vectors: VectorSet, prefix: str) -> dict[str, bytes]:
-    outputs = [CTensor(*pair) for pair in zip(program.model.outputs, vectors.outputs, strict=True)]
+def embedded_model(program: Program) -> bytes:
+    """The model as the glue holds it."""
+    model = program.model
+    return (
+        serialize(replace(model, format="circle")) if program.target.runtime.conversion_needed(model) else model.source
+    )
+
+
+def registration_lines(program: Program) -> list[str]:
+    """What gives a firmware the model's kernels: calls of TFLM's resolver, or lines of ``KernelsToBuild.lst``."""
+    runtime = program.target.runtime
+    line = "resolver.Add{1}();" if runtime.allocator == "arena" else "REGISTER_KERNEL({0}, {1})"
+    return [line.format(*each) for each in _kernels(program, runtime.glue.kernel_names).items()] if runtime.glue else []
+
+
+def export_unity_test(outputs: Sequence[CTensor], prefix: str) -> dict[str, bytes]:
     return {UNITY_TEST: render(UNITY_TEST, prefix, outputs=outputs)}
 
 
-def arena_margin(program: Program) -> int:
-    """What TFLM's arena needs beyond the activations, estimated. Its records are sized for 64-bit pointers."""
-    tensors = [tensor for graph in program.model.subgraphs for tensor in graph.tensors]
-    records = sum(128 + 64 * bool(tensor.compression) + tensor.nbytes * tensor.is_variable for tensor in tensors)
-    zero_points = 16 * max(tensor.scales.size for tensor in tensors)  # held while one operator is prepared
-    size = 2048 + records + zero_points + sum(_persistent_bytes(step.node) for step in program.all_steps)
-    return round_up(size, 1024)
+def export_cmake(program: Program, files: Iterable[str], prefix: str) -> dict[str, bytes]:
+    """A library for each source among the ``files``. It is no ``CMakeLists.txt``, so the user's own may stand there."""
+    sources = [name for name in files if name.endswith((".c", ".cc"))]
+    return {CMAKE: render(CMAKE, prefix, sources=sources, model_sha256=checksum(program.model.source))}
 
 
-def _persistent_bytes(node: Node) -> int:
-    """The operator's records, and what its kernel keeps: multipliers and sums per channel, tables, or a variable."""
-    record = 384
-    if node.name in _WEIGHTED:
-        return record + 12 * max(node.output.shape[-1:] + node.input(1).shape[:1], default=1)
-    if node.name == "SOFTMAX" and node.input().type == "int16":
-        return record + 2 * 513 * 2
-    if node.name == "TFLM_DECODE":
-        return record + sum(128 + each.scales.size for each in node.outputs)
-    if node.name == "ASSIGN_VARIABLE":
-        return record + node.input(1).nbytes
-    return record + (signal.persistent_bytes(node) if node.name.startswith("Signal") else 0)
+def _arena_bytes(program: Program, cpu: Cpu) -> int:
+    """The arena for CPUs with this one's pointers. It also fits CMSIS-NN, which a firmware may link unawares."""
+    own = program.target
+    builds = (
+        own if own.cpu.pointer_bytes == cpu.pointer_bytes else replace(own, cpu=cpu),
+        parse_target(f"cmsis-nn@{cpu.name}"),
+    )
+    arenas = (plan_memory(program if each is own else prepare(program.model, each)).arena for each in builds)
+    return max(arena.size for arena in arenas if arena)
 
 
 def _kernels(program: Program, spelling: Mapping[str, str]) -> dict[str, str]:

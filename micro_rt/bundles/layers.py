@@ -1,4 +1,4 @@
-"""What ``--layers`` adds to a bundle: every intermediate tensor, its CRC-32, and C that prints the firmware's."""
+"""What ``--layers`` adds to a bundle: every intermediate tensor, its CRC-32, and C that checks the firmware's."""
 
 import zlib
 from collections.abc import Mapping
@@ -70,8 +70,10 @@ def export_layers(
     checksums, records, arrays = {}, [], {}
     for place in places:
         if not is_masked(values := traced[place.tensor.index]):
+            if place.operator or place.tensor.type == "float32":
+                values = with_plain_nans(values)
             if place.operator:
-                values = arrays[_key(place)] = with_plain_nans(values)
+                arrays[_key(place)] = values
             checksums[place] = [crc32(place.tensor, values[vector, ...]) for vector in range(len(values))]
         where = {"layer": place.number if place.operator else None, "operator": place.operator}
         records.append({**where, **tensor_record(place.tensor), "crc32": checksums.get(place)})

@@ -20,7 +20,7 @@ _TOOL = "micro-rt"
 _FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 _HEADER = "golden.h"
 _TARGET_MACRO = re.compile(rb'#define \w+_TARGET "([^"]*)"')
-_C_SUFFIXES = (".h", ".c", ".cc", ".cpp")
+_C_SUFFIXES = (".h", ".c", ".cc", ".cpp", ".cmake")
 
 T = TypeVar("T")
 

@@ -48,26 +48,6 @@ def option(node: Node, name: str) -> int:
     return values[names.index(name)]
 
 
-def persistent_bytes(node: Node) -> int:
-    """At least what the kernel takes of the arena for its state and tables. A ring of samples is held twice."""
-    x = node.input()
-    rows, ring = math.prod(x.shape[:-1]), 96
-    match node.name:
-        case "SignalRfft" | "SignalIrfft":
-            return 320 + 3 * option(node, "fft_length") * x.dtype.itemsize
-        case "SignalFramer":
-            return rows * (ring + 4 * (option(node, "frame_size") + option(node, "frame_step")))
-        case "SignalDelay":
-            return rows * (ring + 4 * (option(node, "delay_length") + x.shape[-1]))
-        case "SignalStacker":
-            return ring + 4 * stacked_frames(node) * option(node, "num_channels")
-        case "SignalOverlapAdd":
-            return math.prod(x.shape[:-2]) * (32 + x.shape[-1] * x.dtype.itemsize)
-        case "SignalFilterBank" | "SignalFilterBankSpectralSubtraction":
-            return 8 * (option(node, "num_channels") + 1)
-    return 0
-
-
 def _shift(node: Node, name: str, width: int = 32) -> int:
     bits = option(node, name)
     modelled_only_if(0 <= bits < width, f"{name} is {bits}, and C defines only shifts by 0 to {width - 1} bits")

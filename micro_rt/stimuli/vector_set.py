@@ -14,6 +14,7 @@ from micro_rt.runtime.batch import execute
 from micro_rt.runtime.machine import Machine, try_vector
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import checked_inputs
+from micro_rt.stimuli.recipes import Recipe
 from micro_rt.stimuli.seeded import Stimuli, Stimulus
 from micro_rt.targets.verdict import Finding
 
@@ -25,12 +26,17 @@ _COUNTED_TRIES = 256
 
 @dataclass(frozen=True)
 class VectorSet:
-    """Vectors with their outputs, as arrays in the model's order. ``findings`` are the hazards that they met."""
+    """Vectors with their outputs, as arrays in the model's order. ``findings`` are the hazards that they met.
+
+    A set that had to be made compact to fit ``max_flash`` bytes may have ``recipes`` for its last vectors.
+    """
 
     inputs: list[Array]
     outputs: list[Array]
     origins: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
+    recipes: tuple[tuple[Recipe, ...], ...] = ()
+    max_flash: int | None = None
 
     def __len__(self) -> int:
         return len(self.origins)

@@ -21,7 +21,7 @@ from tests.support.commands import cli, contents
 from tests.support.paths import MODELS, ROOT
 
 ONE_WEIGHT, ITS_INPUT = MODELS / "one_weight.tflite", MODELS / "one_weight_input.npy"
-FILES = ["golden.h", "golden_selftest.c", "manifest.json", "model.tflite", "vectors.npz"]
+FILES = ["golden.cmake", "golden.h", "golden_selftest.c", "manifest.json", "model.tflite", "vectors.npz"]
 
 
 def golden(folder, *more, expect=0):

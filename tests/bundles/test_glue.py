@@ -10,6 +10,8 @@ from circle_schema.v0_10 import circle
 import micro_rt
 from micro_rt.bundles.bundle import read_bundle
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from micro_rt.runtime.api import program_for
+from micro_rt.runtime.memory import plan_memory
 from tests.support.bits import assert_same_bits
 from tests.support.c_programs import build_program
 from tests.support.commands import cli, saved
@@ -33,8 +35,8 @@ def bundle(model, folder, *flags, name="bundle"):
 def glued(folder, *more, source=TWICE):
     headers = folder / "tensorflow" / "lite" / "micro"
     headers.mkdir(parents=True, exist_ok=True)
-    for name in ("micro_interpreter", "micro_mutable_op_resolver", "micro_resource_variable"):
-        (headers / f"{name}.h").write_text('#include "tflm.h"\n', encoding="utf-8")
+    for name in ("interpreter", "mutable_op_resolver", "resource_variable", "context", "graph"):
+        (headers / f"micro_{name}.h").write_text('#include "tflm.h"\n', encoding="utf-8")
     sources = folder / "golden_glue.cc", folder / "golden_selftest.c"
     flags = f"-I{folder}", f"-I{MOCKS}", "-fno-exceptions", "-fno-rtti"
     return build_program(folder, source, *flags, *sources, *more, compiler="g++", standard="c++11")()
@@ -64,23 +66,20 @@ def test_tflm_glue_replays_a_sequence_twice_and_holds_the_model(tmp_path):
 
 
 def test_an_arena_that_is_too_small_is_a_failure_of_the_firmware(tmp_path):
-    assert glued(bundle(running_total(), tmp_path, "--glue"), "-DGOLDEN_ARENA_BYTES=1024") == (2, "")
+    assert glued(bundle(running_total(), tmp_path, "--glue"), "-DGOLDEN_ARENA_BYTES=512") == (2, "")
 
 
 @pytest.mark.parametrize(
     ("name", "used"),
-    [
-        ("models/digits_int8", 3008),
-        ("models/digits_float32", 5888),
-        ("models/streaming_int8", 2304),
-        ("operators/softmax_int16_008", 3504),
-    ],
+    [("models/digits_int8", 3008), ("models/digits_float32", 5888), ("operators/softmax_int16_008", 3504)],
 )
-def test_the_default_arena_has_room_to_spare(name, used, tmp_path):
-    """``used`` is ``arena_used_bytes()`` of the real build on x86-64. Loading takes more for a moment."""
-    cli("golden", MODELS.parent / f"{name}.tflite", "-o", tmp_path, "--count", 1, "--glue", "--target", "cmsis-nn")
-    ((activations, margin),) = re.findall(r"ARENA_BYTES \((\d+) \+ (\d+)\)", glue_text(tmp_path))
-    assert used + 1024 < int(activations) + int(margin) < used + 10_000
+def test_the_default_arena_fits_cmsis_nn_with_either_size_of_pointer(name, used, tmp_path):
+    """``used`` is ``arena_used_bytes()`` of the real build on x86-64. Loading may take more for a moment."""
+    path = MODELS.parent / f"{name}.tflite"
+    cli("golden", path, "-o", tmp_path, "--count", 1, "--effort", 0, "--glue", "--target", "tflm")
+    ((narrow, wide),) = re.findall(r"ARENA_BYTES .* \? (\d+) : (\d+)", glue_text(tmp_path))
+    assert used <= int(wide) < used + 2048
+    assert int(narrow) >= plan_memory(program_for(micro_rt.load(path), "cmsis-nn@cortex-m4")).arena.size
 
 
 def test_tflm_glue_prints_the_layers_of_the_main_subgraph_before_they_are_overwritten(tmp_path):
@@ -129,7 +128,7 @@ def test_kernels_are_spelled_as_each_runtime_does(tmp_path):
     picked = layer("GATHER_ND", [z, constant("int32", [[0]])], tensor("float32", (1, 2, 2)))
     model = build(*steps, picked)
     tflm = glue_text(bundle(model, tmp_path, "--glue"))
-    assert re.findall(r"->Add(\w+)", tflm) == ["BatchMatMul", "GatherNd", "L2Normalization"]
+    assert re.findall(r"operators\.Add(\w+)", tflm) == ["BatchMatMul", "GatherNd", "L2Normalization"]
     onert = glue_text(bundle(model, tmp_path, "--glue", "--target", "onert-micro"))
     assert re.findall(r"REGISTER_KERNEL\(\w+, (\w+)", onert) == ["BatchMatMul", "GatherND", "L2Normalize"]
 

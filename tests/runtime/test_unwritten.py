@@ -177,7 +177,7 @@ def test_a_bundle_holds_neither_values_nor_checksums_of_them(tmp_path):
         assert f"tensor/{left_out['tensor']}" not in archive
     header, glue = ((tmp_path / name).read_text() for name in ("golden_layers.h", "golden_glue.cc"))
     assert ('"layer 2"' in header, '"layer 3"' in header) == (True, False)
-    assert "resolver->AddFilterBankSquareRoot()" in glue
+    assert "operators.AddFilterBankSquareRoot()" in glue
     assert 'FindOp("SignalRfft")' in glue
     assert "MATCH" in cli("check", tmp_path).out
 

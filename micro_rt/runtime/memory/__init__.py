@@ -1,17 +1,14 @@
 """How much RAM a model's tensors take on a target, and where they lie."""
 
-from dataclasses import replace
-
-from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import MicroRtError
 from micro_rt.runtime.memory.arena import plan_arena
 from micro_rt.runtime.memory.heap import plan_heap
 from micro_rt.runtime.memory.loading import variable_slots
 from micro_rt.runtime.memory.plan import ArenaSize, Buffer, MemoryPlan
-from micro_rt.runtime.program import Program, prepare
+from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step, kernel_errors
 
-__all__ = ["ArenaSize", "Buffer", "MemoryPlan", "arena_for", "plan_memory", "variable_slots"]
+__all__ = ["ArenaSize", "Buffer", "MemoryPlan", "plan_memory", "variable_slots"]
 
 
 def plan_memory(program: Program) -> MemoryPlan:
@@ -31,8 +28,3 @@ def plan_memory(program: Program) -> MemoryPlan:
             return []
 
     return (plan_heap if runtime.allocator == "heap" else plan_arena)(program, scratch, doubts)
-
-
-def arena_for(program: Program, cpu: Cpu) -> ArenaSize | None:
-    """The arena of the same runtime built for another CPU, as when a firmware's tests run on the host."""
-    return plan_memory(prepare(program.model, replace(program.target, cpu=cpu))).arena

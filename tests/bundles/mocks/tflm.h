@@ -37,22 +37,44 @@ enum BuiltinOperator {
     BuiltinOperator_VAR_HANDLE, kOperators
 };
 
+struct MicroGraph {
+    TfLiteContext *context;
+    MicroGraph &graph() { return *this; }
+    TfLiteStatus InvokeSubgraph(int index)
+    {
+        context->run(BuiltinOperator_VAR_HANDLE, 2); // a subgraph numbers its tensors anew
+        context->total = 100;
+        return index == 1 ? kTfLiteOk : kTfLiteError;
+    }
+};
+
+inline MicroGraph *GetMicroContext(const TfLiteContext *context)
+{
+    static MicroGraph graph;
+    graph.context = const_cast<TfLiteContext *>(context);
+    return &graph;
+}
+
 template <BuiltinOperator Code> TfLiteStatus compute(TfLiteContext *c, TfLiteNode *)
 {
     if (Code == BuiltinOperator_ADD) c->values[3] = c->values[0] + c->values[2];
     if (Code == BuiltinOperator_ASSIGN_VARIABLE) c->total = c->values[3];
     if (Code == BuiltinOperator_READ_VARIABLE) c->values[2] = c->total;
     if (Code == BuiltinOperator_CALL_ONCE && !c->initialized) {
-        c->run(BuiltinOperator_VAR_HANDLE, 2); // a subgraph numbers its tensors anew
-        c->total = 100;
+        GetMicroContext(c)->graph().InvokeSubgraph(1);
         c->initialized = true;
     }
     return kTfLiteOk;
 }
 
-template <unsigned Count> struct MicroMutableOpResolver {
-    static_assert(Count == kOperators, "room for just the model's operators");
+class MicroOpResolver {
+  public:
     TFLMRegistration kernels[kOperators] = {};
+    const TFLMRegistration *FindOp(BuiltinOperator code) const { return &kernels[code]; }
+};
+
+template <unsigned Count> struct MicroMutableOpResolver : MicroOpResolver {
+    static_assert(Count == kOperators, "room for just the model's operators");
 
     template <BuiltinOperator Code> TfLiteStatus add()
     {
@@ -65,7 +87,6 @@ template <unsigned Count> struct MicroMutableOpResolver {
     TfLiteStatus AddCallOnce() { return add<BuiltinOperator_CALL_ONCE>(); }
     TfLiteStatus AddReadVariable() { return add<BuiltinOperator_READ_VARIABLE>(); }
     TfLiteStatus AddVarHandle() { return add<BuiltinOperator_VAR_HANDLE>(); }
-    const TFLMRegistration *FindOp(BuiltinOperator code) const { return &kernels[code]; }
 };
 
 struct Model { char root[4], identifier[4]; };
@@ -76,7 +97,7 @@ struct MicroAllocator {
     static MicroAllocator *Create(uint8_t *arena, size_t bytes)
     {
         static MicroAllocator allocator;
-        allocator.suffices = is_aligned(arena) && bytes >= 2048;
+        allocator.suffices = is_aligned(arena) && bytes > 512;
         return &allocator;
     }
     bool suffices;
@@ -94,33 +115,43 @@ class MicroInterpreter {
   public:
     MicroInterpreter(const Model *model, const MicroMutableOpResolver<kOperators> &resolver, MicroAllocator *allocator,
                      MicroResourceVariables *variables)
-        : context(), is_sound(is_aligned(model) && !std::memcmp(model->identifier, "TFL3", 4) && allocator->suffices && variables)
+        : state(), is_sound(is_aligned(model) && !std::memcmp(model->identifier, "TFL3", 4) && allocator->suffices && variables)
     {
-        context.kernels = resolver.kernels;
+        state.kernels = resolver.kernels;
     }
 
     TfLiteStatus AllocateTensors()
     {
-        for (int index = 0; index < 4; ++index) context.tensors[index] = {{&context.values[index]}, 4};
+        for (int index = 0; index < 4; ++index) state.tensors[index] = {{&state.values[index]}, 4};
         return is_sound ? kTfLiteOk : kTfLiteError;
     }
 
     TfLiteStatus Invoke()
     {
-        context.run(BuiltinOperator_VAR_HANDLE, 1);
-        context.run(BuiltinOperator_CALL_ONCE);
-        context.run(BuiltinOperator_READ_VARIABLE, 2);
-        context.run(BuiltinOperator_ADD, 3);
-        context.run(BuiltinOperator_ASSIGN_VARIABLE);
-        context.values[0] = context.values[2] = 12345;
+        state.run(BuiltinOperator_VAR_HANDLE, 1);
+        state.run(BuiltinOperator_CALL_ONCE);
+        state.run(BuiltinOperator_READ_VARIABLE, 2);
+        state.run(BuiltinOperator_ADD, 3);
+        state.run(BuiltinOperator_ASSIGN_VARIABLE);
+        state.values[0] = state.values[2] = 12345;
         return kTfLiteOk;
     }
 
-    TfLiteTensor *input(size_t position) { return position == 0 ? &context.tensors[0] : nullptr; }
-    TfLiteTensor *output(size_t position) { return position == 0 ? &context.tensors[3] : nullptr; }
+    TfLiteTensor *input(size_t position) { return position == 0 ? &state.tensors[0] : nullptr; }
+    TfLiteTensor *output(size_t position) { return position == 0 ? &state.tensors[3] : nullptr; }
+
+    size_t arena_used_bytes() const { return 528; }
+    TfLiteStatus Reset()
+    {
+        state.total = 0;
+        return kTfLiteOk;
+    }
+
+  protected:
+    const TfLiteContext &context() const { return state; }
 
   private:
-    TfLiteContext context;
+    TfLiteContext state;
     bool is_sound;
 };
 
