@@ -1,7 +1,7 @@
 """Vectors sent to a board one by one, with a closer look at those that differ. The result is `Evidence`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -44,20 +44,20 @@ class Stream:
             self._run_all(progress)
             self._trace_differing()
         except BoardError as error:
-            if self._count and not (self._differing or self._wrong_layers):
-                raise BoardError(f"after {counted(self._count, 'vector')} that agreed, {error}") from None
-            if not self._count:
-                raise
-            self._failures.append(f"After {counted(self._count, 'vector')}, {error}")
+            done = counted(self._count, "vector")
+            if not (self._count and (self._differing or self._wrong_layers)):
+                raise BoardError(f"after {done} that agreed, {error}" if self._count else error) from None
+            self._failures.append(f"After {done}, {error}")
         else:
             self._failures += filter(None, [self._board.link.console.bad_news])
         if self._unwritten == self._count and self._differing:
             self._failures.append("golden_invoke has not written the outputs: they hold the bytes that they had before")
         if news := self._board.link.boot_news:
             self.doubts.append(f"Before this run: {news}")
-        shown = (*self._shown_layers(), *self._shown_outputs())
-        evidence = Evidence(shown, self._board.model_checksum, tuple(self._failures))
-        return Evidence.joined([replace(evidence, assumptions=tuple(self._assumptions))], list(self._places.values()))
+        order = list(self._places.values())
+        shown = sorted((*self._shown_layers(), *self._shown_outputs()), key=lambda each: order.index(each.place))
+        failures, assumptions = tuple(self._failures), tuple(self._assumptions)
+        return Evidence(tuple(shown), self._board.model_checksum, failures, assumptions=assumptions)
 
     def _begin_sequence(self) -> None:
         if not self._program.keeps_state or self._board.reset():
@@ -98,16 +98,17 @@ class Stream:
     def _trace(self, vector: int) -> Inference:
         """Sums every layer. Of the earliest vector with a wrong one, that layer's values are fetched too."""
 
+        predicted = cache(partial(self._predict, vector))
+
         def wants(index: int, checksum: int) -> bool:
-            if vector in self._wrong_layers or index not in self._places:
+            if vector in self._wrong_layers:
                 return False
-            predicted.update(predicted.items() or self._predict(vector).items())
-            if ShownChecksums(self._places[index], *np.array([[vector], [checksum]])).agrees_with(predicted[index])[0]:
+            shown = ShownChecksums(self._places[index], np.array([vector]), np.array([checksum]))
+            if shown.agrees_with(predicted()[index])[0]:
                 return False
             self._wrong_layers.add(vector)
             return vector == min(self._wrong_layers)
 
-        predicted: dict[int, Array] = {}
         self._traces[vector] = self._board.run(self._inputs(vector), wants)
         return self._traces[vector]
 
@@ -137,9 +138,12 @@ class Stream:
                 yield self._shown_values(index, list(fetched), np.stack(list(fetched.values())))
 
     def _shown_outputs(self) -> Iterator[Shown]:
-        for tensor, array in zip(self._program.model.outputs, self._outputs, strict=True):
+        for position, tensor in enumerate(self._program.model.outputs):
+            values = self._outputs[position][: self._count]
             if tensor.index in self._places:
-                yield self._shown_values(tensor.index, range(self._count), array[: self._count])
+                yield self._shown_values(tensor.index, range(self._count), values)
+            elif differing(values, self._vectors.outputs[position][: self._count]).any():
+                self._failures.append(f"Output {position} is a constant of the model, but the board gave other values")
 
     def _shown_values(self, index: int, vectors: Sequence[int], values: Array) -> ShownValues:
         dump = Dump(values, "frames", ("as the board's agent sent it",)).in_rows(len(vectors))

@@ -114,7 +114,7 @@ class BoardReport(DumpReport):
         else:
             yield Text("Its agent was written for this model. The firmware does not show the model in flash.", hang=2)
         if self.repeats:
-            yield Text(f"The line lost or damaged frames: {counted(self.repeats, 'request')} went out again.")
+            yield Text(f"Requests sent again, as a frame was damaged, lost or late: {self.repeats:,}.")
 
     def _advice_for_layers(self) -> str:
         return "Let the board show its layers: use the glue of `golden --glue`, or call golden_probe.on_tensor."
