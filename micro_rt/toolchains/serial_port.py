@@ -33,7 +33,7 @@ class SerialPort(Connection):
             self._port.write(data)
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(Exception):  # an unplugged port raises what its system has, such as termios.error
             self._port.reset_output_buffer()  # or closing would wait for a board that does not read
         self._port.close()
 

@@ -176,7 +176,7 @@ def test_a_board_that_cannot_go_on_is_an_error(served, behaviour, message):
     [
         ("deaf=0", "no answer in 0.8 s. Its agent has started, but hears nothing"),
         ("hang=0", "no answer from golden_invoke in 1 s. If it is only slow, give --board-timeout"),
-        ("noise=8", "check the wiring and the baud rate"),
+        ("stuck=65", "check the wiring and the baud rate"),
     ],
 )
 def test_a_silent_board_is_an_error(served, behaviour, message):

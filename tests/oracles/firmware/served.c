@@ -64,7 +64,7 @@ void golden_putc(int byte)
         putchar('\r');
     }
     if ((byte = damaged(byte)) >= 0) {
-        putchar(byte);
+        putchar(byte == setting("stuck") ? byte + 1 : byte);
     }
 }
 
