@@ -52,7 +52,7 @@ def test_the_commands_follow_the_stride(tmp_path):
     assert "runs for the vectors 1, 3 and so on" in cli("explain", *model, "--layer", 1, "--vector", 2, expect=2).err
     assert "the buffer at [0,1,0,0]" in cli("explain", *model, "--layer", 0, "--vector", 1, "--index", 0).out
     cli("golden", *model, "-o", tmp_path / "whole", "--count", 5, "--glue", "--layers")
-    assert "status == tflite::kTfLiteAbort ? kTfLiteOk" in (tmp_path / "whole/golden_glue.cc").read_text("ascii")
+    assert "|| status == tflite::kTfLiteAbort" in (tmp_path / "whole/golden_glue.cc").read_text("ascii")
     cli("cut", tmp_path / "whole", "--layer", 1, "-o", tmp_path / "pool")
     assert read_bundle(tmp_path / "pool").vectors.outputs[0].reshape(-1, 2).tolist()[:2] == MAXIMA[1::2]
 
