@@ -69,6 +69,8 @@ def draft_bundle(
         "origins": list(vectors.origins),
         **(extra_entries or {}),
     }
+    if vectors.max_flash is not None:
+        entries |= {"max_flash": vectors.max_flash, "recipes": [list(map(list, each)) for each in vectors.recipes]}
     arrays = numbered("input", vectors.inputs) | numbered("output", vectors.outputs)
     files = {model_file: model.source, **export_selftest(program, vectors, seed, prefix, layers=layers)}
     if layers:

@@ -24,6 +24,10 @@ class Bundle:
     manifest: manifest.Manifest
     archive: Archive
 
+    def belongs_to(self, model: Model) -> bool:
+        """Whether that is its model, byte for byte. An array in C or in a firmware may be padded with zeros."""
+        return model.source.rstrip(b"\0") == self.model.source.rstrip(b"\0")
+
 
 def read_bundle(folder: Path) -> Bundle:
     described = manifest.read_manifest(folder)

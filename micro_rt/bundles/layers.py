@@ -18,6 +18,7 @@ from micro_rt.runtime.records import tensor_record
 from micro_rt.stimuli.vector_set import VectorSet
 
 LAYERS_HEADER = "golden_layers.h"
+_BYTES_PER_PLACE = 28
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ def export_layers(
     by_vector = list(zip(*checksums.values(), strict=True))
     header = render(LAYERS_HEADER, prefix, places=list(checksums), checksums=by_vector)
     return records, arrays, {LAYERS_HEADER: header}
+
+
+def table_bytes(model: Model, count: int) -> int:
+    """The flash that the header's tables take for so many vectors, on a 32-bit CPU."""
+    return len(places_of(model)) * (_BYTES_PER_PLACE + 4 * count)
 
 
 def stored_layers(bundle: Bundle) -> Mapping[int, Array]:

@@ -4,20 +4,24 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from micro_rt.bits import digest
 from micro_rt.bundles import kernel_header
 from micro_rt.bundles.agent import AGENT
 from micro_rt.bundles.archive import Archive
 from micro_rt.bundles.assembly import Draft, draft_bundle
 from micro_rt.bundles.bundle import VECTORS
 from micro_rt.bundles.c_export import checked_prefix
+from micro_rt.bundles.compaction import FlashBudget
 from micro_rt.bundles.firmware import GLUE, UNITY_TEST
 from micro_rt.bundles.manifest import NAME, Manifest, checksum, read_manifest
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
+from micro_rt.model.graph import Model
 from micro_rt.model.reader import load
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming import measure
+from micro_rt.stimuli.recipes import Recipe, can_generate, generated
 from micro_rt.stimuli.vector_set import VectorSet, make_vectors
 
 _WRITTEN_LAST = ("format_version", "tool", "tool_version", "checksums")
@@ -50,7 +54,30 @@ def _vectors(old: Manifest, program: Program) -> VectorSet:
         raise InputError(f"the model has {len(tensors)} inputs, but the vectors have {len(old.get('inputs', list))}")
     archive = Archive(read_file(old.folder / VECTORS), str(old.folder / VECTORS))
     inputs = archive.numbered("input", tensors, count)
-    return replace(make_vectors(program, count, given=inputs), origins=origins)
+    vectors = replace(make_vectors(program, count, given=inputs), origins=origins)
+    if "max_flash" not in old.entries:
+        return vectors
+    limit, recipes = old.get("max_flash", int), _recipes(old, program.model, vectors)
+    FlashBudget(program, limit, "layers" in old.entries).require(count - len(recipes), len(recipes), "the new model")
+    return replace(vectors, recipes=recipes, max_flash=limit)
+
+
+def _recipes(old: Manifest, model: Model, vectors: VectorSet) -> tuple[tuple[Recipe, ...], ...]:
+    """Those of the last vectors, which must still give their inputs. The C has one exponent for each input."""
+    try:
+        recipes = tuple(tuple(Recipe(*each) for each in vector) for vector in old.get("recipes", list))
+    except TypeError:
+        raise old.damage("its 'recipes' are not lists of seven numbers") from None
+    for number, vector in enumerate(recipes, len(vectors) - len(recipes)):
+        is_sound = number >= 0 and can_generate(model) and all(each.is_sound for each in vector)
+        exponents = [[each.exponent for each in one] for one in (vector, recipes[0])]
+        if not (is_sound and len(vector) == len(model.inputs) and exponents[0] == exponents[1]):
+            raise old.damage(f"its recipe for vector {number} does not fit the model")
+        if generated(model, vector).digest != digest(each[number, ...] for each in vectors.inputs):
+            raise InputError(
+                f"the inputs of vector {number} are not those that the board generates. Run `golden` again"
+            )
+    return recipes
 
 
 def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:

@@ -8,6 +8,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.c_export import inputs_crc32
 from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.causes import Search, find_causes
 from micro_rt.diagnosis.certainty import Certainty, certainty_of
@@ -93,8 +94,13 @@ def diagnose(
     Damaged evidence can show a mismatch, but is an error where the rest agrees.
     """
     checked, count = evidence.vectors, vector_count(inputs)
+    other_model = list(_other_model(program, evidence))
+    if evidence.inputs_checksums and inputs_crc32(inputs) not in evidence.inputs_checksums:
+        advice = "Build the firmware again, or check against the bundle that it was built with"
+        raise InputError(". ".join([*other_model, "The self-test in the log has run other inputs than these", advice]))
     if not checked.size:
-        raise InputError(next(iter((*evidence.failures, *evidence.damage)), "the board has shown no tensor"))
+        reasons = *other_model, *evidence.failures, *evidence.damage
+        raise InputError(next(iter(reasons), "the board has shown no tensor"))
     if checked[-1] >= count:
         raise InputError(f"there is no vector {checked[-1]}: they are 0 to {count - 1}")
     indexes = {place.tensor.index for place in evidence.places}
@@ -108,7 +114,7 @@ def diagnose(
     is_bundles_target = bool(bundle and bundle.target == program.target.name)
     stored = bundle.vectors.outputs if bundle else result.outputs
     is_bundles_test = is_bundles_target and compare_outputs(program.model.outputs, result.outputs, stored).match
-    failures = [*_other_model(program, evidence), *evidence.failures]
+    failures = [*other_model, *evidence.failures]
     failures += evidence.failed_tests if is_bundles_test and not differing.size else ()
     if evidence.damage and not (differing.size or failures):
         raise InputError(evidence.damage[0])

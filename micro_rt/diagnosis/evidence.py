@@ -92,7 +92,8 @@ Shown = ShownValues | ShownChecksums
 class Evidence:
     """What a board has shown, in the order of execution. A tensor may be there twice, as values and as checksums.
 
-    ``model_checksum`` is the CRC-32 of the model in flash, if the board has told it. The rest are sentences:
+    ``model_checksum`` is the CRC-32 of the model in flash, if the board has told it, and likewise ``arena_used``.
+    ``inputs_checksums`` name the vectors of the self-tests that it has run. The rest are sentences:
 
     - ``failures``, such as a crash, rule out a match;
     - ``failed_tests`` do so if the firmware's test expects what is predicted;
@@ -103,6 +104,8 @@ class Evidence:
 
     shown: tuple[Shown, ...]
     model_checksum: int | None = None
+    inputs_checksums: frozenset[int] = frozenset()
+    arena_used: int | None = None
     failures: tuple[str, ...] = ()
     failed_tests: tuple[str, ...] = ()
     damage: tuple[str, ...] = ()
@@ -119,7 +122,9 @@ class Evidence:
             for kind in ("failures", "failed_tests", "damage", "unread", "assumptions")
         }
         sentences["damage"] += ("the dumps give different checksums for the model",) * (len(checksums) > 1)
-        return cls(tuple(shown), min(checksums, default=None), **sentences)
+        inputs = frozenset(each for part in parts for each in part.inputs_checksums)
+        arena = max((part.arena_used for part in parts if part.arena_used), default=None)
+        return cls(tuple(shown), min(checksums, default=None), inputs, arena, **sentences)
 
     @property
     def vectors(self) -> Numbers:

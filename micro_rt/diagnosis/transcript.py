@@ -9,6 +9,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.layers import Place, places_of
 from micro_rt.diagnosis.evidence import Evidence, Shown, ShownChecksums, ShownValues
+from micro_rt.diagnosis.selftest_log import SelftestLog
 from micro_rt.diagnosis.tensor_names import TensorNames
 from micro_rt.errors import InputError
 from micro_rt.files.text import excerpt, listed
@@ -19,6 +20,7 @@ from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole
 from micro_rt.readers.dumps.messages import Checksum, Message, Trouble
 from micro_rt.readers.dumps.numbering import Numbering
 from micro_rt.readers.dumps.records import NAMED_VALUES, Record, Request, VectorNumber
+from micro_rt.readers.dumps.sealed_lines import SealedLine
 from micro_rt.readers.dumps.series import ChecksumSeries, Rows, Series, keep
 from micro_rt.readers.dumps.values import Dump
 
@@ -50,6 +52,7 @@ class Transcript:
         outputs = [each for each in wanted if [*model.outputs] == [each.tensor]]
         self._default = wanted[0] if len(wanted) == 1 else next(iter(outputs), None)
         self._names = TensorNames(model, self._default)
+        self._selftest = SelftestLog(self._names)
         self._requests = {place: self._request(place) for place in places_of(model)}
         self._series: dict[Hashable, Series] = {}
         self._checksums: dict[Place, ChecksumSeries] = {}
@@ -72,9 +75,13 @@ class Transcript:
                     self._add_record(entry, unnamed)
                 elif isinstance(entry, Checksum):
                     self._add_checksum(entry)
+                elif isinstance(entry, SealedLine):
+                    self._selftest.add(entry)
                 elif entry.trouble is not Trouble.FAILED_TEST or self._is_chosen(entry.vector):
                     self._messages.setdefault(entry.trouble, entry)
-            shown = self._shown()
+            flags = self._selection
+            is_selftest = self._selftest.has_lines and flags.label is None and flags.occurrence is None
+            shown = self._beside_selftest() if is_selftest else self._shown()
         except InputError as error:
             if str(error).startswith(f"cannot read {name}"):
                 raise
@@ -83,7 +90,7 @@ class Transcript:
             raise InputError(failures[0] if failures else f"{name}: {error}{hint}") from None
         if len(self._model_checksums) > 1:
             self._damage.append("it gives different checksums for the model")
-        return Evidence(
+        evidence = Evidence(
             tuple(shown),
             model_checksum=min(self._model_checksums, default=None),
             failures=self._said(set(Trouble) - {Trouble.FAILED_TEST, Trouble.DAMAGED_LINE})[:1],
@@ -92,6 +99,11 @@ class Transcript:
             unread=tuple(f"{name}: {each}" for each in self._unread),
             assumptions=tuple(dict.fromkeys(self._assumptions)),
         )
+        if not is_selftest:
+            return evidence
+        is_all = flags.vector is None and self._used is not self._wanted
+        sealed = self._selftest.evidence(name, self._used, flags.vector, is_all=is_all)
+        return Evidence.joined([evidence, sealed], list(self._requests))
 
     def _request(self, place: Place) -> Request:
         tensor, flags, inputs = place.tensor, self._selection, self._model.inputs
@@ -157,12 +169,22 @@ class Transcript:
         found = (self._messages[each] for each in Trouble if each in troubles and each in self._messages)
         return tuple(f"{self._name}, line {at.line}: {excerpt(at.text, 100)}. {at.trouble.meaning}" for at in found)
 
-    def _shown(self) -> list[Shown]:
+    def _beside_selftest(self) -> list[Shown]:
+        """Other values in a self-test's log are mostly the product's own inferences, on inputs that nobody knows."""
+        examples = (each for series in self._series.values() for each in series.examples)
+        if other := next((each for each in examples if each.role is LabelRole.OUTPUT and len(each.cells) > 1), None):
+            self._unread.append(f"{other} is not the self-test's. To check such records alone, give --label TEXT")
+        return self._summed()
+
+    def _summed(self) -> list[Shown]:
         summed: list[Shown] = []
         for place, checksums in self._checksums.items():
             if place in self._used and (paired := self._paired(checksums.rows(), checksums.numbering, place)):
                 summed.append(ShownChecksums(place, paired[0], paired[1].values[:, 0]))
-        shown, errors = list(summed), []
+        return summed
+
+    def _shown(self) -> list[Shown]:
+        shown, errors = self._summed(), []
         for place in self._used:
             try:
                 shown += self._values(

@@ -13,8 +13,10 @@ from micro_rt.diagnosis.dump_files import DumpFiles
 from micro_rt.diagnosis.transcript import Selection
 from micro_rt.diagnosis.validation import replay
 from micro_rt.errors import InputError
+from micro_rt.model.reader import load
 from micro_rt.readers.dumps import NOTATIONS
 from micro_rt.reports.dump import DumpReport
+from micro_rt.reports.other_model import OtherModelReport
 from micro_rt.reports.report import Report
 from micro_rt.reports.validation import ReplayReport
 from micro_rt.runtime.validation import vector_count
@@ -46,17 +48,34 @@ _selection = options.grouped(
 @options.model_or_bundle
 @_selection
 @_dump_files
+@click.option(
+    "--model",
+    "shipped",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Fail unless the bundle belongs to this model.",
+)
 @input_files
 @options.target(options.BUNDLE_TARGET)
 @options.engine
 @options.threads
 def command(
-    model_path: Path, dumps: DumpFiles, inputs: InputFiles, target: str | None, engine: str, threads: int | None
+    model_path: Path,
+    dumps: DumpFiles,
+    shipped: Path | None,
+    inputs: InputFiles,
+    target: str | None,
+    engine: str,
+    threads: int | None,
 ) -> Report:
     """Compare a board's log with the prediction and name the cause, or replay a bundle."""
     if not (model_path.exists() or inputs.arguments):
         raise InputError(f"{model_path} is not a bundle: it does not exist")
     program, bundle = open_model_or_bundle(model_path, target)
+    if shipped and not bundle:
+        raise InputError(f"--model needs a bundle to compare with, and {model_path} is not one")
+    if shipped and bundle and not bundle.belongs_to(other := load(shipped)):
+        return OtherModelReport(bundle, shipped, other)
     if not bundle and not (dumps.files and (inputs.arguments or not program.model.inputs)):
         raise InputError(f"{model_path} is not a bundle. To check a model, give --input FILE and --dump FILE")
     if inputs.arguments and not dumps.files:

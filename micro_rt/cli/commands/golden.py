@@ -1,11 +1,13 @@
 """``micro-rt golden``."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.c_export import DEFAULT_PREFIX, checked_prefix
+from micro_rt.bundles.compaction import FlashBudget, fitted_vectors
 from micro_rt.bundles.firmware import require_glue
 from micro_rt.bundles.folder import require_writable
 from micro_rt.cli import options, terminal
@@ -34,6 +36,12 @@ _MOST_EFFORT = 10_000
     help="Spend X times the default work on vectors that catch faults; 0 gives seeded vectors only.",
 )
 @click.option("--strength", "lists_faults", is_flag=True, help="List the faults caught and missed, by layer.")
+@click.option(
+    "--max-flash",
+    type=click.IntRange(min=1),
+    metavar="BYTES",
+    help="Fit the self-test, apart from the model, into so much flash: the board generates most inputs itself.",
+)
 @options.prefix(DEFAULT_PREFIX)
 @click.option("--layers", is_flag=True, help="Add every layer's output, and C that prints a checksum per layer.")
 @click.option("--glue", is_flag=True, help="Add C++ that runs the self-test on the target's runtime.")
@@ -50,6 +58,7 @@ def command(
     seed: int,
     effort: float,
     lists_faults: bool,
+    max_flash: int | None,
     prefix: str,
     layers: bool,
     glue: bool,
@@ -67,17 +76,14 @@ def command(
         require_glue(program.target)
     given = inputs.first(program, count)
     with terminal.progress("Choosing vectors", 100) as advance:
-        vectors, strength = aimed_vectors(
-            program,
-            count,
-            seed,
-            given,
-            effort=effort,
-            with_layers=layers,
-            engine=engine,
-            threads=threads,
-            progress=advance,
+        search = partial(
+            aimed_vectors, effort=effort, with_layers=layers, engine=engine, threads=threads, progress=advance
         )
+        aim = partial(search, program, count, seed, given)
+        if max_flash is None:
+            vectors, strength = aim()
+        else:
+            vectors, strength = fitted_vectors(FlashBudget(program, max_flash, layers), aim, count, seed, given, effort)
     aiming = {"effort": effort, "strength": strength and strength.record()}
     draft = draft_bundle(
         program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, serve=serve, extra_entries=aiming

@@ -19,9 +19,10 @@ from micro_rt.readers.dumps.memory import memory_records
 from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages, own_checksum
 from micro_rt.readers.dumps.records import NamedRequest, NumberRun, Reading, Record, Request
 from micro_rt.readers.dumps.rhythm import Block, Rhythm
+from micro_rt.readers.dumps.sealed_lines import SealedLine, SealReader
 from micro_rt.readers.dumps.terminal import printed_lines
 
-Entry = Record | Checksum | Message
+Entry = Record | Checksum | Message | SealedLine
 
 _BINARY_SUFFIXES = (".bin", ".raw")
 _ADVICE = {
@@ -110,11 +111,16 @@ class _Lines:
 
     def __init__(self, reader: LogReader, *, wants_messages: bool) -> None:
         self._reader, self._wants_messages, self._title = reader, wants_messages, ""
+        self._seals = SealReader()
 
     def read(self, number: int, line: str) -> Generator[Entry, None, tuple[Layout | None, list[NumberRun]]]:
         """The numbers in an error message are no values, and the checksums under "Expected:" not the board's."""
         reader = self._reader
         if not line or line.isspace():
+            return None, []
+        if sealed := self._seals.read(number, line):
+            reader.pass_over(number)
+            yield from sealed
             return None, []
         if checksum := own_checksum(number, line):
             reader.vector = checksum.vector
