@@ -62,7 +62,7 @@ class FlashBudget:
 def fitted_vectors(
     budget: FlashBudget, aim: Aim, count: int | None, seed: int, given: Sequence[Array] | None, effort: float
 ) -> tuple[VectorSet, Strength | None]:
-    """The usual vectors if they fit. Else the user's, as many aimed ones as leave room for eight generated, and those."""
+    """The usual vectors if they fit. Else the user's, the best aimed ones, and at least eight generated ones."""
     program = budget.program
     require_room(program, count or 1)
     own = min(vector_count(given), count or vector_count(given)) if given else 0
