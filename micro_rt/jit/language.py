@@ -93,6 +93,13 @@ class Value:
         first = f"insertelement {_llvm_type(self.dtype, lanes)} poison, {self}, i32 0"
         return self.code.value(first, self.dtype, lanes).shuffle([0] * lanes)
 
+    def sum(self) -> Value:
+        """Of the lanes of an integer vector, wrapping."""
+        element = _llvm_type(self.dtype, 1)
+        function = f"{element} @llvm.vector.reduce.add.v{self.lanes}{element}"
+        self.code.declarations.add(f"declare {function}({_llvm_type(self.dtype, self.lanes)})")
+        return self.code.value(f"call {function}({self})", self.dtype, 1)
+
     def where(self, chosen: Term, otherwise: Term) -> Value:
         """Choose by this condition."""
         a, b = self.code.broadcast(chosen, otherwise, lanes=self.lanes)
@@ -108,7 +115,7 @@ class Value:
 
 @dataclass(eq=False)
 class Pointer:
-    """An unchecked pointer to items of ``lanes`` times ``dtype``, or to records of a structured one."""
+    """An unchecked pointer to items of ``lanes`` times ``dtype``, or to records whose fields have so many lanes."""
 
     code: Code
     name: str
@@ -124,7 +131,7 @@ class Pointer:
         """Load an item, or a field of the first record."""
         if isinstance(key, str):
             assert self.dtype.fields is not None
-            return (self.view(np.uint8) + self.dtype.fields[key][1]).view(self.dtype[key])[0]
+            return (self.view(np.uint8, self.lanes) + self.dtype.fields[key][1]).view(self.dtype[key], self.lanes)[0]
         load = f"load {_llvm_type(self.dtype, self.lanes)}, ptr {(self + key).name}, align 1"
         return self.code.value(load, self.dtype, self.lanes)
 
@@ -163,6 +170,7 @@ class Code:
         self.parameters: list[str] = []
         self.declarations: set[str] = set()
         self.arguments = Pointer(self, "%arguments", np.dtype(np.int64))
+        self.arena = Pointer(self, "%arena", np.dtype(np.uint8))
         self.group = Value(self, "%group", np.dtype(np.int64), 1)
         self._slots: list[str] = []
         self._lines: list[str] = []
@@ -183,7 +191,7 @@ class Code:
 
     def buffer(self, name: str, word: DTypeLike) -> Pointer:
         """An argument that is a tensor in the arena."""
-        return Pointer(self, "%arena", np.dtype(word), LANES) + self.number(name)
+        return self.arena.view(word, LANES) + self.number(name)
 
     def port(self, name: str) -> Pointer:
         """An argument that names one of the arrays which a segment reads or writes."""

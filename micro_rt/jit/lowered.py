@@ -1,11 +1,12 @@
 """What a call becomes if it can be generated: a routine, the tables that it reads, and its view of each input."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, Role
+from micro_rt.targets.verdict import Step
 
 
 class NotCoveredError(Exception):
@@ -45,6 +46,12 @@ class Alias(NamedTuple):
     """An output that is this tensor under another shape, so that nothing runs."""
 
     tensor: Tensor
+
+
+def tensors_read(step: Step) -> Iterator[Tensor]:
+    """By its kernel, or by the trigger of a hazard."""
+    operands = (operand.tensor for operand in step.call.operands) if step.call else ()
+    return filter(None, (*operands, *step.node.inputs))
 
 
 def per_vector(call: Call, position: int) -> Tensor:

@@ -1,6 +1,6 @@
 """Joins the steps that can be generated into segments, and gives each tensor of a segment its place in the arena."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,11 +9,10 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.jit import lanes
 from micro_rt.jit.lanes import SLACK, Word
-from micro_rt.jit.lowered import Alias, LoweredCall, Routine, View
-from micro_rt.jit.lowering import lower
+from micro_rt.jit.lowered import Alias, LoweredCall, Routine, View, tensors_read
+from micro_rt.jit.lowering import can_be_generated, lower
 from micro_rt.jit.segment import Launch, Segment
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Role
 from micro_rt.targets.verdict import Step
 
 
@@ -22,7 +21,7 @@ def plan(steps: Sequence[Step], keep: Collection[int]) -> tuple[Step | Segment, 
 
     A segment hands out only the tensors in ``keep`` and those that later steps read.
     """
-    last_reader = {tensor.index: position for position, step in enumerate(steps) for tensor in _tensors_read(step)}
+    last_reader = {tensor.index: position for position, step in enumerate(steps) for tensor in tensors_read(step)}
     tasks: list[Step | Segment] = []
     done = 0
     for is_covered, pairs in groupby(((step, _lowered(step)) for step in steps), lambda pair: pair[1] is not None):
@@ -39,21 +38,8 @@ def plan(steps: Sequence[Step], keep: Collection[int]) -> tuple[Step | Segment, 
     return tuple(tasks)
 
 
-def _tensors_read(step: Step) -> Iterator[Tensor]:
-    """By its kernel, or by the trigger of a hazard."""
-    operands = (operand.tensor for operand in step.call.operands) if step.call else ()
-    return filter(None, (*operands, *step.node.inputs))
-
-
 def _lowered(step: Step) -> LoweredCall | Alias | None:
-    """A hazard that depends on values needs to see them. A computed operand must be the model's own tensor."""
-    if step.call is None or any(finding.hazard.depends_on_values for finding in step.findings):
-        return None
-    inputs = (each.tensor for each in step.call.operands if each.tensor and each.role is Role.PER_VECTOR)
-    tensors = step.node.subgraph.tensors
-    if not all(each.is_constant or tensors[each.index] is each for each in (*inputs, *step.call.outputs)):
-        return None
-    return lower(step.call)
+    return lower(step.call) if step.call and can_be_generated(step) else None
 
 
 @dataclass(eq=False)

@@ -23,17 +23,19 @@ class Pool(Enum):
     FUSED_L2 = auto()
 
 
-def lower_pool(kind: Pool, params: PoolParams, call: Call) -> LoweredCall:
+def lower_pool(kind: Pool, params: PoolParams, call: Call, lanes: int = 1) -> LoweredCall:
+    """``lanes`` counts the words of a pixel that lie side by side in one of the routine's."""
     x, (y,) = per_vector(call, 0), call.outputs
     require(x.rank == y.rank == 4 and x.shape[::3] == y.shape[::3] and x.type == y.type)
     word, channels = Word.of(x), x.shape[3]
     if kind is Pool.L2:
         require(word is Word.FLOAT and call.cpu.libm.routines.sqrtf is np.sqrt)
         kind = Pool.FUSED_L2 if call.cpu.contracts else Pool.L2
+    words = -(-word.count(channels) // lanes)
     arguments = {
-        "words": word.count(channels),
+        "words": words,
         "input_centre": centre(x),
-        **WindowTables(params.window, word.count(channels)).arguments(x.shape, y.shape),
+        **WindowTables(params.window, words).arguments(x.shape, y.shape),
         **({"bounds": floats.bounds(params.clamp)} if word is Word.FLOAT else clamp_arguments(params.clamp, y)),
     }
     return LoweredCall(Routine(pool, (kind, word)), {"x": View(x, channels)}, arguments, channels)

@@ -1,9 +1,9 @@
 """Consecutive generated steps, which one native call runs for any number of vectors."""
 
 import ctypes
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from micro_rt.jit.lowered import Routine
 from micro_rt.model.graph import Tensor
 from micro_rt.targets.verdict import Step
 
-_WORD_BYTES = 4 * LANES
+WORD_BYTES = 4 * LANES
 _NATIVE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 
 
@@ -25,6 +25,17 @@ class Launch(NamedTuple):
 
     routine: Routine
     arguments: Mapping[str, int | Array]
+
+
+class Linked(NamedTuple):
+    """The address of `run_launches`, and its table."""
+
+    address: int
+    table: Array
+
+    def bound(self, arena: Array, ports: Array) -> Callable[[int], None]:
+        """A function of the number of groups. The caller keeps the arrays alive."""
+        return partial(_NATIVE(self.address), self.table.ctypes.data, arena.ctypes.data, ports.ctypes.data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,26 +66,33 @@ class Segment:
         arrays = {port: _as_port(x, read(x), count) for port, x in self.inputs.items()}
         arrays |= {port: _output_port(y, into.get(y.index), count) for port, y in self.outputs.items()}
         ports = np.array([arrays[port].ctypes.data for port in range(len(arrays))], np.int64)
-        arena = np.empty((self.arena_words + 1) * _WORD_BYTES, np.uint8)
-        aligned = arena[-arena.ctypes.data % _WORD_BYTES :]
-        address, table = self._linked
-        _NATIVE(address)(table.ctypes.data, aligned.ctypes.data, ports.ctypes.data, groups)
+        arena = aligned(np.empty((self.arena_words + 1) * WORD_BYTES, np.uint8))
+        self._linked.bound(arena, ports)(groups)
         return {
             y.index: np.ascontiguousarray(arrays[port][:count, : y.nbytes]).view(y.dtype).reshape(count, *y.shape)
             for port, y in self.outputs.items()
         }
 
     @cached_property
-    def _linked(self) -> tuple[int, Array]:
-        """The address of `run_launches`, and its table."""
-        compiled = compiler.compiled(self.routines)
-        width = 1 + max(len(each.parameters) for each in compiled.values())
-        table = np.zeros((1 + len(self.launches), width), np.int64)
-        table[0, :2] = len(self.launches), width
-        for row, (routine, arguments) in zip(table[1:], self.launches, strict=True):
-            address, parameters = compiled[routine]
-            row[: 1 + len(parameters)] = address, *(_as_number(arguments[name]) for name in parameters)
-        return compiled[Routine(run_launches)].address, table
+    def _linked(self) -> Linked:
+        return link(self.launches)
+
+
+def link(launches: Sequence[Launch]) -> Linked:
+    """Compiles what is missing. The launches must outlive the result, which holds the addresses of their tables."""
+    compiled = compiler.compiled([Routine(run_launches), *(launch.routine for launch in launches)])
+    width = 1 + max(len(each.parameters) for each in compiled.values())
+    table = np.zeros((1 + len(launches), width), np.int64)
+    table[0, :2] = len(launches), width
+    for row, (routine, arguments) in zip(table[1:], launches, strict=True):
+        address, parameters = compiled[routine]
+        row[: 1 + len(parameters)] = address, *(_as_number(arguments[name]) for name in parameters)
+    return Linked(compiled[Routine(run_launches)].address, table)
+
+
+def aligned(arena: Array) -> Array:
+    """The bytes from the first whole word on."""
+    return arena[-arena.ctypes.data % WORD_BYTES :]
 
 
 def run_launches(code: Code) -> None:

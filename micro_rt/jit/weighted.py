@@ -6,6 +6,7 @@ Where the channels do not fill the last tile, it spills into the next pixel, whi
 import math
 from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,10 @@ class Sums(Enum):
     def bias_type(self) -> type[np.generic]:
         return np.float32 if self.word is Word.FLOAT else np.int32 if self is Sums.INT32 else np.int64
 
+    @property
+    def longest_run(self) -> int:
+        return _WORDS_THAT_FIT_INT32 if self is Sums.INT64 else 2**30
+
 
 class Reads(Enum):
     """The channels of a pixel that an output channel reads."""
@@ -55,63 +60,70 @@ class Reads(Enum):
     ITS_GROUP = auto()
 
 
-def lower_weighted(params: WeightedParams, call: Call) -> LoweredCall:
-    x, (y,), weights = per_vector(call, 0), call.outputs, _weights(call)
-    require(Word.of(x, y) is Word.PAIR and params.input_offset == -centre(x) and params.accumulator_bits in (32, 64))
-    require(weights.dtype.name in ("int4", "int8", "uint8") and abs(params.weights_offset) < 256)
-    weights = weights.astype(np.int16) + np.int16(params.weights_offset)
-    filters = params.layout.arrange(np.empty(x.shape, np.int8), weights, y.shape).filters
-    sums = Sums.INT32
-    if params.accumulator_bits == 64:
-        magnitudes = np.abs(filters)
-        require(magnitudes.max() <= 255)
-        sums = Sums.INT64_BIAS if magnitudes.sum(axis=(1, 2, 3), dtype=np.int64).max() < 2**16 else Sums.INT64
-    scaling, stage = stage_arguments(params.output_stage, y, len(filters), params.accumulator_bits)
-    stage["factors"] = _whole_tiles(np.asarray(stage["factors"]))
-    return _lowered(params, call, weights, sums, scaling, stage)
+class CheckedLayer(NamedTuple):
+    """A weighted layer as a grouped convolution whose shapes fit each other. Integer filters have their offset."""
+
+    sums: Sums
+    input_shape: tuple[int, ...]
+    filters: Array
+    window: Window
+    output_shape: tuple[int, ...]
+    bias: Array
 
 
-def lower_float_weighted(params: FloatWeightedParams, call: Call) -> LoweredCall:
-    weights = _weights(call)
-    require(Word.of(per_vector(call, 0), *call.outputs) is Word.FLOAT and weights.dtype == np.float32)
-    sums = Sums.FUSED if call.cpu.contracts else Sums.FLOAT
-    return _lowered(params, call, weights, sums, None, {"bounds": floats.bounds(params.clamp)})
-
-
-def _weights(call: Call) -> Array:
-    if (weights := shared_constant(call, 1)) is None or not weights.size:
-        raise NotCoveredError
-    return weights
-
-
-def _lowered(
-    params: WeightedParams | FloatWeightedParams,
-    call: Call,
-    weights: Array,
-    sums: Sums,
-    scaling: Scaling | None,
-    output_arguments: dict[str, int | Array],
-) -> LoweredCall:
-    x, (y,), word = per_vector(call, 0), call.outputs, sums.word
+def checked_layer(params: WeightedParams | FloatWeightedParams, call: Call) -> CheckedLayer:
+    x, (y,), weights, word = per_vector(call, 0), call.outputs, constant_weights(call, 1), Word.of(*call.outputs)
+    require(Word.of(x) is word)
+    if isinstance(params, WeightedParams):
+        require(word is Word.PAIR and params.input_offset == -centre(x) and params.accumulator_bits in (32, 64))
+        require(weights.dtype.name in ("int4", "int8", "uint8") and abs(params.weights_offset) < 256)
+        weights = weights.astype(np.int16) + np.int16(params.weights_offset)
+    else:
+        require(word is Word.FLOAT and weights.dtype == np.float32)
     images, filters, shape = params.layout.arrange(np.empty((1, *x.shape), np.int8), weights, (1, *y.shape))
     require(images.ndim == filters.ndim == len(shape) == 4 and filters.shape[1:3] == params.window.size)
-    window = params.window
-    if word is Word.PAIR:
-        images, filters, window = _by_column_pairs(images, filters, window)
+    if isinstance(params, WeightedParams):
+        sums = Sums.INT32 if params.accumulator_bits == 32 else _wide_sums(filters)
+        images, filters, window = _by_column_pairs(images, filters, params.window)
+    else:
+        sums, window = Sums.FUSED if call.cpu.contracts else Sums.FLOAT, params.window
     channels, outputs, depth = images.shape[-1], len(filters), filters.shape[-1]
-    groups = channels // depth
-    require(groups * depth == channels and outputs % groups == 0)
+    require(channels % depth == 0 and outputs % (channels // depth) == 0)
     require(math.prod(shape) == y.size and shape[-1] == y.shape[-1] == outputs)
     if (bias := shared_constant(call, 2)) is None:
         bias = np.zeros(outputs, sums.bias_type)
     require(bias.size == outputs and bias.dtype == sums.bias_type)
+    return CheckedLayer(sums, images.shape, filters, window, shape, bias.reshape(-1))
+
+
+def _wide_sums(filters: Array) -> Sums:
+    magnitudes = np.abs(filters)
+    require(magnitudes.max() <= 255)
+    return Sums.INT64_BIAS if magnitudes.sum(axis=(1, 2, 3), dtype=np.int64).max() < 2**16 else Sums.INT64
+
+
+def constant_weights(call: Call, position: int) -> Array:
+    if (weights := shared_constant(call, position)) is None or not weights.size:
+        raise NotCoveredError
+    return weights
+
+
+def lower_weighted(params: WeightedParams | FloatWeightedParams, call: Call) -> LoweredCall:
+    x, (y,) = per_vector(call, 0), call.outputs
+    sums, input_shape, filters, window, shape, bias = checked_layer(params, call)
+    word, channels, outputs, depth = sums.word, input_shape[-1], len(filters), filters.shape[-1]
+    groups = channels // depth
+    if isinstance(params, WeightedParams):
+        scaling, output_arguments = stage_arguments(params.output_stage, y, outputs, params.accumulator_bits)
+        output_arguments["factors"] = whole_tiles(np.asarray(output_arguments["factors"]))
+    else:
+        scaling, output_arguments = None, {"bounds": floats.bounds(params.clamp)}
 
     reads = Reads.ALL if groups == 1 else Reads.ITS_OWN if depth == 1 and groups == outputs else Reads.ITS_GROUP
     first_words, halves = np.divmod(np.arange(outputs) // (outputs // groups) * depth, word.value)
     packed = _packed(filters, halves, word)
-    longest_run = _WORDS_THAT_FIT_INT32 if sums is Sums.INT64 else 2**30
     tables = WindowTables(
-        window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, longest_run
+        window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, sums.longest_run
     )
     require(packed.shape[1] == math.prod(window.size) * tables.tap_words)
     require(first_words.max() + tables.tap_words + _TILE <= tables.pixel_words + SLACK)
@@ -120,9 +132,9 @@ def _lowered(
         "tiles": len(packed),
         "filter_words": packed.shape[1],
         "pixel_words": word.count(outputs),
-        "first_words": _whole_tiles(first_words),
-        "biases": _whole_tiles(bias.reshape(-1)),
-        **tables.arguments(images.shape, shape),
+        "first_words": whole_tiles(first_words),
+        "biases": whole_tiles(bias),
+        **tables.arguments(input_shape, shape),
         **output_arguments,
     }
     return LoweredCall(Routine(convolve, (sums, reads, scaling)), {"x": View(x, channels)}, arguments, outputs)
@@ -158,12 +170,12 @@ def _packed(filters: Array, halves: Array, word: Word) -> Array:
     padded = np.zeros((*filters.shape[:3], word.count(depth + halves.max()) * word.value), filters.dtype)
     for half in range(halves.max() + 1):
         padded[halves == half, ..., half : half + depth] = filters[halves == half]
-    words = _whole_tiles(padded).view(word.dtype)
+    words = whole_tiles(padded).view(word.dtype)
     return np.ascontiguousarray(words.reshape(len(words) // _TILE, _TILE, -1).swapaxes(1, 2))
 
 
-def _whole_tiles(by_channel: Array) -> Array:
-    return np.concatenate([by_channel, np.zeros((-len(by_channel) % _TILE, *by_channel.shape[1:]), by_channel.dtype)])
+def whole_tiles(by_channel: Array, tile: int = _TILE) -> Array:
+    return np.concatenate([by_channel, np.zeros((-len(by_channel) % tile, *by_channel.shape[1:]), by_channel.dtype)])
 
 
 def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> None:
@@ -184,7 +196,7 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> N
                 sources = [own[i // word.value] for i in range(_TILE)]
             else:
                 sources = [window + first_words[channel + i] for i in range(_TILE)]
-            totals = _accumulate(sums, reads, pixel, sources, weights + channel * filter_words, biases + channel)
+            totals = accumulate(sums, reads, pixel, sources, weights + channel * filter_words, biases + channel)
             for i in range(tile_words):
                 if isinstance(output, EmitOutputStage):
                     result = output.word(totals[2 * i : 2 * i + 2], channel + 2 * i)
@@ -193,19 +205,19 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None) -> N
                 outputs[tile * tile_words + i] = result
 
 
-def _accumulate(
+def accumulate(
     sums: Sums, reads: Reads, pixel: Pixel, sources: list[Pointer], weights: Pointer, biases: Pointer
 ) -> list[Value]:
-    """The sums of one tile at one pixel, with their biases."""
-    code = weights.code
+    """The sums of one tile at one pixel, with their biases. A scalar input, weight or bias serves every lane."""
+    code, tile = weights.code, len(sources)
     zero = code.constant(0, sums.word.dtype)
-    partial = [Variable(biases[i].splat() if sums is Sums.INT32 else zero) for i in range(_TILE)]
-    wide = [Variable(biases[i].splat()) for i in range(_TILE) if sums is Sums.INT64]
+    partial = [Variable(biases[i].splat() if sums is Sums.INT32 else zero) for i in range(tile)]
+    wide = [Variable(biases[i].splat()) for i in range(tile) if sums is Sums.INT64]
     for run in pixel.runs():
-        start, filters = run["word"].to(np.int64), weights + run["weight"].to(np.int64) * _TILE
+        start, filters = run["word"].to(np.int64), weights + run["weight"].to(np.int64) * tile
         for at in [code.constant(0, np.int64, 1)] if reads is Reads.ITS_OWN else code.loop(run["length"]):
             for i, (total, source) in enumerate(zip(partial, sources, strict=True)):
-                total.value = _multiply_add(sums, (source + start)[at], (filters + at * _TILE)[i], total.value)
+                total.value = _multiply_add(sums, (source + start)[at], (filters + at * tile)[i], total.value)
         for total, part in zip(wide, partial, strict=False):
             total.value, part.value = total.value + part.value.to(np.int64), zero
     if sums in (Sums.INT32, Sums.INT64):
@@ -217,5 +229,5 @@ def _multiply_add(sums: Sums, x: Value, weight: Value, total: Value) -> Value:
     if sums.word is Word.FLOAT:
         return floats.multiply_add(x, weight, total, fused=sums is Sums.FUSED)
     # LLVM recognises this spelling as x86's PMADDWD.
-    products = x.view(np.int16).to(np.int32) * weight.splat().view(np.int16).to(np.int32)
+    products = x.splat().view(np.int16).to(np.int32) * weight.splat().view(np.int16).to(np.int32)
     return total + (products.shuffle(range(0, 2 * LANES, 2)) + products.shuffle(range(1, 2 * LANES, 2)))

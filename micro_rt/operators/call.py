@@ -8,6 +8,8 @@ from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Protocol, TypeAlias
 
+import numpy as np
+
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.status import Status
@@ -65,6 +67,11 @@ def private_state(name: str, type_name: str, *shape: int, kept: bool = True) -> 
     """State that a kernel keeps in memory of its own, and not in a tensor of the model. It starts as zeros."""
     limits.ELEMENTS.enforce(math.prod(shape), f"the {name} that it keeps", NotModelledError)
     return state(Tensor(ABSENT, name, type_name, shape, is_variable=True), kept=kept and 0 not in shape)
+
+
+def initial_state(tensor: Tensor, count: int) -> Array:
+    """The runtimes reset a variable with ``memset``: to its zero point if it is int8, otherwise to 0."""
+    return np.full((count, *tensor.shape), tensor.zero_point if tensor.type == "int8" else 0).astype(tensor.dtype)
 
 
 @dataclass(frozen=True, eq=False)

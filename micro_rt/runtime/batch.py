@@ -50,8 +50,7 @@ def execute(
     """
     if on_step:
         engine, threads = "reference", 1
-    if engine not in ENGINES:
-        raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
+    require_engine(engine)
     if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
         raise InputError(f"the number of threads must be a whole number from 1 up, not {threads!r}")
     program.require_runnable()
@@ -70,7 +69,12 @@ def execute(
         own = machine if program.keeps_state else Machine(program, tasks, on_step=on_step)
         part = slice(rows.start, rows.stop)
         results = {index: array[part] for index, array in kept.items()}
-        values = own.evaluate([array[part] for array in inputs], kept, results)
+        before = own.copy_of_state() if len(rows) > 1 else {}
+        try:
+            values = own.evaluate([array[part] for array in inputs], kept, results)
+        except MicroRtError:
+            own.variables = before  # The chunk is run again, to find the vector.
+            raise
         for index, array in results.items():
             array[...] = values[index]  # NumPy copies nothing onto itself.
             if is_masked(values[index]):
@@ -85,6 +89,11 @@ def execute(
                 progress(len(rows))
     kept |= {index: masked(kept[index], mask) for index, mask in masks.items()}
     return Result([kept[index] for index in graph.outputs], kept, machine.findings())
+
+
+def require_engine(engine: str) -> None:
+    if engine not in ENGINES:
+        raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {engine!r}")
 
 
 def computed_tensors(program: Program) -> list[int]:

@@ -9,9 +9,11 @@ from micro_kernels.status import Status
 from micro_rt.errors import InputError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.model.reader import load
+from micro_rt.runtime.batch import require_engine
 from micro_rt.runtime.hazard_messages import warn_caller
 from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.program import Program, prepare
+from micro_rt.runtime.scheduling import schedule
 from micro_rt.targets.names import parse_target
 from micro_rt.targets.verdict import Phase
 
@@ -22,10 +24,12 @@ class Interpreter:
     Import once; then, per inference: `allocate_inputs`, fill `input_data`, `run`, read `output_data`, `reset`.
     A refusal is returned as a status, with its explanation in ``reason``. What has no status in C is raised: bytes
     that are no model, an undefined result, and what is not modelled. On a target that keeps state, it carries from
-    `run` to `run` until `reset`.
+    `run` to `run` until `reset`. ``engine`` is that of `micro_rt.run`.
     """
 
-    def __init__(self, target: str = "onert-micro") -> None:
+    def __init__(self, target: str = "onert-micro", *, engine: str = "auto") -> None:
+        require_engine(engine)
+        self._engine = engine
         self._target = parse_target(target)
         self._machine: Machine | None = None
         self._inputs: list[Array] | None = None
@@ -69,7 +73,9 @@ class Interpreter:
         self._inputs = self._outputs = None
         self._machine.triggered.clear()
         try:
-            program.require_runnable()
+            if self._machine.tasks is program.steps:  # Until generated code pays, which only a runnable program gets.
+                program.require_runnable()
+                self._machine.tasks = schedule(program, 1, program.model.main.outputs, self._engine, 1).tasks
             if inputs is None and program.model.inputs:
                 raise UndefinedResultError("the inputs are not allocated: run frees them, so fill them before each run")
             outputs = self._machine.invoke([array[None] for array in inputs or ()])
@@ -89,7 +95,8 @@ class Interpreter:
         """Free inputs and outputs, and forget all state."""
         if self._machine is None:
             return Status.MODEL_NOT_IMPORT
-        self._machine, self._inputs, self._outputs = Machine(self._program), None, None
+        self._machine.variables.clear()
+        self._inputs = self._outputs = None
         return Status.OK
 
     def number_of_inputs(self) -> int:

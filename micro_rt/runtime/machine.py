@@ -1,9 +1,10 @@
 """Runs the steps of a program on the NumPy kernels, and holds the state of one sequence of vectors."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from micro_rt import limits
 from micro_rt.bits import is_masked, masked
 from micro_rt.errors import InputError, MicroRtError, ModelError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Call, Operand, Role
+from micro_rt.operators.call import Call, Operand, Role, initial_state
 from micro_rt.runtime import unwritten
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.validation import vector_count
@@ -21,10 +22,9 @@ from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, kernel_errors
 
 if TYPE_CHECKING:
-    from micro_rt.jit.segment import Segment
+    from micro_rt.jit.serial.stream import Workspace
 
-Task: TypeAlias = "Step | Segment"
-"""A step for its NumPy kernel, or several as generated code."""
+Task: TypeAlias = "Step | Steps"
 Values: TypeAlias = dict[int, Array]
 """The computed tensors of one subgraph by index, each with the leading axis of vectors."""
 State: TypeAlias = dict[Hashable, Array]
@@ -36,8 +36,18 @@ _LIMIT_DIVISOR = 100
 """After one endless loop, a search gives up on a vector this many times sooner."""
 
 
+class Steps(Protocol):
+    """Several steps that run together, as `micro_rt.runtime.tasks` has them."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]: ...
+
+    def run(self, machine: "Machine", values: Values, into: Values) -> None:
+        """Add their outputs to ``values``."""
+
+
 class Machine:
-    """The executor of one sequence of vectors. A program that keeps state must be given them one at a time.
+    """The executor of one sequence of vectors. Those of a program with state come one at a time, or in a `Stretch`.
 
     ``tasks`` stand in for the steps of the main subgraph. They give only the tensors that they were planned to keep.
     A machine that is ``searching`` for vectors with a result waits for only one endless loop in full.
@@ -57,7 +67,8 @@ class Machine:
     ) -> None:
         self._on_step = on_step or Machine.run_step
         self.program = program
-        self._tasks = (program.steps if tasks is None else tasks, *program.subgraphs[1:])
+        self.tasks: Sequence[Task] = program.steps if tasks is None else tasks
+        self.workspaces: dict[Steps, Workspace] = {}
         self.variables: State = {}
         self.triggered: dict[Finding, None] = {}
         """The value-dependent hazards that the vectors so far have met."""
@@ -87,13 +98,19 @@ class Machine:
 
     def call(self, subgraph: int, inputs: Sequence[Array], rows: Ints) -> list[Array]:
         """Run a subgraph on behalf of control flow, charged to the vectors that take this way."""
-        callers, self._rows = self._rows, self._rows[rows]
-        try:
+        with self.narrowed(rows):
             self._spent[self._rows] += self.program.charges[subgraph]
             operators, work = self._spent[self._rows].max(axis=0).tolist()
             if operators > self._most_operators or work > self._most_work:
                 raise ModelError(self._limit_message or self._limit_exceeded(subgraph, operators, work))
             return self.invoke(inputs, subgraph)
+
+    @contextmanager
+    def narrowed(self, rows: Ints | slice) -> Iterator[None]:
+        """Meanwhile only these of the running vectors run."""
+        callers, self._rows = self._rows, self._rows[rows]
+        try:
+            yield
         finally:
             self._rows = callers
 
@@ -109,25 +126,24 @@ class Machine:
             self.start(vector_count(inputs))
         values = dict(zip(graph.inputs, inputs, strict=True))
         ended_by = None
-        for task in self._tasks[subgraph]:
-            if isinstance(task, Step):
-                self._on_step(self, task, values)
-            elif self.program.leaves_unwritten and _reads_unwritten(task.steps, values):
-                for step in task.steps:  # Generated code knows no masks.
-                    self._on_step(self, step, values)
-            else:
-                values |= task.run(partial(self.read, values=values), self.count, into or {})
+        for task in self.program.subgraphs[subgraph] if subgraph else self.tasks:
+            self.run_task(task, values, into or {})
             if isinstance(task, Step) and self._ends_invocation(task):
                 self._skip_after(ended_by := task, values)
                 break
-            for step in (task,) if isinstance(task, Step) else task.steps:
-                operator = step.node.operator
-                for index in (*operator.inputs, *operator.outputs):
-                    if index not in keep and graph.readers.get(index, (operator,))[-1] is operator:
-                        values.pop(index, None)
+            operator = (task if isinstance(task, Step) else task.steps[-1]).node.operator
+            for index in (*operator.inputs, *operator.outputs) if isinstance(task, Step) else tuple(values):
+                if index not in keep and graph.readers.get(index, (operator,))[-1].index <= operator.index:
+                    values.pop(index, None)
         if subgraph == 0 and self.program.leaves_unwritten:
             self._require_written(values, ended_by)
         return {index: self.read(graph.tensors[index], values) for index in keep}
+
+    def run_task(self, task: Task, values: Values, into: Values) -> None:
+        if isinstance(task, Step):
+            self._on_step(self, task, values)
+        else:
+            task.run(self, values, into)
 
     def run_step(self, step: Step, values: Values) -> None:
         """Run one step, and add its outputs to ``values``."""
@@ -162,7 +178,7 @@ class Machine:
             return self.variables[tensor].copy()
         if not (tensor.is_variable or tensor.size == 0):
             raise UndefinedResultError(f"nothing writes tensor {tensor.name!r}")
-        return _initial_state(tensor, count)
+        return initial_state(tensor, count)
 
     def copy_of_state(self) -> State:
         return {key: array.copy() for key, array in self.variables.items()}
@@ -236,7 +252,7 @@ class Machine:
             for array, each in zip(inputs, call.operands, strict=True)
             if array is not None and each.role is Role.SHARED and each.tensor and not each.tensor.is_constant
         ]
-        for rows in _constant_stretches(computed, self.count):
+        for rows in _constant_ranges(computed, self.count):
             arguments = [
                 None if array is None else array[rows.start, ...] if shared else array[rows]
                 for array, shared in zip(inputs, is_shared, strict=True)
@@ -251,10 +267,10 @@ class Machine:
             return None
         if operand.role is Role.STATE:
             if tensor not in self.variables:
-                self.variables[tensor] = _initial_state(tensor, self.count)
+                self.variables[tensor] = initial_state(tensor, self.count)
             return self.variables[tensor]
         if operand.role is Role.FRESH_STATE:
-            return _initial_state(tensor, self.count)
+            return initial_state(tensor, self.count)
         return self.read(tensor, values)
 
     def _check_hazards(self, step: Step, values: Values) -> None:
@@ -301,19 +317,10 @@ def try_vector(machines: Sequence[Machine], inputs: Sequence[Array]) -> MicroRtE
     return None
 
 
-def _reads_unwritten(steps: Sequence[Step], values: Values) -> bool:
-    return any(is_masked(values.get(index)) for step in steps for index in step.node.operator.inputs)
-
-
-def _constant_stretches(arrays: Sequence[Array], count: int) -> list[slice]:
-    """The stretches of vectors over which these arrays keep their bits."""
+def _constant_ranges(arrays: Sequence[Array], count: int) -> list[slice]:
+    """The ranges of vectors over which these arrays keep their bits."""
     starts = {0, count}
     for array in arrays:
         bits = np.ascontiguousarray(array).reshape(count, -1).view(np.uint8)
         starts.update((1 + np.flatnonzero((bits[1:] != bits[:-1]).any(axis=1))).tolist())
     return [slice(start, stop) for start, stop in pairwise(sorted(starts))]
-
-
-def _initial_state(tensor: Tensor, count: int) -> Array:
-    """The runtimes reset a variable with ``memset``: to its zero point if it is int8, otherwise to 0."""
-    return np.full((count, *tensor.shape), tensor.zero_point if tensor.type == "int8" else 0).astype(tensor.dtype)

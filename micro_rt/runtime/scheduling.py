@@ -44,34 +44,43 @@ class Schedule(NamedTuple):
 
 
 class _Plan:
-    """A program's tasks with generated code, and what its generated steps would cost on NumPy."""
+    """A program's tasks with generated code, for vectors that come in chunks or ``one_at_a_time``."""
 
-    def __init__(self, program: Program, keep: Collection[int]) -> None:
+    def __init__(self, program: Program, keep: Collection[int], *, one_at_a_time: bool) -> None:
         from micro_rt.jit.language import LANES
-        from micro_rt.jit.planner import plan
+        from micro_rt.jit.segment import Segment
+        from micro_rt.runtime.plans import Planner
+        from micro_rt.runtime.tasks import Generated, Stretch
 
-        self.tasks, self.group = plan(program.steps, keep), LANES
-        self.segments = [each for each in self.tasks if not isinstance(each, Step)]
-        generated = [step for segment in self.segments for step in segment.steps]
-        others = [each for steps in (self.tasks, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
-        self.numpy_cost = total_cost(generated)
-        port_bytes = max((each.port_bytes for each in self.segments), default=1)
+        planner, self.group = Planner(program.steps, keep), LANES
+        in_chunks = planner.for_a_sequence if program.keeps_state else planner.for_a_batch
+        self.tasks = tuple((planner.for_one_vector if one_at_a_time else in_chunks)(program.steps))
+        tasks = [task for each in self.tasks for task in (each.tasks if isinstance(each, Stretch) else (each,))]
+        self.generated = [each.code for each in tasks if isinstance(each, Generated)]
+        self.numpy_cost = total_cost(step for each in self.generated for step in each.steps)
+        self._batched_cost = total_cost(each for each in self.tasks if isinstance(each, Step) and not one_at_a_time)
+        self._lanes_cost = total_cost(x for each in self.generated if isinstance(each, Segment) for x in each.steps)
+        others = [each for steps in (tasks, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
         self.longest_chunk = min(
             _longest_chunk(others),
-            _CHUNK_PORT_BYTES // port_bytes,
+            _CHUNK_PORT_BYTES // max([1, *(each.port_bytes for each in self.generated)]),
             _CHUNK_OPERATIONS // max(1, self.numpy_cost.operations),
         )
 
     def saving(self, count: int, chunks: int) -> float:
-        """Empty lanes cost as much as full ones."""
-        lanes = self.group * max(chunks, -(-count // self.group))
-        return self.numpy_cost.of(count, chunks) - lanes * self.numpy_cost.operations * GENERATED_OPERATION
+        """Against NumPy in so many chunks. Empty lanes cost as much as full ones."""
+        operations = count * self.numpy_cost.operations + -count % self.group * self._lanes_cost.operations
+        return (
+            self.numpy_cost.of(count, chunks) + self._batched_cost.of(0, chunks - 1) - operations * GENERATED_OPERATION
+        )
 
     def compiling_cost(self) -> int:
         from micro_rt.jit import compiler
 
-        missing = compiler.missing(routine for segment in self.segments for routine in segment.routines)
-        return _ROUTINE_COMPILING_COST * len(missing) + _LLVM_LOADING_COST * (not compiler.has_started())
+        missing = compiler.missing(routine for each in self.generated for routine in each.routines)
+        return _ROUTINE_COMPILING_COST * len(missing) + _LLVM_LOADING_COST * bool(
+            missing and not compiler.has_started()
+        )
 
 
 @dataclass
@@ -80,7 +89,7 @@ class _History:
 
     can_generate: bool
     longest_chunk: int
-    plans: dict[frozenset[int], _Plan] = field(default_factory=dict)
+    plans: dict[tuple[frozenset[int], bool], _Plan] = field(default_factory=dict)
     spent: int = 0
 
 
@@ -98,7 +107,8 @@ def schedule(program: Program, count: int, keep: Collection[int], engine: str, t
         if engine != "reference" and count and history.can_generate:
             plan = _plan_to_run(program, history, count, frozenset(keep), only_if_it_pays=engine == "auto")
     if program.keeps_state:
-        return Schedule(plan.tasks if plan else program.steps, 1, 1)
+        length = max(1, plan.longest_chunk) if plan and not _one_at_a_time(program, count, keep) else 1
+        return Schedule(plan.tasks if plan else program.steps, length, 1)
     if plan is None:
         return _divided(program.steps, count, history.longest_chunk, 1, threads or 1)
     threads = threads or (_usable_cores() if count * plan.numpy_cost.operations >= _OPERATIONS_FOR_THREADS else 1)
@@ -124,18 +134,25 @@ def _plan_to_run(
     cost = program.cost.of(count, chunks)
     budget = history.spent + cost * (count > 1)
     history.spent += cost
-    if only_if_it_pays and keep not in plans and budget <= _STEP_PLANNING_COST * len(program.steps):
+    key = keep, _one_at_a_time(program, count, keep)
+    if only_if_it_pays and key not in plans and budget <= _STEP_PLANNING_COST * len(program.steps):
         return None
-    plans[keep] = plan = plans.pop(keep, None) or _Plan(program, keep)
+    plans[key] = plan = plans.pop(key, None) or _Plan(program, keep, one_at_a_time=key[1])
     if len(plans) > _PLANS_KEPT:
         del plans[next(iter(plans))]  # The least recently used.
-    if not plan.segments:
+    if not (plan.generated or program.keeps_state):
         return None
-    if only_if_it_pays and budget * plan.saving(count, chunks) / cost <= plan.compiling_cost():
+    if only_if_it_pays and budget * plan.saving(count, chunks) <= cost * plan.compiling_cost():
         return None
     from micro_rt.jit import compiler
 
-    return plan if compiler.is_available() else None
+    return plan if not plan.generated or compiler.is_available() else None
+
+
+def _one_at_a_time(program: Program, count: int, keep: Collection[int]) -> bool:
+    """Whether there is one vector, or each must have passed all layers before the next starts."""
+    shows_state = program.keeps_state and any(program.model.main.tensors[index].is_variable for index in keep)
+    return count == 1 or program.ends_early or shows_state
 
 
 def _longest_chunk(steps: Sequence[Step]) -> int:

@@ -61,7 +61,7 @@ def test_auto_compiles_only_for_enough_work(program, monkeypatch):
 
 
 def test_auto_uses_what_is_compiled(program):
-    execute(program, vectors(program, 1), engine="jit")
+    execute(program, vectors(program, 2), engine="jit")
     assert is_generated(program, 16)
 
 

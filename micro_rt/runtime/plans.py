@@ -1,0 +1,94 @@
+"""Plans: which steps of a program run as generated code, and which take a sequence one vector at a time.
+
+A chunk of a sequence still runs layer after layer. Only a `Stretch`, from the first use of some state to its last,
+takes the vectors in order, and does so in one native call if serial code covers all of it.
+"""
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from micro_rt.jit import planner
+from micro_rt.jit.lowered import tensors_read
+from micro_rt.jit.serial.jobs import Job
+from micro_rt.jit.serial.lowering import lower
+from micro_rt.jit.serial.stream import Stream
+from micro_rt.operators.control_flow import call_once
+from micro_rt.operators.resource_variables import var_handle
+from micro_rt.runtime.machine import Task
+from micro_rt.runtime.tasks import Generated, Stretch
+from micro_rt.targets.verdict import Step
+
+_LARGEST_ARENA = 2**21
+"""Of a stream, in words of 64 bytes."""
+
+
+class Planner:
+    """Divides steps of the main subgraph into tasks, which give the tensors in ``keep`` and those read later."""
+
+    def __init__(self, steps: Sequence[Step], keep: Collection[int]) -> None:
+        self._steps, self._keep = steps, keep
+        self._last_reader = {x.index: step.node.operator.index for step in steps for x in tensors_read(step)}
+
+    def for_a_batch(self, steps: Sequence[Step]) -> Iterator[Task]:
+        for each in planner.plan(steps, self._needed_after(steps)):
+            yield each if isinstance(each, Step) else Generated(each)
+
+    def for_one_vector(self, steps: Sequence[Step]) -> Iterator[Task]:
+        for is_covered, group in groupby(steps, lambda step: self._jobs[step] is not None):
+            some = tuple(group)
+            jobs = [job for step in some for job in self._jobs[step] or ()]
+            stream = Stream(some, jobs, self._needed_after(some)) if is_covered and jobs else None
+            if stream and stream.arena_words <= _LARGEST_ARENA:
+                yield Generated(stream)
+            else:
+                yield from self.for_a_batch(some)
+
+    def for_a_sequence(self, steps: Sequence[Step]) -> Iterator[Task]:
+        """Layers without state join a covered stretch beside them, so that their tensors stay in the arena."""
+        for is_covered, group in groupby(_parts(steps), lambda part: None not in map(self._jobs.get, part[1])):
+            for in_order, some in _joined(list(group), whole=is_covered):
+                if in_order:
+                    yield Stretch(some, tuple(self.for_one_vector(some)), [*self._needed_after(some)])
+                else:
+                    yield from self.for_a_batch(some)
+
+    @cached_property
+    def _jobs(self) -> dict[Step, list[Job] | None]:
+        writers = {y.index: step.call for step in self._steps if step.call for y in step.call.outputs}
+        return {step: lower(step, writers) for step in self._steps}
+
+    def _needed_after(self, steps: Sequence[Step]) -> set[int]:
+        written = (y.index for step in steps if step.call for y in step.call.outputs)
+        last = steps[-1].node.operator.index if steps else 0
+        return {index for index in written if index in self._keep or self._last_reader.get(index, -1) > last}
+
+
+def _joined(parts: Sequence[tuple[bool, Sequence[Step]]], *, whole: bool) -> Iterator[tuple[bool, tuple[Step, ...]]]:
+    """Neighbouring parts of one kind as one. With ``whole``, one part that runs in order draws in all others."""
+    draws_in = whole and any(in_order for in_order, _ in parts)
+    for in_order, group in groupby(parts, lambda part: draws_in or part[0]):
+        yield in_order, tuple(step for _, steps in group for step in steps)
+
+
+def _parts(steps: Sequence[Step]) -> Iterator[tuple[bool, Sequence[Step]]]:
+    """The shortest runs of steps that share no state with others, each with whether it has any."""
+    last_use = {state: position for position, step in enumerate(steps) for state in _states(step)}
+    start = end = 0
+    for position, step in enumerate(steps):
+        ends = [last_use[state] for state in _states(step)]
+        end = max(end, position, *ends)
+        if end == position:
+            yield bool(ends), steps[start : position + 1]
+            start = position + 1
+
+
+def _states(step: Step) -> Iterator[Hashable]:
+    """What a step shares with other vectors. Resource variables and all that subgraphs keep count as one."""
+    yield from (tensor for tensor in (*tensors_read(step), *step.node.outputs) if tensor.is_variable)
+    if (call := step.call) is None or call.kernel is var_handle or (call.kernel is call_once and not call.keeps_state):
+        return
+    if "machine" in call.keywords:
+        yield "machine"
+    if call.keeps_state:
+        yield step
