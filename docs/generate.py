@@ -1,4 +1,4 @@
-"""Writes the pages that come from the runtimes' tables: ``make docs``."""
+"""Writes the pages that come from the runtimes' tables, and the table of what is recorded: ``make docs``."""
 
 import re
 import textwrap
@@ -7,10 +7,12 @@ from itertools import groupby
 from pathlib import Path
 
 from docs.catalogue import HazardScope, hazard_catalogue
+from docs.recorded import recorded_table
 from micro_rt.model.graph import Model, Tensor
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.history.snapshots import SNAPSHOTS
 from micro_rt.targets.names import RUNTIME_PACKAGES, all_runtimes, parse_target
+from micro_rt.targets.recorded import TABLE
 from micro_rt.targets.table import Support
 from tests.support.hazard_examples import EXAMPLES
 
@@ -118,7 +120,7 @@ def _tensor(tensor: Tensor) -> str:
 
 def pages() -> dict[Path, str]:
     lines = {"operators.md": operator_page(), "hazards.md": hazard_page()}
-    return {
+    return {TABLE: "\n".join(recorded_table()) + "\n"} | {
         Path(__file__).parent / name: "\n".join([_GENERATED, *each]).rstrip() + "\n" for name, each in lines.items()
     }
 

@@ -58,7 +58,7 @@ def draft_bundle(
     entries = {
         "model": model_file,
         "model_sha256": manifest.checksum(model.source),
-        **target_record(program.target),
+        **target_record(program.basis),
         "seed": seed,
         "count": len(vectors),
         "sequence": program.keeps_state,

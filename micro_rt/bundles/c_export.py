@@ -107,6 +107,7 @@ def export_selftest(program: Program, vectors: VectorSet, seed: int, prefix: str
     limits.SELFTEST_BYTES.enforce(size, f"{len(vectors):,} vectors in C", InputError)
     context = {
         "target": program.target,
+        "basis": program.basis,
         "model_sha256": checksum(model.source),
         "model_crc32": zlib.crc32(model.source),
         "model_bytes": len(model.source),

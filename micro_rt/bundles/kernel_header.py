@@ -44,6 +44,7 @@ def export_kernel_header(program: Program, origin: str, prefix: str) -> dict[str
     context = {
         "origin": origin,
         "target": program.target,
+        "basis": program.basis,
         "operands": [(tensor, _place(program, name, tensor, prefix)) for name, tensor in names.items()],
         "macros": macros,
         "arrays": arrays,

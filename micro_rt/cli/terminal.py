@@ -47,8 +47,8 @@ def draw(block: Block) -> None:
             note(text)
         case Verdict(tone, _, text, indent):
             draw(Text(text, indent, 2, tone))
-        case TargetLine(target):
-            draw(Text(f"Target: {target} ({block.basis})"))
+        case TargetLine(basis):
+            draw(Text(f"Target: {basis.target} ({basis})", hang=2))
         case Heading(text):
             _echo("\n" + click.style(_fitted(text, sys.stdout, 0, 2), bold=True))
         case Table(columns, rows, caption) | Chart(table=Table(columns, rows, caption)):

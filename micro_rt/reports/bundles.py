@@ -47,7 +47,7 @@ class GoldenReport(_BundleReport):
 
     def blocks(self) -> Iterator[Block]:
         prefix, origins = self.entries["prefix"], Counter(self.vectors.origins)
-        yield TargetLine(self.program.target)
+        yield TargetLine(self.program.basis)
         yield self._wrote()
         yield Text(", ".join(f"{count} {origin}" for origin, count in origins.items()), indent=2)
         yield Text(", ".join(sorted(self.files)), indent=2)
@@ -85,7 +85,7 @@ class CutReport(_BundleReport):
     notes: Collection[str]
 
     def blocks(self) -> Iterator[Block]:
-        yield TargetLine(self.program.target)
+        yield TargetLine(self.program.basis)
         yield self._wrote(f"{self.layer} and ")
         yield Text(", ".join(sorted(self.files)), indent=2)
         yield Text(f"Alone it gives the same outputs as inside the model. Its KernelData is in {HEADER}.", hang=2)

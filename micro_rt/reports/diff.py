@@ -38,7 +38,7 @@ class DiffReport(Report):
     def blocks(self) -> Iterator[Block]:
         found = self.divergence
         sides = found.programs[0].target.name, found.programs[1].target.name
-        yield from (TargetLine(program.target) for program in found.programs)
+        yield from (TargetLine(program.basis) for program in found.programs)
         tried = counted(found.tried - found.skipped, "vector")
         if self.is_proved:
             yield Verdict.titled("good", "Proved the same", "the outputs are equal on every input.")
@@ -79,7 +79,7 @@ class DiffReport(Report):
         return {
             **comparisons.comparison_record(found.outputs, found.layers, found.first_layer),
             "targets": [
-                {**target_record(each.target), "hazards": hazard_records(met), **score} for each, met, score in targets
+                {**target_record(each.basis), "hazards": hazard_records(met), **score} for each, met, score in targets
             ],
             **({"flips": accuracy.flip_records(self.scores)} if self.scores else {}),
             "proved": self.is_proved,

@@ -39,7 +39,7 @@ class DumpReport(ProgramReport):
 
     def blocks(self) -> Iterator[Block]:
         diagnosis, program = self.diagnosis, self.program
-        yield TargetLine(program.target)
+        yield TargetLine(program.basis)
         yield from self._sources()
         yield self._verdict()
         yield from (Text(f"{failure}.", hang=2, tone="bad") for failure in diagnosis.failures)

@@ -24,7 +24,7 @@ class ExplainReport(ProgramReport):
 
     def blocks(self) -> Iterator[Block]:
         explanation, vector = self.explanation, self.vector
-        yield TargetLine(self.program.target)
+        yield TargetLine(self.program.basis)
         sequence = f", after the {counted(vector, 'vector')} before it" if vector and self.program.keeps_state else ""
         yield Text(f"Vector: {vector} of {self.origin}{sequence}")
         yield Heading(str(self.node).replace("layer", "Layer", 1))

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from micro_rt.files.text import counted
 from micro_rt.reports.report import Block, Heading, Note, Report, Table, TargetLine, Text
 from micro_rt.runtime.records import target_record
-from micro_rt.targets.names import Target
+from micro_rt.targets.recorded import Basis
 from micro_rt.workbench.format_comparison import FormatReport
 
 
@@ -14,7 +14,7 @@ from micro_rt.workbench.format_comparison import FormatReport
 class FormatsReport(Report):
     """Each layer's error when the ``tensors`` are stored in other formats."""
 
-    target: Target
+    basis: Basis
     tensors: str
     results: Sequence[FormatReport]
     is_seeded: bool
@@ -23,7 +23,7 @@ class FormatsReport(Report):
         vectors = counted(self.results[0].count, "vector")
         if self.is_seeded:
             yield Note("errors on seeded vectors can be far from those on real data; give some with --input")
-        yield TargetLine(self.target)
+        yield TargetLine(self.basis)
         yield Text(f"Stored: {self.tensors}. Errors are relative to the target's values, on {vectors}.")
         for result in self.results:
             sizes = f": {result.weights_bytes:,} bytes of weights become {result.stored_bytes:,}"
@@ -41,4 +41,4 @@ class FormatsReport(Report):
             yield Table(["layer", "operator", "own error", "error", "largest error", "values that differ"], rows)
 
     def record(self) -> dict[str, object]:
-        return {**target_record(self.target), "tensors": self.tensors, "formats": list(map(asdict, self.results))}
+        return {**target_record(self.basis), "tensors": self.tensors, "formats": list(map(asdict, self.results))}

@@ -54,7 +54,7 @@ class InspectReport(Report):
     def blocks(self) -> Iterator[Block]:
         program = self.program
         yield Text(f"Model:  {self.path} ({program.model.format}, {len(program.model.source):,} bytes)", has_path=True)
-        yield TargetLine(program.target)
+        yield TargetLine(program.basis)
         yield from _graph(program)
         yield from memory_blocks(program, plan_memory(program))
         yield Chart(lambda: _work_chart(program))
@@ -67,7 +67,7 @@ class InspectReport(Report):
     def record(self) -> dict[str, object]:
         program, model = self.program, self.program.model
         return {
-            **target_record(program.target),
+            **target_record(program.basis),
             "format": model.format,
             "runs": not self.errors,
             "stateful": program.keeps_state,

@@ -12,7 +12,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.runtime.hazard_messages import hazard_messages
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import hazard_records, target_record
-from micro_rt.targets.names import Target
+from micro_rt.targets.recorded import Basis
 from micro_rt.targets.verdict import Finding
 
 Tone: TypeAlias = Literal["good", "warn", "bad", "cause", "plain"]
@@ -56,11 +56,7 @@ class Verdict(NamedTuple):
 class TargetLine(NamedTuple):
     """The line that names a target, and says what its predictions rest on."""
 
-    target: Target
-
-    @property
-    def basis(self) -> str:
-        return "verified against recordings" if self.target.verified else "derived from source"
+    basis: Basis
 
 
 class Heading(NamedTuple):
@@ -131,7 +127,7 @@ class ProgramReport(Report):
     findings: Sequence[Finding]
 
     def record(self) -> dict[str, object]:
-        return {**target_record(self.program.target), "hazards": hazard_records(self.findings)}
+        return {**target_record(self.program.basis), "hazards": hazard_records(self.findings)}
 
     def warnings(self) -> Iterable[str]:
         return hazard_messages(self.findings, self.program.target)

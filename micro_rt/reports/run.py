@@ -33,7 +33,7 @@ class RunReport(ProgramReport):
 
     def blocks(self) -> Iterator[Block]:
         tensors = self.program.model.outputs
-        yield TargetLine(self.program.target)
+        yield TargetLine(self.program.basis)
         if self.score:
             yield from score_blocks(self.score)
             return

@@ -9,6 +9,7 @@ from micro_rt.targets.declaration import Option, Runtime
 from micro_rt.targets.names import all_runtimes, parse_target, target_names
 
 _CAVEAT = (
+    "A model is verified on such a target if each of its operators and types is recorded there; `inspect` tells. "
     "Cortex-M and RISC-V results were recorded under QEMU with GCC 12.2, not on silicon. On cortex-m55, float "
     "operators that CMSIS-NN's glue does not hold are derived."
 )

@@ -54,7 +54,7 @@ class ReplayReport(_ValidationReport):
     def blocks(self) -> Iterator[Block]:
         bundle, program = self.bundle, self.program
         yield Text(f"Bundle: {bundle.manifest.folder}, written for {bundle.target}; its checksums hold", has_path=True)
-        yield TargetLine(program.target)
+        yield TargetLine(program.basis)
         if program.target.name != bundle.target:
             yield Text(f"The bundle's values are those of {bundle.target}.")
         yield from self._comparison("the bundle", program.target.name)
@@ -74,7 +74,7 @@ class OracleReport(_ValidationReport):
     version: str
 
     def blocks(self) -> Iterator[Block]:
-        yield TargetLine(self.program.target)
+        yield TargetLine(self.program.basis)
         yield Text(f"Oracle: {self.oracle} ({ORACLES[self.oracle].distribution} {self.version})")
         yield from self._comparison(self.program.target.name, "the oracle")
         yield Chart(lambda: saturation_on(self.program, self.vectors))

@@ -15,6 +15,7 @@ from micro_rt.operators.control_flow import subgraphs_called_by, subgraphs_in_us
 from micro_rt.operators.node import Node
 from micro_rt.runtime.cost import Cost, charge_for_touching, total_cost
 from micro_rt.targets.names import Target
+from micro_rt.targets.recorded import Basis, basis_of
 from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge, judge_model
 
 
@@ -44,6 +45,11 @@ class Program:
     def findings(self) -> tuple[Finding, ...]:
         """Every hazard whose condition on the model holds, those that also depend on values included."""
         return tuple(finding for step in self.all_steps for finding in step.findings)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """Whether the predictions for this model are verified."""
+        return basis_of(self.target, self.all_steps)
 
     @cached_property
     def keeps_state(self) -> bool:

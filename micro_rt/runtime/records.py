@@ -11,12 +11,13 @@ from micro_rt.errors import StatusError
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
 from micro_rt.runtime.hazard_messages import by_hazard
-from micro_rt.targets.names import Target
+from micro_rt.targets.recorded import Basis
 from micro_rt.targets.verdict import Finding
 
 
-def target_record(target: Target) -> dict[str, Any]:
-    return {"target": target.name, "upstream": target.runtime.upstream, "verified": target.verified}
+def target_record(basis: Basis) -> dict[str, Any]:
+    named = {"target": basis.target.name, "upstream": basis.target.runtime.upstream}
+    return {**named, "verified": basis.verified, "derived": list(basis.derived)}
 
 
 def tensor_record(tensor: Tensor) -> dict[str, Any]:

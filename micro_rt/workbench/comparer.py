@@ -13,6 +13,7 @@ from micro_rt.runtime.program import Program
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, MemoryFaultError, RunningKernel, UserKernel
 from micro_rt.runtime.user_kernels.replacement import signature, with_kernels
 from micro_rt.targets.names import Target
+from micro_rt.targets.recorded import basis_of
 from micro_rt.targets.verdict import Finding
 from micro_rt.workbench.case import LayerCase
 from micro_rt.workbench.coverage import Covered, widened
@@ -46,6 +47,8 @@ class Comparer:
         self.failure: Failure | None = None
         self.findings: dict[Finding, None] = {}
         self.covered: Covered = {}
+        self.derived: dict[str, None] = {}
+        """The operators and types compared so far that no recording of the target has."""
 
     @property
     def has_faulted(self) -> bool:
@@ -58,6 +61,7 @@ class Comparer:
         results = dict(results)
         replaced = {layer: with_kernels(program, {layer: self.running}, old.index) for layer, old in results.items()}
         nodes = [program.steps[layer].node for layer in results]
+        self.derived |= dict.fromkeys(basis_of(self.target, (program.steps[layer] for layer in results)).derived)
         tensors = (tensor for node in nodes for tensor in (*node.inputs, *node.outputs))
         keep = {tensor.index for tensor in tensors if tensor and not tensor.is_constant}
         for part in in_parts(program, inputs, keep):

@@ -70,6 +70,7 @@ def compare_kernel(
         counterexample=counterexample,
         covered=comparer.covered,
         skipped=skipped,
+        derived=tuple(comparer.derived),
     )
 
 

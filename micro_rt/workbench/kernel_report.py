@@ -72,6 +72,7 @@ class KernelReport:
     counterexample: Counterexample | None
     covered: Covered = field(default_factory=dict, repr=False)
     skipped: int = 0
+    derived: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def match(self) -> bool:

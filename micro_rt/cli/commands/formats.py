@@ -57,4 +57,4 @@ def command(
             )
             for name in names
         ]
-    return FormatsReport(program.target, tensors, results, is_seeded=given is None)
+    return FormatsReport(program.basis, tensors, results, is_seeded=given is None)
