@@ -225,15 +225,16 @@ def test_diff_says_what_a_proof_rests_on_or_what_stops_it():
 
 
 def test_check_groups_the_targets_that_fit(tmp_path):
-    recorded = RECORDINGS["models/digits_int8"]
+    recorded = RECORDINGS["models/digits_per_channel_int8"]
     np.save(tmp_path / "x.npy", recorded.arrays("input")[0])
     recorded.arrays("tflm")[0].tofile(tmp_path / "board.bin")
-    flags = DIGITS, "--target", "litert-ref", "--input", tmp_path / "x.npy", "--dump", tmp_path / "board.bin"
+    model = recorded.folder / recorded.model_file
+    flags = model, "--target", "onert-micro", "--input", tmp_path / "x.npy", "--dump", tmp_path / "board.bin"
     found = next(
         each for each in cli("check", *flags, "--json", expect=1).json["explanations"] if "tflm" in each["targets"]
     )
     assert sorted(name for group in found["groups"] for name in group) == sorted(found["targets"])
-    assert len(found["groups"]) < 4 < 200 < len(found["targets"])
+    assert len(found["groups"]) < 4 < 100 < len(found["targets"])
 
 
 def test_inspect_groups_the_targets():
