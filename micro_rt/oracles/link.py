@@ -13,8 +13,8 @@ from micro_rt.readers.dumps.messages import Message, Trouble, messages
 from micro_rt.toolchains.connection import Connection
 
 _LEAST_DATA, _FIRST_DATA = 8, 32
-_LEAST_PATIENCE, _MOST_PATIENCE = 0.05, 2.0
-"""Seconds before a request that has no answer is sent again."""
+_LEAST_PATIENCE, _FIRST_PATIENCE, _MOST_PATIENCE = 0.03, 0.5, 2.0
+"""Seconds before a request without an answer is sent again. They fall below the first only once the line has failed."""
 _AFTER_A_CRASH = 3.0
 """Seconds that are still waited once the board has said that it has crashed."""
 _LONGEST_LINE = 4096
@@ -66,7 +66,7 @@ class Link:
         self._connection = connection
         self._number = secrets.randbits(32)  # answers to an earlier session may still be on their way
         self._size = _FIRST_DATA
-        self._patience = 4 * _LEAST_PATIENCE
+        self._patience = _FIRST_PATIENCE
         self._unfinished = b""
         self._deadline = 0.0
         self._is_greeted = False
@@ -122,7 +122,8 @@ class Link:
         if seconds is None:
             self._patience = patience
         else:
-            self._patience = min(max(_LEAST_PATIENCE, 3 * seconds, self._patience / 2), _MOST_PATIENCE)
+            least = _LEAST_PATIENCE if self.repeats else _FIRST_PATIENCE
+            self._patience = min(max(least, 3 * seconds, self._patience / 2), _MOST_PATIENCE)
             self._size = min(MOST_DATA, self._size + self._size // 4)
 
     def _answer(self, request: Frame, patience: float, usual: float) -> Frame | None:
