@@ -135,8 +135,7 @@ class BoardOracle:
         try:
             return self.link.ask(request, seconds)
         except TimeoutError:
-            advice = self.link.reason_for_silence() or advice
-            raise self.link.error(f"the board is silent: no answer in {seconds:g} s", advice) from None
+            raise self.link.silence(f"in {seconds:g} s", advice) from None
 
     def _ask_slow(self, kind: Kind, work: str, a: int = 0) -> Frame:
         """The agent has no clock, so only time tells a slow board from one that hangs."""
@@ -145,9 +144,8 @@ class BoardOracle:
         try:
             answer = self.link.ask(lambda size: Frame(kind, a=a, b=size), self._timeout or usual, usual=slowest or 0)
         except TimeoutError:
-            what = f"the board is silent: no answer from {work} in {time.monotonic() - start:.0f} s"
-            advice = self.link.reason_for_silence() or "If it is only slow, give --board-timeout SECONDS"
-            raise self.link.error(what, advice) from None
+            wait = f"to {work} in {time.monotonic() - start:.0f} s"
+            raise self.link.silence(wait, "If it is only slow, give --board-timeout SECONDS") from None
         if answer.kind == Kind.DONE and answer.a:
             self._check_flash()
             raise self.link.error(f"{work} has failed on the board: it returned {np.uint32(answer.a).astype(np.int32)}")

@@ -7,19 +7,22 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from micro_rt.errors import InputError
-from micro_rt.files.text import counted, excerpt
-from micro_rt.oracles.frames import FRAME_TEXT, MOST_DATA, TO_BOARD, Frame, Kind, decode
+from micro_rt.files.text import excerpt
+from micro_rt.oracles.frames import FRAME_TEXT, FROM_BOARD, MOST_DATA, TO_BOARD, Frame, Kind, decode
 from micro_rt.readers.dumps.messages import Message, Trouble, messages
 from micro_rt.toolchains.connection import Connection
 
-_LEAST_DATA, _FIRST_DATA = 8, 32
+_LEAST_DATA = 24
+"""Such a frame fits a receive buffer of 64 bytes."""
 _LEAST_PATIENCE, _FIRST_PATIENCE, _MOST_PATIENCE = 0.03, 0.5, 2.0
 """Seconds before a request without an answer is sent again. They fall below the first only once the line has failed."""
 _AFTER_A_CRASH = 3.0
 """Seconds that are still waited once the board has said that it has crashed."""
 _LONGEST_LINE = 4096
 _LAST_LINES = 3
-_REST_OF_A_FRAME = re.compile(rb"[A-Za-z0-9+/]{23,}")
+_ECHO = re.compile(rf"{re.escape(TO_BOARD)}[A-Za-z0-9+/]{{23,}}".encode())
+_DAMAGED_FRAME = re.compile(rf"{FROM_BOARD}[A-Za-z0-9+/]{{6}}[^ ]{{10,}}$|^{FROM_BOARD}[A-Za-z0-9+/][^ ]*$".encode())
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class BoardError(InputError):
@@ -27,14 +30,21 @@ class BoardError(InputError):
 
 
 class Console:
-    """What a board prints beside its frames: the last lines, and the first with each kind of bad news."""
+    """What a board prints beside its frames: the last lines, and the first with each kind of bad news.
+
+    ``garbled`` counts the lines that are no text.
+    """
 
     def __init__(self) -> None:
+        self.garbled = 0
         self._last: deque[str] = deque(maxlen=_LAST_LINES)
         self._messages: dict[Trouble, Message] = {}
 
     def add(self, line: str) -> Trouble | None:
-        self._last.append(line)
+        if line.isprintable() and "\ufffd" not in line:
+            self._last.append(line)
+        else:
+            self.garbled += 1
         for each in messages(0, line, None):
             if isinstance(each, Message) and each.trouble not in (Trouble.FAILED_TEST, Trouble.DAMAGED_LINE):
                 self._messages.setdefault(each.trouble, each)
@@ -65,7 +75,7 @@ class Link:
         self.repeats = 0
         self._connection = connection
         self._number = secrets.randbits(32)  # answers to an earlier session may still be on their way
-        self._size = _FIRST_DATA
+        self._size = _LEAST_DATA
         self._patience = _FIRST_PATIENCE
         self._unfinished = b""
         self._deadline = 0.0
@@ -81,24 +91,21 @@ class Link:
         self._number = (self._number + 1) % 2**32
         self._damaged = self._echoes = self._starts = 0
         self._deadline = time.monotonic() + seconds
-        patience, is_first = self._patience, True
+        patience, is_overdue = self._patience, False
         while (sent := time.monotonic()) < self._deadline:
             frame = request(self._size)._replace(number=self._number)
             self._connection.send(frame.line())
             try:
-                answer = self._answer(frame, patience, usual)
+                if answer := self._answer(frame, patience, usual):
+                    # An overdue answer may be to any of the tries, so its time is unknown.
+                    self._learn(frame, patience if is_overdue else 3 * (time.monotonic() - sent))
+                    return answer
+                is_overdue = False
             except TimeoutError:
-                answer, patience = None, min(2 * patience, _MOST_PATIENCE)
-            if answer:
-                if frame.kind in (Kind.WRITE, Kind.READ):
-                    self._adapt(time.monotonic() - sent if is_first else None, patience)
-                if frame.kind == Kind.HELLO:  # what was printed until now is of the boot, or of an earlier run
-                    self._is_greeted, self.boot_news, self.console = True, self.console.bad_news, Console()
-                return answer
+                patience, is_overdue = min(2 * patience, _MOST_PATIENCE), True
             if self._is_greeted and (self._damaged or frame.kind < Kind.SUM_MODEL):
                 self.repeats += 1
                 self._size = max(_LEAST_DATA, self._size // 2)
-            is_first = False
         self._hear(self._unfinished)
         raise TimeoutError
 
@@ -107,23 +114,27 @@ class Link:
         advice = None if self.console.bad_news else advice
         return BoardError(". ".join(filter(None, (what, self.console.last_words, advice))))
 
-    def reason_for_silence(self) -> str | None:
-        """What came in place of the last answer, if that tells anything."""
+    def silence(self, wait: str, advice: str | None) -> BoardError:
+        """The error for a request that had no answer, with a better ``advice`` if what came instead gives one."""
+        if self._damaged > 2 or (self.console.garbled and not (self._is_greeted or self._starts)):
+            return self.error(
+                f"no sound answer from the board {wait}", "Its bytes come damaged: check the baud rate and the wiring"
+            )
         if self._starts > 1:
-            return f"Its agent has started {self._starts} times: the board keeps restarting"
-        if self._damaged > 2:
-            return f"The line has damaged {counted(self._damaged, 'frame')}: check the wiring and the baud rate"
-        if self._starts:
-            return "Its agent has started, but hears nothing: check golden_getc and the wire to the board"
-        return "The requests come back unchanged: something else than the agent reads them" if self._echoes else None
+            advice = f"Its agent has started {self._starts} times: the board keeps restarting"
+        elif self._starts:
+            advice = "Its agent has started, but hears nothing: check golden_getc and the wire to the board"
+        elif self._echoes:
+            advice = "The requests come back unchanged: something other than the agent reads them"
+        return self.error(f"the board is silent: no answer {wait}", advice)
 
-    def _adapt(self, seconds: float | None, patience: float) -> None:
-        """``seconds`` is the time of an exchange that took one try. After several, only their patience is known."""
-        if seconds is None:
-            self._patience = patience
-        else:
+    def _learn(self, request: Frame, patience: float) -> None:
+        """From a request that was answered, and for which so much ``patience`` would be ample."""
+        if request.kind == Kind.HELLO:  # what was printed until now is of the boot, or of an earlier run
+            self._is_greeted, self.boot_news, self.console = True, self.console.bad_news, Console()
+        elif request.kind in (Kind.WRITE, Kind.READ):
             least = _LEAST_PATIENCE if self.repeats else _FIRST_PATIENCE
-            self._patience = min(max(least, 3 * seconds, self._patience / 2), _MOST_PATIENCE)
+            self._patience = min(max(least, patience, self._patience / 2), _MOST_PATIENCE)
             self._size = min(MOST_DATA, self._size + self._size // 4)
 
     def _answer(self, request: Frame, patience: float, usual: float) -> Frame | None:
@@ -148,23 +159,25 @@ class Link:
         """Those in the next bytes. One that was damaged on its way here counts as one that the board found damaged."""
         if not (data := self._connection.read_some()):
             self._hear(self._unfinished)
-            raise self.error(self._connection.ending())
+            raise self.error(f"the board has gone: {self._connection.ending()}")
         *lines, rest = (self._unfinished + data).replace(b"\r", b"\n").split(b"\n")
         self._unfinished = rest[-_LONGEST_LINE:]
         for line in filter(None, lines):
-            found = [(each[0], decode(each[1])) for each in FRAME_TEXT.finditer(line)]
-            for text, frame in found:
-                if frame or _REST_OF_A_FRAME.search(text) or len(text) == len(line):
-                    line, frame = line.replace(text, b""), frame or Frame(Kind.DAMAGED)
+            rest = line
+            for found in FRAME_TEXT.finditer(line):
+                if frame := decode(found[1]):
+                    rest = rest.replace(found[0], b"")
                     self._damaged += frame.kind == Kind.DAMAGED
                     self._starts += frame.kind == Kind.STARTED
                     yield frame
-            self._hear(line)
+            if _DAMAGED_FRAME.search(rest):
+                self._damaged += 1
+                yield Frame(Kind.DAMAGED)
+            self._hear(rest)
 
     def _hear(self, line: bytes) -> None:
-        self._echoes += bool(re.search(re.escape(TO_BOARD.encode()) + _REST_OF_A_FRAME.pattern, line))
-        if _REST_OF_A_FRAME.fullmatch(line.strip(b"\r\n " + TO_BOARD.encode())):
-            return
-        text = line[:_LONGEST_LINE].decode("utf-8", errors="replace").strip()
+        self._echoes += bool(_ECHO.search(line))
+        line = _ECHO.sub(b"", _DAMAGED_FRAME.sub(b"", line))
+        text = _COLOUR.sub("", line[:_LONGEST_LINE].decode("utf-8", errors="replace")).expandtabs().strip()
         if text and self.console.add(text) is Trouble.CRASH and self._is_greeted:
             self._deadline = min(self._deadline, time.monotonic() + _AFTER_A_CRASH)

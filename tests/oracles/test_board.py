@@ -137,7 +137,7 @@ def test_a_serial_port_serves_one_run_after_another(served):
 
 def test_a_board_that_is_unplugged(served):
     with on_terminal(served.program, "exit=4") as port:
-        assert "4 vectors that agreed, the connection was lost" in served.validate("--board", port, expect=2).err
+        assert "4 vectors that agreed, the board has gone" in served.validate("--board", port, expect=2).err
 
 
 def test_a_sequence_starts_from_a_reset_or_not_at_all(tmp_path):
@@ -175,8 +175,8 @@ def test_a_board_that_cannot_go_on_is_an_error(served, behaviour, message):
     ("behaviour", "message"),
     [
         ("deaf=0", "no answer in 0.8 s. Its agent has started, but hears nothing"),
-        ("hang=0", "no answer from golden_invoke in 1 s. If it is only slow, give --board-timeout"),
-        ("stuck=65", "check the wiring and the baud rate"),
+        ("hang=0", "no answer to golden_invoke in 1 s. If it is only slow, give --board-timeout"),
+        ("stuck=65", "no sound answer from the board in 0.8 s. Its bytes come damaged"),
     ],
 )
 def test_a_silent_board_is_an_error(served, behaviour, message):

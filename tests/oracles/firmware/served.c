@@ -29,6 +29,9 @@ static long setting(const char *name)
     return -1;
 }
 
+/* Whether the vector that begins with this value is to go wrong. */
+static int is_wrong(uint32_t first) { return setting("wrong") >= 0 && first == (uint32_t)setting("wrong"); }
+
 static void wait_for(long milliseconds)
 {
     const struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
@@ -100,7 +103,7 @@ static void compute(const uint32_t *x, uint32_t *y)
 {
     show(0, x);
     show(2, &total);
-    *y = total += *x + (*x == (uint32_t)setting("wrong"));
+    *y = total += *x + is_wrong(*x);
     show(3, y);
 }
 #else
@@ -111,7 +114,7 @@ static void compute(const uint32_t *x, uint32_t *y)
     for (at = 0; at < COUNT; ++at) {
         sum[at] = x[at] + 3;
     }
-    sum[7] += x[0] == (uint32_t)setting("wrong") || inferences == setting("once");
+    sum[7] += is_wrong(x[0]) || inferences == setting("once");
     sum[7] ^= setting("hidden") > 0 ? 0x80000000 : 0;
     for (at = 0; at < COUNT; ++at) {
         y[at] = sum[at] * 2;
