@@ -6,13 +6,19 @@ from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.report import Block, Chart, Heading, Table, Text
 from micro_rt.runtime.memory import Buffer, MemoryPlan
 from micro_rt.runtime.program import Program
+from micro_rt.targets.table import ARENA_ALIGNMENT
 
 
 def memory_record(plan: MemoryPlan) -> dict[str, object]:
-    """A buffer's ``overwrites`` are positions in ``buffers``."""
+    """``exact`` and ``left_out`` speak of ``activations_bytes``. A buffer's ``overwrites`` index ``buffers``."""
+    arena = plan.arena
     positions = {buffer: position for position, buffer in enumerate(plan.buffers)}
     return {
         "allocator": plan.allocator,
+        "arena_bytes": arena and arena.size,
+        "arena_exact": arena and not arena.doubts,
+        "arena_estimated_because": arena.doubts if arena else (),
+        "persistent_bytes": arena and arena.persistent,
         "activations_bytes": plan.activations_bytes,
         "exact": plan.exact,
         "estimated_because": plan.doubts,
@@ -32,12 +38,20 @@ def memory_record(plan: MemoryPlan) -> dict[str, object]:
     }
 
 
+def arena_line(plan: MemoryPlan) -> Text:
+    """The one figure that a firmware needs."""
+    if arena := plan.arena:
+        if arena.doubts:
+            return Text(f"Arena: declare {arena.size:,} bytes, an estimate that errs upward.", indent=2, hang=2)
+        return Text(f"Arena: declare {arena.size:,} bytes, the least that works.", indent=2, hang=2)
+    if plan.allocator == "heap":
+        return Text(f"Heap: {plan.activations_bytes:,} bytes of tensors, and the runtime's own.", indent=2, hang=2)
+    return Text("Arena: none to declare, as this runtime allocates for itself.", indent=2, hang=2)
+
+
 def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
     yield Heading("Memory")
-    what = "of arena for" if plan.allocator == "arena" else "of heap at the peak of"
-    certainty = "exact" if plan.exact else f"estimated: {'; '.join(plan.doubts)}"
-    yield Text(f"{plan.activations_bytes:,} bytes {what} activations and scratch ({certainty}).", indent=2, hang=2)
-    yield Text(f"Left out: {'; '.join(plan.left_out)}.", indent=2, hang=2)
+    yield from (Text(line, indent=2, hang=2) for line in (_arena_parts if plan.arena else _tensors_alone)(plan))
     rows = [
         (each.offset, each.size, _name(each), each.writer or "the caller", ", ".join(map(_name, each.overwrites)))
         for each in plan.buffers
@@ -46,6 +60,25 @@ def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
     columns = ["offset", "bytes", "buffer", "written by", "overwrites"]
     table = Table(columns, rows) if plan.allocator == "arena" else Table(columns[1:], [row[1:] for row in rows])
     yield Chart(lambda: memory_chart(program, plan), table)
+
+
+def _arena_parts(plan: MemoryPlan) -> Iterator[str]:
+    arena = plan.arena
+    assert arena is not None
+    parts = f"{plan.activations_bytes:,} bytes of activations and scratch, and {arena.persistent:,} that are kept"
+    yield f"The arena, aligned to 16 bytes, holds {parts}: records, the kernels' data and variables."
+    used = plan.activations_bytes + arena.persistent
+    if arena.doubts:
+        yield f"Its size is an estimate, with a margin: {'; '.join(arena.doubts)}."
+    elif arena.size - used >= ARENA_ALIGNMENT:
+        yield f"Loading takes {arena.size - used:,} more, so the {used:,} of arena_used_bytes() are too few."
+
+
+def _tensors_alone(plan: MemoryPlan) -> Iterator[str]:
+    what = "of arena for" if plan.allocator == "arena" else "of heap at the peak of"
+    estimated = f" (estimated: {'; '.join(plan.doubts)})" if plan.doubts else ""
+    yield f"{plan.activations_bytes:,} bytes {what} activations and scratch{estimated}."
+    yield f"Left out: {'; '.join(plan.left_out)}."
 
 
 def _name(buffer: Buffer) -> str:

@@ -73,6 +73,10 @@ class Step:
     failure: Failure | None = None
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def loads(self) -> bool:
+        return not self.failure or self.failure.phase is Phase.RUN
+
 
 @contextmanager
 def kernel_errors() -> Iterator[None]:

@@ -5,7 +5,6 @@ import pytest
 
 import micro_rt
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.memory import plan_memory
 from tests.support.bits import assert_same_bits
 from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
 from tests.support.hazard_examples.esp_nn import convolution, dense, softmax
@@ -56,10 +55,7 @@ def test_a_network_without_hazards_has_the_bits_of_the_portable_c(chip):
     assert_same_bits(outputs, case.arrays("esp-nn"))
 
 
-def test_sizes_near_16_bits_and_scratch_are_not_modelled_for_vector_code():
+def test_sizes_near_16_bits_are_not_modelled_for_vector_code():
     wide = convolution(CONV, (1, 2**15, 1), (1, 3), 1)
     with pytest.raises(micro_rt.NotModelledError, match="may overflow"):
         micro_rt.run(wide, [np.zeros((1, 1, 1, 2**15, 1), np.int8)], "esp-nn@esp32-s3")
-    model = convolution(CONV, (4, 4, 8), (3, 3), 1)
-    plans = [plan_memory(program_for(model, f"esp-nn@esp32-s3{option}")) for option in ("", "+ansi")]
-    assert [bool(plan.doubts) for plan in plans] == [True, False]

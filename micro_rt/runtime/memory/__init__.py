@@ -22,7 +22,7 @@ def plan_memory(program: Program) -> MemoryPlan:
         requests = runtime.scratch.get(step.node.name)
         try:
             with kernel_errors():
-                return requests(step.node) if requests and step.call else []
+                return requests(step.node) if requests and step.loads else []
         except MicroRtError:
             doubts.append(f"the scratch of {step.node} is unknown")
             return []

@@ -29,8 +29,10 @@ def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryP
     buffers = [each for each in planned if each.size]
     _place(buffers)
     _trace_overwrites(buffers)
-    variables = [each for each in tensors if each.tensor and each.tensor.is_variable and each.offset is None]
-    state = sum(each.size for each in variables)
+    variables = [
+        each.tensor.nbytes for each in tensors if each.tensor and each.tensor.is_variable and each.offset is None
+    ]
+    state = sum(round_up(size, ARENA_ALIGNMENT) for size in variables)
     left_out = (
         "the arena's persistent part: tensor and operator records and per-channel multipliers"
         + (f", and {state:,} bytes of variable tensors" if state else ""),
@@ -40,7 +42,7 @@ def plan_arena(program: Program, scratch: Scratch, doubts: list[str]) -> MemoryP
     arena = None
     if program.target.runtime.allocator == "arena":
         requests = {node: len(each) for node, each in timeline.scratch.items()}
-        arena = size_arena(program, size, len(planned), requests, [each.size for each in variables], doubts)
+        arena = size_arena(program, size, len(planned), requests, variables, doubts)
     by_birth = tuple(sorted(buffers, key=lambda each: each.first))
     return MemoryPlan("arena", size, by_birth, left_out, tuple(doubts), arena)
 

@@ -6,7 +6,7 @@ can set the size, and ``arena_used_bytes()`` knows only the last.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from contextlib import suppress
 
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import MicroRtError
@@ -35,8 +35,10 @@ _PLANNER_ENTRY = 40
 _ALLOWANCE, _ALLOWANCE_PER_OPERATOR = 64, 32
 """What an estimate adds, for structs that are larger in another version or build."""
 
-_UNKNOWN_KERNEL = Allocations(64, 1024, lambda node: [4 * max(each.shape, default=1) for each in node.outputs] * 3)
-"""As large as any known kernel's structs, with three words per channel."""
+_UNKNOWN_KERNEL = Allocations(
+    64, 1024, lambda node: [*(each.nbytes for each in node.inputs if each), *(8 * each.size for each in node.outputs)]
+)
+"""The allowance for a kernel: the largest known structs, a copy of each input, and an int64 per output element."""
 
 
 def variable_slots(model: Model) -> int:
@@ -70,19 +72,14 @@ def size_arena(
 
 
 def _kernel(program: Program, step: Step, doubts: list[str]) -> Allocations:
-    """A layer that does not run may lack what its table entry reads."""
-    node = step.node
-    if (kernel := program.target.runtime.allocations.get(node.name)) is None:
-        doubts.append(f"what the kernel of {node.name} keeps is unknown")
-        return _UNKNOWN_KERNEL
-    try:
-        with kernel_errors():
-            if step.call:
-                kernel.buffers(node)
-                return kernel
-    except MicroRtError:
-        doubts.append(f"what {node} keeps is unknown")
-    return replace(_UNKNOWN_KERNEL, options=kernel.options)
+    """A layer that does not run may lack what its entry reads, so the entry is tried first."""
+    if step.loads and (kernel := program.target.runtime.allocations.get(step.node.name)):
+        with suppress(MicroRtError), kernel_errors():
+            kernel.buffers(step.node)
+            kernel.opened(step.node)
+            return kernel
+    doubts.append(f"what {step.node.name} takes is unknown")
+    return _UNKNOWN_KERNEL
 
 
 def _variable_storage(program: Program) -> dict[Node, list[int]]:

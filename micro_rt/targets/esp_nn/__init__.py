@@ -1,6 +1,7 @@
 """Espressif's port of TFLM with ESP-NN, as its differences from the TFLM of July 2026.
 
-`library` has what holds on every chip, `narrowing` its 16-bit sizes, and `chips` the vector code of the S3 and P4.
+`library` has what holds on every chip, `narrowing` its 16-bit sizes, `chips` the vector code of the S3 and P4,
+and `scratch` that code's buffers.
 """
 
 from dataclasses import replace
@@ -10,7 +11,7 @@ from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option, Runtime
 from micro_rt.targets.edits import hazard
-from micro_rt.targets.esp_nn import chips, library
+from micro_rt.targets.esp_nn import chips, library, scratch
 from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
 from micro_rt.targets.options import NO_FMA, PICOLIBC
@@ -41,7 +42,7 @@ ESP_NN = replace(
     ),
     verified=("esp-nn", "esp-nn+ansi", "esp-nn+skip-nudge", "esp-nn@rv32imc", "esp-nn@rv32imafc"),
     vector_operators=chips.tables(_GENERIC),
-    scratch=chips.unknown_scratch(_GENERIC.scratch),
+    scratch=scratch.with_vector_code(_GENERIC.scratch),
     allocations=amended(
         _TFLM.allocations,
         CONV_2D={"op_data": Sizes(60, 60, 80)},

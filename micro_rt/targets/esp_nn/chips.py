@@ -4,56 +4,25 @@ Outside the hazards here, it computes what the portable C does.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from micro_kernels.primitives import cpu
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
-from micro_rt.operators.weighted import convolution_window
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.edits import checked_as_it_runs, hazard, together
-from micro_rt.targets.esp_nn.dispatch import runs_in_library
+from micro_rt.targets.esp_nn.dispatch import VECTOR, Geometry, geometry, runs_in_library
 from micro_rt.targets.esp_nn.library import OVERFLOWING_ROUNDING
 from micro_rt.targets.hazard import Harm, Hazard
-from micro_rt.targets.table import Requests, Table
+from micro_rt.targets.table import Table
 
 CPUS = {
     "esp32-s3": replace(cpu.XTENSA, name="esp32-s3", vector_extension="pie-s3"),
     "esp32-p4": replace(cpu.CPUS["rv32imafc"], name="esp32-p4", vector_extension="pie-p4"),
 }
 _UNSEEN = " This is read from the source, not seen on the chip."
-_VECTOR = 16
-"""The int8 values in a register."""
-
-
-class _Geometry(NamedTuple):
-    """The shapes by which ESP-NN picks a convolution's routine. Pairs are (height, width)."""
-
-    image: tuple[int, ...]
-    channels: int
-    output: tuple[int, ...]
-    multiplier: int
-    kernel: tuple[int, int]
-    stride: tuple[int, int]
-    lead: tuple[int, int]
-    """The padding before the first row and column."""
-    zero_point: int
-
-    @property
-    def padding(self) -> tuple[int, ...]:
-        """Before and after together."""
-        return tuple(max(0, (self.output[i] - 1) * self.stride[i] + self.kernel[i] - self.image[i]) for i in (0, 1))
-
-    @property
-    def row(self) -> int:
-        return self.kernel[1] * self.channels
-
-    @property
-    def window(self) -> int:
-        return self.kernel[0] * self.row
 
 
 def _derived(applies: Callable[[Node], object], effect: str, **texts: str) -> Hazard:
@@ -64,22 +33,12 @@ def _derived(applies: Callable[[Node], object], effect: str, **texts: str) -> Ha
     return Hazard(**texts, effect=effect, applies=in_library, harm=Harm.UNDEFINED, trigger=None, derived=True)
 
 
-def _by_geometry(applies: Callable[[_Geometry], object], **texts: str) -> Hazard:
-    def of(node: Node) -> object:
-        x, y, window = node.input(), node.output, convolution_window(node)
-        shapes = x.shape[1:3], x.shape[3], y.shape[1:3], y.shape[3] // x.shape[3]
-        return applies(_Geometry(*shapes, window.size, window.stride, window.padding, x.zero_point))
-
-    return _derived(of, **texts)
+def _by_geometry(applies: Callable[[Geometry], object], **texts: str) -> Hazard:
+    return _derived(lambda node: applies(geometry(node)), **texts)
 
 
-def _gathers_windows(layer: _Geometry) -> bool:
-    """The S3 copies each window of a convolution whose rows are shorter than a register."""
-    return layer.row < _VECTOR <= layer.window
-
-
-def _outgrows_scratch(layer: _Geometry) -> bool:
-    if layer.kernel != (3, 3) or layer.multiplier != 1 or layer.channels % _VECTOR:
+def _outgrows_scratch(layer: Geometry) -> bool:
+    if layer.kernel != (3, 3) or layer.multiplier != 1 or layer.channels % VECTOR:
         return False
     if any(layer.lead):
         return not all(layer.lead)
@@ -87,7 +46,7 @@ def _outgrows_scratch(layer: _Geometry) -> bool:
     return padded != layer.image and math.prod(padded) * layer.channels > 40 * 1024
 
 
-def _pads_strips_wrongly(layer: _Geometry) -> bool:
+def _pads_strips_wrongly(layer: Geometry) -> bool:
     in_strips = math.prod(layer.image) * layer.channels + layer.window > 24 * 1024
     is_vectorized = layer.kernel != (3, 3) and layer.multiplier == 1 and layer.channels % 8 == 0
     return is_vectorized and in_strips and layer.padding[0] > 0 and layer.zero_point != 0
@@ -103,7 +62,7 @@ _OR_ANSI = "or build with CONFIG_NN_ANSI_C."
 _PAD_FIRST = f"PAD the input and convolve with VALID padding, {_OR_ANSI}"
 
 _S3_EDGE = _by_geometry(
-    lambda layer: any(layer.lead) and any(each % 2 for each in layer.padding) and not _gathers_windows(layer),
+    lambda layer: any(layer.lead) and any(each % 2 for each in layer.padding) and not layer.gathers_windows,
     id="esp-s3-uneven-padding",
     name="s3-conv-wrong-with-uneven-padding",
     condition="An int8 CONV_2D has padding before the first row or column, and an odd total padding on either axis."
@@ -114,7 +73,7 @@ _S3_EDGE = _by_geometry(
 
 _S3_SMALL_INPUT = _by_geometry(
     lambda layer: (
-        _gathers_windows(layer)
+        layer.gathers_windows
         and any(layer.image[i] < layer.kernel[i] and layer.stride[i] > 1 and not layer.lead[i] for i in (0, 1))
     ),
     id="esp-s3-small-input",
@@ -164,7 +123,7 @@ _S3_DENSE_ROWS = _derived(
 )
 
 _S3_SOFTMAX_ROWS = _derived(
-    partial(_has_unaligned_rows, _VECTOR, 32),
+    partial(_has_unaligned_rows, VECTOR, 32),
     id="esp-s3-softmax-rows",
     name="s3-softmax-misaligns-rows",
     condition="An int8 SOFTMAX has several rows, of a length above 32 that 16 does not divide.",
@@ -182,7 +141,7 @@ _P4_CHANNELS = _by_geometry(
 )
 
 _P4_SCRATCH = _by_geometry(
-    lambda layer: any(layer.lead) and layer.window < _VECTOR,
+    lambda layer: any(layer.lead) and layer.window < VECTOR,
     id="esp-p4-conv-scratch",
     name="p4-small-conv-overruns-scratch-buffer",
     condition="An int8 CONV_2D has padding before the first row or column, and a filter of fewer than 16 values, as a"
@@ -192,7 +151,7 @@ _P4_SCRATCH = _by_geometry(
 )
 
 _P4_LAST_ROW = _by_geometry(
-    lambda layer: layer.kernel[0] == 2 and layer.padding[0] and not any(layer.lead) and layer.row >= _VECTOR,
+    lambda layer: layer.kernel[0] == 2 and layer.padding[0] and not any(layer.lead) and layer.row >= VECTOR,
     id="esp-p4-last-row",
     name="p4-conv-wrong-last-row",
     condition="An int8 CONV_2D has a filter of two rows that each hold 16 or more values, and padding below the input"
@@ -245,13 +204,3 @@ def skip_nudge(runtime: Runtime) -> Runtime:
     if _S3_EDGE in hazards:
         return hazard("CONV_2D", _S3_TRUNCATION)(runtime)
     return hazard("FULLY_CONNECTED", OVERFLOWING_ROUNDING)(runtime) if _P4_SCRATCH in hazards else runtime
-
-
-def unknown_scratch(generic: Mapping[str, Requests]) -> dict[str, Requests]:
-    """The vector code's convolutions take scratch buffers whose sizes are not modelled."""
-
-    def requests(node: Node) -> list[int]:
-        modelled_only_if(not node.cpu.vector_extension or node.input().type != "int8", "its size is not modelled")
-        return generic[node.name](node)
-
-    return {**generic, "CONV_2D": requests, "DEPTHWISE_CONV_2D": requests}

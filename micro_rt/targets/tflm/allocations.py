@@ -10,7 +10,7 @@ from micro_rt.operators.decode import Method, encoded_outputs
 from micro_rt.operators.node import Node
 from micro_rt.operators.signal import option, stacked_frames
 from micro_rt.targets.allocations import Allocations, AllocationTable, Sizes, Struct, int_array_bytes, opening, sizeof
-from micro_rt.targets.table import Requests
+from micro_rt.targets.table import ARENA_ALIGNMENT, Requests
 
 EVAL_TENSOR = Sizes(12, 12, 24)
 TWO_POINTERS = Sizes(8, 8, 16)
@@ -78,9 +78,14 @@ def _ring(node: Node, samples: int) -> int:
     return sizeof(_RING, node.cpu) + 4 * samples
 
 
+def _each_of(count: int, size: int) -> int:
+    """Many equal buffers, as one that takes the same room."""
+    return count * round_up(size, ARENA_ALIGNMENT)
+
+
 def _ring_per_row(node: Node, samples: int) -> list[int]:
     rows = math.prod(node.input().shape[:-1])
-    return [rows * node.cpu.pointer_bytes] * 2 + [_ring(node, samples)] * rows
+    return [rows * node.cpu.pointer_bytes] * 2 + [_each_of(rows, _ring(node, samples))]
 
 
 def _delay(node: Node) -> list[int]:
@@ -98,7 +103,7 @@ def _stacker(node: Node) -> list[int]:
 def _overlap_add(node: Node) -> list[int]:
     x = node.input()
     rows = math.prod(x.shape[:-2])
-    return [rows * node.cpu.pointer_bytes] + [x.shape[-1] * x.dtype.itemsize] * rows
+    return [rows * node.cpu.pointer_bytes, _each_of(rows, x.shape[-1] * x.dtype.itemsize)]
 
 
 def _fft(node: Node) -> list[int]:
