@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
+from micro_rt.cli.firmware_targets import suggest_as_target, target_name
 from micro_rt.runtime.batch import ENGINES
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path, readable=False)
 """Whoever opens the path says what is wrong with it."""
+TARGET = target_name
+"""A command gets a name, whether the user gave one or a firmware."""
 MODEL_TARGET = "tflm for a .tflite, onert-micro for a .circle"
 BUNDLE_TARGET = f"a bundle's own, {MODEL_TARGET}"
 
@@ -44,7 +47,15 @@ bundle_folder = click.option(
 
 
 def target(default: str = MODEL_TARGET) -> Decorator:
-    return click.option("--target", metavar="TARGET", help=f"RUNTIME[@CPU][+OPTION...]. Default: {default}.")
+    explanation = f"RUNTIME[@CPU][+OPTION...], or a firmware's ELF file. Default: {default}."
+    return click.option("--target", type=TARGET, metavar="TARGET", callback=_unless_given, help=explanation)
+
+
+def _unless_given(context: click.Context, _: click.Parameter, name: str | None) -> str | None:
+    """Click takes an absent option last, so the model's path is known by now."""
+    if name is None and (path := context.params.get("model_path")):
+        suggest_as_target(path)
+    return name
 
 
 def prefix(default: str) -> Decorator:

@@ -12,9 +12,14 @@ from micro_rt.errors import InputError, MicroRtError
 _CHUNK_BYTES = 2**20
 
 
+def is_file(path: str | os.PathLike[str]) -> bool:
+    """False also where `Path.is_file` raises, as for a folder that may not be searched."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def read_file(path: str | os.PathLike[str], error: type[MicroRtError] = InputError) -> bytes:
     """The bytes of ``path``, or of standard input for ``-``. Raises ``error`` if it is unreadable or too large."""
-    if path != "-" and os.path.isfile(path):  # noqa: PTH113, as Path.is_file raises where it may not look
+    if path != "-" and is_file(path):
         limits.FILE_BYTES.enforce(Path(path).stat().st_size, str(path), error)
     data = bytearray()
     for chunk in read_chunks(path, error):  # a pipe does not state its size, so count while reading

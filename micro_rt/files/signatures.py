@@ -38,6 +38,7 @@ class FileType(enum.Enum):
     )
     EXCEL = rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook"
     ELF = rb"\x7fELF", "an ELF program"
+    UF2 = rb"UF2\nWQ\]\x9e", "a UF2 image"
     PDF = rb"%PDF-", "a PDF document"
     DATA_SET = (
         rb"PAR1|ARROW1|FEA1|MATLAB \d|SQLite format|CDF[\x01\x02\x05]|TDSm|GGUF|....\0{4}\{\"",
@@ -60,6 +61,7 @@ class FileType(enum.Enum):
         "an image",
     )
     GIT_LFS = r"version https://git-lfs", "a Git LFS pointer"
+    HEX = r"\s*(?::|S[0-3])[0-9A-Fa-f]{8,}\s*\n", "an Intel HEX or S-record file"
     HTML = r"(?i)\s*<(?:!doctype html|html)", "an HTML page"
     JSON = r'\s*\{\s*"', "JSON"
 

@@ -19,7 +19,7 @@ from micro_rt import limits
 from micro_rt.errors import FileWarning, ModelError, NotModelledError
 from micro_rt.files.reading import read_file
 from micro_rt.model import compression, graph, schema
-from micro_rt.model.containers import find_model
+from micro_rt.model.containers import find_model, split_choice
 from micro_rt.model.custom_options import decode_options
 from micro_rt.model.graph_size import GraphSize
 from micro_rt.model.tensor_types import OPAQUE_TYPES, TYPE_NAMES, unpack
@@ -29,12 +29,16 @@ _OUT_OF_BOUNDS = (struct.error, IndexError, TypeError, ValueError, OverflowError
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> graph.Model:
-    """Read a model from a path or from bytes: a ``.tflite``, a ``.circle``, or C source that holds one as an array."""
+    """Read a model from a path or from bytes: a ``.tflite``, a ``.circle``, or C source or firmware that holds one.
+
+    ``FILE:NAME`` chooses among several, by the array's name or its address.
+    """
     if isinstance(source, bytes | bytearray | memoryview):
-        name, data = "the model", bytes(source)
+        name, choice, data = "the model", None, bytes(source)
     else:
-        name, data = os.fspath(source), read_file(source, ModelError)
-    data, wrong_length = find_model(data, name)
+        name, choice = split_choice(os.fspath(source))
+        data = read_file(name if choice else source, ModelError)
+    data, wrong_length = find_model(data, name, choice)
     hint = f"; {wrong_length}" if wrong_length else ""
     try:
         model = _Reader(data).model()

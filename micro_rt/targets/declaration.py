@@ -13,6 +13,27 @@ from micro_rt.targets.table import Check, Requests, Table
 
 
 @dataclass(frozen=True)
+class Symbols:
+    """The symbols by which a firmware shows that it has a runtime or an option: patterns of mangled names' starts."""
+
+    own: str | None = None
+    library: str | None = None
+    """A kernel library that the runtime must link too. Such a runtime wins over the one that it is built on."""
+    excluded: str | None = None
+
+    kernels: str = ""
+    """A runtime's own functions, whose machine code shows whether floats are fused."""
+    vector_extensions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """By extension, the kernels for one that the build attributes do not show."""
+    unmodelled: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """By name, other kernel libraries that the runtime can be built with."""
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return tuple(pattern for pattern in (self.own, self.library) if pattern)
+
+
+@dataclass(frozen=True)
 class Option:
     """A build switch: a change to the runtime, to the CPU or to both. It is offered on the CPUs that it ``fits``."""
 
@@ -21,6 +42,7 @@ class Option:
     change_runtime: Callable[["Runtime"], "Runtime"] = lambda runtime: runtime
     change_cpu: Callable[[Cpu], Cpu] = lambda cpu: cpu
     fits: Callable[[Cpu], bool] = lambda cpu: True
+    symbols: Symbols | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +114,9 @@ class Runtime:
     reads_circle: bool = False
     conversion_needed: Callable[[Model], str | None] = lambda model: None
     """A sentence for the user, if the predictions hold for a model but the firmware cannot load that very file."""
+
+    symbols: Symbols | None = None
+    """Of runtimes that have the same, such as the dates of one, a firmware is taken for the first."""
 
     glue: Glue | None = None
     uses_cmsis_nn: bool = False

@@ -7,7 +7,7 @@ import numpy as np
 
 from micro_kernels.primitives.cpu import with_picolibc
 from micro_kernels.primitives.requantize import SINGLE_ROUNDING
-from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.declaration import Option, Runtime, Symbols
 
 NO_FMA = Option(
     "no-fma",
@@ -20,7 +20,13 @@ PICOLIBC = Option(
     "picolibc's maths functions in place of newlib's, as in ESP-IDF 6",
     change_cpu=with_picolibc,
     fits=lambda cpu: cpu.architecture in ("arm", "riscv"),
+    symbols=Symbols(r"__picolibc|_(set|init)_tls$|__arm32_tls_tcb_offset$|__[dfilm]_vfprintf$"),
 )
+CMSIS_NN_SYMBOL = (
+    r"arm_(nn_|convolve|depthwise_conv|transpose_conv|fully_connected|batch_matmul|svdf|lstm|softmax|avgpool|max_pool"
+    r"|elementwise)\w*_s(4|8|16)(\b|_)"
+)
+"""A kernel of CMSIS-NN. CMSIS-DSP's names also begin with ``arm_``."""
 
 _SCALE_KEYS = {
     **dict.fromkeys(("FULLY_CONNECTED", "BATCH_MATMUL", "UNIDIRECTIONAL_SEQUENCE_LSTM"), "per_tensor_product"),

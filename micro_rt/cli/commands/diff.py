@@ -19,7 +19,9 @@ from micro_rt.runtime.batch import execute
 
 @click.command("diff", cls=Command, has_page=True)
 @options.model
-@click.option("--target", "targets", multiple=True, metavar="TARGET", help="RUNTIME[@CPU][+OPTION...]; give two.")
+@click.option(
+    "--target", "targets", type=options.TARGET, multiple=True, metavar="TARGET", help="A name or an ELF file; give two."
+)
 @options.count("by the model's size", "Maximum number of vectors")
 @options.seed
 @input_files

@@ -1,38 +1,17 @@
 """Dumps saved in the formats of a tool chain: Intel HEX, Motorola S-records and C arrays."""
 
-import re
-
 from micro_rt.errors import InputError
 from micro_rt.files.c_source import CArray, find_arrays
+from micro_rt.files.hex_files import hex_segments
 from micro_rt.files.numbers import number_value
 from micro_rt.readers.dumps.records import Reading, Record, Request, number_readings
 
-_HEX_FILES = {
-    "Intel HEX": re.compile(r":[0-9A-Fa-f]{2}(?:[0-9A-Fa-f]{4}0[0-5][0-9A-Fa-f]*)"),
-    "S-records": re.compile(r"S[0-9][0-9A-Fa-f]{8,}"),
-}
-
 
 def hex_file_records(lines: list[str]) -> list[Record]:
-    """One record for each stretch of contiguous addresses. bincopy verifies lengths and checksums."""
-    for form, pattern in _HEX_FILES.items():
-        rows = [line.strip() for line in lines if pattern.fullmatch(line.strip())]
-        if rows:
-            return _segments(form, rows)
-    return []
-
-
-def _segments(form: str, rows: list[str]) -> list[Record]:
-    import bincopy
-
-    image = bincopy.BinFile()
-    try:
-        (image.add_ihex if form == "Intel HEX" else image.add_srec)("\n".join(rows))
-    except (bincopy.Error, ValueError, IndexError) as error:
-        raise InputError(f"damaged {form}: {error}") from None
+    """One record for each stretch of contiguous addresses."""
     return [
-        Record(form, 0, [Reading("bytes", bytes(segment.data))], label=f"address {segment.address:#x}")
-        for segment in image.segments
+        Record(each.form, 0, [Reading("bytes", each.data)], label=f"address {each.address:#x}")
+        for each in hex_segments(lines)
     ]
 
 

@@ -17,7 +17,8 @@ from micro_rt.targets.cpus import cpus_of
 from micro_rt.targets.declaration import Option
 from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
-from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
+from micro_rt.targets.options import CMSIS_NN_SYMBOL, NO_FMA, PICOLIBC, single_rounding, with_scales_in
+from micro_rt.targets.tflm import SYMBOLS
 
 _TFLM = without_compression(with_assertions(tflm_as_of("2026-08-20")))
 _LIBRARY = {
@@ -42,6 +43,7 @@ CMSIS_NN = replace(
     scratch=scratch.REQUESTS,
     allocations=allocations.ALLOCATIONS,
     arena_doubts=(),
+    symbols=replace(SYMBOLS, library=CMSIS_NN_SYMBOL),
     uses_cmsis_nn=True,
 )
 RUNTIMES = (CMSIS_NN,)

@@ -4,7 +4,7 @@ from micro_kernels.primitives.cpu import with_tizenrt_libm  # noqa: I001
 from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
 from micro_rt.targets.compression import NO_COMPRESSION
 from micro_rt.targets.cpus import cpus_of
-from micro_rt.targets.declaration import Glue, Option, Runtime
+from micro_rt.targets.declaration import Glue, Option, Runtime, Symbols
 from micro_rt.targets.onert_micro import (
     activations, arithmetic, batch_matmul, common, comparisons, control_flow, conversions, in_place, joining, loading,
     movement, normalization, pooling, recurrent, reducers, scalars, scratch, shapes, softmax, transpose_conv, unary,
@@ -25,6 +25,7 @@ _TIZENRT_LIBM = Option(
     "TizenRT's own libm (CONFIG_LIBM=y) in place of the C library's",
     change_cpu=with_tizenrt_libm,
     fits=lambda cpu: cpu.contracts,
+    symbols=Symbols("lib_expi$"),
 )
 _KERNEL_NAMES = {
     "BATCH_MATMUL": "BatchMatMul", "BATCH_TO_SPACE_ND": "BatchToSpaceND", "GATHER_ND": "GatherND", "GRU": "GRU",
@@ -50,6 +51,7 @@ ONERT_MICRO = Runtime(
     runs_in_place=in_place.runs_in_place,
     reads_circle=True,
     conversion_needed=loading.conversion_needed,
+    symbols=Symbols(r"_ZN11onert_micro(13OMInterpreter|4core)", kernels=r"_ZZ?NK?11onert_micro"),
     glue=Glue("glue_onert_micro.cc", _KERNEL_NAMES),
 )
 RUNTIMES = (ONERT_MICRO,)

@@ -10,9 +10,10 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless
 from micro_rt.operators.softmax import configure_softmax, configure_softmax_in_float
 from micro_rt.targets.checks import when
-from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.declaration import Option, Runtime, Symbols
 from micro_rt.targets.edits import checked_as_it_runs, edit, hazard, scratch, together
 from micro_rt.targets.hazard import Harm, Hazard
+from micro_rt.targets.options import CMSIS_NN_SYMBOL
 from micro_rt.targets.softmax import unchecked_softmax_shift
 
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D"
@@ -147,4 +148,5 @@ CMSIS_PAL = Option(
     "the cmsisnn PAL with CMSIS-NN 4.1.0: 12 operators, and a fixed-point softmax",
     _with_cmsis_pal,
     fits=lambda cpu: cpu.vector_extension != "helium",
+    symbols=Symbols(library=CMSIS_NN_SYMBOL),
 )

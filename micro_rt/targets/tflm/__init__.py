@@ -7,7 +7,7 @@ import numpy as np
 from micro_rt.targets.advice import convert_to_int8, fix_the_batch_size
 from micro_rt.targets.compression import UNEXPANDED
 from micro_rt.targets.cpus import ALL_CPUS
-from micro_rt.targets.declaration import Glue, Option, Runtime
+from micro_rt.targets.declaration import Glue, Option, Runtime, Symbols
 from micro_rt.targets.options import NO_FMA, PICOLIBC, single_rounding, with_scales_in
 from micro_rt.targets.tflm import (
     activations, arithmetic, batch_matmul, circular_buffer, common, comparisons, control_flow, conversions, decode,
@@ -34,6 +34,17 @@ _KERNEL_NAMES = {
     "TFLM_DECODE": "Decode", "TFLite_Detection_PostProcess": "DetectionPostprocess",
     **{name: name.removeprefix("Signal") for name in signal.OPERATORS},
 }  # fmt: skip
+SYMBOLS = Symbols(
+    r"_ZN6tflite\d+Micro(Interpreter|Allocator)",
+    kernels=r"_ZZ?NK?\d+(tflite|tflm_signal|kiss_fft)",
+    unmodelled={
+        "Cadence's NN library": r"xa_nn_|xi(Conv|FullyConnected)",
+        "Synopsys's MLI": r"mli_krn_",
+        "CEVA's NN library": r"CEVA_|ceva_",
+        "Silicon Labs' MVP": r"sli?_mvp_ml_",
+        "Nuclei's NMSIS-NN": r"riscv_(convolve|fully_connected|depthwise_conv)",
+    },
+)
 
 TFLM = Runtime(
     name="tflm",
@@ -52,6 +63,7 @@ TFLM = Runtime(
     scratch=scratch.REQUESTS,
     allocations=ALLOCATIONS,
     arena_doubts=("the sizes of the structs are those of another version of TFLM",),
+    symbols=SYMBOLS,
     glue=Glue("glue_tflm.cc", _KERNEL_NAMES),
 )
 RUNTIMES = (TFLM,)
