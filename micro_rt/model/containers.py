@@ -73,7 +73,7 @@ def _from_image(models: list[Embedded], name: str, choice: str | None) -> bytes:
         raise _choice_needed(f"{name} holds", models, None if chosen else choice, f"{name}:{example}")
     model = chosen[0]
     if model.data is None:
-        raise ModelError(f"the model in {name}, {model}, reaches beyond its array or the image: it is cut short")
+        raise ModelError(f"{name} holds a model that is cut short or damaged: {' at '.join(model.names)}")
     if not model.has_certain_length:
         message = (
             f"{name}: the model's length is taken as {len(model.data):,} bytes, but no symbol tells whether its last"

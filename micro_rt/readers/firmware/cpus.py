@@ -74,7 +74,7 @@ def nearest_cpu(core: Core, elf: Elf, runtime: Runtime, findings: Findings) -> C
     if any(floats_differ):
         findings.doubts.append(f"no modelled CPU has this FPU, so float results may differ from those of {cpu.name}")
     elif core.double_fpu and (symbol := first_match(elf, "__aeabi_dmul$")):
-        findings.doubts.append(f"it links {symbol}, so its libraries may be those for an FPU without doubles")
+        findings.doubts.append(f"it links {symbol}, so some of its code may be for an FPU without doubles")
     if vectors_differ and runtime.vector_operators:
         findings.doubts.append(
             f"no modelled CPU has both these floats and this vector extension. {cpu.name} has the floats, but the"

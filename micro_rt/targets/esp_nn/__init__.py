@@ -9,12 +9,13 @@ from dataclasses import replace
 from micro_rt.targets.allocations import Sizes, amended
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.cpus import cpus_of
-from micro_rt.targets.declaration import Option, Runtime
+from micro_rt.targets.declaration import Option, Runtime, Symbols
 from micro_rt.targets.edits import hazard
 from micro_rt.targets.esp_nn import chips, library, scratch
 from micro_rt.targets.history.assertions import with_assertions
 from micro_rt.targets.history.changes import tflm_as_of
 from micro_rt.targets.options import NO_FMA, PICOLIBC
+from micro_rt.targets.tflm import SYMBOLS
 
 _TFLM = without_compression(with_assertions(tflm_as_of("2026-07-15")))
 _ANSI = library.ansi(_TFLM)
@@ -36,6 +37,7 @@ ESP_NN = replace(
             "ansi",
             "CONFIG_NN_ANSI_C: plain C on every chip, whatever skip-nudge says",
             lambda runtime: replace(runtime, operators=_ANSI.operators, scratch=_ANSI.scratch),
+            symbols=Symbols(r"esp_nn_(conv|depthwise_conv|softmax)_s8_ansi", excluded=r"esp_nn_\w+_(opt|esp32)"),
         ),
         NO_FMA,
         PICOLIBC,
@@ -48,6 +50,11 @@ ESP_NN = replace(
         CONV_2D={"op_data": Sizes(60, 60, 80)},
         DEPTHWISE_CONV_2D={"op_data": Sizes(60, 60, 80)},
         SOFTMAX={"op_data": Sizes(60, 60, 88)},
+    ),
+    symbols=replace(
+        SYMBOLS,
+        library="esp_nn_",
+        vector_extensions={"pie-s3": r"esp_nn_\w+_esp32s3", "pie-p4": r"esp_nn_\w+_esp32p4"},
     ),
 )
 RUNTIMES = (ESP_NN,)
