@@ -1,6 +1,9 @@
 """The glue and the Unity test, compiled against stand-ins for the libraries and run."""
 
 import re
+import shutil
+import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +12,12 @@ from circle_schema.v0_10 import circle
 
 import micro_rt
 from micro_rt.bundles.bundle import read_bundle
+from micro_rt.bundles.firmware import registration_lines
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
 from tests.support.bits import assert_same_bits
+from tests.support.boards import checked
 from tests.support.c_programs import build_program
 from tests.support.commands import cli, saved
 from tests.support.paths import MODELS
@@ -28,7 +33,7 @@ int main() { return golden_selftest() ? golden_selftest() : 10 * golden_selftest
 
 
 def bundle(model, folder, *flags, name="bundle"):
-    cli("golden", saved(model, folder), "-o", folder / name, "--count", 4, *flags)
+    cli("golden", saved(model, folder), "-o", folder / name, "--count", 4, "--effort", 0, *flags)
     return folder / name
 
 
@@ -90,6 +95,61 @@ def test_tflm_glue_prints_the_layers_of_the_main_subgraph_before_they_are_overwr
     assert re.sub(r"CRC32: \w+ ", "", log).splitlines() == 2 * [
         f"vector {n} {at} ok" for n in range(4) for at in places
     ]
+
+
+PRODUCT = """
+#include <stdio.h>
+#include "golden.h"
+#include "tflm.h"
+extern "C" void golden_print(const char *line) { puts(line); }
+alignas(16) static const unsigned char model[] = {%s};
+int main()
+{
+    alignas(16) static uint8_t arena[4096];
+    tflite::MicroMutableOpResolver<5> resolver;
+    %s
+    tflite::MicroAllocator *allocator = tflite::MicroAllocator::Create(arena, sizeof arena);
+    tflite::MicroInterpreter interpreter(tflite::GetModel(model), resolver, allocator, tflite::MicroResourceVariables::Create(allocator, 1));
+    const auto kernel = resolver.kernels[0].invoke;
+    if (interpreter.AllocateTensors() || interpreter.Invoke() || golden_reset() == 0) return 9;
+    golden_attach(interpreter, resolver, model);
+    return golden_selftest() + 10 * (resolver.kernels[0].invoke != kernel);
+}
+"""
+
+
+def test_the_glue_tests_a_products_interpreter_that_has_run_and_gives_its_kernels_back(tmp_path):
+    folder, model = bundle(running_total(), tmp_path, "--glue", "--layers"), running_total()
+    source = PRODUCT % (", ".join(map(str, model.source)), "".join(registration_lines(program_for(model))))
+    code, log = glued(folder, "-DGOLDEN_ATTACH", "-DGOLDEN_PRINT", source=source)
+    report = checked(folder, log, expect=0)
+    assert (code, report["model_proved"], report["arena_used_bytes"], len(report["tensors"])) == (0, True, 528, 3)
+
+
+def test_cmake_builds_the_bundle_and_stops_at_another_model(tmp_path):
+    if not shutil.which("cmake"):
+        pytest.skip("needs cmake")
+    folder = bundle(two_in_two_out(), tmp_path, "--glue", "--target", "onert-micro", "--prefix", "kws")
+    (tmp_path / "main.c").write_text('#include "golden.h"\nint main(void) { return kws_selftest(); }\n', encoding="ascii")
+    lines = (
+        "cmake_minimum_required(VERSION 3.13)", "project(app C CXX)", f"include({folder.name}/golden.cmake)",
+        "add_executable(app main.c)", f'target_include_directories(app PRIVATE "{MOCKS.as_posix()}")',
+        "target_link_libraries(app PRIVATE kws_selftest kws_glue)", "kws_require_model(model.tflite)",
+    )  # fmt: skip
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines), encoding="utf-8")
+    run = partial(subprocess.run, cwd=tmp_path, capture_output=True, text=True)
+    for command in (["cmake", "-B", "build"], ["cmake", "--build", "build"], [tmp_path / "build" / "app"]):
+        run(command, check=True)
+    saved(running_total(), tmp_path)
+    assert "another model" in run(["cmake", "--build", "build"]).stderr
+
+
+def test_check_tells_whether_a_bundle_belongs_to_a_model(tmp_path):
+    folder = bundle(running_total(), tmp_path)
+    (tmp_path / "model.cc").write_text(f"const unsigned char m[] = {{{str([*running_total().source, 0, 0])[1:-1]}}};", encoding="ascii")
+    assert cli("check", folder, "--model", tmp_path / "model.cc", "--json").json["match"]
+    assert "another model" in cli("check", folder, "--model", MODELS / "one_weight.tflite", expect=1).out
+    assert "needs a bundle" in cli("check", tmp_path / "model.cc", "--model", tmp_path / "model.cc", expect=2).err
 
 
 def test_onert_micro_glue_keeps_the_life_cycle_and_names_the_kernels(tmp_path):
