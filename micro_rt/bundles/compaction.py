@@ -22,7 +22,7 @@ from micro_rt.stimuli.strength import Strength
 from micro_rt.stimuli.vector_set import VectorSet, make_vectors, require_room
 
 CODE_BYTES = 3072
-"""What is set aside for the self-test's code. With printing, layers and the generator it takes less on a Cortex-M."""
+"""Set aside for the self-test's code. With printing, layers and the generator it takes less on a Cortex-M at -O2."""
 _BYTES_PER_TENSOR = 128
 """The code and the record of one more input or output."""
 _FEWEST_GENERATED, _MOST_GENERATED = 8, 32

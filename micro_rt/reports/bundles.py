@@ -3,18 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from micro_rt.bundles.c_export import flash_bytes
-from micro_rt.bundles.firmware import GLUE
+from micro_rt.bundles.firmware import GLUE, embedded_model
 from micro_rt.bundles.kernel_header import HEADER
-from micro_rt.bundles.layers import LAYERS_HEADER, unwritten_tensors
+from micro_rt.bundles.layers import LAYERS_HEADER, table_bytes, unwritten_tensors
 from micro_rt.files.text import counted
 from micro_rt.operators.node import Node
 from micro_rt.reports.report import Block, ProgramReport, TargetLine, Text
 from micro_rt.reports.strength import doubts_about, strength_blocks
 from micro_rt.stimuli.strength import Strength
 from micro_rt.stimuli.vector_set import VectorSet
+
+_LARGE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,26 @@ class _BundleReport(ProgramReport):
     def record(self) -> dict[str, object]:
         return {"folder": str(self.folder), **self.entries, "files": sorted(self.files), "flash_bytes": self._flash}
 
+    @cached_property
+    def _vector_flash(self) -> int:
+        model, count, made = self.program.model, len(self.vectors), len(self.vectors.recipes)
+        layers = table_bytes(model, count) if LAYERS_HEADER in self.files else 0
+        return layers + flash_bytes(model, count - made, made, is_compact=self.vectors.max_flash is not None)
+
+    @cached_property
+    def _model_flash(self) -> int:
+        return len(embedded_model(self.program)) if GLUE in self.files else 0
+
     @property
     def _flash(self) -> int:
-        return flash_bytes(self.program.model, len(self.vectors))
+        return self._vector_flash + self._model_flash
 
     def _wrote(self, also: str = "") -> Text:
         vectors = counted(len(self.vectors), "vector") + " as one sequence" * self.program.keeps_state
-        return Text(f"Wrote {also}{vectors} to {self.folder} ({self._flash:,} bytes of flash):", hang=2, has_path=True)
+        size = f"{self._flash:,} bytes of flash"
+        if self._model_flash:
+            size += f", of which the model in the glue takes {self._model_flash:,}"
+        return Text(f"Wrote {also}{vectors} to {self.folder} ({size}):", hang=2, has_path=True)
 
 
 @dataclass(frozen=True)
@@ -55,8 +71,8 @@ class GoldenReport(_BundleReport):
         to_do = f"golden_selftest.c and {GLUE}" if GLUE in self.files else f"golden_selftest.c, supply {supplied}"
         yield Text(f"In the firmware: compile {to_do}, and call {prefix}_selftest().", hang=2)
         if LAYERS_HEADER in self.files and GLUE not in self.files:
-            to_do = f"include {LAYERS_HEADER}, supply {prefix}_print(), and call {prefix}_print_layers()"
-            yield Text(f"For a checksum per layer: {to_do}.", hang=2)
+            yield Text(f"For a checksum per layer: give each layer's output to {prefix}_probe.on_tensor.", hang=2)
+        yield from self._flash_advice(str(prefix).upper())
         if left_out := unwritten_tensors(self.entries):
             listed = ", ".join(map(str, left_out))
             yield Text(f"Tensors without a checksum, as part of them is unwritten memory: {listed}.", hang=2)
@@ -65,6 +81,19 @@ class GoldenReport(_BundleReport):
 
     def record(self) -> dict[str, object]:
         return {**super().record(), "doubts": self._doubts}
+
+    def _flash_advice(self, macro: str) -> Iterator[Text]:
+        limit = self.vectors.max_flash
+        if limit is None and self._vector_flash > _LARGE_BYTES:
+            yield Text("That is much flash. With --max-flash BYTES, the board generates most inputs itself.", hang=2)
+        if self._model_flash > (limit or _LARGE_BYTES):
+            can_attach = self.program.target.runtime.allocator == "arena"
+            macros = f"{macro}_ATTACH or " * can_attach + f"{macro}_MODEL"
+            rest = f"{self._vector_flash:,} bytes and the code"
+            yield Text(f"With {macros}, the glue uses the firmware's own model, which leaves {rest}.", hang=2)
+        if self.vectors.recipes:
+            size = sum(tensor.nbytes for tensor in self.program.model.inputs)
+            yield Text(f"The self-test generates its inputs in {size:,} bytes of RAM.")
 
     @property
     def _doubts(self) -> list[str]:

@@ -41,6 +41,13 @@ class DumpReport(ProgramReport):
         diagnosis, program = self.diagnosis, self.program
         yield TargetLine(program.basis)
         yield from self._sources()
+        if diagnosis.model_is_proved:
+            yield Text("The model in flash has the right CRC-32.")
+        if used := diagnosis.evidence.arena_used:
+            yield Text(
+                f"The board has used {used:,} bytes of its arena. `micro-rt inspect` tells how large it must be.",
+                hang=2,
+            )
         yield self._verdict()
         yield from (Text(f"{failure}.", hang=2, tone="bad") for failure in diagnosis.failures)
         if rest := diagnosis.count - len(diagnosis.checked):
@@ -76,6 +83,8 @@ class DumpReport(ProgramReport):
             "differing_vectors": diagnosis.differing,
             "within_steps": diagnosis.certainty.steps,
             "unchecked_elements": diagnosis.certainty.unchecked,
+            "model_proved": diagnosis.model_is_proved,
+            "arena_used_bytes": diagnosis.evidence.arena_used,
             "failures": diagnosis.failures,
             "tensors": [_tensor_record(each) for each in diagnosis.tensors],
             "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
@@ -97,7 +106,11 @@ class DumpReport(ProgramReport):
 
     def _advice_for_layers(self) -> str:
         has_layers = self.bundle and "layers" in self.bundle.manifest.entries
-        how = "call the bundle's golden_print_layers" if has_layers else "write a bundle with `golden --layers`"
+        how = (
+            "use the glue, or call golden_probe.on_tensor or golden_print_layers"
+            if has_layers
+            else "write a bundle with `golden --layers`"
+        )
         return f"Print a checksum per layer: {how}, and check the board's log."
 
     def _verdict(self) -> Verdict:

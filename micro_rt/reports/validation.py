@@ -98,8 +98,7 @@ class BoardReport(DumpReport):
 
     def record(self) -> dict[str, object]:
         oracle = {"oracle": "board", "vectors": len(self.diagnosis.checked), "traced_vectors": self._traced}
-        link = {"model_proved": self.diagnosis.model_is_proved, "repeated_frames": self.repeats}
-        return {**super().record(), **oracle, **link}
+        return {**super().record(), **oracle, "repeated_frames": self.repeats}
 
     @property
     def _traced(self) -> list[int]:
@@ -109,9 +108,7 @@ class BoardReport(DumpReport):
     def _sources(self) -> Iterator[Block]:
         layers = f"the layers' checksums of {len(self._traced):,}" if self._traced else "no layers"
         yield Text(f"Board: the outputs of {counted(len(self.diagnosis.checked), 'vector')}, and {layers}.", hang=2)
-        if self.diagnosis.model_is_proved:
-            yield Text("The model in its flash has the right CRC-32.")
-        else:
+        if not self.diagnosis.model_is_proved:
             yield Text("Its agent was written for this model. The firmware does not show the model in flash.", hang=2)
         if self.repeats:
             yield Text(f"Requests sent again, as a frame was damaged, lost or late: {self.repeats:,}.")

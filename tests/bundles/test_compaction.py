@@ -15,7 +15,10 @@ from tests.support.boards import codes, dense_chain
 from tests.support.c_programs import build_program, compile_c, require_board
 from tests.support.commands import cli, contents, saved
 
-SHAPES = {"int8": (1, 20, 18, 3), "uint8": (1, 49, 40), "int16": (300,), "int32": (7, 9), "int64": (5,), "bool": (3, 40), "float32": (2, 9, 9, 2)}  # fmt: skip
+SHAPES = {
+    "int8": (1, 20, 18, 3), "uint8": (1, 49, 40), "int16": (300,), "int32": (7, 9), "int64": (5,), "bool": (3, 40),
+    "float32": (2, 9, 9, 2),
+}  # fmt: skip
 ECHO = """
 #include <string.h>
 #include "golden.h"
@@ -26,7 +29,11 @@ int golden_invoke(const void *const inputs[], void *const outputs[])
     ((unsigned char *)outputs[0])[GOLDEN_OUTPUT_0_BYTES - 1] ^= vector++ == spoiled;
     return 0;
 }
-int main(int count, char **words) { (void)words; spoiled = count > 1 ? GOLDEN_VECTORS - 1 : -1; return golden_selftest(); }
+int main(int count, char **words)
+{
+    spoiled = count > 1 && words ? GOLDEN_VECTORS - 1 : -1;
+    return golden_selftest();
+}
 """
 WIDE = dense_chain((1, 1000), [40, 4])
 
@@ -44,7 +51,15 @@ def test_the_c_generates_the_inputs_of_every_type_and_checks_outputs_by_checksum
     copies = "".join(f"memcpy(outputs[{at}], inputs[{at}], GOLDEN_INPUT_{at}_BYTES);" for at in range(len(tensors)))
     run = build_program(tmp_path, ECHO % copies, f"-I{folder}", folder / "golden_selftest.c")
     assert (run(), run("spoil")) == ((0, ""), (1, ""))
-    compile_c(tmp_path / "o.o", "-xc++", "-c", folder / "golden_selftest.c", "-DGOLDEN_PRINT", compiler="g++", standard="c++11")
+    compile_c(
+        tmp_path / "o.o",
+        "-xc++",
+        "-c",
+        folder / "golden_selftest.c",
+        "-DGOLDEN_PRINT",
+        compiler="g++",
+        standard="c++11",
+    )
 
 
 @pytest.mark.parametrize(("limit", "flags"), [(4000, []), (8000, ["--layers"]), (7000, ["--count", 20])])
@@ -76,7 +91,8 @@ def test_a_budget_that_suffices_changes_nothing(tmp_path):
 
 def test_renewal_keeps_the_recipes_and_refuses_wrong_ones(tmp_path):
     golden(WIDE, tmp_path, "--max-flash", 5000)
-    assert renew_bundle(folder := tmp_path / "bundle") == []
+    folder = tmp_path / "bundle"
+    assert renew_bundle(folder) == []
     entries = json.loads((folder / "manifest.json").read_text(encoding="ascii"))
     for recipes, words in ([[[1] * 7]], "not those that"), ([[[0.5] * 7]], "does not fit"), ([[1]], "seven numbers"):
         (folder / "manifest.json").write_text(json.dumps(entries | {"recipes": recipes}), encoding="ascii")

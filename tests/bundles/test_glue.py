@@ -109,7 +109,8 @@ int main()
     tflite::MicroMutableOpResolver<5> resolver;
     %s
     tflite::MicroAllocator *allocator = tflite::MicroAllocator::Create(arena, sizeof arena);
-    tflite::MicroInterpreter interpreter(tflite::GetModel(model), resolver, allocator, tflite::MicroResourceVariables::Create(allocator, 1));
+    tflite::MicroResourceVariables *variables = tflite::MicroResourceVariables::Create(allocator, 1);
+    tflite::MicroInterpreter interpreter(tflite::GetModel(model), resolver, allocator, variables);
     const auto kernel = resolver.kernels[0].invoke;
     if (interpreter.AllocateTensors() || interpreter.Invoke() || golden_reset() == 0) return 9;
     golden_attach(interpreter, resolver, model);
@@ -130,7 +131,9 @@ def test_cmake_builds_the_bundle_and_stops_at_another_model(tmp_path):
     if not shutil.which("cmake"):
         pytest.skip("needs cmake")
     folder = bundle(two_in_two_out(), tmp_path, "--glue", "--target", "onert-micro", "--prefix", "kws")
-    (tmp_path / "main.c").write_text('#include "golden.h"\nint main(void) { return kws_selftest(); }\n', encoding="ascii")
+    (tmp_path / "main.c").write_text(
+        '#include "golden.h"\nint main(void) { return kws_selftest(); }\n', encoding="ascii"
+    )
     lines = (
         "cmake_minimum_required(VERSION 3.13)", "project(app C CXX)", f"include({folder.name}/golden.cmake)",
         "add_executable(app main.c)", f'target_include_directories(app PRIVATE "{MOCKS.as_posix()}")',
@@ -146,7 +149,9 @@ def test_cmake_builds_the_bundle_and_stops_at_another_model(tmp_path):
 
 def test_check_tells_whether_a_bundle_belongs_to_a_model(tmp_path):
     folder = bundle(running_total(), tmp_path)
-    (tmp_path / "model.cc").write_text(f"const unsigned char m[] = {{{str([*running_total().source, 0, 0])[1:-1]}}};", encoding="ascii")
+    (tmp_path / "model.cc").write_text(
+        f"const unsigned char m[] = {{{str([*running_total().source, 0, 0])[1:-1]}}};", encoding="ascii"
+    )
     assert cli("check", folder, "--model", tmp_path / "model.cc", "--json").json["match"]
     assert "another model" in cli("check", folder, "--model", MODELS / "one_weight.tflite", expect=1).out
     assert "needs a bundle" in cli("check", tmp_path / "model.cc", "--model", tmp_path / "model.cc", expect=2).err

@@ -115,7 +115,9 @@ def test_no_lost_line_and_no_wrong_digit_gives_a_verdict(bundle, run):
     lines = run("none")[1].splitlines()
     for at, line in enumerate(lines):
         before, after = lines[:at], lines[at + 1 :]
-        assert re.search("cut short|printed 12 lines before it, but the log has 11", error(bundle, "\n".join(before + after)))
+        assert re.search(
+            "cut short|printed 12 lines before it, but the log has 11", error(bundle, "\n".join(before + after))
+        )
         garbled = re.sub(r"\w(?=(?: [a-z]+)? #)", lambda digit: "1" if digit[0] == "0" else "0", line, count=1)
         assert re.search("cut short|damaged", error(bundle, "\n".join([*before, garbled, *after])))
 
