@@ -19,7 +19,7 @@ def mismatch(board, behaviour):
 def test_a_match_says_what_it_rests_on(served):
     text = served.piped("layers=1 stale=0").out
     assert "Board: the outputs of 20 vectors, and the layers' checksums of 8." in text
-    assert "The model in its flash has the right CRC-32." in text
+    assert "The model in flash has the right CRC-32." in text
 
 
 @pytest.mark.parametrize("vector", [2, 15])
