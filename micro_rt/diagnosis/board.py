@@ -12,7 +12,7 @@ from micro_rt.bundles.c_export import inputs_crc32
 from micro_rt.bundles.layers import Place
 from micro_rt.diagnosis.causes import Search, find_causes
 from micro_rt.diagnosis.certainty import Certainty, certainty_of
-from micro_rt.diagnosis.evidence import Evidence, Shown, ShownValues
+from micro_rt.diagnosis.evidence import Evidence, Pairing, Shown, ShownValues
 from micro_rt.errors import InputError
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.comparison import Difference, compare_outputs, compare_tensor, rerun_layer
@@ -44,6 +44,7 @@ class Diagnosis:
 
     ``tensors`` are those of ``vector``, the first that differs, in the order of execution. ``is_located`` says that
     all inputs of the first layer that differs were seen to be right. ``failures`` rule out a match whatever the values.
+    ``is_pairing_open`` says that it was the values, and not the log's words, that told which vectors these are.
     """
 
     program: Program
@@ -56,6 +57,7 @@ class Diagnosis:
     certainty: Certainty
     failures: tuple[str, ...]
     doubts: tuple[str, ...]
+    is_pairing_open: bool = False
     is_located: bool = False
     search: Search = field(default_factory=Search)
 
@@ -74,7 +76,7 @@ class Diagnosis:
     @property
     def is_exact(self) -> bool:
         """Whether every compared bit was pinned down, and nothing that may be the board's was left unread."""
-        return self.certainty.is_exact and not (self.evidence.unread or self.evidence.damage)
+        return self.certainty.is_exact and not (self.evidence.unread or self.evidence.damage or self.is_pairing_open)
 
 
 def diagnose(
@@ -107,6 +109,8 @@ def diagnose(
     result = execute(program, inputs, keep=indexes, engine=engine, threads=threads, progress=progress)
     known = {**result.tensors, **dict(zip(program.model.main.inputs, inputs, strict=True))}
     predicted = {index: known[index] for index in indexes}
+    if pairing := _better_pairing(evidence, predicted, has_bundle=bool(bundle)):
+        evidence = evidence.paired(pairing)
     evidence = evidence.comparable_with(predicted)
     if not (checked := evidence.vectors).size:
         raise InputError(next(iter(evidence.failures), f"nothing can be compared: {evidence.unread[-1]}"))
@@ -122,21 +126,32 @@ def diagnose(
     doubts = [*evidence.damage, *(f"Not compared: {each}" for each in evidence.unread)]
     if is_bundles_target and not is_bundles_test:
         doubts.append(f"The bundle's outputs are not what {program.target} gives today, which is what was compared.")
-    if differing.size:
+    if differing.size or pairing:
         doubts += evidence.assumptions
-    elif not failures:
+    if not (differing.size or failures):
         doubts += [*certainty.doubts, *evidence.failed_tests]
     vector = int((differing if differing.size else checked)[0])
     tensors = tuple(_checks(evidence.of([vector]), predicted, vector))
     diagnosis = Diagnosis(
         program, evidence, count, tuple(checked.tolist()), tuple(differing.tolist()), vector, tensors, certainty,
-        tuple(failures), tuple(doubts),
+        tuple(failures), tuple(doubts), pairing is not None,
     )  # fmt: skip
     if not differing.size:
         return diagnosis
     tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in tensors)
     search = find_causes(program, inputs, evidence, predicted, reals)
     return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=search)
+
+
+def _better_pairing(evidence: Evidence, predicted: Mapping[int, Array], *, has_bundle: bool) -> Pairing | None:
+    """One under which fewer vectors differ. Firmware may loop over one vector of a bundle, but not of a test set."""
+    allowed = [each for each in Pairing if each in evidence.open_pairings and (has_bundle or each is Pairing.FROM_ONE)]
+    if not allowed:
+        return None
+    return min(
+        [None, *allowed],
+        key=lambda each: (evidence.paired(each) if each else evidence).differing_vectors(predicted).size,
+    )
 
 
 def _other_model(program: Program, evidence: Evidence) -> Iterator[str]:

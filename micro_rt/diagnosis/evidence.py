@@ -1,5 +1,6 @@
 """All that a board has shown of a run, however it came to us: values of tensors, checksums, and what went wrong."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -88,6 +89,20 @@ class ShownChecksums:
 Shown = ShownValues | ShownChecksums
 
 
+class Pairing(enum.Enum):
+    """Another way to pair a log's records with the vectors. The value is what a reader should then know."""
+
+    FROM_ONE = "The log's number 1 was taken for vector 0. A board that is one vector behind would print the same."
+    ONE_VECTOR = (
+        "The log's records are all alike, and were taken for one vector. If the board ran others, its output is stuck."
+    )
+
+    def renumbered(self, shown: Shown) -> Shown:
+        if self is Pairing.FROM_ONE:
+            return replace(shown, vectors=shown.vectors - 1)
+        return shown.rows(np.array([0]))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What a board has shown, in the order of execution. A tensor may be there twice, as values and as checksums.
@@ -100,6 +115,8 @@ class Evidence:
     - ``damage`` to a record rules out a match too, but is no mismatch;
     - ``unread`` records may be the board's, and keep a match from being exact;
     - ``assumptions`` in pairing records with vectors may be the reason for a mismatch.
+
+    ``open_pairings`` are those that the log allows besides the one that was made.
     """
 
     shown: tuple[Shown, ...]
@@ -111,6 +128,7 @@ class Evidence:
     damage: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
+    open_pairings: frozenset[Pairing] = frozenset()
 
     @classmethod
     def joined(cls, parts: Sequence["Evidence"], order: Sequence[Place]) -> "Evidence":
@@ -124,7 +142,11 @@ class Evidence:
         sentences["damage"] += ("the dumps give different checksums for the model",) * (len(checksums) > 1)
         inputs = frozenset(each for part in parts for each in part.inputs_checksums)
         arena = max((part.arena_used for part in parts if part.arena_used), default=None)
-        return cls(tuple(shown), min(checksums, default=None), inputs, arena, **sentences)
+        pairings = frozenset(Pairing).intersection(*(part.open_pairings for part in parts))
+        return cls(tuple(shown), min(checksums, default=None), inputs, arena, **sentences, open_pairings=pairings)
+
+    def paired(self, pairing: Pairing) -> Self:
+        return replace(self, shown=tuple(map(pairing.renumbered, self.shown)), assumptions=(pairing.value,))
 
     @property
     def vectors(self) -> Numbers:

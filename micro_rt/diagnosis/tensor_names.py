@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from micro_rt.bundles.layers import Place, places_of
 from micro_rt.model.graph import Model
-from micro_rt.readers.dumps.labels import INDEX, tensor_names
+from micro_rt.readers.dumps.labels import INDEX, LabelRole, tensor_names, wording_of
 
 Names = Iterable[tuple[str, int | None]]
 
@@ -36,6 +36,8 @@ class TensorNames:
         names = tensor_names(label, brackets=self._default is None or size != 1)
         if "layer" in names and "input" in names:
             return None
+        if "input" in names and wording_of(label).role is LabelRole.OUTPUT:
+            del names["input"]  # as in "input 3, output:"
         if len(self._model.outputs) == 1 or names.get("output", 0) is None:
             names.pop("output", None)
         if len(self._model.inputs) == 1 and "input" in names:

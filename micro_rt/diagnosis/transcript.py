@@ -4,11 +4,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-import numpy as np
-
-from micro_kernels.primitives.arrays import Array
 from micro_rt.bundles.layers import Place, places_of
 from micro_rt.diagnosis.evidence import Evidence, Shown, ShownChecksums, ShownValues
+from micro_rt.diagnosis.pairing import Pairer
 from micro_rt.diagnosis.selftest_log import SelftestLog
 from micro_rt.diagnosis.tensor_names import TensorNames
 from micro_rt.errors import InputError
@@ -16,13 +14,11 @@ from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Model
 from micro_rt.readers.dumps import choice
 from micro_rt.readers.dumps.entries import read_entries
-from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole
+from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole, NumberKind
 from micro_rt.readers.dumps.messages import Checksum, Message, Trouble
-from micro_rt.readers.dumps.numbering import Numbering
 from micro_rt.readers.dumps.records import NAMED_VALUES, Record, Request, VectorNumber
 from micro_rt.readers.dumps.sealed_lines import SealedLine
-from micro_rt.readers.dumps.series import ChecksumSeries, Rows, Series, keep
-from micro_rt.readers.dumps.values import Dump
+from micro_rt.readers.dumps.series import ChecksumSeries, Series, keep
 
 _MOST_SERIES = 2000
 """Beyond so many different labels, lone numbers and remarks under new ones are not looked at."""
@@ -63,7 +59,7 @@ class Transcript:
         self._name, self._size = "", 0
         self._damage: list[str] = []
         self._unread: list[str] = []
-        self._assumptions: list[str] = []
+        self._pairer = Pairer(vectors, selection.vector)
 
     def read(self, chunks: Iterable[bytes], name: str) -> Evidence:
         """What the runtime itself reports tells more than that values are missing, so it is the error then."""
@@ -95,9 +91,13 @@ class Transcript:
             model_checksum=min(self._model_checksums, default=None),
             failures=self._said(set(Trouble) - {Trouble.FAILED_TEST, Trouble.DAMAGED_LINE})[:1],
             failed_tests=self._said({Trouble.FAILED_TEST}),
-            damage=(*self._said({Trouble.DAMAGED_LINE}), *(f"{name}: {each}" for each in self._damage)),
+            damage=(
+                *self._said({Trouble.DAMAGED_LINE}),
+                *(f"{name}: {each}" for each in self._pairer.damage + self._damage),
+            ),
             unread=tuple(f"{name}: {each}" for each in self._unread),
-            assumptions=tuple(dict.fromkeys(self._assumptions)),
+            assumptions=tuple(dict.fromkeys(self._pairer.assumptions)),
+            open_pairings=frozenset(self._pairer.open_pairings),
         )
         if not is_selftest:
             return evidence
@@ -138,6 +138,7 @@ class Transcript:
             flags.vector is not None
             and record.vector
             and record.vector.line == record.line
+            and record.vector.kind is NumberKind.VECTOR
             and not self._is_chosen(record.vector)
         ):
             return
@@ -179,7 +180,7 @@ class Transcript:
     def _summed(self) -> list[Shown]:
         summed: list[Shown] = []
         for place, checksums in self._checksums.items():
-            if place in self._used and (paired := self._paired(checksums.rows(), checksums.numbering, place)):
+            if place in self._used and (paired := self._pairer.paired(checksums.rows(), checksums.numbering, place)):
                 summed.append(ShownChecksums(place, paired[0], paired[1].values[:, 0]))
         return summed
 
@@ -286,7 +287,7 @@ class Transcript:
             (series.examples[0], ShownValues(place, *paired))
             for series in fitting
             for rows in series.rows()
-            if (paired := self._paired(rows, series.numbering, place))
+            if (paired := self._pairer.paired(rows, series.numbering, place))
         ]
         native = {example.name for example, shown in found if not shown.is_foreign}
         is_needed = place in self._wanted
@@ -301,29 +302,6 @@ class Transcript:
             if one.name != other.name and first.contradicts(second):
                 raise InputError(f"{one} and {other} both fit {place}, and differ. Choose one with --label TEXT")
         return [shown for _, shown in found]
-
-    def _paired(self, rows: Rows, numbering: Numbering, place: Place) -> tuple[Array, Dump] | None:
-        """The rows with the numbers of their vectors, if any is of the chosen one."""
-        (vectors, dump), chosen = rows.merged(), self._selection.vector
-        if rows.has_lost_some:
-            self._damage.append(f"it has many different records of {place} for one vector")
-        if chosen is None:
-            shift = numbering.shift(may_count_from_one=numbering.taken > 1)
-            self._assumptions += numbering.assumptions(shift)
-            vectors = (vectors - shift) % self._vectors
-            order = np.argsort(vectors, kind="stable")
-            return (vectors[order], dump.at(order)) if shift else (vectors, dump)
-        if numbering.is_named:
-            numbering.shift(may_count_from_one=True)
-            return (vectors[kept], dump.at(kept)) if (kept := vectors == chosen).any() else None
-        rows = Rows()
-        rows.add(np.full_like(vectors, chosen), dump)
-        if len((paired := rows.merged())[0]) > 1:
-            raise InputError(
-                f"it has {numbering.taken:,} records of {place}, which differ. Choose one with --occurrence N"
-                " (0 is the first, -1 the last), or leave out --vector to pair them with the vectors in order"
-            )
-        return paired
 
     def _other_layers(self, record: Record, place: Place) -> str:
         """A hint for a dump that has the size of an inner tensor."""

@@ -31,6 +31,14 @@ NAMES = ("mug_0", "mug_100", "mug_50", "jar_0")
 ROWS = {
     "labelled": lambda v, y: f"[00:00:0{v}.127,000] <inf> app: sample {v} scores: {spaced(y)}",
     "from one": lambda v, y: f"Test {v + 1}: {y.tolist()}",
+    "marked": lambda v, y: f"{v}: {spaced(y)}",
+    "names in a line": lambda v, y: " ".join(
+        f"{name}={code}" for name, code in zip(("up", "no", "l", "r"), y, strict=True)
+    ),
+    "index and score": lambda v, y: "\n".join(f"{at}\t{code * SCALE:.5f}" for at, code in enumerate(y)),
+    "names without colons": lambda v, y: "\n".join(f"level {at * 5} {code * SCALE:.5f}" for at, code in enumerate(y)),
+    "plain checksums": lambda v, y: f"app: vector {v} layer 1 crc=0x{zlib.crc32(y):X}",
+    "chatter": lambda v, y: f"wifi: rssi -{v}1\nsensor ready\n" * (v % 3) + f"output: {spaced(y)}",
     "in order": lambda v, y: f"12:00:01.124 -> output: {spaced(y)}\ntook {v + 9} ms",
     "counted": lambda v, y: f"inference {v + 600} result: {spaced(y)}",
     "titled": lambda v, y: f"=== vector {v} ===\noutput: {spaced(y)}",
@@ -102,7 +110,9 @@ def test_records_are_paired_with_their_vectors(form, weigh):
     assert weigh(log(form).replace("\n", "\r\n").encode("utf-16")).checked == ALL
 
 
-@pytest.mark.parametrize("form", ["labelled", "in order", "titled", "indexed", "named", "bare", "layers", "gdb"])
+@pytest.mark.parametrize(
+    "form", ["labelled", "in order", "titled", "indexed", "named", "bare", "layers", "gdb", "marked", "chatter"]
+)
 def test_one_wrong_value_in_a_long_log_is_found(form, weigh, monkeypatch):
     monkeypatch.setattr("micro_rt.files.reading._CHUNK_BYTES", 5000)
     assert weigh(log(form) * 200).is_exact
@@ -114,6 +124,53 @@ def test_one_wrong_value_in_a_long_log_is_found(form, weigh, monkeypatch):
 def test_a_long_table_under_one_title_is_one_series(weigh):
     diagnosis = weigh("outputs:\n" + log("bare") * 400 + log("bare", wrong(2)))
     assert (diagnosis.checked, diagnosis.differing) == (ALL, (2,))
+
+
+@pytest.mark.parametrize(
+    "mark", ["{}:", "[{}]", "#{}", "v{}:", "({})", "id={} output:", "input #{} result:", "out[{}]:"]
+)
+def test_a_mere_number_before_a_whole_record_is_its_vector(mark, weigh):
+    assert weigh(f"{mark.format(3)} {spaced(Y[0])}").differing == (3,)
+    right = weigh("".join(f"{mark.format(v)} {spaced(Y[v])}\n" for v in (0, 1, 5)))
+    assert (right.checked, right.is_exact, right.match) == ((0, 1, 5), True, True)
+
+
+@pytest.mark.parametrize("marks", [[0] * 6, [4] * 6, range(1, 7), range(1000, 1600, 100), range(1, 19)])
+def test_a_size_a_time_or_a_count_from_one_is_no_vector(marks, weigh):
+    right = weigh("".join(f"output[{mark}]: {spaced(Y[at % 6])}\n" for at, mark in enumerate(marks)))
+    assert (right.checked, right.is_exact, right.match) == (ALL, True, True)
+
+
+def test_tests_may_be_counted_from_one(weigh):
+    some = weigh(log("from one", Y[:2]))
+    assert (some.checked, some.match, some.is_exact) == ((0, 1), True, False)
+    assert "one vector behind" in some.doubts[0]
+    assert weigh(log("from one", wrong(1)[:3])).differing == (1,)
+    assert weigh(log("from one"), vector=2).match
+    assert weigh(f"sample 17: {spaced(Y[2])}", vector=2).match
+    assert weigh(f"vector 1: {spaced(Y[0])}").differing == (1,)
+
+
+def test_a_loop_over_one_vector_of_a_bundle_is_consistent(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(board, "find_causes", lambda *_, **__: Search())
+    bundle = write_bundle(tmp_path, model, [X])
+    for turns, code, checked in ((3, 0, [0]), (20, 0, [0]), (len(X), 1, list(ALL))):
+        (tmp_path / "log").write_text(log("in order", [Y[0]] * turns), encoding="utf-8")
+        report = cli("check", bundle, "--dump", tmp_path / "log", "--json", expect=code).json
+        assert (report["checked_vectors"], report["match"] and report["exact"]) == (checked, False)
+        assert report["doubts"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "++ MbedOS Error Info ++", "Backtrace: 0x400d1234:0x3ffb1234", "rst:0x8 (TG1WDT_SYS_RESET)", "Soft WDT reset",
+        "Illegal instruction", "SIGSEGV", "ASSERT: main.c:12", "MemManage_Handler", "Trap: mcause=0x2", "CORRUPT HEAP",
+        "Invoke() returned error", "Invoke status: 1", "ERR: Failed to run classifier (-3)", "Could not allocate arena",
+    ],
+)  # fmt: skip
+def test_a_crash_is_no_match(line, weigh):
+    assert line[:9] in weigh(log("labelled") + line).failures[0]
 
 
 def test_a_raw_file_holds_any_number_of_inferences(weigh):
@@ -152,6 +209,8 @@ def test_no_evidence_is_dropped(text, differing, weigh):
     [
         (f"expected output: {spaced(Y[0])}", "gives the expected ones"),
         (f"goldenOutput = {Y[0].tolist()}", "gives the expected ones"),
+        (f"expected on the device: {spaced(Y[0])}", "gives the expected ones"),
+        (f"correct output: {spaced(Y[0])}", "gives the expected ones"),
         (f"output (reference): {spaced(Y[0])}", "gives the expected ones"),
         (f"output: {spaced(Y[0])} (expected)", "gives the expected ones"),
         (f"TFLite reference output\n{spaced(Y[0])}", "gives the expected ones"),
@@ -178,6 +237,7 @@ def test_a_log_that_proves_nothing(text, message, weigh):
 
 def test_harmless_lines_are_no_trouble(weigh):
     lines = "HardFault handler installed", "TfLite arena used 400", "assertions: 0 failed", "sample 16000 Hz", "a,b,c,d"
+    lines += "Stack overflow check: on", "Invoke status: 0", "Self test 3 passed", "expected label: cat"
     assert weigh("\n".join([*lines, log("bare")])).match
     assert weigh(str(Y.tolist())).checked == ALL
 

@@ -80,16 +80,23 @@ def _without_commands(records: list[Record], request: Request) -> list[Record]:
 def _with_or_without_names(records: list[Record], request: Request) -> list[Record]:
     """Named values are a second reading of lone numbers. They count where no list does, and beside one if real."""
     names = [record for record in records if record.form == NAMED_VALUES]
-    others = [record for record in records if record.form != NAMED_VALUES]
+    fitting = [record for record in names if fits(record, request)]
+    others = [record for record in records if record.form != NAMED_VALUES and not _is_one_class(record, fitting)]
     lists = [
         each for each in others if size_of(each, request) > 1 and each.role not in (LabelRole.INPUT, LabelRole.REMARK)
     ]
-    fitting = [record for record in names if fits(record, request)]
     if not names or (request.label and others and not fitting):
         return others
     if not lists or (request.count and fitting and not any(fits(record, request) for record in lists)):
         return names + [record for record in lists if not record.damage and record.form != "indexed log"]
     return others + [record for record in fitting if request.is_for_verdict and re.search("[.%]", record.cells[0])]
+
+
+def _is_one_class(record: Record, named_values: list[Record]) -> bool:
+    """Whether it is a column of lines such as ``yes=0.5 no=0.5``, each of which is a whole record."""
+    rows = (each for each in named_values if each.runs[0].line == each.runs[-1].line)
+    is_column = len(record.runs) == len(record.cells) > 1 and record.form == "log"
+    return is_column and any(run.label == record.label for each in rows for run in each.runs)
 
 
 def fragments(records: list[Record], chosen: list[Record], request: Request) -> list[Record]:

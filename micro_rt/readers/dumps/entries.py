@@ -13,10 +13,10 @@ from micro_rt.files.text import decode_stream, decode_text
 from micro_rt.readers.dumps.expressions import expression_records
 from micro_rt.readers.dumps.firmware_files import c_array_records, hex_file_records
 from micro_rt.readers.dumps.labels import LabelRole, heading_role, role_of, wording_of
-from micro_rt.readers.dumps.log_runs import Layout, read_line
+from micro_rt.readers.dumps.log_runs import Layout, read_line, shape_of
 from micro_rt.readers.dumps.logs import LogReader
 from micro_rt.readers.dumps.memory import memory_records
-from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages, own_checksum
+from micro_rt.readers.dumps.messages import Checksum, Message, Trouble, messages, own_checksum, plain_checksum
 from micro_rt.readers.dumps.records import NamedRequest, NumberRun, Reading, Record, Request
 from micro_rt.readers.dumps.rhythm import Block, Rhythm
 from micro_rt.readers.dumps.sealed_lines import SealedLine, SealReader
@@ -25,6 +25,9 @@ from micro_rt.readers.dumps.terminal import printed_lines
 Entry = Record | Checksum | Message | SealedLine
 
 _BINARY_SUFFIXES = (".bin", ".raw")
+_SHORT_LOG = 256
+_MOST_CHATTER = 2**14
+_LONGEST_CHATTER = 400
 _ADVICE = {
     FileType.NPY: ", not a dump; save its bytes with array.tofile()",
     FileType.GIT_LFS: ", not a dump; fetch the file with 'git lfs pull'",
@@ -37,7 +40,8 @@ _EXPRESSION_SIGNS = re.compile(r"""\$\d+ = |<repeats|\\|= \{*["']|b["']""")
 _MEMORY_SIGNS = re.compile(r"\n[ \t]*+(?:[\w.-]++: ++)?(?:0x|0[0-9a-f]|[0-9a-f]{8})", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"(?<![\d,.])(\d+),(?=\d+(?![\d.]|,-?\d))")
 _DECIMAL_COMMA_SIGNS = re.compile(
-    r"(?<![\d,.])(?:0,(?:0\d|\d{4})|\d+,\d{6}|\d,\d\d+(?=[;\t ]+-?\d+,\d\d)|\d+; ?-?\d+,\d\d)\d*(?![\d.]|,-?\d)"
+    r"(?<![\d,.])(?:0,(?:0\d|\d{4})|\d+,\d{6}|\d,\d\d+(?=[;\t ]+-?\d+,\d\d)|\d+; ?-?\d+,\d\d"
+    r"|\d,\d+(?=[eE][-+]\d\d[;\t ]+-?\d,)|\d+,\d+(?= ?%[;\t ]))\d*(?![\d.]|,-?\d)"
 )
 
 
@@ -112,6 +116,7 @@ class _Lines:
     def __init__(self, reader: LogReader, *, wants_messages: bool) -> None:
         self._reader, self._wants_messages, self._title = reader, wants_messages, ""
         self._seals = SealReader()
+        self._chatter: dict[str, Layout] = {}
 
     def read(self, number: int, line: str) -> Generator[Entry, None, tuple[Layout | None, list[NumberRun]]]:
         """The numbers in an error message are no values, and the checksums under "Expected:" not the board's."""
@@ -122,12 +127,18 @@ class _Lines:
             reader.pass_over(number)
             yield from sealed
             return None, []
-        if checksum := own_checksum(number, line):
+        if ("0x" in line) and (checksum := own_checksum(number, line) or self._plain_checksum(number, line)):
             reader.vector = checksum.vector
             reader.pass_over(number)
             yield checksum
             return None, []
+        if self._chatter and (known := self._chatter.get(shape_of(line))):
+            self._title = line.strip()[-200:] if known.is_title else ""
+            reader.read(number, line, known, [])
+            return known, []
         layout, runs, vector = read_line(number, line)
+        if (not runs or reader.skips(number, layout)) and not (vector or layout.may_hold_message):
+            self._remember_chatter(number, line, layout)
         if vector and (runs or not vector.is_counter or not reader.vector or reader.vector.is_counter):
             reader.vector = vector
         if layout.may_hold_message and self._wants_messages:
@@ -141,6 +152,14 @@ class _Lines:
         reader.read(number, line, layout, runs)
         return layout, runs
 
+    def _plain_checksum(self, number: int, line: str) -> Checksum | None:
+        is_boards = self._wants_messages and heading_role(self._title) is not LabelRole.EXPECTED
+        return plain_checksum(number, line, self._reader.vector) if is_boards else None
+
+    def _remember_chatter(self, number: int, line: str, layout: Layout) -> None:
+        if number > _SHORT_LOG and len(self._chatter) < _MOST_CHATTER and len(line) < _LONGEST_CHATTER:
+            self._chatter[shape_of(line)] = layout
+
 
 def _log_entries(chunks: Iterable[bytes], request: Request, named_request: NamedRequest) -> Iterator[Entry]:
     reader, rhythm, before = LogReader(request, named_request), Rhythm(request), 0
@@ -153,9 +172,12 @@ def _log_entries(chunks: Iterable[bytes], request: Request, named_request: Named
             line, number = lines[number - before], number + 1
             if view := by_line.get(number):
                 view.line, view.vector = number, reader.vector
-                yield _with_label_read(view, named_request)
+                news = list(messages(number, view.label, reader.vector))  # a backtrace looks like memory
+                yield from news or [_with_label_read(view, named_request)]
             layout, runs = yield from reader_of_lines.read(number, line)
             rhythm.note_line(number, line, layout, runs)
+            if runs and not (views or runs[0].wording.template):
+                number += reader.read_rows(number, lines, number - before)
             for record in reader.take_finished():
                 block = rhythm.note_record(record) or block
                 yield record

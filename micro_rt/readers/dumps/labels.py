@@ -16,7 +16,10 @@ class LabelRole(enum.Enum):
         r"|got|actual|y_?(?:val(?:ue)?|hat)"
     )
     INPUT = r"in(?:puts?|buf\w*)|in(?=[\[:=_])|features?|x_?val(?:ue)?|^\W*x(?= ?[:=])"
-    EXPECTED = r"exp(?:ect(?:ed)?)?|golden|ref(?:erence)?|want(?:ed)?|should|truth"
+    EXPECTED = (
+        r"exp(?:ect(?:ed|s|ing)?|out)?|golden|gold(?=.(?:out|res|val|sco))|ref(?:erences?)?|want(?:ed)?|should|truth|desired|baseline"
+        r"|(?:correct|true|python|desktop)(?=.(?:out|res|val|sco))"
+    )
     REMARK = (
         r"shapes?|dims?|size|len(?:gth)?|count|type|scale|zero.?point|zp|time|took|latency|ticks?|cycles|arena|heap"
         r"|crc|checksum|version|status|top|argmax|best|max|min|i|idx|index|mac|addr(?:ess)?|t(?= ?=)"
@@ -24,11 +27,22 @@ class LabelRole(enum.Enum):
     )
 
 
+class NumberKind(enum.Enum):
+    """How surely a number in a log is that of a vector."""
+
+    VECTOR = "vector 3"
+    CASE = "test 3, which may count from 1"
+    COUNTER = "inference 3, which may also count on and on"
+    MARK = "a mere 3 in front of the values, which may also be a time or never change"
+
+
 _ROLES = re.compile("(?<![a-z])(?:" + "|".join(f"(?P<{role.name}>{role.value})" for role in LabelRole) + ")(?![a-z])")
 _EXPECTED = re.compile(rf"(?<![a-z])(?:{LabelRole.EXPECTED.value})(?![a-z])")
 _EXPECTED_TITLE = re.compile(rf"^\W*{_EXPECTED.pattern}|{_EXPECTED.pattern}.(?:values|{LabelRole.OUTPUT.value})")
+_EXPECTED_CLASS = re.compile(rf"{_EXPECTED.pattern}.(?:label|class)\W+\w")
 _THE_BOARDS = re.compile(r"(?<![a-z])(?:got|actual|measured|observed|board|device)(?![a-z])")
-_MERE_NAMES = re.compile(r"golden[ _](?:self.?test|test|invoke|report)|reference.kernel")
+_EXPECTED_OF_THE_BOARD = re.compile(r"(?<=expected)[a-z _(]{1,24}(?:board|device)")
+_MERE_NAMES = re.compile(r"golden[ _](?:self.?test|test|invoke|report|retriever)|reference.kernel")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 INDEX = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,18}")
 _NUMBER_MARK = "\0"
@@ -38,13 +52,22 @@ _TENSOR_NAME = re.compile(
 )
 _SYNONYMS = {"node": "layer", "out": "output"}
 VECTOR_NAME = re.compile(
-    r"""(?<![a-z0-9])(?:(?P<vector>vec(?:tor)?|test|sample|case)|inference|frame|run|iter(?:ation)?|window|image|example)
+    r"""(?<![a-z0-9])(?:(?P<vector>vec(?:tor)?)|(?P<case>(?<!self.)test(?:case)?|sample|case)
+                       | inference|frame|run|iter(?:ation)?|window|image|example)
+        (?!_?\d+\ ?[:=]\ *-?\d+\.\d+%?(?![\s,;]*[-\d]))  # "test1: 0.5" is the score of a class
         (?:[ _#]{0,2}(?P<spaced>\d{1,18})\b(?!\.\d|,\d|\ ?(?:k?hz|[mu]?s|%|vectors|samples)\b|[\s,;]+-?\d)
          | \[(?P<indexed>\d{1,18})\](?!\s*[:=]\s*\S+\s*$)
          | "?\ ?[:=]\ ?(?P<assigned>\d{1,18})\b(?![\s,;.]*-?\d|\ ?(?:k?hz|[mu]?s|%|ticks|cycles)\b))""",
     re.VERBOSE | re.IGNORECASE,
 )
-"""The number of a vector, or with a word other than ``vector``'s, that of an inference, which may count on and on."""
+"""A number that names a vector or counts the inferences, wherever it stands."""
+_MARK = re.compile(
+    r"""(?:^\W*?(?=\d+\ ?(?:[:)\]/]|->)) | \#\ ?
+         | (?<![a-z0-9])(?:t?v|id|idx|index|[ikn]|no\.|row|step|trial|batch|img|clip|test|sample|case
+                          | input(?=.*out)|out(?:put)?|result|golden)[ _=:\[]{0,2})
+        (\d{1,18})(?![\w.]|,\ ?\d|\]\[|\ ?[mu]?s\b)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +85,7 @@ class Wording:
 @lru_cache(maxsize=4096)
 def wording_of(label: str) -> Wording:
     """The role is that of the last keyword outside parentheses, but "expected" counts wherever it stands."""
-    text = _MERE_NAMES.sub("", _WORD_START.sub(" ", label).lower())
+    text = _EXPECTED_OF_THE_BOARD.sub("", _MERE_NAMES.sub("", _WORD_START.sub(" ", label).lower()))
     words = [str(word.lastgroup) for word in _ROLES.finditer(re.sub(r"\([^()]*\)", "", text))]
     role = next((LabelRole[word] for word in reversed(words) if word != "EXPECTED"), None)
     if _EXPECTED.search(_THE_BOARDS.split(text)[-1]):
@@ -80,13 +103,25 @@ def heading_role(heading: str) -> LabelRole | None:
     if role is LabelRole.REMARK and re.search("[0-9]", heading):
         return None
     if role is LabelRole.EXPECTED and not heading.endswith((":", "=", "[", "{")):
-        return role if _EXPECTED_TITLE.search(heading.lower()) else None
+        return role if _EXPECTED_TITLE.search(heading.lower()) and not _EXPECTED_CLASS.search(heading.lower()) else None
     return role
 
 
 def role_of(label: str, heading: str = "") -> LabelRole | None:
     own, above = wording_of(label), heading_role(heading)
     return above if above is LabelRole.EXPECTED and not own.names_the_board else own.role or above
+
+
+def number_kind(name: re.Match[str]) -> NumberKind:
+    """Of a match of `VECTOR_NAME`."""
+    return NumberKind.VECTOR if name["vector"] else NumberKind.CASE if name["case"] else NumberKind.COUNTER
+
+
+@lru_cache(maxsize=4096)
+def mark_in(label: str, size: int | None) -> int | None:
+    """The number in a label such as ``3:``, ``[3]``, ``#3`` or ``v3``. That in ``output[5]`` may be the ``size``."""
+    mark = _MARK.search(label)
+    return int(mark[1]) if mark and not mark[0].lower().endswith((f"t[{size}", f"n={size}")) else None
 
 
 def tensor_names(label: str, *, brackets: bool = True) -> dict[str, int | None]:

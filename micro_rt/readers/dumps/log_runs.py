@@ -9,14 +9,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from micro_rt.files.numbers import HEX, HEX_FLOAT, REAL
-from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole, Wording, wording_of
+from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole, NumberKind, Wording, number_kind, wording_of
 from micro_rt.readers.dumps.messages import may_hold_message
 from micro_rt.readers.dumps.records import NumberRun, VectorNumber, is_ascii_column
 
 _TOKEN = re.compile(
     rf"""(?P<label>(?:\([^()]{{0,120}}\)|(?:\[[^\[\]]{{0,40}}\]){{1,8}})\ *[:=]
                  | (?:(?<=\w)|^\s*+)(?:\[\ *\d{{1,10}}\]){{1,8}}(?=\ *-?>|\s+[-\w]|\s*\[[^\]]*,)
-                 | ^\s*+\d{{1,10}}\)(?=\ +[-\d])
+                 | ^\s*+\(?\d{{1,10}}\)(?=\ +[-\d])
                  | (?<![\w.])(?:0x)?[0-9a-f]{{1,10}}(?:(?:\.\.|-)\d{{1,10}})?(?:\ *[:=]|\ ->))
       | (?:(?<![\w.#/])|(?<=\d)(?=-\d{{3}}))
         (?P<number>-?\d\.\d{{1,9}}\*2\^-?\d{{1,3}}
@@ -39,6 +39,10 @@ _JOINED_BYTES = re.compile(
 )
 _MARKED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})|\b([0-9a-fA-F]{2})h\b")
 _NOT_VALUES = re.compile(r"\b(?:np|numpy)\.\w+(?=\()|\b(?:n|len|count|size)=\d+(?=,? +[-\d])")
+_CLASS_AND_SCORE = re.compile(
+    r"\s*+([a-z][a-z_ -]{0,40}\d{1,9}|[a-f]{1,16})[ \t]++\(?(-?\d++\.\d++%?|\d++%)\)?\s*", re.IGNORECASE
+)
+_NAME_OF_MARK = re.compile(r"(?<![a-z0-9])(?:id|idx|index|[ikn]) ?[:=] ?\Z", re.IGNORECASE)
 _NAME_OF_NUMBER = re.compile(r"(?<![a-z])(?:layer|node|tensor) \Z", re.IGNORECASE)
 _CELL = r"(?:-?\d{1,48}(?:\.\d{1,160})?(?:e[-+]?\d{1,3})?|(?:0x)?[0-9a-fA-F]{1,16})(?![\w./])"
 _LIST_MIDDLE = re.compile(
@@ -68,7 +72,7 @@ class Layout(NamedTuple):
 
     runs: tuple[_RunLayout, ...]
     vector: slice | None
-    is_counter: bool
+    vector_kind: NumberKind
     is_title: bool
     has_letter: bool
     opens_bracket: bool
@@ -91,7 +95,13 @@ def read_line(number: int, line: str) -> tuple[Layout, list[NumberRun], VectorNu
             if place.stop in middles:
                 cells += middles[place.stop].lower().replace(",", " ").replace(";", " ").split()
         runs.append(NumberRun(number, short[label], cells, short[tail], not runs, depth, wording))
-    return layout, runs, layout.vector and VectorNumber(int(short[layout.vector]), layout.is_counter, number)
+    return layout, runs, layout.vector and VectorNumber(int(short[layout.vector]), layout.vector_kind, number)
+
+
+def shape_of(line: str) -> str:
+    """What lines with one layout have in common."""
+    shape = _HEX_NUMBER.sub(_hex_shape, line) if "0x" in line or "0X" in line else line
+    return line if "*2^" in line else shape.translate(_ONES)
 
 
 def _shortened(line: str) -> tuple[str, dict[int, str], Layout]:
@@ -101,9 +111,7 @@ def _shortened(line: str) -> tuple[str, dict[int, str], Layout]:
         position = found.start(1)
         middles[position] = found[1]
         line = line[:position] + line[found.end() :]
-    shape = _HEX_NUMBER.sub(_hex_shape, line) if "0x" in line or "0X" in line else line
-    shape = line if "*2^" in line else shape.translate(_ONES)
-    return line, middles, (_cached_layout if len(line) < _LONGEST_CACHED else _layout)(shape)
+    return line, middles, (_cached_layout if len(line) < _LONGEST_CACHED else _layout)(shape_of(line))
 
 
 def _hex_shape(number: re.Match[str]) -> str:
@@ -111,7 +119,9 @@ def _hex_shape(number: re.Match[str]) -> str:
 
 
 def _rewritten(line: str) -> str:
-    """The line with its bytes as ``0x80``, however they are marked, and without the words of NumPy."""
+    """The line with its bytes as ``0x80``, without the words of NumPy, and with a colon in "level 3 0.25"."""
+    if (named := _CLASS_AND_SCORE.fullmatch(line)) and wording_of(named[1]).role is None:
+        return f"{line[: named.end(1)]}: {named[2]}"
     line = _MARKED_BYTE.sub(r" 0x\1\2", _NOT_VALUES.sub("", _without_text_column(line)))
     return _JOINED_BYTES.sub(_separated_bytes, line)
 
@@ -124,7 +134,7 @@ def _layout(line: str) -> Layout:
     return Layout(
         runs,
         digits,
-        is_counter=bool(vector and not vector["vector"]),
+        vector_kind=number_kind(vector) if vector else NumberKind.COUNTER,
         is_title=not runs or ending in ":=[{",
         has_letter=bool(re.search("[a-zA-Z]", line)),
         opens_bracket=ending in ("[", "{"),
@@ -150,12 +160,12 @@ def _is_aside(run: _RunLayout, line: str) -> bool:
 def _vector_name(line: str) -> re.Match[str] | None:
     """In "test 1 vector 3" or "run 7 sample 3", the plainer word counts."""
     names = [each for each in VECTOR_NAME.finditer(line) if not (each["assigned"] and _is_value(each))]
-    return max(names, key=lambda each: (bool(each["vector"]), each[0][0] in "vV"), default=None)
+    return max(names, key=lambda each: (bool(each["vector"]), bool(each["case"])), default=None)
 
 
 def _is_value(name: re.Match[str]) -> bool:
     """As in "output vector: 5" or "inference: 41"."""
-    return not name["vector"] or wording_of(name.string[: name.start()]).role is not None
+    return number_kind(name) is NumberKind.COUNTER or wording_of(name.string[: name.start()]).role is not None
 
 
 def _run_layouts(line: str, vector_start: int) -> tuple[_RunLayout, ...]:
@@ -169,6 +179,8 @@ def _run_layouts(line: str, vector_start: int) -> tuple[_RunLayout, ...]:
         else:
             groups.append([token])
     groups = [group for group in map(_without_words, groups) if group and not _is_prose(group, line)]
+    if len(groups) > 1 and len(groups[0]) == 1 < len(groups[1]) and _NAME_OF_MARK.search(line, 0, groups[0][0].start()):
+        del groups[0]  # in "id=3 output: 1 2", it belongs to the label
     ends = [0, *(group[-1].end() for group in groups)]
     starts = [*(group[0].start() for group in groups), len(line)]
     runs = []

@@ -3,9 +3,10 @@
 import enum
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from micro_rt.readers.dumps.labels import LabelRole, tensor_names, wording_of
+from micro_rt.readers.dumps.labels import LabelRole, NumberKind, tensor_names, wording_of
 from micro_rt.readers.dumps.records import VectorNumber
 
 
@@ -14,7 +15,7 @@ class Trouble(enum.Enum):
 
     ARENA = (
         r"arena (?:size )?is too small|failed to (?:allocate (?:te?mp|tail|memory for)|resize buffer)"
-        r"|failed to allocate variable tensor|too many buffers|allocate tflite arena",
+        r"|failed to allocate variable tensor|too many buffers|allocate tflite arena|not allocate (?:tensor.)?arena",
         "The tensor arena is too small. Enlarge it, and `micro-rt inspect` tells by how much",
     )
     OPERATOR = (
@@ -30,14 +31,19 @@ class Trouble(enum.Enum):
         "The model has float activations and integer weights. Convert it again, with a representative dataset",
     )
     CRASH = (
-        r"\b(?:hard|bus|usage|mem(?:manage)?|mpu|segmentation)[ _]?fault"
-        r"|guru meditation|abort\(\) was called|fatal error|\bpanic\b|core dumped|stack (?:overflow|smashing)"
-        r"|\bassert(?:ion)?\b.{0,200}fail|watchdog (?:got triggered|timeout!)|brownout detector was"
+        r"\b(?:hard|bus|usage|mem(?:manage)?|mpu|secure|segmentation|access|page)[ _]?fault|fault on (?:interr|thread)"
+        r"|\b(?:memmanage|error)_handler|mbedos (?:error|fault)|(?:data|prefetch) abort|illegal instruction|bus error"
+        r"|\bsig(?:segv|abrt|ill|bus|fpe)\b|\bmcause\b|^backtrace\b|lockup|\bcrashed\b|terminate called"
+        r"|guru meditation|abort\(\) was called|fatal error|\bpanic\b(?!\W{1,3}[-\d])|core dumped"
+        r"|stack (?:overflow|smashing)|corrupt heap|heap corrupt|\bassert(?:ion)?\b(?:.{0,200}fail|\W+\S+:\d)"
+        r"|watchdog (?:got triggered|timeout!|reset|expired)|wdt(?:_\w+_| )reset|brownout detector was"
         r"|^\W*(?:aborted\b|exception \(\d+\):|unhandled exception)",
         "The board has crashed",
     )
     RUNTIME = (
-        r"(?:invoke|allocate_?tensors)(?:\(\))? failed|failed to (?:prepare|invoke)|was not true\.|selftest returned 2",
+        r"(?:invoke|inference|allocate_?tensors|malloc)(?:\(\))? (?:failed|(?:returned (?:an )?)?error)|ktfliteerror"
+        r"|invoke(?:\(\))?[ _](?:status|returned)\W{1,3}[1-9]|out of memory"
+        r"|failed to (?:prepare|invoke|run (?:classifier|impulse|inference))|was not true\.|selftest returned 2",
         "The runtime has failed. `micro-rt inspect` tells whether the target accepts the model",
     )
     DAMAGED_LINE = (
@@ -46,7 +52,8 @@ class Trouble(enum.Enum):
     )
     FAILED_TEST = (
         r"(?-i:\bDIFFERS\b|:FAIL\b)|(?:test|vector \d+)\b\W{0,3}(?:\d+\W{1,3})?fail(?:ed)?\b(?!\W{0,3}0\b)"
-        r"|\bmismatch (?:at|in)\b|selftest returned 1",
+        r"|(?:some|[1-9]\d*) tests? failed|^\W*(?:result\W+)?fail(?:ed)?\W*$"
+        r"|(?<!no )\bmismatch (?:at|in)\b|selftest returned 1",
         "The firmware's own test has failed",
     )
 
@@ -79,10 +86,13 @@ class Checksum(NamedTuple):
 _TROUBLES = {trouble: re.compile(trouble.value[0], re.IGNORECASE) for trouble in Trouble}
 _KEYWORDS = re.compile(
     r"differs|fail|fault|too small|tflite arena|didn't|couldn't|schema|hybrid|too many|guru|abort|fatal|panic|dumped"
-    r"|stack [os]|watchdog|brownout|not true|mismatch|returned|exception|tensor \d+ c"
+    r"|error|handler|illegal|sig[saibf]|mcause|backtrace|lockup|crashed|terminate|corrupt|assert|wdt|allocate"
+    r"|invoke.{1,3}status|out of m|stack [os]|watchdog|brownout|not true|mismatch|returned|exception|tensor \d+ c"
 )
 _ALL_IS_WELL = re.compile(
-    r"\b(?:enabled|installed|registered|(?:faults?|overflows?)\W+0)\W*$|\bno \w+ ?fault", re.IGNORECASE
+    r"\b(?:(?:en|dis)abled|installed|registered|on|off|(?:faults?|overflows?|errors?|failed)\W+0)\W*$"
+    r"|\bno \w+ ?fault",
+    re.IGNORECASE,
 )
 _CHECKSUM = re.compile(
     r"(?<![a-z])(?:crc(?P<bits>[-_]?32)?|got|actual)[ :=]{1,4}"
@@ -90,6 +100,12 @@ _CHECKSUM = re.compile(
 )
 _SOUND_LINE = re.compile(
     r" ?(?:\w{1,20}: )?vector (\d{1,9}) (layer|input) (\d{1,9}) tensor (\d{1,9}) CRC32: 0x([0-9A-F]{8}) ok"
+)
+_PLAIN_LINE = re.compile(
+    r" ?([a-z_]{1,20}: )?(?:vector (\d{1,9})[:,]? )?"
+    r"((?:(?:layer|node|tensor|input|output)(?: \d{1,9})?[:,]? (?:\(\w{1,40}\):? )?){1,2}crc(?:32)?[ :=]{1,4})"
+    r"0x([0-9a-f]{1,8})",
+    re.IGNORECASE,
 )
 _OWN_LINE = re.compile(r"(?:vector|layer|tensor) \d.*(?:CRC32: .* (?:ok|DIFFERS)|0x\w+ DIFFERS)\s*$")
 _LONGEST_LABEL = 200
@@ -106,14 +122,28 @@ def own_checksum(number: int, line: str) -> Checksum | None:
         return None
     vector, kind, place, tensor, crc = own.groups()
     names = (kind, int(place)), ("tensor", int(tensor))
-    return Checksum(number, names, int(crc, 16), VectorNumber(int(vector), False, number))
+    return Checksum(number, names, int(crc, 16), VectorNumber(int(vector), NumberKind.VECTOR, number))
+
+
+def plain_checksum(number: int, line: str, vector: VectorNumber | None) -> Checksum | None:
+    """The quick way for a line that has one checksum and no more, such as ``layer 2 crc=0x1F``."""
+    if not (plain := _PLAIN_LINE.fullmatch(line)) or not (names := _names_of_checksum(f"{plain[1] or ''}{plain[3]}")):
+        return None
+    own = plain[2] and VectorNumber(int(plain[2]), NumberKind.VECTOR, number)
+    return Checksum(number, names, int(plain[4], 16), own or vector)
+
+
+@lru_cache(maxsize=4096)
+def _names_of_checksum(label: str) -> tuple[tuple[str, int | None], ...]:
+    found = list(messages(0, f"{label}0x0", None))
+    return found[0].names if len(found) == 1 and isinstance(found[0], Checksum) else ()
 
 
 def messages(number: int, line: str, vector: VectorNumber | None) -> Iterator[Message | Checksum]:
     lower = line.lower()
     found = (trouble for trouble, pattern in _TROUBLES.items() if pattern.search(line))
     trouble = next(found, None) if _KEYWORDS.search(lower) else None
-    if trouble is Trouble.CRASH and _ALL_IS_WELL.search(line):
+    if trouble in (Trouble.CRASH, Trouble.RUNTIME) and _ALL_IS_WELL.search(line):
         trouble = None
     checksums = (
         list(_checksums(number, lower, vector)) if "crc" in lower and trouble is not Trouble.DAMAGED_LINE else []

@@ -9,7 +9,7 @@ import numpy as np
 
 from micro_rt.files.numbers import INTEGER
 from micro_rt.files.text import excerpt
-from micro_rt.readers.dumps.labels import LabelRole, Wording
+from micro_rt.readers.dumps.labels import LabelRole, NumberKind, Wording
 
 NOTATIONS = {
     "decimal": "one decimal number per element",
@@ -55,11 +55,16 @@ NamedRequest = Callable[[str, int], Request | None]
 
 
 class VectorNumber(NamedTuple):
-    """The number that a log gives to an inference. One that ``is_counter`` may go beyond the number of vectors."""
+    """The number that a log gives to an inference."""
 
     number: int
-    is_counter: bool
+    kind: NumberKind
     line: int
+
+    @property
+    def is_counter(self) -> bool:
+        """Whether it may go beyond the number of vectors."""
+        return self.kind is NumberKind.COUNTER or self.kind is NumberKind.MARK
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,13 @@ class Block:
         lines = start - self.start
         for model, groups in self.records:
             text = turn[groups[0]] if len(groups) == 1 else " ".join(turn.group(*groups))
-            if (vector := model.vector) and vector.line >= self.start:
-                vector = VectorNumber(
-                    int(turn[f"vector{vector.line - self.start}"]), vector.is_counter, vector.line + lines
-                )
+            label = model.label
+            if (vector := model.vector) is None:
+                label = turn[f"before_{groups[0]}"]
+            elif vector.line >= self.start:
+                vector = VectorNumber(int(turn[f"vector{vector.line - self.start}"]), vector.kind, vector.line + lines)
             yield Record(
-                model.form, model.line + lines, (), model.label, model.heading, None, None,
+                model.form, model.line + lines, (), label, model.heading, None, None,
                 model.role, model.name, model.named, vector, text.lower().replace(",", " ").split(), model.runs,
             )  # fmt: skip
 
@@ -130,13 +131,14 @@ def _line_pattern(line: _Line, first: int, groups: dict[int, str], *, is_literal
     pattern = ""
     texts = [*(run.label for run in line.runs), line.runs[-1].tail] if line.runs else [line.text]
     for text, run in zip(texts, [*line.runs, None], strict=True):
+        pattern += f"(?P<before_{groups[id(run)]}>" if run else ""
         if vector and len(names := list(VECTOR_NAME.finditer(text))) == 1:
             start, end = names[0].span(names[0].lastgroup or 0)
             pattern += _text_pattern(text[:start], is_literal=is_literal) + rf"(?P<{vector}>\d{{1,18}}+)"
             text, vector = text[end:], ""
         pattern += _text_pattern(text, is_literal=is_literal)
         if run:
-            pattern += rf"(?P<{groups[id(run)]}>{_NUMBER}(?:[ ,\t]++{_NUMBER}){{{len(run.cells) - 1}}})"
+            pattern += rf")(?P<{groups[id(run)]}>{_NUMBER}(?:[ ,\t]++{_NUMBER}){{{len(run.cells) - 1}}})"
     return pattern + "\n"
 
 

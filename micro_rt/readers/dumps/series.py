@@ -11,10 +11,10 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.readers.dumps.choice import elements_of, fits, prepared, size_of
-from micro_rt.readers.dumps.labels import LabelRole
+from micro_rt.readers.dumps.labels import LabelRole, NumberKind, mark_in
 from micro_rt.readers.dumps.messages import Checksum
 from micro_rt.readers.dumps.numbering import Numbering
-from micro_rt.readers.dumps.records import Record, Request
+from micro_rt.readers.dumps.records import Record, Request, VectorNumber
 from micro_rt.readers.dumps.values import Dump
 
 _BATCH = 2**14
@@ -77,12 +77,12 @@ class Series:
         count, is_plain = self._kinds.get(kind) or self._learn(kind, record)
         if not count:
             if record.name or size != 1:
-                self.numbering.take(record.vector, record.line)
+                self.numbering.take(self._number_of(record), record.line)
             return
         if not is_plain or self._batch_width * count != size:
             self._decode_batch()
             self._batch_width = size // count
-        self._batch.append((record, self.numbering.take(record.vector, record.line, count)))
+        self._batch.append((record, self.numbering.take(self._number_of(record), record.line, count)))
         self._batch_size += size
         if not is_plain or self._batch_size >= _BATCH:
             self._decode_batch()
@@ -91,6 +91,15 @@ class Series:
         """One for each width and type of the values."""
         self._decode_batch()
         return list(self._rows.values())
+
+    def _number_of(self, record: Record) -> VectorNumber | None:
+        """A mere number in front of a whole list is no index of an element, nor is it where there is only one."""
+        if record.vector or record.named or not (record.runs and record.runs[0].wording.has_number):
+            return record.vector
+        count = self.request.count
+        is_list = record.form == "log" and len(record.runs[0].cells) > 1
+        mark = mark_in(record.label, None if self.numbering.kind else count) if is_list or count == 1 else None
+        return None if mark is None else VectorNumber(mark, NumberKind.MARK, record.line)
 
     def _learn(self, kind: Hashable, record: Record) -> tuple[int, bool]:
         """The number of inferences in such a record, and whether its cells are their elements and no more."""
