@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from micro_rt.bundles.agent import AGENT
 from micro_rt.bundles.c_export import flash_bytes
 from micro_rt.bundles.firmware import GLUE, embedded_model
 from micro_rt.bundles.kernel_header import HEADER
@@ -72,6 +73,9 @@ class GoldenReport(_BundleReport):
         yield Text(f"In the firmware: compile {to_do}, and call {prefix}_selftest().", hang=2)
         if LAYERS_HEADER in self.files and GLUE not in self.files:
             yield Text(f"For a checksum per layer: give each layer's output to {prefix}_probe.on_tensor.", hang=2)
+        if AGENT in self.files:
+            to_do = f"compile {AGENT} too, supply {prefix}_getc() and {prefix}_putc(), and call {prefix}_serve()"
+            yield Text(f"For `micro-rt validate --board`: {to_do}.", hang=2)
         yield from self._flash_advice(str(prefix).upper())
         if left_out := unwritten_tensors(self.entries):
             listed = ", ".join(map(str, left_out))
