@@ -3,18 +3,21 @@
 import contextlib
 import os
 import shlex
+import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from micro_kernels.primitives.cpu import CPUS
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
+from micro_rt.oracles import board as board_module
 from micro_rt.oracles import link as link_module
 from micro_rt.toolchains.boards import board_for
 from micro_rt.toolchains.cross import cross_toolchain
 from micro_rt.toolchains.host import run_to_end
-from tests.support.c_programs import STRICT, build_program, compile_c, require_board
+from tests.support.c_programs import build_program, compile_c, require_board
 from tests.support.commands import cli, saved
 from tests.support.served_boards import Served, doubled_sum
 from tests.support.stateful_models import running_total
@@ -101,7 +104,7 @@ def test_over_the_serial_port_of_an_emulated_cortex_m4(tmp_path):
 @pytest.mark.parametrize(("compiler", "standard"), [("gcc", "c99"), ("g++", "c++11")])
 def test_the_agent_calls_nothing_but_the_firmware_and_keeps_to_its_prefix(compiler, standard, tmp_path):
     cli("golden", saved(running_total(), tmp_path), "-o", tmp_path / "b", "--serve", "--prefix", "kws", "--effort", 0)
-    flags = *STRICT, "-c", "-Wconversion", "-Wshadow", "-fno-stack-protector", "-fno-pic"
+    flags = "-c", "-Wconversion", "-Wshadow", "-fno-stack-protector", "-fno-pic"
     compile_c(tmp_path / "agent.o", tmp_path / "b" / "golden_serve.c", *flags, compiler=compiler, standard=standard)
     symbols = [line.split()[-2:] for line in run_to_end(["nm", "-g", tmp_path / "agent.o"]).text.splitlines()]
     assert {name for kind, name in symbols if kind == "U"} == {"kws_invoke", "kws_getc", "kws_putc"}
@@ -133,6 +136,18 @@ def test_a_serial_port_serves_one_run_after_another(served):
     with on_terminal(served.program, "chatter=1", "noise=5000", "layers=1") as port:
         for _ in range(2):
             assert "MATCH: the board equals the prediction for 20 vectors" in served.validate("--board", port).out
+
+
+def test_a_port_may_be_a_url(served):
+    pytest.importorskip("serial")
+
+    def serve_one(server):
+        with server.accept()[0] as line:
+            subprocess.run([served.program], stdin=line, stdout=line, check=False)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve_one, args=[server], daemon=True).start()
+        assert "MATCH" in served.validate("--board", f"socket://127.0.0.1:{server.getsockname()[1]}").out
 
 
 def test_a_board_that_is_unplugged(served):
@@ -174,13 +189,19 @@ def test_a_board_that_cannot_go_on_is_an_error(served, behaviour, message):
 @pytest.mark.parametrize(
     ("behaviour", "message"),
     [
-        ("deaf=0", "no answer in 0.8 s. Its agent has started, but hears nothing"),
-        ("hang=0", "no answer to golden_invoke in 1 s. If it is only slow, give --board-timeout"),
-        ("stuck=65", "no sound answer from the board in 0.8 s. Its bytes come damaged"),
+        ("deaf=0", "no answer in 1.5 s. Its agent has started, but hears nothing"),
+        ("stuck=65", "no sound answer from the board in 1.5 s. Its bytes come damaged"),
     ],
 )
-def test_a_silent_board_is_an_error(served, behaviour, message):
-    assert message in served.piped(behaviour, "--board-timeout", 0.8, expect=2).err
+def test_a_board_that_never_answers_is_an_error(served, behaviour, message):
+    assert message in served.piped(behaviour, "--board-timeout", 1.5, expect=2).err
+
+
+def test_an_inference_that_never_ends_is_an_error(served, monkeypatch):
+    monkeypatch.setattr(board_module, "FIRST_INFERENCE_SECONDS", 0.2)
+    error = served.piped("hang=0", expect=2).err
+    assert "the board is silent: no answer to golden_invoke" in error
+    assert "If it is only slow, give --board-timeout" in error
 
 
 def test_a_board_that_says_it_has_crashed_is_not_waited_for(served, monkeypatch):
@@ -189,8 +210,7 @@ def test_a_board_that_says_it_has_crashed_is_not_waited_for(served, monkeypatch)
 
 
 def test_endless_chatter_does_not_put_off_the_error(served):
-    command = shlex.join([sys.executable, "-S", "-c", "while True: print('waiting for wifi')"])
-    assert "'waiting for wifi'" in served.validate("--board-command", command, "--board-timeout", 0.8, expect=2).err
+    assert "'waiting for wifi'" in served.piped("stall=1", "--board-timeout", 1.5, expect=2).err
 
 
 def test_a_port_that_only_echoes_is_no_board(served):

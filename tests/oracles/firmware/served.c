@@ -147,5 +147,6 @@ int main(int count, char **arguments)
     words = arguments;
     setjmp(boot);
     if (setting("chatter") > 0) fwrite("\0\xff\x1b[0mboot 2.1\r\nlast reset: HardFault\r\n> ", 1, 41, stdout);
+    while (setting("stall") > 0 && puts("waiting for wifi") >= 0) wait_for(5);
     return golden_serve();
 }
