@@ -64,6 +64,7 @@ class GoldenReport(_BundleReport):
 
     def blocks(self) -> Iterator[Block]:
         prefix, origins = self.entries["prefix"], Counter(self.vectors.origins)
+        macro = str(prefix).upper()
         yield TargetLine(self.program.basis)
         yield self._wrote()
         yield Text(", ".join(f"{count} {origin}" for origin, count in origins.items()), indent=2)
@@ -71,12 +72,13 @@ class GoldenReport(_BundleReport):
         supplied = f"{prefix}_invoke()" + f" and {prefix}_reset()" * self.program.keeps_state
         to_do = f"golden_selftest.c and {GLUE}" if GLUE in self.files else f"golden_selftest.c, supply {supplied}"
         yield Text(f"In the firmware: compile {to_do}, and call {prefix}_selftest().", hang=2)
+        yield Text(f"For a log that `check` reads: define {macro}_PRINT, and supply {prefix}_print().", hang=2)
         if LAYERS_HEADER in self.files and GLUE not in self.files:
             yield Text(f"For a checksum per layer: give each layer's output to {prefix}_probe.on_tensor.", hang=2)
         if AGENT in self.files:
             to_do = f"compile {AGENT} too, supply {prefix}_getc() and {prefix}_putc(), and call {prefix}_serve()"
             yield Text(f"For `micro-rt validate --board`: {to_do}.", hang=2)
-        yield from self._flash_advice(str(prefix).upper())
+        yield from self._flash_advice(macro)
         if left_out := unwritten_tensors(self.entries):
             listed = ", ".join(map(str, left_out))
             yield Text(f"Tensors without a checksum, as part of them is unwritten memory: {listed}.", hang=2)

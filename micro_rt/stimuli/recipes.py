@@ -62,8 +62,8 @@ class Recipe(NamedTuple):
 
 def grid_of(tensor: Tensor) -> tuple[int, int]:
     """The columns and the channels. Two last axes with nothing before them are rows and columns."""
-    shape = (1, 1, *tensor.shape)
-    return shape[-2:] if math.prod(shape[:-2]) > 1 else (shape[-1], 1)
+    *before, second_last, last = (1, 1, *tensor.shape)
+    return (second_last, last) if math.prod(before) > 1 else (last, 1)
 
 
 def can_generate(model: Model) -> bool:

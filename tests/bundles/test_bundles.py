@@ -15,6 +15,7 @@ import pytest
 from micro_rt import MicroRtError
 from micro_rt.bundles.assembly import draft_bundle
 from micro_rt.bundles.bundle import read_bundle
+from micro_rt.bundles.renewal import renew_bundle
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 from tests.support.commands import cli, contents
@@ -76,6 +77,12 @@ def test_the_committed_bundle_of_format_1_opens_and_its_vectors_are_made_again(t
     report = cli("check", committed, "--json").json
     assert (report["match"], report["causes"], report["count"]) == (True, [], 4)
     assert (bundle / "vectors.npz").read_bytes() == (committed / "vectors.npz").read_bytes()
+
+
+def test_a_bundle_of_format_1_is_renewed_with_todays_c_and_its_own_vectors(tmp_path):
+    old = shutil.copytree(ROOT / "tests" / "bundles" / "bundle_format_1", tmp_path / "old")
+    assert renew_bundle(old) == ["golden.cmake", "golden.h", "golden_selftest.c", "manifest.json"]
+    assert cli("check", old, "--json").json["match"]
 
 
 def test_the_same_command_gives_the_same_bytes(bundle, tmp_path):

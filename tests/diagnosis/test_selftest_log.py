@@ -122,6 +122,10 @@ def test_no_lost_line_and_no_wrong_digit_gives_a_verdict(bundle, run):
         assert re.search("cut short|damaged", error(bundle, "\n".join([*before, garbled, *after])))
 
 
+def test_a_logger_that_cuts_every_line_gives_no_verdict(bundle, run):
+    assert "damaged" in error(bundle, re.sub(r" #\w+", " #", run("output")[1]))
+
+
 def test_lost_line_ends_do_no_harm_and_damage_hides_no_mismatch(bundle, run):
     assert checked(bundle, run("none")[1].replace("\n", "", 5), expect=0)["exact"]
     report = checked(bundle, run("output")[1].replace("vector 1 output 0 at 16: 0", "vector 1 output 0 at 16: 1"))

@@ -5,7 +5,8 @@ import zlib
 from typing import NamedTuple
 
 _SEALED = re.compile(r"((?:vector \d|selftest |model CRC32|arena used|invoke failed)[^#]{1,70}) #([0-9A-F]{4})")
-_REMAINS = re.compile(r" #[0-9A-F]{4}\s*$|CRC32.* #| at \d+: [0-9A-F]{2}")
+_BEGINNING = re.compile(r"selftest of \d+ vectors, inputs 0x")
+_REMAINS = re.compile(r" #[0-9A-F]{4}\s*$|CRC32.* #| at \d+: [0-9A-F]{2}|" + _BEGINNING.pattern, re.IGNORECASE)
 
 
 class SealedLine(NamedTuple):
@@ -24,6 +25,7 @@ class SealReader:
     def read(self, number: int, line: str) -> list[SealedLine]:
         """Several if line ends were lost, and none if it is another's line."""
         found, position = [], 0
+        self._is_in_test |= "selftest of" in line and bool(_BEGINNING.search(line))
         while " #" in line and (sealed := _SEALED.search(line, position)):
             is_sound = zlib.crc32(sealed[1].encode(errors="replace")) & 0xFFFF == int(sealed[2], 16)
             position = sealed.end() if is_sound else sealed.start() + 1
