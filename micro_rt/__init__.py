@@ -1,7 +1,8 @@
 """Predicts, bit for bit, what a model outputs on a micro-controller."""
 
-import importlib
 from typing import TYPE_CHECKING
+
+from micro_kernels.lazy import lazy_names
 
 if TYPE_CHECKING:
     from micro_kernels.status import Status as Status
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from micro_rt.workbench.formats import stored_as as stored_as
     from micro_rt.workbench.kernel_comparison import compare_kernel as compare_kernel
 else:
-    # Each name is imported on first use, which keeps every start short.
     _MODULES = {
         "Status": "micro_kernels.status",
         "HazardWarning": "micro_rt.errors",
@@ -54,13 +54,4 @@ else:
         "Layer": "micro_rt.runtime.user_kernels.layer",
         "read_dump": "micro_rt.readers.dumps",
     }
-    __all__ = sorted(_MODULES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+    __all__, __getattr__, __dir__ = lazy_names(globals(), _MODULES)

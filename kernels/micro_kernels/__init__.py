@@ -1,7 +1,8 @@
 """The platform abstraction layer (PAL): kernels on plain arrays, with no notion of models, files or targets."""
 
-import importlib
 from typing import TYPE_CHECKING
+
+from micro_kernels.lazy import lazy_names
 
 if TYPE_CHECKING:
     from micro_kernels.api.fixed_point import count_leading_zeros as count_leading_zeros
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from micro_kernels.primitives.cpu import CPUS as CPUS
     from micro_kernels.status import Status as Status
 else:
-    # Each name is imported on first use, so that the emulator, which calls the unchecked kernels, pays for none.
     _NAMES = {
         "api.fixed_point": "wrap saturate count_leading_zeros saturating_rounding_doubling_high_mul"
         " rounding_divide_by_pot rounding_shift_right saturating_rounding_multiply_by_pot exp_on_negative_values"
@@ -38,13 +38,4 @@ else:
         "status": "Status",
     }
     _MODULES = {name: f"{__name__}.{module}" for module, names in _NAMES.items() for name in names.split()}
-    __all__ = sorted(_MODULES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+    __all__, __getattr__, __dir__ = lazy_names(globals(), _MODULES)

@@ -27,10 +27,9 @@ def target_name(word: str) -> str:
     firmware = identify(path, tuple(parts[length:]))
     findings = firmware.findings
     lines = [f"{path} is {firmware.target}", *(f"{subject}: {text}" for subject, text in findings.evidence.items())]
-    if findings.unseen:
-        lines.append(f"not shown by the file: {', '.join(findings.unseen)}")
+    lines.append(f"not shown by the file: {', '.join(findings.unseen)}")
     lines.append(
-        "One run on the board settles it: give 'check --dump' the output of a bundle from 'golden', or use"
+        "One run on the board settles these: give 'check --dump' the output of a bundle from 'golden', or use"
         " 'validate --board'. On a mismatch they name the targets that fit."
     )
     terminal.note("\n".join(lines))

@@ -26,9 +26,9 @@ def test_the_manual_lists_each_name():
     assert [name for name in pal.__all__ if f"`{name}" not in page or not hasattr(pal, name)] == []
 
 
-def test_importing_the_package_imports_nothing_else():
+def test_importing_the_package_imports_no_kernel():
     code = "import sys, micro_kernels; print([m for m in sys.modules if m.startswith(('numpy', 'micro_kernels.'))])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['micro_kernels.lazy']"
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,14 @@ def test_damage_gives_only_our_own_errors(firmware, tmp_path):
 def test_a_command_takes_the_firmware_as_model_and_target(firmware):
     outcome = cli("inspect", firmware, "--target", firmware, "--json")
     assert outcome.json["target"] == "cmsis-nn@cortex-m4"
-    for evidence in ("arm_convolve_s8", "Armv7E-M", "tflite::reference_ops::Conv", "+single-rounding", "check --dump"):
+    for evidence in (
+        "arm_convolve_s8",
+        "Armv7E-M",
+        "tflite::reference_ops::Conv",
+        "+single-rounding",
+        "date",
+        "check --dump",
+    ):
         assert evidence in outcome.err
     assert f"add --target {firmware}" in cli("inspect", firmware).err
 

@@ -50,9 +50,11 @@ def identify(path: Path, stated: tuple[str, ...] = ()) -> Firmware:
     def is_unseen(option: Option) -> bool:
         return not (option.symbols or option in unfusing or option.name in stated)
 
-    if others:
-        findings.unseen.append(f"the runtime's date ({', '.join(each.name for each in others)})")
-    findings.unseen.extend(f"+{option.name}" for option in offered if is_unseen(option))
+    dates = f" (see {', '.join(each.name for each in others)})" if others else ""
+    findings.unseen[:0] = [
+        *(f"+{option.name}" for option in offered if is_unseen(option)),
+        f"the runtime's date{dates}",
+    ]
     name = "+".join([f"{runtime.name}@{cpu.name}", *(option.name for option in found), *stated])
     return Firmware(parse_target(name), findings)
 
