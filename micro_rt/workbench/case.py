@@ -12,6 +12,7 @@ from micro_rt.model.graph import Model, Tensor
 from micro_rt.operators.node import Node
 from micro_rt.operators.windows import output_extents, window_of
 
+BROADCASTING = ("ADD", "SUB", "MUL")
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 POOLS = ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D")
 _MOST_SHOWN = 12

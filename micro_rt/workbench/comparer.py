@@ -43,7 +43,8 @@ class Comparer:
     """
 
     def __init__(self, kernel: UserKernel, target: Target, running: RunningKernel | None = None) -> None:
-        self.kernel, self.target, self.running = kernel, target, running or kernel._start(target.cpu)
+        self.kernel, self.target = kernel, target
+        self.running = running or kernel._start(target.cpu, is_guarded=True)
         self.failure: Failure | None = None
         self.findings: dict[Finding, None] = {}
         self.covered: Covered = {}

@@ -12,7 +12,7 @@ from micro_rt.runtime.observation import observe
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.user_kernels.kernel import RunningKernel
 from micro_rt.runtime.validation import vector_count
-from micro_rt.workbench.case import LayerCase
+from micro_rt.workbench.case import BROADCASTING, LayerCase
 from micro_rt.workbench.comparer import Comparer, Failure, empty_result
 from micro_rt.workbench.explanation import explain, explanation_lines
 from micro_rt.workbench.explanation.stages import Index
@@ -22,6 +22,10 @@ from micro_rt.workbench.shrinking import shrink
 _CARRIES_OVER = (
     "Given this case alone, the kernel passes. So it carries something over from earlier layers or vectors, as in a "
     "static variable."
+)
+_LOWER_RANK = (
+    "With axes of 1 in front of the input of lower rank, the kernel passes. Shapes are aligned at their last axis, as "
+    "in NumPy: handle that, or decline it."
 )
 _FUSES = "{target} fuses a float multiplication with the addition after it, and rounds once."
 _ROUNDS_TWICE = " The kernel rounds twice, so it cannot match. On this case it equals {target}+no-fma."
@@ -37,7 +41,7 @@ def counterexample_of(comparer: Comparer) -> Counterexample | None:
         note: str | None = _CARRIES_OVER
     else:
         failure = _shrunk(comparer, failure)
-        note = None if failure.fault else _float_note(comparer, failure)
+        note = _rank_note(comparer, failure) or (None if failure.fault else _float_note(comparer, failure))
     seen = observe(failure.program, failure.layer, failure.inputs, vector_count(failure.inputs) - 1)
     comparer.findings = comparer.findings or dict.fromkeys(seen.findings)
     model = failure.program.model
@@ -78,6 +82,17 @@ def _shrunk(comparer: Comparer, failure: Failure) -> Failure:
 
     case = shrink(failure.case, comparer.target, failing_index)
     return (case and failure_of(builder.link(case.model().main), case, None)) or failure
+
+
+def _rank_note(comparer: Comparer, failure: Failure) -> str | None:
+    case, rank = failure.case, failure.case.outputs[0].rank
+    if case.operator not in BROADCASTING or case.input(0).rank == case.input(1).rank:
+        return None
+    for position in range(2):
+        values = case.values(position)
+        case = case.with_values(position, values.reshape((1,) * (rank - values.ndim) + values.shape))
+    passes = _passes(comparer, replace(failure, inputs=case.vector(), layer=0), prepare(case.model(), comparer.target))
+    return _LOWER_RANK if passes else None
 
 
 def _float_note(comparer: Comparer, failure: Failure) -> str | None:

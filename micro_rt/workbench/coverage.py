@@ -10,6 +10,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_rt.operators.description import LayerDescription
 from micro_rt.operators.weighted import LAYOUTS
 from micro_rt.targets.verdict import Step
+from micro_rt.workbench.case import BROADCASTING
 
 Covered = Mapping[str, tuple[Any, ...]]
 """By quantity, its least and greatest number, or else all of its names that occurred."""
@@ -61,7 +62,7 @@ def _shapes(step: Step) -> Iterator[tuple[str, object]]:
             yield "groups", x.shape[3] // node.input(1).shape[3]
     else:
         yield from {"rank": x.rank, "last_axis": x.shape[-1:]}.items()
-    if node.name in ("ADD", "SUB", "MUL"):
+    if node.name in BROADCASTING:
         are_broadcast = (each.shape != node.output.shape for each in (x, node.input(1)))
         yield (
             "broadcast",

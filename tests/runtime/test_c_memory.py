@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import micro_rt
-from micro_kernels.primitives.cpu import CPUS
+from micro_kernels.primitives.cpu import CPUS, HOST
 from micro_rt import CKernel, KernelError
 from micro_rt.model.builder import build, constant, layer, tensor
 from tests.support.c_programs import STRICT, require_board
@@ -88,13 +88,19 @@ def c_kernel(folder, source, cpu="host", flags=()):
     return CKernel(folder / "kernel.c", flags=flags, emulate=cpu != "host")
 
 
+def guarded(kernel, cpu=HOST):
+    """As a comparison starts it."""
+    return kernel._start(cpu, is_guarded=True)
+
+
 @pytest.fixture(scope="module", params=["host", "cortex-m4", "cortex-m55", "rv32imc"])
 def machine(request, tmp_path_factory):
     kernel = c_kernel(tmp_path_factory.mktemp("kernel"), SOURCE, request.param, ["-std=c99", "-O0", *STRICT])
 
     def run(choice):
         x = np.array([[0, 0, 0, 0, 0], [choice, 0, 0, 0, 0]], np.int8)
-        return micro_rt.run(two_additions(), [x], f"tflm@{request.param}", kernels={"ADD": kernel})[0][1].tolist()
+        kernels = {"ADD": guarded(kernel, CPUS[request.param])}
+        return micro_rt.run(two_additions(), [x], f"tflm@{request.param}", kernels=kernels)[0][1].tolist()
 
     return request.param, run
 
@@ -115,16 +121,22 @@ def test_each_call_for_scratch_gets_aligned_memory_of_its_own(machine):
     assert machine[1](21) == [21, 7, 0, 0, 0]
 
 
+def test_a_run_has_aligned_tensors_and_allows_a_stray_read_that_changes_nothing(tmp_path):
+    kernel, x = c_kernel(tmp_path, SOURCE, flags=["-O0"]), np.outer([1, 2, 10], np.ones(5)).astype(np.int8)
+    (y,) = micro_rt.run(two_additions(), [x], kernels={0: kernel})
+    assert y.tolist() == [[2] * 5, [3] * 5, [11, 1, 11, 11, 11]]
+
+
 def test_a_kernel_may_ask_to_read_ahead_but_not_to_write_there(tmp_path):
     kernel, x = c_kernel(tmp_path, SOURCE, flags=["-O0", "-DMICRO_RT_READ_AHEAD=16"]), np.ones((1, 5), np.int8)
-    assert micro_rt.run(two_additions(), [x], kernels={0: kernel})[0].tolist() == [[2] * 5]
+    assert micro_rt.run(two_additions(), [x], kernels={0: guarded(kernel)})[0].tolist() == [[2] * 5]
     with pytest.raises(KernelError, match=FAULTS[3]):
-        micro_rt.run(two_additions(), [3 * x], kernels={0: kernel})
+        micro_rt.run(two_additions(), [3 * x], kernels={0: guarded(kernel)})
 
 
 def test_a_kernel_may_ask_for_aligned_tensors(tmp_path):
     kernel, x = c_kernel(tmp_path, SOURCE, flags=["-O0", "-DMICRO_RT_ALIGNMENT=16"]), np.full((1, 5), 10, np.int8)
-    assert micro_rt.run(two_additions(), [x], kernels={0: kernel})[0].tolist() == [[11, 1, 11, 11, 11]]
+    assert micro_rt.run(two_additions(), [x], kernels={0: guarded(kernel)})[0].tolist() == [[11, 1, 11, 11, 11]]
 
 
 def test_the_tables_of_the_int16_softmax(tmp_path):

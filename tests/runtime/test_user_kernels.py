@@ -192,7 +192,7 @@ def test_c_is_given_the_layer(c_kernel, capsys):
         (11, "writes past the end, to byte 4 of output 0"),
         (12, "writes before the start, to byte -1 of output 0"),
         (13, "writes to byte 2 of input 0"),
-        (14, "reads past the end, at byte 4 of input 0, which has 4 bytes"),
+        (14, "computes from memory outside its inputs, byte 1 of output 0"),
         (15, r"(crashes|exit code).*\nlast words"),
         (16, "ends the program instead of returning"),
         (17, "returns the status 3"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from micro_rt import compare_kernel
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.user_kernels.layer import layer_of
 from micro_rt.targets.names import parse_target
 from micro_rt.workbench.generation import GENERATORS, GeneratedLayers
@@ -45,6 +46,30 @@ def test_a_large_pool_overflows_16_bits():
     ((_, (_, program, (x,))),) = only("AVERAGE_POOL_2D", lambda corner: corner.get("window") == (20, 20))
     right, wrong = (planted.average_pool(layer_of(program.steps[0]), x[2], bug) for bug in (None, "16-bit-sum"))
     assert np.any(right != wrong)
+
+
+def test_biases_lie_inside_a_narrow_clamp():
+    for _, (case, program, _) in only(
+        "FULLY_CONNECTED", lambda corner: "RELU" in corner.get("activation", "") and corner["bias"]
+    ):
+        layer = layer_of(program.steps[0])
+        codes = planted.scaled(case.values(2).astype(np.int64), layer.output_multipliers, layer.output_shifts)
+        assert np.abs(np.clip(codes + layer.output_offset, *layer.clamp) - codes - layer.output_offset).max() <= 1
+
+
+def test_no_softmax_shifts_an_int_by_31():
+    for _, (_, program, _) in only("SOFTMAX", lambda corner: corner.get("scale", 0) > 2):
+        assert layer_of(program.steps[0]).input_shifts[0] < 31
+
+
+def test_a_kernel_that_assumes_equal_ranks_is_told_so():
+    def add(layer, a, b):
+        right = planted.add(layer, a, b, None)
+        return right if a.ndim == b.ndim else ~right
+
+    x, row = tensor("int8", (2, 3), 1.0), constant("int8", [1, 2, 3], 1.0)
+    model, inputs = build(layer("ADD", [x, row], tensor("int8", (2, 3), 2.0))), [np.ones((1, 2, 3), np.int8)]
+    assert "lower rank" in compare_kernel(add, "ADD", model, inputs).counterexample.note
 
 
 def test_every_shift_occurs_and_no_sum_can_overflow():

@@ -56,8 +56,9 @@ class CKernel(UserKernel):
     def __str__(self) -> str:
         return f"{self._file}:{self._function}"
 
-    def _start(self, cpu: Cpu) -> RunningKernel:
-        return CProcess(self, self._command(cpu if self._emulate else None), is_emulated=self._emulate)
+    def _start(self, cpu: Cpu, *, is_guarded: bool) -> RunningKernel:
+        command = self._command(cpu if self._emulate else None)
+        return CProcess(self, command, is_emulated=self._emulate, is_guarded=is_guarded)
 
     def _command(self, cpu: Cpu | None) -> list[Word]:
         """What starts the program for an emulated CPU, or for this machine."""

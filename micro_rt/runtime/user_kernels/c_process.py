@@ -15,12 +15,13 @@ from micro_rt.errors import KernelError
 from micro_rt.files.text import counted
 from micro_rt.model.tensor_types import unpack
 from micro_rt.runtime.user_kernels import c_protocol
-from micro_rt.runtime.user_kernels.c_protocol import RECORD, Event, Placement, Record, buffer_name, bytes_of
+from micro_rt.runtime.user_kernels.c_protocol import RECORD, Event, Placement, Position, Record, buffer_name, bytes_of
 from micro_rt.runtime.user_kernels.kernel import DeclinedError, MemoryFaultError, RunningKernel, Usage, UserKernel
 from micro_rt.runtime.user_kernels.layer import Layer
 from micro_rt.toolchains.host import Exit, HostProcess, Word
 
-_AT_THE_END, _AT_THE_START = Placement(0x5A, ends_at_guard=True), Placement(0xA5, ends_at_guard=False)
+_GUARDED = Placement(0x5A, Position.END), Placement(0xA5, Position.START)
+_UNGUARDED = Placement(0x5A, Position.MIDDLE), Placement(0xA5, Position.MIDDLE)
 _SANITIZER = re.compile(r"runtime error: .*|\w+Sanitizer: .*")
 _SANITIZER_LINES = 8
 _NULL_PAGE = 2**16
@@ -38,12 +39,14 @@ class CProcess(RunningKernel):
     """The program of a C kernel. It starts with the first layer, and again after a failure has ended it.
 
     All vectors run twice, in other memory, so that no stray or missing access can hide behind the value that it happens
-    to meet. Instructions are counted in the second run, whose buffers are aligned as a runtime's are.
+    to meet. Instructions are counted in the second run, whose buffers are aligned as a runtime's are. Unless the
+    program ``is_guarded``, a stray read is a fault only if a result depends on it.
     """
 
-    def __init__(self, kernel: UserKernel, command: Sequence[Word], *, is_emulated: bool) -> None:
+    def __init__(self, kernel: UserKernel, command: Sequence[Word], *, is_emulated: bool, is_guarded: bool) -> None:
         super().__init__(str(kernel), is_emulated=is_emulated)
         self._kernel, self._command = kernel, command  # the program's file lasts as long as the kernel
+        self._placements = _GUARDED if is_guarded else _UNGUARDED
         self._process: HostProcess | None = None
 
     def compute(self, layer: Layer, inputs: Sequence[Array | None], outputs: Sequence[Array]) -> None:
@@ -54,14 +57,15 @@ class CProcess(RunningKernel):
                 raise DeclinedError("declines it")
             return reply
 
-        (first, _), (second, usage) = run(_AT_THE_END), run(_AT_THE_START)
+        one, other = self._placements
+        (first, _), (second, usage) = run(one), run(other)
         starts = np.cumsum([0, *map(bytes_of, layer.outputs)])
         for vector, byte in np.argwhere(first != second)[:1].tolist():
             output = int(np.searchsorted(starts, byte, side="right")) - 1
             place = f"byte {byte - starts[output]} of output {output}"
-            if not np.array_equal(run(_AT_THE_END)[0], first):
+            if not np.array_equal(run(one)[0], first):
                 deed = f"changes {place} from one call to the next, on the same inputs"
-            elif np.array_equal(run(_AT_THE_START._replace(fill=_AT_THE_END.fill))[0], second):
+            elif np.array_equal(run(other._replace(fill=one.fill))[0], second):
                 deed = f"changes {place} when its tensors lie elsewhere.\n{_ALIGNMENT}"
             else:
                 deed = f"leaves unwritten, or computes from memory outside its inputs, {place}"

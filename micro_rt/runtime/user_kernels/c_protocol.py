@@ -45,11 +45,19 @@ class Record(NamedTuple):
     measured: int
 
 
+class Position(IntEnum):
+    """Where a buffer lies. In the middle it touches no guard, and is aligned as at the start."""
+
+    START = 0
+    MIDDLE = 1
+    END = 2
+
+
 class Placement(NamedTuple):
-    """The memory of one run: the byte in all that is not an input, and which end of a buffer touches a guard."""
+    """The memory of one run: the byte in all that is not an input, and where a buffer lies between its guards."""
 
     fill: int
-    ends_at_guard: bool
+    position: Position
 
 
 def request(layer: Layer, inputs: Sequence[Array | None], count: int, placement: Placement) -> Iterator[bytes]:

@@ -40,8 +40,8 @@ class UserKernel(ABC):
     """A kernel that a user wrote. Its ``str`` names it in messages."""
 
     @abstractmethod
-    def _start(self, cpu: Cpu) -> "RunningKernel":
-        """As after a reset, if the kernel has a program of its own."""
+    def _start(self, cpu: Cpu, *, is_guarded: bool) -> "RunningKernel":
+        """As after a reset, if the kernel has a program of its own. Only a comparison puts its buffers at guards."""
 
 
 class RunningKernel(UserKernel):
@@ -54,7 +54,7 @@ class RunningKernel(UserKernel):
     def __str__(self) -> str:
         return self._name
 
-    def _start(self, cpu: Cpu) -> "RunningKernel":
+    def _start(self, cpu: Cpu, *, is_guarded: bool) -> "RunningKernel":
         return self
 
     @abstractmethod

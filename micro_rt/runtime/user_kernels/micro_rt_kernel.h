@@ -30,7 +30,7 @@ enum { MICRO_RT_OK = 0, MICRO_RT_DECLINED = -1000 };
 typedef struct {
     int32_t type, is_constant;
     int32_t size, rank; /* size counts elements */
-    const int32_t *shape;
+    const int32_t *shape; /* rank extents, so null for a scalar */
     float scale; /* the first scale, or 0 */
     int32_t zero_point;
     int32_t scale_count, axis; /* no scale, one, or one per index along the axis */
@@ -66,6 +66,8 @@ typedef struct {
 } micro_rt_layer;
 
 /* Computes one vector. inputs[i] holds the elements of layer->inputs[i] in C order, or is null if that is absent.
+ * It must compute every layer that it does not decline. Those include batches, a CONV_2D in groups (whose weights are
+ * less deep than its input), and an ADD, SUB or MUL whose inputs broadcast as in NumPy: either may have a lower rank.
  * A tensor is aligned only for its elements, unless the kernel is built with -DMICRO_RT_ALIGNMENT=16 or the like.
  * One process runs all layers, so statics last. No pointer that the kernel is given outlasts the call. */
 typedef int micro_rt_kernel(const micro_rt_layer *layer, const void *const inputs[], void *const outputs[]);

@@ -78,7 +78,7 @@ def with_kernels(program: Program, kernels: Mapping[str | int, KernelSource], nu
     for key in sorted(kernels, key=lambda key: not isinstance(key, str)):
         steps, source = steps_named(program, key), kernels[key]
         same = source if isinstance(source, str | Path) else id(source)
-        running[same] = running.get(same) or kernel_from(source)._start(program.target.cpu)
+        running[same] = running.get(same) or kernel_from(source)._start(program.target.cpu, is_guarded=False)
         calls |= {step: _call_of(running[same], step, key, number) for step in steps}
     return program.with_calls(calls, keep_hazards=False)
 

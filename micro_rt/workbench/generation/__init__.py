@@ -16,7 +16,7 @@ from micro_rt.stimuli.aiming import aimed_vectors
 from micro_rt.stimuli.seeded import RandomStream, Stimuli, stacked
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target
-from micro_rt.workbench.case import LayerCase
+from micro_rt.workbench.case import BROADCASTING, LayerCase
 from micro_rt.workbench.generation import corners, recipes
 from micro_rt.workbench.generation.sampler import Corner, Sampler
 
@@ -58,7 +58,7 @@ GENERATORS = {
     "DEPTHWISE_CONV_2D": _weighted(recipes.convolution, corners.depthwise),
     "FULLY_CONNECTED": _weighted(recipes.fully_connected, corners.fully_connected),
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _POOL),
-    **dict.fromkeys(("ADD", "SUB", "MUL"), _BINARY),
+    **dict.fromkeys(BROADCASTING, _BINARY),
     "SOFTMAX": Generator(recipes.softmax, corners.softmax, ("peaks", "uniform", "banded", "peaks")),
     "RESHAPE": Generator(recipes.reshape, corners.elementwise),
     "QUANTIZE": Generator(recipes.quantize, corners.requantizing),

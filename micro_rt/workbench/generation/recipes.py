@@ -15,9 +15,11 @@ from micro_rt.workbench.generation.weights import weighted_operands
 def fully_connected(operator: str, draw: Sampler) -> LayerCase:
     rows, units, depth = draw.fixed("leading", (draw.batches(),)), draw.extent("channels", 3), draw.extent("depth", 8)
     x = draw.activations("input", (*rows, depth))
-    weights, bias, y = weighted_operands(draw, x, units, depth)
-    options = {**draw.fused(), "keep_num_dims": len(rows) > 1}
-    return LayerCase(operator, (x, weights, bias), (replace(y, shape=(*rows, units)),), options)
+    y = draw.activations("output", (*rows, units))
+    activation = draw.activation(y)
+    weights, bias = weighted_operands(draw, x, y, activation, depth)
+    options = {"fused_activation_function": activation, "keep_num_dims": len(rows) > 1}
+    return LayerCase(operator, (x, weights, bias), (y,), options)
 
 
 def convolution(operator: str, draw: Sampler) -> LayerCase:
@@ -30,20 +32,22 @@ def convolution(operator: str, draw: Sampler) -> LayerCase:
         channels = groups * draw.extent("channels", 1 if draw.size > 2 else 3)
     dilation = draw.fixed("dilation", (draw.integer(1, 3), draw.integer(1, 3)) if draw.chance(1 / 6) else (1, 1))
     x, window, options = _sliding(draw, groups * depth, dilation)
+    y = draw.activations("output", (x.shape[0], 1, 1, channels))
+    options["fused_activation_function"] = activation = draw.activation(y)
     options |= {"dilation_h_factor": dilation[0], "dilation_w_factor": dilation[1]}
-    weights, bias, y = weighted_operands(draw, x, channels, math.prod(window) * depth)
+    weights, bias = weighted_operands(draw, x, y, activation, math.prod(window) * depth)
     filters = np.asarray(weights.data).reshape(channels, *window, depth)
     if is_depthwise:
         filters = np.ascontiguousarray(filters.swapaxes(0, 3))
         weights = replace(weights, quantization=weights.quantization and replace(weights.quantization, axis=3))
     weights = replace(weights, shape=filters.shape, data=filters)
     inputs = (x, weights, bias) if bias else (x, weights)
-    return LayerCase(operator, inputs, (replace(y, shape=(x.shape[0], 1, 1, channels)),), options).with_derived_shape()
+    return LayerCase(operator, inputs, (y,), options).with_derived_shape()
 
 
 def pool(operator: str, draw: Sampler) -> LayerCase:
     x, (height, width), options = _sliding(draw, draw.extent("depth", 4), (1, 1))
-    options |= {"filter_height": height, "filter_width": width}
+    options |= {"fused_activation_function": draw.activation(x), "filter_height": height, "filter_width": width}
     return LayerCase(operator, (x,), (replace(x),), options).with_derived_shape()
 
 
@@ -63,7 +67,7 @@ def _sliding(
         image.append(draw.fixed(name, least + draw.integer(0, draw.size * max(1, stride[axis] // 2))))
         padding = padding if image[-1] >= covered else "SAME"
     x = draw.activations("input", (draw.batches(), *image, channels))
-    return x, window, {"padding": padding, "stride_h": stride[0], "stride_w": stride[1], **draw.fused()}
+    return x, window, {"padding": padding, "stride_h": stride[0], "stride_w": stride[1]}
 
 
 def binary(operator: str, draw: Sampler) -> LayerCase:
@@ -84,7 +88,7 @@ def binary(operator: str, draw: Sampler) -> LayerCase:
         left_shift = 15 if is_wide else 20
         unit, fitting, largest_shift = 2 * float(max(a.scale, b.scale)) / 2**left_shift, 1 - left_shift, 0
     y = _rescaled(draw, shape, unit, fitting, largest_shift)
-    return LayerCase(operator, (a, b), (y,), draw.fused(), fed=(0, 1))
+    return LayerCase(operator, (a, b), (y,), {"fused_activation_function": draw.activation(y)}, fed=(0, 1))
 
 
 def _rescaled(draw: Sampler, shape: tuple[int, ...], unit: float, fitting: int, largest_shift: int) -> Tensor:

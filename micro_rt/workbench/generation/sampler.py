@@ -9,10 +9,14 @@ import numpy as np
 from micro_kernels.primitives.arrays import Doubles
 from micro_rt.model import builder
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.fused_activation import quantized_clamp
 from micro_rt.stimuli.seeded import RandomStream
 
 Corner: TypeAlias = Mapping[str, object]
 """Fixed choices by name, such as ``{"depth": 257}``."""
+
+FEWEST_STEPS = 16
+"""Results must spread over so many codes for a small mistake to show."""
 
 _ACTIVATIONS = ("NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1")
 _SIZES = {2048: 1, 200: 2, 30: 4, 0: 9}
@@ -80,7 +84,9 @@ class Sampler:
         zero_point = 0 if self.type == "int16" else places.get(place, self.integer(codes.min, codes.max))
         return builder.tensor(self.type, shape, scale or self.scale(8 / codes.max, 2), zero_point)
 
-    def fused(self) -> dict[str, str]:
-        """A large layer is the only one of its size, so no clamp may hide its results."""
+    def activation(self, y: Tensor) -> str:
+        """Unless the corner asks for it, no clamp hides a layer: a large one has none, and others keep some codes."""
         activation = "NONE" if self.is_large else self.choice(_ACTIVATIONS)
-        return {"fused_activation_function": self.fixed("activation", activation)}
+        if not self.is_float and (clamp := quantized_clamp(activation, y)).high - clamp.low < FEWEST_STEPS:
+            activation = "NONE"
+        return self.fixed("activation", activation)

@@ -1,13 +1,14 @@
 /* The program around a user's kernel. It answers one request after another, each a layer with its vectors.
  *
- * c_protocol.py writes the requests and reads the replies. Every buffer has pages of its own. It touches the guard at
- * one end, where the CPU stops any access. The rest of its pages hold a known byte, which must stay as it is.
+ * c_protocol.py writes the requests and reads the replies. Every buffer has pages of its own, and may touch the guard
+ * at one end, where the CPU stops any access. The rest of its pages hold a known byte, which must stay as it is.
  */
 #include <stdlib.h>
 
 #include "harness.h"
 
 enum { SLACK_BYTES = 4096, SCRATCH_ALIGNMENT = 16, NO_BUFFER = -1 };
+enum { AT_THE_START, IN_THE_MIDDLE, AT_THE_END }; /* as Position in c_protocol.py */
 
 #ifndef MICRO_RT_ALIGNMENT
 #define MICRO_RT_ALIGNMENT 1
@@ -28,7 +29,7 @@ typedef struct buffer {
 } buffer;
 
 static struct {
-    int32_t fill, ends_at_guard, description_bytes, vectors;
+    int32_t fill, position, description_bytes, vectors;
 } request;
 
 static size_t page;
@@ -85,11 +86,15 @@ static unsigned char *take_pages(size_t bytes)
     return pages;
 }
 
+static size_t margin(void) { return request.position == IN_THE_MIDDLE ? SLACK_BYTES : 0; }
+
+static size_t room_for(size_t bytes) { return round_up(margin() + bytes + SLACK_BYTES, page); }
+
 static void place(buffer *each, size_t bytes, size_t alignment)
 {
     const size_t reach = round_up(bytes + round_up(MICRO_RT_READ_AHEAD, 16), alignment);
     each->bytes = bytes;
-    each->data = each->pages + (request.ends_at_guard ? each->page_bytes - reach : 0);
+    each->data = each->pages + (request.position == AT_THE_END ? each->page_bytes - reach : margin());
     memset(each->pages, request.fill, each->page_bytes);
 }
 
@@ -102,11 +107,11 @@ static buffer *add_buffer(size_t bytes, size_t alignment, int is_input)
     each->next = NULL;
     each->number = buffer_count++;
     each->copy = is_input ? (unsigned char *)(each + 1) : NULL;
-    each->page_bytes = round_up(bytes + SLACK_BYTES, page);
+    each->page_bytes = room_for(bytes);
     each->pages = take_pages(each->page_bytes);
     place(each, bytes, alignment);
     if (bytes) {
-        micro_rt_raise_guard(request.ends_at_guard ? each->pages + each->page_bytes : each->pages - page);
+        micro_rt_raise_guard(request.position == AT_THE_END ? each->pages + each->page_bytes : each->pages - page);
     }
     *last_buffer = each;
     last_buffer = &each->next;
@@ -185,7 +190,7 @@ static void *scratch(size_t bytes)
     if (bytes > INT32_MAX) {
         stop(MICRO_RT_OUT_OF_MEMORY, NULL);
     }
-    while (*next_scratch && (*next_scratch)->page_bytes < bytes + SLACK_BYTES) {
+    while (*next_scratch && (*next_scratch)->page_bytes < room_for(bytes)) {
         next_scratch = &(*next_scratch)->next;
     }
     each = *next_scratch ? *next_scratch : add_buffer(bytes, SCRATCH_ALIGNMENT, 0);
