@@ -47,6 +47,15 @@ def test_a_fault_gives_what_its_sentence_says(name, model, target, x, expected):
     assert execute(faulty, [np.array([[x]], model.inputs[0].dtype)]).outputs[0].ravel().tolist() == expected
 
 
+@pytest.mark.parametrize("target", ["tflm", "onert-micro"])
+@pytest.mark.parametrize(("scale", "can_wrap"), [(0.0146, False), (0.025, True)])
+def test_a_softmax_that_cannot_reach_1_cannot_wrap(target, scale, can_wrap):
+    """Two classes must lie ln(511) = 6.24 apart, and 255 codes span 3.72 or 6.38."""
+    model = build(layer("SOFTMAX", [tensor("int8", (1, 2), scale)], tensor("int8", (1, 2), 1 / 256, -128), beta=1))
+    names = {fault.name for fault, _ in faults_of(program_for(model, target).steps[0].call)}
+    assert ("softmax-wraps" in names) == can_wrap
+
+
 @pytest.mark.parametrize("count", [None, 1])
 def test_a_relu_fails_the_vectors_of_relu6(count):
     vectors, _ = aimed_vectors(program_for(RELU6), count)

@@ -1,5 +1,6 @@
 """Faults at the ends of ranges: a clamp that is missing, a sum that is too narrow, a loop that stops short."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -22,6 +23,7 @@ from micro_kernels.primitives.fixed_point import (
     wrap,
 )
 from micro_kernels.status import Status
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call
 from micro_rt.operators.description import LayerDescription
 
@@ -59,10 +61,22 @@ def _whole_range(call: Call) -> Clamp | None:
 
 def softmax_wraps(call: Call) -> Call | None:
     """A probability of 1 is one code beyond the output's range."""
-    is_quantized = (
-        isinstance(call.params, FixedPointSoftmaxParams | SoftmaxParams) and call.outputs[0].dtype.kind != "f"
-    )
-    return replace(call, kernel=_unclamped_softmax) if is_quantized else None
+    params = call.params
+    if not isinstance(params, FixedPointSoftmaxParams | SoftmaxParams) or (y := call.outputs[0]).dtype.kind == "f":
+        return None
+    return replace(call, kernel=_unclamped_softmax) if _can_pass_the_last_code(params, y) else None
+
+
+def _can_pass_the_last_code(params: FixedPointSoftmaxParams | SoftmaxParams, y: Tensor) -> bool:
+    """The surest row has one highest code among lowest ones. Under a small input scale, even that is far from 1."""
+    limits = np.iinfo(y.dtype)
+    if isinstance(params, SoftmaxParams):
+        others = (params.row_size - 1) * math.exp(-abs(params.beta * params.input_scale) * (limits.max - limits.min))
+        last = (limits.max - params.output_zp) * params.output_scale
+    else:
+        others = (y.shape[-1] - 1) * params.exponential.values[-1] / INT32_MAX
+        last = 1 - 2.0**-limits.bits
+    return bool(1 / (1 + others) > last)
 
 
 def _unclamped_softmax(params: FixedPointSoftmaxParams | SoftmaxParams, x: Array, output: Array, *, cpu: Cpu) -> Status:

@@ -24,9 +24,9 @@ TYPES = ("int8", "int16", "uint8", "float32")
 
 _RANDOM_LAYERS = 64
 _MOST_SKIPPED_IN_A_ROW = 128
-_AIMED_EVERY, _AIMING_EFFORT = 4, 1 / 128
+_AIMED_EVERY, _AIMING_EFFORT = 8, 1 / 128
 _FEWEST_VECTORS, _MOST_VECTORS = 3, 16
-_OPERATIONS_PER_LAYER = 300_000
+_OPERATIONS_PER_LAYER = 150_000
 """A layer has as many vectors as these multiply-adds or elements pay for."""
 _CODE_KINDS = (
     *("uniform", "maximum", "minimum", "near-zero", "extremes", "zero-point", "banded", "peaks"),

@@ -30,7 +30,8 @@ def convolution(operator: str, draw: Sampler) -> LayerCase:
     else:
         groups, depth = draw.fixed("groups", 1), draw.extent("depth", 2)
         channels = groups * draw.extent("channels", 1 if draw.size > 2 else 3)
-    dilation = draw.fixed("dilation", (draw.integer(1, 3), draw.integer(1, 3)) if draw.chance(1 / 6) else (1, 1))
+    is_dilated = draw.size > 1 and draw.chance(1 / 6)
+    dilation = draw.fixed("dilation", (draw.integer(1, 3), draw.integer(1, 3)) if is_dilated else (1, 1))
     x, window, options = _sliding(draw, groups * depth, dilation)
     y = draw.activations("output", (x.shape[0], 1, 1, channels))
     options["fused_activation_function"] = activation = draw.activation(y)
@@ -64,7 +65,8 @@ def _sliding(
     for axis, name in enumerate(("height", "width")):
         covered = (window[axis] - 1) * dilation[axis] + 1
         least = covered if padding == "VALID" or draw.is_large or draw.chance(1 / 2) else 1
-        image.append(draw.fixed(name, least + draw.integer(0, draw.size * max(1, stride[axis] // 2))))
+        beyond = draw.integer(0, draw.size * max(1, stride[axis] // 2)) if draw.size > 1 else 0
+        image.append(draw.fixed(name, least + beyond))
         padding = padding if image[-1] >= covered else "SAME"
     x = draw.activations("input", (draw.batches(), *image, channels))
     return x, window, {"padding": padding, "stride_h": stride[0], "stride_w": stride[1]}
