@@ -12,6 +12,7 @@ from micro_rt.runtime.observation import observe
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.runtime.user_kernels.kernel import RunningKernel
 from micro_rt.runtime.validation import vector_count
+from micro_rt.targets.names import parse_target
 from micro_rt.workbench.case import BROADCASTING, LayerCase
 from micro_rt.workbench.comparer import Comparer, Failure, empty_result
 from micro_rt.workbench.explanation import explain, explanation_lines
@@ -27,6 +28,10 @@ _LOWER_RANK = (
     "With axes of 1 in front of the input of lower rank, the kernel passes. Shapes are aligned at their last axis, as "
     "in NumPy: handle that, or decline it."
 )
+_KNOWN_BUG = (
+    "This case meets a known bug of {target}: {hazards}. The kernel equals the reference kernel here. To compare with "
+    "that alone, use --target {reference}."
+)
 _FUSES = "{target} fuses a float multiplication with the addition after it, and rounds once."
 _ROUNDS_TWICE = " The kernel rounds twice, so it cannot match. On this case it equals {target}+no-fma."
 _OTHER_LIBRARY = "On this case the kernel has the bits of {library}'s maths functions, and {target} has others."
@@ -41,7 +46,9 @@ def counterexample_of(comparer: Comparer) -> Counterexample | None:
         note: str | None = _CARRIES_OVER
     else:
         failure = _shrunk(comparer, failure)
-        note = _rank_note(comparer, failure) or (None if failure.fault else _float_note(comparer, failure))
+        note = _rank_note(comparer, failure)
+        if not failure.fault:
+            note = note or _hazard_note(comparer, failure) or _float_note(comparer, failure)
     seen = observe(failure.program, failure.layer, failure.inputs, vector_count(failure.inputs) - 1)
     comparer.findings = comparer.findings or dict.fromkeys(seen.findings)
     model = failure.program.model
@@ -93,6 +100,17 @@ def _rank_note(comparer: Comparer, failure: Failure) -> str | None:
         case = case.with_values(position, values.reshape((1,) * (rank - values.ndim) + values.shape))
     passes = _passes(comparer, replace(failure, inputs=case.vector(), layer=0), prepare(case.model(), comparer.target))
     return _LOWER_RANK if passes else None
+
+
+def _hazard_note(comparer: Comparer, failure: Failure) -> str | None:
+    if not (findings := failure.program.steps[failure.layer].findings):
+        return None
+    reference, cpu = parse_target("tflm"), comparer.target.cpu.name
+    reference = parse_target(f"tflm@{cpu}") if cpu in reference.runtime.cpus else reference
+    if not _passes(comparer, failure, prepare(failure.program.model, reference)):
+        return None
+    hazards = ", ".join(finding.hazard.name for finding in findings)
+    return _KNOWN_BUG.format(target=comparer.target, hazards=hazards, reference=reference)
 
 
 def _float_note(comparer: Comparer, failure: Failure) -> str | None:

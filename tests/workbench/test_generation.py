@@ -1,9 +1,11 @@
 """The generated cases catch the bugs of optimised kernels, stay within defined C, and say what they covered."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
-from micro_rt import compare_kernel
+from micro_rt import HazardWarning, compare_kernel
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.user_kernels.layer import layer_of
 from micro_rt.targets.names import parse_target
@@ -57,9 +59,15 @@ def test_biases_lie_inside_a_narrow_clamp():
         assert np.abs(np.clip(codes + layer.output_offset, *layer.clamp) - codes - layer.output_offset).max() <= 1
 
 
-def test_no_softmax_shifts_an_int_by_31():
-    for _, (_, program, _) in only("SOFTMAX", lambda corner: corner.get("scale", 0) > 2):
-        assert layer_of(program.steps[0]).input_shifts[0] < 31
+def test_a_right_kernel_is_told_when_the_bug_is_the_target_s():
+    target = "cmsis-nn@cortex-m55"
+    layers = GeneratedLayers("CONV_2D", "int8", parse_target(target), None, 0)
+    layers.corners = [each for each in layers.corners if each.get("height") == 1 and "window" in each]
+    _, program, vectors = next(each for each in layers if each.program.steps[0].findings)
+    with pytest.warns(HazardWarning):
+        report = compare_kernel(partial(planted.convolution, bug=None), 0, program.model, vectors, target=target)
+    assert "helium-1xn-conv-drops-last-tap" in report.counterexample.note
+    assert "--target tflm@cortex-m55" in report.counterexample.note
 
 
 def test_a_kernel_that_assumes_equal_ranks_is_told_so():

@@ -170,8 +170,7 @@ def softmax(type_name: str) -> Iterator[Sweep]:
     yield _sweep(shape=((257, 1), (257, 3), (2**16 + 1, 2)))
     yield _sweep(beta=(2**-6, 0.09375, 3.0, 20.0))
     if type_name != "float32":
-        # From 16 on, beta times an 8-bit scale makes the runtimes' own C shift an int left by 31.
-        yield _sweep(scale=_scales(-24, 6 if type_name == "int16" else 2), shape=((61, 3), (17, 67)))
+        yield _sweep(scale=_scales(-24, 6), shape=((61, 3), (17, 67)))
         # An error in the last bits of an exponential shows in one of very many outputs.
         yield _sweep(scale=_scales(-7, -2), shape=((2**14, 3), (2**13, 10)), plain_scales=[False])
 
