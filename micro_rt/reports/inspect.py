@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from micro_rt.bundles.firmware import registration_lines
 from micro_rt.diagnosis.proof import Grouping, group_targets
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.errors import MicroRtError, StatusError, UndefinedResultError
@@ -14,11 +15,11 @@ from micro_rt.operators.node import Node
 from micro_rt.reports import kernel_data, proofs
 from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, longest
 from micro_rt.reports.charts.saturation import seeded_saturation
-from micro_rt.reports.memory import memory_blocks, memory_record
+from micro_rt.reports.memory import memory_blocks, memory_record, memory_summary
 from micro_rt.reports.report import Block, Chart, Heading, Report, TargetLine, Text, Tone, Verdict, tensor_summary
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.hazard_messages import by_hazard
-from micro_rt.runtime.memory import plan_memory
+from micro_rt.runtime.memory import MemoryPlan, plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import error_record, hazard_records, layer_record, target_record, tensor_record
 from micro_rt.targets.names import targets_around
@@ -31,6 +32,7 @@ class InspectReport(Report):
 
     path: Path
     program: Program
+    shows_kernel_data: bool = False
 
     @cached_property
     def errors(self) -> list[tuple[Node | None, MicroRtError]]:
@@ -48,6 +50,10 @@ class InspectReport(Report):
         return self.errors[0][1] if self.errors else None
 
     @cached_property
+    def _memory(self) -> MemoryPlan:
+        return plan_memory(self.program)
+
+    @cached_property
     def _other_targets(self) -> Grouping:
         return group_targets(TargetPrograms(self.program.model), targets_around(self.program.target))
 
@@ -55,14 +61,15 @@ class InspectReport(Report):
         program = self.program
         yield Text(f"Model:  {self.path} ({program.model.format}, {len(program.model.source):,} bytes)", has_path=True)
         yield TargetLine(program.basis)
-        yield from _graph(program)
-        yield from memory_blocks(program, plan_memory(program))
+        yield from self._verdict()
+        yield from _hazards(program)
+        yield from _registration(program)
+        yield from _graph(program, self.shows_kernel_data)
+        yield from proofs.grouping_blocks(program, self._other_targets)
+        yield from memory_blocks(program, self._memory)
         yield Chart(lambda: _work_chart(program))
         if not self.errors:
             yield Chart(lambda: seeded_saturation(program))
-        yield from proofs.grouping_blocks(program, self._other_targets)
-        yield from _hazards(program)
-        yield from self._verdict()
 
     def record(self) -> dict[str, object]:
         program, model = self.program, self.program.model
@@ -77,7 +84,7 @@ class InspectReport(Report):
             "operators": program.operator_names,
             "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in self.errors],
             "hazards": hazard_records(program.findings),
-            "memory": memory_record(plan_memory(program)),
+            "memory": memory_record(self._memory),
             "other_targets": proofs.grouping_record(self._other_targets),
             "conversion": program.target.runtime.conversion_needed(model),
         }
@@ -94,6 +101,8 @@ class InspectReport(Report):
             yield Verdict("warn", f"Runs, with {caveat}", f"{runs} {caveat}.", indent=2)
         else:
             yield Verdict("good", "Runs", f"{runs} no known hazard.", indent=2)
+        if not self.errors:
+            yield from memory_summary(self._memory)
         if program.keeps_state:
             yield Text("It keeps state from one inference to the next.", indent=2)
         if conversion := program.target.runtime.conversion_needed(program.model):
@@ -123,7 +132,12 @@ def _layer_record(step: Step) -> dict[str, object]:
     }
 
 
-def _graph(program: Program) -> Iterator[Block]:
+def _registration(program: Program) -> Iterator[Block]:
+    yield Heading(f"Operators to register ({len(program.operator_names)})")
+    yield from (Text(line, indent=2) for line in registration_lines(program) or [", ".join(program.operator_names)])
+
+
+def _graph(program: Program, shows_kernel_data: bool) -> Iterator[Block]:
     for title, tensors in (("Inputs", program.model.inputs), ("Outputs", program.model.outputs)):
         yield Heading(title)
         for position, tensor in enumerate(tensors):
@@ -134,10 +148,8 @@ def _graph(program: Program) -> Iterator[Block]:
             node, (marks, tone) = step.node, _marks(step)
             line = f"{node.operator.index:3}  {node.name}  {_types(node.inputs)} -> {_types(node.outputs)}"
             yield Text(line + "".join(f"  [{mark}]" for mark in marks), hang=9, tone=tone)
-            if step.call and step.call.params is not None:
+            if shows_kernel_data and step.call and step.call.params is not None:
                 yield from kernel_data.as_text(step.call.params, indent=7)
-    yield Heading(f"Operators to register ({len(program.operator_names)})")
-    yield Text(", ".join(program.operator_names), indent=2)
 
 
 def _types(tensors: Sequence[Tensor | None]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.report import Block, Chart, Heading, Table, Text
-from micro_rt.runtime.memory import Buffer, MemoryPlan
+from micro_rt.runtime.memory import ArenaSize, Buffer, MemoryPlan
 from micro_rt.runtime.program import Program
 from micro_rt.targets.table import ARENA_ALIGNMENT
 
@@ -38,20 +38,19 @@ def memory_record(plan: MemoryPlan) -> dict[str, object]:
     }
 
 
-def arena_line(plan: MemoryPlan) -> Text:
-    """The one figure that a firmware needs."""
+def memory_summary(plan: MemoryPlan) -> Iterator[Text]:
+    """The one figure that a firmware needs. A desktop runtime has none."""
     if arena := plan.arena:
-        if arena.doubts:
-            return Text(f"Arena: declare {arena.size:,} bytes, an estimate that errs upward.", indent=2, hang=2)
-        return Text(f"Arena: declare {arena.size:,} bytes, the least that works.", indent=2, hang=2)
-    if plan.allocator == "heap":
-        return Text(f"Heap: {plan.activations_bytes:,} bytes of tensors, and the runtime's own.", indent=2, hang=2)
-    return Text("Arena: none to declare, as this runtime allocates for itself.", indent=2, hang=2)
+        kind = "an estimate that errs upward" if arena.doubts else "the least that works"
+        yield Text(f"Arena: {arena.size:,} bytes, {kind}.", indent=2, hang=2)
+    elif plan.allocator == "heap":
+        yield Text(f"Heap: {plan.activations_bytes:,} bytes of tensors, besides the runtime's own.", indent=2, hang=2)
 
 
 def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
     yield Heading("Memory")
-    yield from (Text(line, indent=2, hang=2) for line in (_arena_parts if plan.arena else _tensors_alone)(plan))
+    lines = _arena_parts(plan.arena, plan.activations_bytes) if plan.arena else _tensors_alone(plan)
+    yield from (Text(line, indent=2, hang=2) for line in lines)
     rows = [
         (each.offset, each.size, _name(each), each.writer or "the caller", ", ".join(map(_name, each.overwrites)))
         for each in plan.buffers
@@ -62,14 +61,14 @@ def memory_blocks(program: Program, plan: MemoryPlan) -> Iterator[Block]:
     yield Chart(lambda: memory_chart(program, plan), table)
 
 
-def _arena_parts(plan: MemoryPlan) -> Iterator[str]:
-    arena = plan.arena
-    assert arena is not None
-    parts = f"{plan.activations_bytes:,} bytes of activations and scratch, and {arena.persistent:,} that are kept"
-    yield f"The arena, aligned to 16 bytes, holds {parts}: records, the kernels' data and variables."
-    used = plan.activations_bytes + arena.persistent
+def _arena_parts(arena: ArenaSize, activations: int) -> Iterator[str]:
+    yield (
+        f"The arena, aligned to 16 bytes, holds {activations:,} bytes of activations and scratch, "
+        f"and {arena.persistent:,} of records, kernels' data and variables."
+    )
+    used = activations + arena.persistent
     if arena.doubts:
-        yield f"Its size is an estimate, with a margin: {'; '.join(arena.doubts)}."
+        yield f"Its size is an estimate, because {'; '.join(arena.doubts)}."
     elif arena.size - used >= ARENA_ALIGNMENT:
         yield f"Loading takes {arena.size - used:,} more, so the {used:,} of arena_used_bytes() are too few."
 

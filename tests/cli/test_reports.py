@@ -35,7 +35,23 @@ def test_inspect_gives_kernel_data():
     multiplier = report["layers"][0]["kernel_data"]["output_stage"]["multiplier"]
     assert (multiplier["mantissa"], multiplier["exponent"]) == (2**30, -1)
     assert (report["target"], report["operators"], report["runs"]) == ("tflm", ["FULLY_CONNECTED"], True)
-    assert "mantissa=1073741824 exponent=-1" in cli("inspect", ONE_WEIGHT).out
+    assert "mantissa=1073741824 exponent=-1" in cli("inspect", ONE_WEIGHT, "--kernel-data").out
+    assert "mantissa" not in cli("inspect", ONE_WEIGHT).out
+
+
+def test_inspect_begins_with_the_verdict_and_the_arena():
+    """A real firmware runs this model in 896 bytes and no fewer, and then reports 736 as used."""
+    model, target = MODELS.parent / "operators" / "assign_variable_float32_000.tflite", "cmsis-nn@cortex-m4"
+    text = cli("inspect", model, "--target", target).out
+    verdict, arena = text.partition("Verdict\n")[2].splitlines()[:2]
+    assert text.index("Verdict") < text.index("resolver.AddAssignVariable();") < text.index("Layers")
+    assert (f"{target} runs this model" in verdict, arena) == (True, "  Arena: 896 bytes, the least that works.")
+    assert "the 736 of arena_used_bytes() are too few" in " ".join(text.split())
+    assert "exact" not in text
+    memory = cli("inspect", model, "--target", target, "--json").json["memory"]
+    assert (memory["arena_bytes"], memory["arena_exact"]) == (896, True)
+    assert "an estimate that errs upward" in cli("inspect", model, "--target", "tflm-2023.10").out
+    assert cli("inspect", ONE_WEIGHT, "--target", "onert-micro", "--json").json["memory"]["arena_bytes"] is None
 
 
 def test_inspect_lists_every_refusal_at_once(tmp_path):
