@@ -68,7 +68,7 @@ def _arena_parts(arena: ArenaSize, activations: int) -> Iterator[str]:
     )
     used = activations + arena.persistent
     if arena.doubts:
-        yield f"Its size is an estimate, because {'; '.join(arena.doubts)}."
+        yield f"Its size is an estimate with a margin: {'; '.join(arena.doubts)}."
     elif arena.size - used >= ARENA_ALIGNMENT:
         yield f"Loading takes {arena.size - used:,} more, so the {used:,} of arena_used_bytes() are too few."
 

@@ -32,8 +32,8 @@ _SCRATCH_REQUEST, _SPARE_REQUESTS = Sizes(12, 12, 16), 12
 _ALLOCATION_INFO = Sizes(24, 24, 32)
 _PLANNER_ENTRY = 40
 
-_ALLOWANCE, _ALLOWANCE_PER_OPERATOR = 64, 32
-"""What an estimate adds, for structs that are larger in another version or build."""
+_MARGIN, _MARGIN_PER_RECORD = 384, 64
+"""What an estimate adds for larger structs: once for the allocators, and for each operator and ``TfLiteTensor``."""
 
 _UNKNOWN_KERNEL = Allocations(
     64, 1024, lambda node: [*(each.nbytes for each in node.inputs if each), *(8 * each.size for each in node.outputs)]
@@ -67,8 +67,9 @@ def size_arena(
     arena.plan(model, planned, variables)
     arena.keep_inputs_and_outputs(model)
     arena.hold(head)
-    allowance = _ALLOWANCE + _ALLOWANCE_PER_OPERATOR * len(kernels) if doubts else 0
-    return ArenaSize(round_up(arena.peak + allowance, ARENA_ALIGNMENT), arena.tail, tuple(dict.fromkeys(doubts)))
+    records = len(kernels) + arena.most_opened + len(model.inputs) + len(model.outputs)
+    margin = _MARGIN + _MARGIN_PER_RECORD * records if doubts else 0
+    return ArenaSize(round_up(arena.peak + margin, ARENA_ALIGNMENT), arena.tail, tuple(dict.fromkeys(doubts)))
 
 
 def _kernel(program: Program, step: Step, doubts: list[str]) -> Allocations:
@@ -99,7 +100,7 @@ class _Arena:
 
     def __init__(self, cpu: Cpu) -> None:
         self.cpu, self.pointer = cpu, cpu.pointer_bytes
-        self.tail = self.peak = self.requests = 0
+        self.tail = self.peak = self.requests = self.most_opened = 0
 
     def sizeof(self, struct: Struct) -> int:
         return sizeof(struct, self.cpu)
@@ -150,8 +151,9 @@ class _Arena:
 
     def prepare(self, opened: Iterable[Tensor | None], buffers: Iterable[int], requests: int) -> None:
         """The allocator lets a buffer overrun the temporary tensors, but the kernel then works from damaged ones."""
-        head = self.request_list
-        for size, alignment in (part for tensor in opened if tensor for part in self.tensor_parts(tensor)):
+        head, tensors = self.request_list, list(filter(None, opened))
+        self.most_opened = max(self.most_opened, len(tensors))
+        for size, alignment in (part for tensor in tensors for part in self.tensor_parts(tensor)):
             head = round_up(head, alignment) + size
         self.keep_buffers(buffers)
         self.hold(head)

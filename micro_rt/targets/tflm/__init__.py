@@ -62,7 +62,7 @@ TFLM = Runtime(
     allocator="arena",
     scratch=scratch.REQUESTS,
     allocations=ALLOCATIONS,
-    arena_doubts=("the sizes of the structs are those of another version of TFLM",),
+    arena_doubts=("the structs were measured in another version of TFLM",),
     symbols=SYMBOLS,
     glue=Glue("glue_tflm.cc", _KERNEL_NAMES),
 )
