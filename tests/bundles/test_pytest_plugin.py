@@ -92,7 +92,7 @@ def test_an_update_equals_a_bundle_of_the_new_model(pytester, run_pytest, tmp_pa
     (folder / "model.tflite").write_bytes((fresh / "model.tflite").read_bytes())
     (folder / "notes.txt").write_bytes(b"mine")
     run_pytest().assert_outcomes(failed=1)
-    run_pytest("--update-golden").stdout.fnmatch_lines(["updated golden.h, *vectors.npz in *bundle", "*1 passed*"])
+    run_pytest("--update-golden").stdout.fnmatch_lines(["updated *golden.h, *vectors.npz in *bundle", "*1 passed*"])
     assert np.load(folder / "vectors.npz")["output/0"].ravel().tolist() == [3, 6, 15, -3, -6, -18]
     ours, theirs = contents(folder), contents(fresh) | {"notes.txt": b"mine"}
     for files in (ours, theirs):
