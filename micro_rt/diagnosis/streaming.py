@@ -52,8 +52,7 @@ class Stream:
             self._failures += filter(None, [self._board.link.console.bad_news])
         if self._unwritten == self._count and self._differing:
             self._failures.append("golden_invoke has not written the outputs: they hold the bytes that they had before")
-        if news := self._board.link.boot_news:
-            self.doubts.append(f"Before this run: {news}")
+        self.doubts += filter(None, [self._board.link.boot_news])
         order = list(self._places.values())
         shown = sorted((*self._shown_layers(), *self._shown_outputs()), key=lambda each: order.index(each.place))
         failures, assumptions = tuple(self._failures), tuple(self._assumptions)

@@ -12,8 +12,8 @@ from micro_rt.oracles.frames import FRAME_TEXT, FROM_BOARD, MOST_DATA, TO_BOARD,
 from micro_rt.readers.dumps.messages import Message, Trouble, messages
 from micro_rt.toolchains.connection import Connection
 
-_LEAST_DATA = 24
-"""Such a frame fits a receive buffer of 64 bytes."""
+_SMALL_DATA, _LEAST_DATA, _MANY_TRIES = 24, 4, 8
+"""A small frame fits a receive buffer of 64 bytes. Less is mostly header, and a last resort after many tries."""
 _LEAST_PATIENCE, _FIRST_PATIENCE, _MOST_PATIENCE = 0.03, 0.5, 2.0
 """Seconds before a request without an answer is sent again. They fall below the first only once the line has failed."""
 _AFTER_A_CRASH = 3.0
@@ -66,6 +66,7 @@ class Console:
 class Link:
     """One request at a time, repeated until it is answered. ``repeats`` counts how often that took another try.
 
+    ``boot_news`` is a sentence on bad news that came before the agent's first answer.
     Frames grow while they come through, and shrink when they do not. So the line's speed need not be known.
     """
 
@@ -75,7 +76,7 @@ class Link:
         self.repeats = 0
         self._connection = connection
         self._number = secrets.randbits(32)  # answers to an earlier session may still be on their way
-        self._size = _LEAST_DATA
+        self._size = _SMALL_DATA
         self._patience = _FIRST_PATIENCE
         self._unfinished = b""
         self._deadline = 0.0
@@ -91,7 +92,7 @@ class Link:
         self._number = (self._number + 1) % 2**32
         self._damaged = self._echoes = self._starts = 0
         self._deadline = time.monotonic() + seconds
-        patience, is_overdue = self._patience, False
+        patience, is_overdue, earlier = self._patience, False, self.repeats
         while (sent := time.monotonic()) < self._deadline:
             frame = request(self._size)._replace(number=self._number)
             self._connection.send(frame.line())
@@ -105,20 +106,21 @@ class Link:
                 patience, is_overdue = min(2 * patience, _MOST_PATIENCE), True
             if self._is_greeted and (self._damaged or frame.kind < Kind.SUM_MODEL):
                 self.repeats += 1
-                self._size = max(_LEAST_DATA, self._size // 2)
+                least = min(self._size, _SMALL_DATA) if self.repeats - earlier < _MANY_TRIES else _LEAST_DATA
+                self._size = max(least, self._size // 2)
         self._hear(self._unfinished)
         raise TimeoutError
 
     def error(self, what: str, advice: str | None = None) -> BoardError:
         """``what`` happened, with the board's own words. The ``advice`` is for a board that has not explained it."""
-        advice = None if self.console.bad_news else advice
-        return BoardError(". ".join(filter(None, (what, self.console.last_words, advice))))
+        rest = () if self.console.bad_news else (self.boot_news, advice)
+        return BoardError(". ".join(filter(None, (what, self.console.last_words, *rest))))
 
     def silence(self, wait: str, advice: str | None) -> BoardError:
         """The error for a request that had no answer, with a better ``advice`` if what came instead gives one."""
         if self._damaged > 2 or (self.console.garbled and not (self._is_greeted or self._starts)):
             return self.error(
-                f"no sound answer from the board {wait}", "Its bytes come damaged: check the baud rate and the wiring"
+                f"no answer {wait} can be read", "The board's bytes come damaged: check the baud rate and the wiring"
             )
         if self._starts > 1:
             advice = f"Its agent has started {self._starts} times: the board keeps restarting"
@@ -131,7 +133,8 @@ class Link:
     def _learn(self, request: Frame, patience: float) -> None:
         """From a request that was answered, and for which so much ``patience`` would be ample."""
         if request.kind == Kind.HELLO:  # what was printed until now is of the boot, or of an earlier run
-            self._is_greeted, self.boot_news, self.console = True, self.console.bad_news, Console()
+            self.boot_news = self.console.bad_news and f"Before this run: {self.console.bad_news}"
+            self._is_greeted, self.console = True, Console()
         elif request.kind in (Kind.WRITE, Kind.READ):
             least = _LEAST_PATIENCE if self.repeats else _FIRST_PATIENCE
             self._patience = min(max(least, patience, self._patience / 2), _MOST_PATIENCE)
@@ -160,8 +163,8 @@ class Link:
         if not (data := self._connection.read_some()):
             self._hear(self._unfinished)
             raise self.error(f"the board has gone: {self._connection.ending()}")
-        *lines, rest = (self._unfinished + data).replace(b"\r", b"\n").split(b"\n")
-        self._unfinished = rest[-_LONGEST_LINE:]
+        *lines, last = (self._unfinished + data).replace(b"\r", b"\n").split(b"\n")
+        self._unfinished = last[-_LONGEST_LINE:]
         for line in filter(None, lines):
             rest = line
             for found in FRAME_TEXT.finditer(line):

@@ -132,6 +132,10 @@ def test_a_noisy_line_runs_no_vector_of_a_sequence_twice(tmp_path):
     assert (report["match"], report["repeated_frames"] > 5) == (True, True)
 
 
+def test_frames_shrink_until_they_fit_a_small_receive_buffer(served):
+    assert served.piped("buffer=40", "--json", "--count", 2).json["match"]
+
+
 def test_a_serial_port_serves_one_run_after_another(served):
     with on_terminal(served.program, "chatter=1", "noise=5000", "layers=1") as port:
         for _ in range(2):
@@ -178,6 +182,7 @@ def test_a_slow_inference_is_waited_for_and_runs_once(served, monkeypatch):
         ("exit=0", "the process has ended (exit code 3)"),
         ("exit=2 fault=2", "(exit code 3). The board printed 'HardFault at 0x08001234'. The board has crashed"),
         ("fail=0", "it returned -7. The board printed \"Didn't find op for builtin opcode 'MUL'\". An operator is not"),
+        ("chatter=1 exit=0", "Before this run: The board printed 'last reset: HardFault'"),
         ("stale=1", "holds another model: the CRC-32 of the one in flash is"),
         ("stale=1 fail=0", "holds another model"),
     ],
@@ -190,7 +195,7 @@ def test_a_board_that_cannot_go_on_is_an_error(served, behaviour, message):
     ("behaviour", "message"),
     [
         ("deaf=0", "no answer in 1.5 s. Its agent has started, but hears nothing"),
-        ("stuck=65", "no sound answer from the board in 1.5 s. Its bytes come damaged"),
+        ("stuck=65", "no answer in 1.5 s can be read. The board's bytes come damaged"),
     ],
 )
 def test_a_board_that_never_answers_is_an_error(served, behaviour, message):

@@ -16,7 +16,7 @@ enum { COUNT = GOLDEN_OUTPUT_0_BYTES / 4 };
 
 static char **words;
 static jmp_buf boot;
-static long inferences, bytes_in;
+static long inferences, bytes_in, column;
 
 static long setting(const char *name)
 {
@@ -57,6 +57,8 @@ int golden_getc(void)
         if (setting("echo") > 0) {
             putchar(byte);
         }
+        column = byte == '\n' ? 0 : column + 1;
+        byte = setting("buffer") > 0 && column > setting("buffer") ? 0 : byte;
     } while ((byte = damaged(byte)) < 0 || (setting("deaf") >= 0 && ++bytes_in > setting("deaf")));
     return byte;
 }
