@@ -133,7 +133,9 @@ def command_line():
     for folder in ("bundle", "cut"):
         yield f"files of {folder}", [path.name for path in Path(folder).iterdir()]
         for header in sorted(Path(folder).glob("*.h")):
-            yield header.as_posix(), c_names(header.read_text(encoding="utf-8"))
+            text = header.read_text(encoding="utf-8")
+            included = (Path(folder, name).read_text(encoding="utf-8") for name in re.findall(r'#include "(.+)"', text))
+            yield header.as_posix(), c_names("".join([*included, text]))
 
 
 def surface():
