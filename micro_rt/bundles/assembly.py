@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from micro_kernels.primitives.arrays import Floats
 from micro_rt import limits
 from micro_rt.bundles import manifest
 from micro_rt.bundles.agent import export_agent
@@ -14,6 +15,7 @@ from micro_rt.bundles.firmware import export_cmake, export_glue, export_unity_te
 from micro_rt.bundles.folder import replace_bundle
 from micro_rt.bundles.kernel_header import export_kernel_header
 from micro_rt.bundles.layers import export_layers
+from micro_rt.bundles.reals import export_reals
 from micro_rt.errors import InputError
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import hazard_records, target_record, tensor_record
@@ -46,11 +48,13 @@ def draft_bundle(
     glue: bool = False,
     unity: bool = False,
     serve: bool = False,
+    reals: Mapping[int, Floats] | None = None,
     cut_from: Mapping[str, object] | None = None,
     extra_entries: Mapping[str, object] | None = None,
 ) -> Draft:
     """``layers``, ``glue``, ``unity`` and ``serve`` are the flags of ``golden``. ``extra_entries`` join the manifest.
 
+    ``reals`` are the values that the first vectors of some inputs were quantized from, by position.
     ``cut_from`` is the record of the layer that the model was cut from. With it, the KernelData is exported as C.
     """
     model = program.model
@@ -71,7 +75,9 @@ def draft_bundle(
     }
     if vectors.max_flash is not None:
         entries |= {"max_flash": vectors.max_flash, "recipes": [list(map(list, each)) for each in vectors.recipes]}
-    arrays = numbered("input", vectors.inputs) | numbered("output", vectors.outputs)
+    real_counts, real_arrays = export_reals(model, reals or {})
+    entries |= real_counts
+    arrays = numbered("input", vectors.inputs) | numbered("output", vectors.outputs) | real_arrays
     files = {model_file: model.source, **export_selftest(program, vectors, seed, prefix, layers=layers)}
     if layers:
         entries["layers"], layer_arrays, layer_files = export_layers(program, vectors, prefix)

@@ -14,6 +14,7 @@ from micro_rt.bundles.c_export import checked_prefix
 from micro_rt.bundles.compaction import FlashBudget
 from micro_rt.bundles.firmware import GLUE, UNITY_TEST
 from micro_rt.bundles.manifest import NAME, Manifest, checksum, read_manifest
+from micro_rt.bundles.reals import stored_reals
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_file
 from micro_rt.model.graph import Model
@@ -33,7 +34,8 @@ def renew_bundle(folder: Path) -> list[str]:
     if (model_file := old.get("model", str)) not in old.checksums:
         raise old.damage("it has no checksum for its model")
     program = program_for(load(read_file(folder / model_file)), old.get("target", str))
-    draft = _draft(old, program, _vectors(old, program))
+    archive = Archive(read_file(folder / VECTORS), str(folder / VECTORS))
+    draft = _draft(old, program, _vectors(old, program, archive), archive)
     for name in sorted(old.checksums.keys() - {model_file, VECTORS}):
         if name not in draft.files:
             raise InputError(f"{folder / name} is not a file that this micro-rt writes, so the bundle is unchanged")
@@ -46,13 +48,12 @@ def renew_bundle(folder: Path) -> list[str]:
     return sorted(name for name, data in draft.write(folder).items() if data != before.get(name))
 
 
-def _vectors(old: Manifest, program: Program) -> VectorSet:
+def _vectors(old: Manifest, program: Program, archive: Archive) -> VectorSet:
     origins = old.origins()
     count = len(origins)
     tensors = program.model.inputs
     if len(tensors) != len(old.get("inputs", list)):
         raise InputError(f"the model has {len(tensors)} inputs, but the vectors have {len(old.get('inputs', list))}")
-    archive = Archive(read_file(old.folder / VECTORS), str(old.folder / VECTORS))
     inputs = archive.numbered("input", tensors, count)
     vectors = replace(make_vectors(program, count, given=inputs), origins=origins)
     if "max_flash" not in old.entries:
@@ -80,7 +81,7 @@ def _recipes(old: Manifest, model: Model, vectors: VectorSet) -> tuple[tuple[Rec
     return recipes
 
 
-def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
+def _draft(old: Manifest, program: Program, vectors: VectorSet, archive: Archive) -> Draft:
     """The old bundle's files and entries tell which options it was written with."""
     draft = draft_bundle(
         program,
@@ -91,6 +92,7 @@ def _draft(old: Manifest, program: Program, vectors: VectorSet) -> Draft:
         glue=GLUE in old.checksums,
         unity=UNITY_TEST in old.checksums,
         serve=AGENT in old.checksums,
+        reals=stored_reals(old, archive, program.model),
         cut_from=old.get("cut_from", dict) if kernel_header.HEADER in old.checksums else None,
     )
     entries = {key: value for key, value in old.entries.items() if key not in _WRITTEN_LAST} | draft.entries

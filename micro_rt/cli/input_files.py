@@ -56,13 +56,13 @@ class InputFiles:
         if output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
             raise InputError(f"-o would overwrite {output}, which this run reads")
 
-    def first(self, program: Program, count: int | None) -> list[Array] | None:
-        """These inputs, if there are any, to begin a set of ``count`` vectors."""
+    def first(self, program: Program, count: int | None) -> tuple[list[Array] | None, dict[int, Floats]]:
+        """These inputs, if there are any, to begin a set of ``count`` vectors, and their real values."""
         program.require_runnable()
-        given = self.read(program) if self.arguments else None
+        given, reals = self.read_with_reals(program) if self.arguments else (None, {})
         if given and count and (own := len(given[0])) > count:
             terminal.warn(f"--count {count} leaves out the last {own - count:,} of your {own:,} vectors")
-        return given
+        return given, {position: each[:count] for position, each in reals.items()}
 
     def filled_up(
         self,
@@ -77,7 +77,7 @@ class InputFiles:
         """These inputs or ``otherwise`` those, then seeded ones: ``count`` in all, or else at least ``default``."""
         from micro_rt.stimuli.vector_set import make_vectors  # `run` has no use for it
 
-        given = self.first(program, count) or otherwise
+        given = self.first(program, count)[0] or otherwise
         own = len(given[0]) if given else 0
         count = count or (max(own, default) if program.model.inputs else 1)
         with terminal.progress("Predicting", count) as advance:

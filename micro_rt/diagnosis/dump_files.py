@@ -7,7 +7,8 @@ import numpy as np
 
 from micro_rt.bundles.layers import Place, places_of
 from micro_rt.diagnosis.evidence import Evidence
-from micro_rt.diagnosis.transcript import Selection, Transcript
+from micro_rt.diagnosis.printed_values import Selection
+from micro_rt.diagnosis.transcript import Transcript
 from micro_rt.errors import InputError
 from micro_rt.files.reading import read_chunks
 from micro_rt.model.graph import Model

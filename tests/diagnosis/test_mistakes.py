@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import micro_rt
+from micro_rt.bundles.renewal import renew_bundle
 from tests.support.boards import codes, dense_chain
+from tests.support.commands import cli, saved
 from tests.support.mistakes import board_run, check, lines, offer_targets
 from tests.support.paths import ROOT
 
@@ -45,6 +47,17 @@ def first_bytes(values, like):
 def test_reals_that_reach_an_int8_input_wrongly(cause, written, tmp_path):
     report = check(tmp_path, FOUR, REALS, board_run(FOUR, written), "--json").json
     assert (report["causes"], report["doubts"]) == ([cause], [])
+
+
+def test_a_bundle_keeps_the_reals_behind_its_own_vectors(tmp_path):
+    reals, bundle = REALS.ravel()[:21].reshape(3, 1, 7), tmp_path / "bundle"
+    np.save(tmp_path / "x.npy", reals)
+    cli("golden", saved(FIVE, tmp_path), "-o", bundle, "--input", tmp_path / "x.npy", "--count", 5, "--effort", 0)
+    assert renew_bundle(bundle) == []
+    (tmp_path / "log").write_text(lines(board_run(FIVE, first_bytes(reals, int8(reals)))), encoding="utf-8")
+    report = cli("check", bundle, "--dump", tmp_path / "log", "--json", expect=1).json
+    assert report["causes"] == ["wrong-element-type"]
+    assert not any("by chance" in doubt for doubt in report["doubts"])
 
 
 def test_pixels_are_recovered_from_their_codes(tmp_path):

@@ -15,7 +15,7 @@ import pytest
 from micro_rt.diagnosis import board
 from micro_rt.diagnosis.causes import Search
 from micro_rt.diagnosis.dump_files import DumpFiles
-from micro_rt.diagnosis.transcript import Selection
+from micro_rt.diagnosis.printed_values import Selection
 from micro_rt.errors import InputError
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from micro_rt.bundles.reals import reals_behind
 from micro_rt.cli import options, terminal
 from micro_rt.cli.command import Command
 from micro_rt.cli.input_files import InputFiles, input_files
 from micro_rt.cli.model_files import open_model_or_bundle
 from micro_rt.diagnosis.board import diagnose
 from micro_rt.diagnosis.dump_files import DumpFiles
-from micro_rt.diagnosis.transcript import Selection
+from micro_rt.diagnosis.printed_values import Selection
 from micro_rt.diagnosis.validation import replay
 from micro_rt.errors import InputError
 from micro_rt.model.reader import load
@@ -83,7 +84,7 @@ def command(
     if dumps.files or not bundle:
         program.require_runnable()
         own = None if inputs.arguments else bundle
-        arrays, reals = (own.vectors.inputs, {}) if own else inputs.read_with_reals(program)
+        arrays, reals = (own.vectors.inputs, reals_behind(own, program)) if own else inputs.read_with_reals(program)
         with terminal.progress("Reading", sum(map(_size, set(dumps.files)))) as advance:
             evidence = dumps.read(program, vector_count(arrays), advance)
         with terminal.progress("Predicting", vector_count(arrays)) as advance:

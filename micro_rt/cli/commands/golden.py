@@ -74,7 +74,7 @@ def command(
     program = program_for(load(model_path), target)
     if glue:
         require_glue(program.target)
-    given = inputs.first(program, count)
+    given, reals = inputs.first(program, count)
     with terminal.progress("Choosing vectors", 100) as advance:
         search = partial(
             aimed_vectors, effort=effort, with_layers=layers, engine=engine, threads=threads, progress=advance
@@ -86,7 +86,16 @@ def command(
             vectors, strength = fitted_vectors(FlashBudget(program, max_flash, layers), aim, count, seed, given, effort)
     aiming = {"effort": effort, "strength": strength and strength.record()}
     draft = draft_bundle(
-        program, vectors, seed, prefix, layers=layers, glue=glue, unity=unity, serve=serve, extra_entries=aiming
+        program,
+        vectors,
+        seed,
+        prefix,
+        layers=layers,
+        glue=glue,
+        unity=unity,
+        serve=serve,
+        reals=reals,
+        extra_entries=aiming,
     )
     files = draft.write(folder)
     return GoldenReport(program, vectors.findings, folder, vectors, draft.entries, files, strength, lists_faults)

@@ -172,8 +172,8 @@ def _log_entries(chunks: Iterable[bytes], request: Request, named_request: Named
             line, number = lines[number - before], number + 1
             if view := by_line.get(number):
                 view.line, view.vector = number, reader.vector
-                news = list(messages(number, view.label, reader.vector))  # a backtrace looks like memory
-                yield from news or [_with_label_read(view, named_request)]
+                news: list[Entry] = list(messages(number, view.label, reader.vector))
+                yield from news or [_with_label_read(view, named_request)]  # a backtrace looks like memory
             layout, runs = yield from reader_of_lines.read(number, line)
             rhythm.note_line(number, line, layout, runs)
             if runs and not (views or runs[0].wording.template):
