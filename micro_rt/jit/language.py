@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -125,7 +125,7 @@ class Pointer:
     def __add__(self, items: Value | int) -> Pointer:
         index = items.to(np.int64) if isinstance(items, Value) else f"i64 {items}"
         address = f"getelementptr [{self.dtype.itemsize * self.lanes} x i8], ptr {self.name}, {index}"
-        return Pointer(self.code, self.code.assign(address), self.dtype, self.lanes)
+        return replace(self, name=self.code.assign(address))
 
     def __getitem__(self, key: Value | int | str) -> Value:
         """Load an item, or a field of the first record."""

@@ -15,12 +15,16 @@ from micro_rt.jit.serial.lowering import lower
 from micro_rt.jit.serial.stream import Stream
 from micro_rt.operators.control_flow import call_once
 from micro_rt.operators.resource_variables import var_handle
+from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Task
+from micro_rt.runtime.program import Program
 from micro_rt.runtime.tasks import Generated, Stretch
 from micro_rt.targets.verdict import Step
 
 _LARGEST_ARENA = 2**21
 """Of a stream, in words of 64 bytes."""
+_JOB_COST, _SERIAL_OPERATION = 100_000, 0.1
+"""In the units of the cost model: to place and link a job, and one of `Cost.operations`."""
 
 
 class Planner:
@@ -35,9 +39,9 @@ class Planner:
             yield each if isinstance(each, Step) else Generated(each)
 
     def for_one_vector(self, steps: Sequence[Step]) -> Iterator[Task]:
-        for is_covered, group in groupby(steps, lambda step: self._jobs[step] is not None):
+        for is_covered, group in groupby(steps, lambda step: self.jobs[step] is not None):
             some = tuple(group)
-            jobs = [job for step in some for job in self._jobs[step] or ()]
+            jobs = [job for step in some for job in self.jobs[step] or ()]
             stream = Stream(some, jobs, self._needed_after(some)) if is_covered and jobs else None
             if stream and stream.arena_words <= _LARGEST_ARENA:
                 yield Generated(stream)
@@ -46,7 +50,7 @@ class Planner:
 
     def for_a_sequence(self, steps: Sequence[Step]) -> Iterator[Task]:
         """Layers without state join a covered stretch beside them, so that their tensors stay in the arena."""
-        for is_covered, group in groupby(_parts(steps), lambda part: None not in map(self._jobs.get, part[1])):
+        for is_covered, group in groupby(_parts(steps), lambda part: None not in map(self.jobs.get, part[1])):
             for in_order, some in _joined(list(group), whole=is_covered):
                 if in_order:
                     yield Stretch(some, tuple(self.for_one_vector(some)), [*self._needed_after(some)])
@@ -54,7 +58,8 @@ class Planner:
                     yield from self.for_a_batch(some)
 
     @cached_property
-    def _jobs(self) -> dict[Step, list[Job] | None]:
+    def jobs(self) -> dict[Step, list[Job] | None]:
+        """The serial code of each step that has some."""
         writers = {y.index: step.call for step in self._steps if step.call for y in step.call.outputs}
         return {step: lower(step, writers) for step in self._steps}
 
@@ -62,6 +67,17 @@ class Planner:
         written = (y.index for step in steps if step.call for y in step.call.outputs)
         last = steps[-1].node.operator.index if steps else 0
         return {index for index in written if index in self._keep or self._last_reader.get(index, -1) > last}
+
+
+def sequence_cost(program: Program, count: int) -> int:
+    """Of planning and running one sequence, given that its routines are compiled. It is the same on every machine."""
+    jobs, in_order = (
+        Planner(program.steps, ()).jobs,
+        {x for state, steps in _parts(program.steps) if state for x in steps},
+    )
+    uncovered = sum(cost_of(step).of(count, count if step in in_order else 1) for step in jobs if jobs[step] is None)
+    launches = sum(len(each or ()) for each in jobs.values())
+    return uncovered + launches * _JOB_COST + int(count * program.cost.operations * _SERIAL_OPERATION)
 
 
 def _joined(parts: Sequence[tuple[bool, Sequence[Step]]], *, whole: bool) -> Iterator[tuple[bool, tuple[Step, ...]]]:

@@ -10,8 +10,8 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.requantize import OutputStage
 from micro_kernels.primitives.window import Window
 from micro_rt.jit import floats
-from micro_rt.jit.lanes import centre
-from micro_rt.jit.language import LANES, Code
+from micro_rt.jit.lanes import Word, centre
+from micro_rt.jit.language import LANES, Code, Pointer, Value
 from micro_rt.jit.lowered import Routine, per_vector, require
 from micro_rt.jit.scaling import Scaling
 from micro_rt.jit.serial.jobs import Job, elements, preset, scratch
@@ -49,8 +49,12 @@ def lower_weighted(call: Call) -> list[Job]:
     job, source = spread(source, dtype, row, stride, -centre(x))
     require(source.size == math.prod(images[:3]) * stride)
 
+    is_narrow = word is Word.PAIR and y.size == outputs and np.array_equal(filters, filters.astype(np.int8))
     words = whole_tiles(np.pad(filters, [(0, 0)] * 3 + [(0, -depth % word.value)]), _CHANNELS)
-    packed = np.ascontiguousarray(words).view(word.dtype).reshape(len(words) // _CHANNELS, _CHANNELS, -1).swapaxes(1, 2)
+    words = (
+        words.astype(np.int8, order="C").view(np.int16) if is_narrow else np.ascontiguousarray(words).view(word.dtype)
+    )
+    packed = words.reshape(len(words) // _CHANNELS, _CHANNELS, -1).swapaxes(1, 2)
     require(packed.shape[1] == math.prod(window.size) * tap_words)
     tables = WindowTables(window, pixel_words, tap_words, reads is Reads.ALL, sums.longest_run)
     if isinstance(params, WeightedParams):
@@ -69,7 +73,7 @@ def lower_weighted(call: Call) -> list[Job]:
         **tables.arguments(images, shape),
         **stage,
     }
-    return [*jobs, job, Job(Routine(convolve, (sums, reads, scaling, y.dtype)), arguments)]
+    return [*jobs, job, Job(Routine(convolve, (sums, reads, scaling, y.dtype, is_narrow)), arguments)]
 
 
 def lower_dense(
@@ -81,10 +85,21 @@ def lower_dense(
     return lower_weighted(Call(weighted, params, operands, (y,), within.cpu))
 
 
-def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None, dtype: np.dtype[Any]) -> None:
+class _NarrowWeights(Pointer):
+    """Pairs of int8, widened as they are loaded. Weights that are used once wait for memory, so half the bytes pay."""
+
+    def __getitem__(self, key: Value | int | str) -> Value:
+        return super().__getitem__(key).view(np.int8).to(np.int16).view(np.int32)
+
+
+def convolve(
+    code: Code, sums: Sums, reads: Reads, scaling: Scaling | None, dtype: np.dtype[Any], is_narrow: bool
+) -> None:
     word = sums.word.dtype
     x, y = elements(code, "x", word).view(word, 1 if reads is Reads.ALL else LANES), elements(code, "y", dtype)
     weights = code.table("weights", word).view(word, LANES)
+    if is_narrow:
+        weights = _NarrowWeights(code, weights.name, np.dtype(np.int16), LANES)
     biases = code.table("biases", sums.bias_type).view(sums.bias_type, LANES)
     tiles, filter_words, outputs = map(code.number, ("tiles", "filter_words", "outputs"))
     stage = EmitStage(code, scaling, dtype, LANES) if scaling else code.table("bounds", np.float32)

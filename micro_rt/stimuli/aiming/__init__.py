@@ -20,6 +20,7 @@ from micro_rt.stimuli.aiming.mixing import VectorMixer
 from micro_rt.stimuli.aiming.search import ScoredVector, VectorSearch, caught_by, cover, cross_score, score_uncaught
 from micro_rt.stimuli.aiming.sequences import simulate_sequence
 from micro_rt.stimuli.aiming.simulation import CAUGHT, MISSED, UNTRIED, FaultSimulator
+from micro_rt.stimuli.aiming.streaming import SequenceSimulator, is_streaming
 from micro_rt.stimuli.domains import domain_of
 from micro_rt.stimuli.seeded import Stimuli, Stimulus, stacked
 from micro_rt.stimuli.strength import LayerStrength, Strength
@@ -70,7 +71,14 @@ def aimed_vectors(
         edges = _edge_cases(program, VectorBuilder(program, faults, seed, budget))[0] if model.inputs else []
         vectors = make(size, chosen=[*_float_corners(program, seed), *edges][: (size - own) // 2])
         budget.allow(100)
-        verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
+        if not is_streaming(program, size):
+            verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
+            return vectors, _strength(faults, verdicts, with_layers)
+        vectors, verdicts = SequenceSimulator(program, budget, engine).search(faults, vectors, own, seed, make)
+        if with_layers:
+            missed = np.flatnonzero(verdicts != CAUGHT)
+            by_checksums = SequenceSimulator(program, Budget(effort), engine, with_layers=True)
+            verdicts[missed] = by_checksums.score([faults[each] for each in missed], vectors)[0]
         return vectors, _strength(faults, verdicts, with_layers)
 
     simulator = FaultSimulator(program, faults, budget)
@@ -99,6 +107,8 @@ def measure(program: Program, vectors: VectorSet, effort: float = 1, *, with_lay
     faults = layer_faults_of(program, budget)
     if _is_feed_forward(program):
         verdicts = _score(FaultSimulator(program, faults, budget, with_layers=with_layers), vectors, [])
+    elif is_streaming(program, len(vectors)):
+        verdicts = SequenceSimulator(program, budget, with_layers=with_layers).score(faults, vectors)[0]
     else:
         verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
     return _strength(faults, verdicts, with_layers)

@@ -1,4 +1,4 @@
-"""Fault simulation of a model with state or control flow: each fault runs the sequence until an output differs."""
+"""Fault simulation layer by layer, which suits any control flow: each fault runs until an output differs."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -32,15 +32,19 @@ def simulate_sequence(
     program: Program, faults: Sequence[LayerFault], vectors: VectorSet, budget: Budget, *, with_layers: bool = False
 ) -> Array:
     """A verdict per fault."""
-    checksummed = [*program.model.inputs, *(each for step in program.steps for each in step.node.outputs)]
-    keep = [each.index for each in checksummed if each.size and each.type not in {"resource", *OPAQUE_TYPES}]
-    traced = execute(program, vectors.inputs, keep=keep, engine="reference").tensors if with_layers else {}
-    verdicts = np.array([_verdict_alone(program, fault, traced, budget) for fault in faults], np.int8)
+    traced = execute(program, vectors.inputs, keep=checksummed(program)).tensors if with_layers else {}
+    verdicts = np.array([verdict_alone(program, fault, traced, budget) for fault in faults], np.int8)
     for length in sorted({min(_FIRST_VECTORS, len(vectors)), len(vectors)}):
         for number in np.flatnonzero(verdicts == UNTRIED).tolist():
             if budget.left:
                 verdicts[number] = _verdict_in_model(program, faults[number], vectors, length, traced, budget)
     return verdicts
+
+
+def checksummed(program: Program) -> list[int]:
+    """The tensors that a self-test with layers compares."""
+    tensors = [*program.model.inputs, *(each for step in program.steps for each in step.node.outputs)]
+    return [each.index for each in tensors if each.size and each.type not in {"resource", *OPAQUE_TYPES}]
 
 
 def _verdict_in_model(
@@ -69,7 +73,7 @@ def _verdict_in_model(
     return MISSED if length == len(vectors) else UNTRIED
 
 
-def _verdict_alone(program: Program, fault: LayerFault, traced: Mapping[int, Array], budget: Budget) -> int:
+def verdict_alone(program: Program, fault: LayerFault, traced: Mapping[int, Array], budget: Budget) -> int:
     """A layer without state is the first to differ, so it can be tried alone, on the tensors of the fault-free run."""
     node = fault.step.node
     computed = {each.index for each in (*node.inputs, *node.outputs) if each and not each.is_constant}
