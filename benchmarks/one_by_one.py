@@ -26,12 +26,13 @@ WHEEL_SECONDS = 0.05
 def interpreted(model, inputs):
     interpreter = micro_rt.Interpreter("tflm", engine="jit")
     interpreter.import_model(model)
+    positions = range(len(model.outputs))
 
     def invoke(number):
         for position, array in enumerate(inputs):
             interpreter.input_data(position)[...] = array[number]
         interpreter.run()
-        return [interpreter.output_data(position) for position in range(len(model.outputs))]
+        return [interpreter.output_data(position) for position in positions]
 
     return lambda count: [np.stack(outputs) for outputs in zip(*map(invoke, range(count)), strict=True)]
 

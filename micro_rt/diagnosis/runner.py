@@ -12,11 +12,14 @@ from micro_rt.errors import MicroRtError
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, State, Values
+from micro_rt.runtime.plans import sequence_cost
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
 FEW = 8
 """Up to this many vectors run one by one, which shares the layers between programs. More run as a batch."""
+_LONGEST_WALK = 32
+"""More vectors of a sequence than this, of which only the state is wanted, are left to serial code."""
 _LOOKUP_COST = 50_000
 """What it costs to look up a layer or an inference."""
 _MOST_BYTES = 2**27
@@ -67,13 +70,25 @@ class Runner:
         return self._remember(key, {index: array[rows] for index, array in tensors.items()}, {})[0]
 
     def _one_by_one(self, program: Program, inputs: Sequence[Array], rows: Ints) -> Values:
-        wanted, results = rows.tolist(), []
+        results, done = [], 0
         state: State = {}
-        for vector in range(wanted[-1] + 1) if program.keeps_state else wanted:
-            values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
-            if vector in wanted:
-                results.append(values)
+        for wanted in rows.tolist():
+            if not program.keeps_state:
+                done = wanted
+            elif wanted - done > _LONGEST_WALK:
+                state, done = self._state_after(program, [array[:wanted] for array in inputs], wanted), wanted
+            for vector in range(done, done := wanted + 1):
+                values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
+            results.append(values)
         return joined(results)
+
+    def _state_after(self, program: Program, inputs: list[Array], count: int) -> State:
+        key = program, count, digest(inputs)
+        if result := self._recall(key):
+            return result[1]
+        self.work += sequence_cost(program, count)
+        state = execute(program, inputs, engine="jit").state
+        return self._remember(key, {}, {name: array.copy() for name, array in state.items()})[1]
 
     def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))

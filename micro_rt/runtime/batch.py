@@ -10,7 +10,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bits import is_masked, masked
 from micro_rt.errors import InputError, MicroRtError
-from micro_rt.runtime.machine import Machine, OnStep, Values
+from micro_rt.runtime.machine import Machine, OnStep, State, Values
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.scheduling import schedule
 from micro_rt.runtime.validation import checked_inputs, vector_count
@@ -30,6 +30,8 @@ class Result:
     outputs: list[Array]
     tensors: Values
     findings: tuple[Finding, ...]
+    state: State
+    """What the last vector of a sequence left."""
 
 
 def execute(
@@ -88,7 +90,7 @@ def execute(
             if progress:
                 progress(len(rows))
     kept |= {index: masked(kept[index], mask) for index, mask in masks.items()}
-    return Result([kept[index] for index in graph.outputs], kept, machine.findings())
+    return Result([kept[index] for index in graph.outputs], kept, machine.findings(), machine.variables)
 
 
 def require_engine(engine: str) -> None:

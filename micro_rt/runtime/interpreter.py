@@ -82,7 +82,8 @@ class Interpreter:
         except StatusError as error:
             return self._refuse(error)
         self._outputs = [array[0, ...].copy() for array in outputs]
-        warn_caller(self._machine.findings(), self._target)
+        if program.findings:
+            warn_caller(self._machine.findings(), self._target)
         return Status.OK
 
     def output_data(self, position: int) -> Array:

@@ -89,9 +89,10 @@ class Workspace:
         if count > self._room:
             self._reserve(count)
         for x in self._stream.inputs:
-            if ((array := read(x)).dtype, array.shape) != (x.dtype, (count, *x.shape)):
+            array, port = read(x), self._ports[x][:count]
+            if (array.dtype, array.shape) != (port.dtype, port.shape):
                 raise ValueError(f"{array.dtype}{list(array.shape)} is not {count} vectors of {x}")
-            self._ports[x][:count] = array
+            port[...] = array
         if count:
             self._native(count)
         return {y.index: self._ports[y][:count].copy() for y in self._stream.outputs}
