@@ -86,7 +86,8 @@ def scale(x: Value, scaling: Scaling, factor: Pointer) -> Value:
         return round_to_int32((abs(product) < INT32_MAX + 0.5).where(product, INT32_MIN))
     if scaling is Scaling.MERGED:
         x = (x << factor["left_shift"].to(x.dtype)).to(np.int64)
-        total = x * factor["factor"] + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
+        mantissa = factor["factor"] << 32 >> 32  # It fits 32 bits, and knowing so LLVM picks a faster product.
+        total = x * mantissa + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
         return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
     return _scale_by_high_word(x, scaling, factor).shuffle(_SWAPPED)
 

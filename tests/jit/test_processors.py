@@ -14,6 +14,8 @@ from micro_rt.jit.compiler import Compiler, Processor
 from micro_rt.jit.lanes import Word
 from micro_rt.jit.lowered import Routine
 from micro_rt.jit.scaling import Scaling
+from micro_rt.jit.serial import moves, recurrent
+from micro_rt.jit.serial import weighted as serial_weighted
 from micro_rt.jit.weighted import Reads, Sums
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
@@ -33,6 +35,9 @@ ROUTINES = [
     Routine(lanes.copy_in, (np.dtype(np.int8),)),
     Routine(lanes.copy_out, (np.dtype(np.float32),)),
     Routine(lanes.gather, (Word.PAIR,)),
+    Routine(serial_weighted.convolve, (Sums.INT32, Reads.ALL, Scaling.MERGED, np.dtype(np.int8), True)),
+    Routine(recurrent.filter_history, (np.dtype(np.int16), Scaling.MERGED, np.dtype(np.int8))),
+    Routine(moves.move),
 ]
 
 

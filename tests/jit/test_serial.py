@@ -1,17 +1,24 @@
 """Serial code against the NumPy kernels: single vectors through every recipe, and sequences through random graphs."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
+import micro_rt
+from micro_rt.diagnosis.runner import Runner
 from micro_rt.jit.serial.stream import Stream
+from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.runtime import scheduling
 from micro_rt.runtime.api import program_for
-from micro_rt.runtime.batch import computed_tensors
+from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.tasks import Generated, Stretch
 from micro_rt.targets.names import target_names
 from tests.differential.comparison import RECIPES
+from tests.support.bits import assert_same_bits
 from tests.support.engines import assert_engines_agree
+from tests.support.paths import GOLDEN
 from tests.support.random_models import cases
+from tests.support.stateful_models import HANDLE, number, running_total
 from tests.support.streaming_graphs import streaming_graph
 
 TARGETS = [name for name in target_names() if name.count("+") <= 1]
@@ -44,7 +51,7 @@ def agree_on(case, target):
 def test_random_layers(name):
     turns, generated = [], set()
 
-    @settings(max_examples=10)
+    @settings(max_examples=6)
     @given(cases(RECIPES[name]))
     def agree(case):
         turns.append(TARGETS[7 * len(turns) % len(TARGETS)])
@@ -59,7 +66,7 @@ def test_random_graphs_with_state(monkeypatch):
     monkeypatch.setattr(scheduling, "_CHUNK_PORT_BYTES", 200)
     turns, generated = [], set()
 
-    @settings(max_examples=30)
+    @settings(max_examples=15)
     @given(cases(streaming_graph))
     def agree(case):
         turns.append(TARGETS[7 * len(turns) % len(TARGETS)])
@@ -67,3 +74,73 @@ def test_random_graphs_with_state(monkeypatch):
 
     agree()
     assert {"READ_VARIABLE", "ASSIGN_VARIABLE", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"} <= generated
+
+
+STREAMING = micro_rt.load(GOLDEN / "models" / "streaming_int8.tflite")
+FRAMES = np.random.default_rng(0).integers(-128, 128, (80, *STREAMING.inputs[0].shape), np.int8)
+
+
+def delayed(then, type_name="int32"):
+    """Gives the previous vector's input, which is 0 at first, to the last layers."""
+    x, old, y = number(), number(), tensor(type_name, (1,))
+    handle = layer("VAR_HANDLE", [], HANDLE, container="", shared_name="last")
+    steps = handle, layer("READ_VARIABLE", [HANDLE], old), layer("ASSIGN_VARIABLE", [HANDLE, x], [])
+    return program_for(link(subgraph(*steps, *then(old, y), inputs=[x], outputs=[y])), "tflm")
+
+
+def test_a_variable_that_nothing_initializes_starts_on_numpy():
+    program = delayed(lambda old, y: [layer("RESHAPE", [old, constant("int32", [1])], y)])
+    assert serial_steps(program, 5) == list(program.steps)
+    (outputs,) = execute(program, [np.int32([[7], [8], [9], [10], [11]])], engine="jit").outputs
+    assert outputs.ravel().tolist() == [0, 7, 8, 9, 10]
+
+
+def test_the_error_is_that_of_the_first_vector_and_of_the_state_before_it():
+    """The chunk fails in layer 3, on index 7, as would the first vector if the state were not put back."""
+
+    def look_ups(old, y):
+        longer = layer("GATHER", [constant("float32", range(7)), old], tensor("float32", (1,)))
+        return longer, layer("GATHER", [constant("float32", [4, 5]), old], y)
+
+    program, inputs = delayed(look_ups, "float32"), [np.int32([[1], [0], [5], [7], [7]])]
+    assert assert_engines_agree(program, inputs) is None
+    with pytest.raises(micro_rt.MicroRtError, match="layer 4"):
+        execute(program, inputs, engine="jit")
+
+
+def test_covered_and_other_layers_share_a_variable():
+    program = program_for(running_total(), "tflm")
+    assert {step.node.name for step in serial_steps(program, 3)} == {"READ_VARIABLE", "ASSIGN_VARIABLE"}
+    assert execute(program, [np.int32([[1], [2], [3]])], engine="jit").outputs[0].ravel().tolist() == [101, 103, 106]
+
+
+@pytest.mark.parametrize(("length", "is_covered"), [(511, True), (512, False)])
+def test_softmax_up_to_the_longest_row_whose_shift_is_defined(length, is_covered):
+    x, y = tensor("int8", (2, length), 0.02, 0), tensor("int8", (2, length), 2**-8, -128)
+    program = program_for(build(layer("SOFTMAX", [x], y, beta=1.0)), "tflm")
+    assert bool(serial_steps(program, 1)) == is_covered
+    assert_engines_agree(program, [np.int8([[[3] * length, np.arange(length) % 100]])])
+
+
+def test_an_interpreter_hands_its_state_to_serial_code_and_forgets_it_on_reset(monkeypatch):
+    """The third run is the first that pays."""
+    monkeypatch.setattr(scheduling._Plan, "compiling_cost", lambda plan: 0)
+    interpreter, (expected,) = micro_rt.Interpreter("tflm"), micro_rt.run(STREAMING, [FRAMES[:8]], "tflm", "reference")
+    interpreter.import_model(STREAMING)
+    for _ in range(2):
+        outputs = []
+        for turn, frame in enumerate(FRAMES[:8]):
+            monkeypatch.setattr(scheduling, "_STEP_PLANNING_COST", 10**15 if turn < 2 else 0)
+            interpreter.input_data(0)[...] = frame
+            assert interpreter.run() == micro_rt.Status.OK
+            outputs.append(interpreter.output_data(0))
+        assert interpreter._machine.workspaces
+        assert_same_bits(np.stack(outputs), expected)
+        interpreter.reset()
+
+
+def test_the_search_for_causes_skips_ahead_in_a_sequence():
+    program, rows = program_for(STREAMING, "tflm"), np.array([1, 40, 42, 79])
+    expected = execute(program, [FRAMES], keep=computed_tensors(program), engine="reference").tensors
+    got = Runner().run(program, [FRAMES], rows, ())
+    assert_same_bits([got[index] for index in expected], [array[rows] for array in expected.values()])

@@ -79,7 +79,7 @@ class SequenceSimulator:
             other = make(count, chosen=start + end)
             same = _first_row(other.inputs, vectors.inputs)
             again = np.flatnonzero((verdicts != CAUGHT) | (caught_by >= (count if same is None else same)))
-            new_verdicts, new_caught_by = self.score([faults[each] for each in again], other)
+            new_verdicts, new_caught_by = self.score([faults[each] for each in again.tolist()], other)
             if UNTRIED not in new_verdicts and np.sum(new_verdicts == CAUGHT) > np.sum(verdicts[again] == CAUGHT):
                 vectors, verdicts[again], caught_by[again] = other, new_verdicts, new_caught_by
         return vectors, verdicts
