@@ -129,6 +129,8 @@ def plain_checksum(number: int, line: str, vector: VectorNumber | None) -> Check
     """The quick way for a line that has one checksum and no more, such as ``layer 2 crc=0x1F``."""
     if not (plain := _PLAIN_LINE.fullmatch(line)) or not (names := _names_of_checksum(f"{plain[1] or ''}{plain[3]}")):
         return None
+    if len(plain[4]) < 8 and _TROUBLES[Trouble.DAMAGED_LINE].search(line):
+        return None
     own = plain[2] and VectorNumber(int(plain[2]), NumberKind.VECTOR, number)
     return Checksum(number, names, int(plain[4], 16), own or vector)
 
