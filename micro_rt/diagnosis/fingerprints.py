@@ -35,11 +35,11 @@ def step_fingerprint(step: Step) -> Hashable:
 
 
 def call_fingerprint(call: Call, graph: Subgraph) -> Hashable:
-    """Covers the kernel, its KernelData and tensors, and what it asks of the CPU."""
+    """Covers the kernel, its KernelData, tensors and period, and what it asks of the CPU."""
     params = call.params
     if isinstance(params, FixedPointSoftmaxParams) and _has_short_rows(call):
         params = params.exponential.values
-    return fingerprint((call.kernel, params, call.operands, call.outputs, asked_of_the_cpu(call)), graph)
+    return fingerprint((call.kernel, params, call.operands, call.outputs, call.period, asked_of_the_cpu(call)), graph)
 
 
 def asked_of_the_cpu(call: Call) -> Hashable:

@@ -51,6 +51,7 @@ def configure_reducer(
     is_division = truncates_if_unscaled and (x.scale, x.zero_point) == (y.scale, y.zero_point)
     if node.name in ("MEAN", "SUM") and x.type in QUANTIZED_TYPES and not is_division:
         if in_float:
+            modelled_only_if(node.cpu.floats_are_modelled, "it rescales in floats, which are not measured on this CPU")
             kernel = reducers.float_rescaled_mean if node.name == "MEAN" else reducers.float_rescaled_sum
             return node.call(kernel, float_sum_params(node), x)
         multiplier = node.multiplier(_scale_ratio(node))

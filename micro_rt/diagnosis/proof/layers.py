@@ -6,7 +6,7 @@ from functools import cached_property
 
 from micro_rt.diagnosis.fingerprints import asked_of_the_cpu, call_fingerprint, fingerprint
 from micro_rt.diagnosis.proof.enumeration import results_for_all_inputs
-from micro_rt.diagnosis.proof.gaps import may_lack_a_value
+from micro_rt.diagnosis.proof.gaps import may_lack_a_value, skips_an_output
 from micro_rt.diagnosis.proof.thresholds import requantize_alike
 from micro_rt.operators.call import Call
 from micro_rt.targets.hazard import Harm
@@ -40,10 +40,12 @@ class Layer:
             return "it gives no result once it is reached"
         if call.leaves_unwritten:
             return "it leaves part of its output unwritten"
+        if skips_an_output(node, call):
+            return "it ends some invocations early, which leaves an output with no defined result"
         for hazard in (finding.hazard for finding in self._step.findings):
             if hazard.harm is Harm.UNDEFINED or (hazard.harm is Harm.FATAL_INPUTS and not self._results):
                 return f"some inputs may have no defined result [{hazard.id}] ({hazard.name})"
-        if may_lack_a_value(node, call) and not self._results:
+        if may_lack_a_value(call) and not self._results:
             return "some inputs may have no defined result"
         return None
 
