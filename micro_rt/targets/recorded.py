@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import ABSENT, Operator, Subgraph
 from micro_rt.targets.names import Target
 from micro_rt.targets.verdict import Step
@@ -36,9 +37,15 @@ class Basis:
 
 
 def basis_of(target: Target, steps: Iterable[Step]) -> Basis:
-    uses = (use_of(step.node.subgraph, step.node.operator, has_result=not step.failure) for step in steps)
     recorded = _recorded().get(target.name, frozenset())
-    return Basis(target, tuple(dict.fromkeys(use for use in uses if use not in recorded)))
+    return Basis(target, tuple(dict.fromkeys(use for use in map(_use_in, steps) if use not in recorded)))
+
+
+def _use_in(step: Step) -> str:
+    """What is not modelled is no refusal, so a recorded refusal of the same operator does not vouch for it."""
+    if step.failure and isinstance(step.failure.cause, NotModelledError):
+        return f"{use_of(step.node.subgraph, step.node.operator)} (not modelled)"
+    return use_of(step.node.subgraph, step.node.operator, has_result=not step.failure)
 
 
 def use_of(graph: Subgraph, operator: Operator, *, has_result: bool = True) -> str:

@@ -1,9 +1,15 @@
 """A model is verified on a target only where each of its operators and types is recorded."""
 
 import json
+from dataclasses import replace
 
-from micro_rt.model.builder import build, layer, tensor
+from micro_kernels.status import Status
+from micro_rt.errors import NotModelledError, StatusError
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
+from micro_rt.targets.names import parse_target
+from micro_rt.targets.recorded import basis_of
+from micro_rt.targets.verdict import Failure, Phase
 from tests.support.commands import cli, saved
 from tests.support.paths import GOLDEN
 from tests.support.recordings import RECORDINGS
@@ -42,3 +48,16 @@ def test_a_refusal_is_verified_only_by_a_recorded_refusal():
         "inspect", GOLDEN / "models" / "streaming_int8.tflite", "--target", "onert-micro", "--json", expect=3
     ).json
     assert "CALL_ONCE without a result" in report["derived"]
+
+
+def test_a_recorded_refusal_does_not_verify_what_is_not_modelled():
+    x, y = tensor("int8", (1, 4), 0.1), tensor("int8", (1, 2), 0.1)
+    model = build(layer("FULLY_CONNECTED", [x, constant("int8", [[1] * 4] * 2, 0.1), None], y))
+    (step,) = program_for(model, "tflm").steps
+    target = parse_target("cmsis-nn")
+    refused, unknown = (
+        replace(step, call=None, failure=Failure(step.node, Phase.LOAD, cause))
+        for cause in (StatusError("no", Status.UNSUPPORTED_TYPE), NotModelledError("unknown"))
+    )
+    assert basis_of(target, [refused]).verified
+    assert basis_of(target, [unknown]).derived == ("FULLY_CONNECTED int8 (not modelled)",)
