@@ -11,7 +11,7 @@ from circle_schema.v0_10.circle.TensorType import TensorType
 _OUTPUTS_SLOT = 8  # Of SubGraph.outputs in its table's vtable.
 _READABLE_TYPES = frozenset(
     getattr(TensorType, name)
-    for name in ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "FLOAT32", "FLOAT64")
+    for name in ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64", "FLOAT32", "FLOAT64")
 )
 
 

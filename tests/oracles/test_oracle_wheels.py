@@ -7,11 +7,13 @@ import importlib.metadata
 import numpy as np
 import pytest
 
+import micro_rt
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.oracles.oracle import Oracle
 from micro_rt.oracles.process import OracleAbortError, OracleRefusalError
 from tests.support.bits import assert_same_bits
+from tests.support.paths import GOLDEN
 
 INPUT = np.array([1, 2, 5, -1, -2, -6], np.int8).reshape(1, 6, 1)
 QUARTERS = {"tflm": [1, 1, 2, 0, -1, -2], "litert-ref": [0, 1, 1, 0, -1, -2], "litert-default": [0, 0, 1, 0, 0, -2]}
@@ -53,6 +55,14 @@ def test_intermediates_show_the_runtimes_own_rounding(started, name):
     assert_same_bits(recording.outputs, [3 * expected])
     assert recording.tensors.keys() == {first, second}
     assert_same_bits([recording.tensors[first], recording.tensors[second]], [expected, 3 * expected])
+
+
+def test_intermediates_include_a_filter_banks_uint64(started):
+    model = micro_rt.load(GOLDEN / "models" / "audio_front_end.tflite")
+    (sums,) = (each for each in model.main.tensors if each.type == "uint64")
+    silence = np.zeros((1, *model.inputs[0].shape), np.int16)
+    shown = started("tflm").run(model.source, [silence], intermediates=True).tensors
+    assert_same_bits([shown[sums.index]], [np.zeros((1, *sums.shape), np.uint64)])
 
 
 @pytest.mark.parametrize("name", ["tflm", "litert-ref"])
