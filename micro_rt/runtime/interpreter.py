@@ -1,6 +1,7 @@
 """One inference at a time, with the life cycle and the statuses of onert-micro's ``OMInterpreter``."""
 
 import os
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -32,12 +33,13 @@ class Interpreter:
         self._engine = engine
         self._target = parse_target(target)
         self._machine: Machine | None = None
+        self._invoke: Callable[[Sequence[Array]], list[Array]] | None = None
         self._inputs: list[Array] | None = None
         self._outputs: list[Array] | None = None
         self.reason = ""
 
     def import_model(self, data: Model | bytes | bytearray | memoryview | str | os.PathLike[str]) -> Status:
-        self._machine = self._inputs = self._outputs = None
+        self._machine = self._invoke = self._inputs = self._outputs = None
         self.reason = ""
         program = prepare(data if isinstance(data, Model) else load(data), self._target)
         if failure := next((each for each in program.failures if each.phase is Phase.LOAD), None):
@@ -73,12 +75,10 @@ class Interpreter:
         self._inputs = self._outputs = None
         self._machine.triggered.clear()
         try:
-            if self._machine.tasks is program.steps:  # Until generated code pays, which only a runnable program gets.
-                program.require_runnable()
-                self._machine.tasks = schedule(program, 1, program.model.main.outputs, self._engine, 1).tasks
+            invoke = self._invoke or self._choose_engine(self._machine)
             if inputs is None and program.model.inputs:
                 raise UndefinedResultError("the inputs are not allocated: run frees them, so fill them before each run")
-            outputs = self._machine.invoke([array[None] for array in inputs or ()])
+            outputs = invoke([array[None] for array in inputs or ()])
         except StatusError as error:
             return self._refuse(error)
         self._outputs = [array[0, ...].copy() for array in outputs]
@@ -119,6 +119,18 @@ class Interpreter:
         if self._machine is None:
             raise StatusError("no model is imported", Status.MODEL_NOT_IMPORT)
         return self._machine.program
+
+    def _choose_engine(self, machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
+        """Asked before each run, until generated code pays."""
+        program = machine.program
+        program.require_runnable()
+        machine.tasks = schedule(program, 1, program.model.main.outputs, self._engine, 1).tasks
+        if machine.tasks == program.steps:
+            return machine.invoke
+        from micro_rt.runtime.tasks import invoker
+
+        self._invoke = invoker(machine)
+        return self._invoke
 
     def _refuse(self, error: StatusError) -> Status:
         self.reason = str(error)

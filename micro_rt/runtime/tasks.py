@@ -1,6 +1,6 @@
 """The ways in which a machine runs several steps at once. Each falls back on their NumPy kernels where it must."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -74,6 +74,22 @@ class Stretch:
     def _stream(self) -> Generated | None:
         first, *others = self.tasks
         return first if isinstance(first, Generated) and isinstance(first.code, Stream) and not others else None
+
+
+def invoker(machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
+    """`Machine.invoke` for one vector. A stream without state that is the whole model needs no machine around it."""
+    (task, *others), model = machine.tasks, machine.program.model
+    if others or not (isinstance(task, Generated) and isinstance(stream := task.code, Stream)) or stream.states:
+        return machine.invoke
+    if not (set(stream.inputs) <= set(model.inputs) and set(model.outputs) <= set(stream.outputs)):
+        return machine.invoke
+    run, positions, outputs = Workspace(stream).run, {x: at for at, x in enumerate(model.inputs)}, model.main.outputs
+
+    def invoke(inputs: Sequence[Array]) -> list[Array]:
+        values = run(lambda x: inputs[positions[x]], 1)
+        return [values[index] for index in outputs]
+
+    return invoke
 
 
 def _read_by(steps: Sequence[Step]) -> set[int]:

@@ -144,3 +144,18 @@ def test_the_search_for_causes_skips_ahead_in_a_sequence():
     expected = execute(program, [FRAMES], keep=computed_tensors(program), engine="reference").tensors
     got = Runner().run(program, [FRAMES], rows, ())
     assert_same_bits([got[index] for index in expected], [array[rows] for array in expected.values()])
+
+
+def test_an_interpreter_whose_model_is_one_stream_gives_outputs_of_their_own():
+    model, interpreter = (
+        micro_rt.load(GOLDEN / "models" / "digits_int8.tflite"),
+        micro_rt.Interpreter("tflm", engine="jit"),
+    )
+    images, outputs = np.random.default_rng(0).integers(-128, 128, (3, *model.inputs[0].shape), np.int8), []
+    assert len(serial_steps(program_for(model, "tflm"), 1)) == len(model.main.operators)
+    interpreter.import_model(model)
+    for image in images:
+        interpreter.input_data(0)[...] = image
+        assert interpreter.run() == micro_rt.Status.OK
+        outputs.append(interpreter.output_data(0))
+    assert_same_bits(np.stack(outputs), micro_rt.run(model, [images], "tflm", "reference")[0])
