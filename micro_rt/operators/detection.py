@@ -52,7 +52,8 @@ def configure_detection(node: Node) -> Call:
         "Export the model with max_classes_per_detection 1, or with use_regular_nms",
     )
     rows = params.max_detections if is_regular else min(params.max_detections, boxes)
-    for tensor, size in zip(node.outputs, (4 * rows, rows, rows, 1), strict=True):
+    sizes = (4 * rows, rows, rows, 1)
+    for tensor, size in zip(node.outputs, sizes, strict=True):
         undefined_unless(
             tensor.size >= size,
             f"it writes up to {size} values to {tensor.name!r}, {tensor}. TFLM does not resize outputs, "
@@ -60,7 +61,8 @@ def configure_detection(node: Node) -> Call:
         )
     turns = min(rows, boxes) if rows > 1 or not is_regular else boxes
     work = _WORK_PER_OVERLAP * turns * boxes * (params.num_classes if is_regular else 1)
+    fills_outputs = is_regular and tuple(each.size for each in node.outputs) == sizes
     return node.call(
         detection_postprocess, params, encodings, scores, anchors,
-        work=work, passes=_PASSES_PER_DETECTION * turns, leaves_unwritten=True,
+        work=work, passes=_PASSES_PER_DETECTION * turns, leaves_unwritten=not fills_outputs,
     )  # fmt: skip

@@ -48,6 +48,12 @@ def test_rows_that_fast_suppression_does_not_write(changes, reason, wheels):
     assert compare(Case(detector(**changes), INPUTS), "tflm", wheels) == "undefined (depends on memory)"
 
 
+def test_regular_suppression_writes_all_rows_up_to_max_detections():
+    assert not program_for(detector(use_regular_nms=True), "tflm").leaves_unwritten
+    with pytest.raises(micro_rt.UndefinedResultError, match="leaves part of its output unwritten"):
+        micro_rt.run(detector(shapes=[(1, 4, 4), (1, 4), (1, 4), (1,)], use_regular_nms=True), INPUTS, "tflm")
+
+
 def test_outputs_without_shapes_as_the_converter_leaves_them():
     with pytest.raises(micro_rt.UndefinedResultError, match="store their shapes in the model"):
         micro_rt.run(detector(shapes=[()] * 4), INPUTS, "tflm")
