@@ -147,11 +147,14 @@ def test_diff_sets_a_layers_own_error_beside_what_it_inherits(folder):
 
 
 def test_diff_does_not_call_a_search_a_proof(folder, tmp_path):
-    targets = ["--target", "tflm", "--target", "cmsis-nn"]
-    cli("diff", folder / FILE_NAME, *targets, "--count", 4, "--report", tmp_path / "page.html")
-    page = read_page(tmp_path / "page.html")
-    assert verdict(page) == "No difference found"
-    assert "no proof" in text_of(page)
+    def page_of(model, first, second):
+        cli("diff", model, "--target", first, "--target", second, "--count", 4, "--report", tmp_path / "page.html")
+        return read_page(tmp_path / "page.html")
+
+    searched = page_of(MODELS / "digits_float32.tflite", "tflm@cortex-m3", "tflm@cortex-m0plus")
+    assert verdict(searched) == "No difference found"
+    assert "no proof" in text_of(searched)
+    assert verdict(page_of(folder / FILE_NAME, "tflm", "cmsis-nn")) == "Proved the same"
 
 
 @pytest.mark.parametrize("name", ["diff", "replay", "wrong"])
