@@ -25,6 +25,9 @@ from micro_rt.runtime.records import error_record, hazard_records, layer_record,
 from micro_rt.targets.names import targets_around
 from micro_rt.targets.verdict import Step
 
+_MOST_LAYERS_TO_GROUP = 300
+"""Grouping the other targets takes about 15 ms per layer."""
+
 
 @dataclass(frozen=True)
 class InspectReport(Report):
@@ -54,7 +57,9 @@ class InspectReport(Report):
         return plan_memory(self.program)
 
     @cached_property
-    def _other_targets(self) -> Grouping:
+    def _other_targets(self) -> Grouping | None:
+        if len(self.program.all_steps) > _MOST_LAYERS_TO_GROUP:
+            return None
         return group_targets(TargetPrograms(self.program.model), targets_around(self.program.target))
 
     def blocks(self) -> Iterator[Block]:
@@ -65,7 +70,11 @@ class InspectReport(Report):
         yield from _hazards(program)
         yield from _registration(program)
         yield from _graph(program, self.shows_kernel_data)
-        yield from proofs.grouping_blocks(program, self._other_targets)
+        if self._other_targets:
+            yield from proofs.grouping_blocks(program, self._other_targets)
+        else:
+            yield Heading("Other targets")
+            yield Text(f"Not compared above {_MOST_LAYERS_TO_GROUP} layers. `diff` compares any two.", indent=2)
         yield from memory_blocks(program, self._memory)
         yield Chart(lambda: _work_chart(program))
         if not self.errors:
@@ -85,7 +94,7 @@ class InspectReport(Report):
             "refusals": [(layer_record(node) if node else {}) | error_record(error) for node, error in self.errors],
             "hazards": hazard_records(program.findings),
             "memory": memory_record(self._memory),
-            "other_targets": proofs.grouping_record(self._other_targets),
+            "other_targets": self._other_targets and proofs.grouping_record(self._other_targets),
             "conversion": program.target.runtime.conversion_needed(model),
         }
 
