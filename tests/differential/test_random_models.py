@@ -13,7 +13,7 @@ from tests.differential.rewrites import REWRITES, rewritten
 from tests.support.random_models import Case, cases
 from tests.support.real_runtimes import LIVE_TARGETS
 
-NO_BITS_PREDICTED = {("litert-ref", "compression metadata")} | {
+NO_BITS_PREDICTED = {
     ("litert-ref", name)
     for name in parse_target("tflm").runtime.operators
     if name == "UNIDIRECTIONAL_SEQUENCE_LSTM" or name not in parse_target("litert-ref").runtime.operators

@@ -45,6 +45,6 @@ def test_the_tables_have_every_builtin(target, count):
     assert len(parse_target(target).runtime.operators.keys() & OPERATOR_CODES) == count
 
 
-@pytest.mark.parametrize(("path", "text"), pages().items(), ids=[path.name for path in pages()])
-def test_generated_pages_are_current(path, text):
-    assert path.read_text(encoding="utf-8") == text, "run `make docs`"
+def test_generated_pages_are_current():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, f"{path.name} is stale: run `make docs`"

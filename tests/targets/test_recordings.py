@@ -6,10 +6,19 @@ from collections import Counter
 import pytest
 
 import micro_rt
-from micro_rt.runtime.api import program_for
 from micro_rt.targets.names import all_runtimes
 from tests.support.bits import assert_same_bits
 from tests.support.recordings import RECORDINGS
+
+# These meet a hazard's condition on some target whose recorded verdict is "exact".
+MAY_WARN_THOUGH_EXACT = {
+    "add_n_int8_000", "add_n_int8_001", "conv_2d_int16_005", "cumsum_int8_000", "cumsum_int8_001",
+    "depthwise_conv_2d_float32_005", "depthwise_conv_2d_int16_005", "depthwise_conv_2d_int8_005",
+    "depthwise_conv_2d_int8_013", "depthwise_conv_2d_int8_015", "fully_connected_int16_005", "softmax_int8_030",
+    "sum_int16_000", "sum_int16_001", "sum_int8_000", "sum_int8_001", "sum_int8_002", "sum_int8_003", "sum_int8_004",
+    "svdf_int8_000", "svdf_int8_001", "svdf_int8_002", "transpose_conv_int8_011", "fft_auto_scale_int16_002",
+    "front_end_log_mel_000", "front_end_pcan_000",
+}  # fmt: skip
 
 
 def replay(model, inputs, target):
@@ -37,6 +46,7 @@ def test_every_target_does_as_recorded(case):
             assert kind != "undefined", target
             assert_same_bits(result, case.arrays(target))
             assert warned or kind == "exact", target
+            assert not (warned and kind == "exact") or case.name in MAY_WARN_THOUGH_EXACT, target
 
 
 def test_verified_means_recorded():
@@ -49,9 +59,8 @@ def test_verified_means_recorded():
 def test_few_exact_cases_warn():
     exact, noisy = Counter(), Counter()
     for case in RECORDINGS.values():
-        model = case.model()
-        for target in (target for target, verdict in case.verdicts.items() if verdict == "exact"):
-            exact[target] += 1
-            if program_for(model, target).findings:
-                noisy[target] += replay(model, case.arrays("input"), target)[1]
+        targets = [target for target, verdict in case.verdicts.items() if verdict == "exact"]
+        exact.update(targets)
+        if case.name in MAY_WARN_THOUGH_EXACT:
+            noisy.update(target for target in targets if replay(case.model(), case.arrays("input"), target)[1])
     assert {target: count for target, count in noisy.items() if count >= 0.05 * exact[target]} == {}
