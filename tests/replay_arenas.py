@@ -24,6 +24,7 @@ def misses(folder):
 
 
 if __name__ == "__main__":
-    found = [miss for folder in sys.argv[1:] or sys.exit("name a folder that holds arena.json") for miss in misses(Path(folder))]
+    folders = sys.argv[1:] or sys.exit("name a folder that holds arena.json")
+    found = [miss for folder in folders for miss in misses(Path(folder))]
     print("\n".join(found) or "every arena holds")
     sys.exit(bool(found))
