@@ -18,6 +18,8 @@ from micro_rt.diagnosis.dump_files import DumpFiles
 from micro_rt.diagnosis.printed_values import Selection
 from micro_rt.errors import InputError
 from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.readers.dumps.log_groups import LONG_STREAM
+from micro_rt.readers.dumps.rhythm import Rhythm
 from micro_rt.runtime.api import program_for
 from tests.support.boards import codes, dense, write_bundle
 from tests.support.commands import cli
@@ -119,6 +121,19 @@ def test_one_wrong_value_in_a_long_log_is_found(form, weigh, monkeypatch):
     for before in (57, 199):
         diagnosis = weigh(log(form) * before + log(form, wrong(5)) + log(form) * (199 - before))
         assert (diagnosis.checked, diagnosis.differing) == (ALL, (5,))
+
+
+def test_the_rows_of_a_long_table_are_not_kept(weigh, monkeypatch):
+    note_record, kept = Rhythm.note_record, []
+
+    def watched(rhythm, record):
+        kept.append(sum(len(each.cells) for each in rhythm._records))
+        return note_record(rhythm, record)
+
+    monkeypatch.setattr(Rhythm, "note_record", watched)
+    assert weigh(log("bare") * 1000).is_exact
+    assert len(kept) > 3
+    assert max(kept) < 2 * LONG_STREAM
 
 
 def test_a_long_table_under_one_title_is_one_series(weigh):

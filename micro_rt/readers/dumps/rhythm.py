@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole
+from micro_rt.readers.dumps.log_groups import LONG_STREAM
 from micro_rt.readers.dumps.log_runs import Layout
 from micro_rt.readers.dumps.records import NumberRun, Record, Request, VectorNumber
 
@@ -66,6 +67,8 @@ class Rhythm:
 
     def note_record(self, record: Record) -> Block | None:
         """The block that ended with this record's forerunner, if the same distance lies between three of them."""
+        if len(record.cells) >= LONG_STREAM and len(record.runs) > 1:
+            self._records.clear()  # hundreds of these would fill the memory, and a block that lacks one is not taken
         self._records.append(record)
         if len(record.cells) != (record.named or self._request).count or record.role is LabelRole.REMARK:
             return None
