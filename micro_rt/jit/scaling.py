@@ -41,6 +41,10 @@ class Scaling(Enum):
     """All of `MergedStages`, in 64 bits."""
     FLOAT64 = auto()
 
+    @property
+    def uses_high_word(self) -> bool:
+        return self in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN)
+
 
 def factors_of(
     multiplier: requantize.Multiplier,
@@ -79,17 +83,28 @@ def factors_of(
     return Scaling.HIGH_WORD_BY_SIGN if any(drops) else Scaling.HIGH_WORD, factors
 
 
+def in_lanes(factors: Array) -> Array:
+    """Each `LANES` records as one, whose fields are vectors."""
+    groups = factors.reshape(-1, LANES)
+    return np.hstack([np.ascontiguousarray(groups[name]).view(np.uint8) for name in FACTOR.names or ()])
+
+
 def scale(x: Value, scaling: Scaling, factor: Pointer) -> Value:
-    """`Multiplier.__call__`, to int32."""
+    """`Multiplier.__call__`, to int32. The factor is one for all lanes, or one for each."""
     if scaling is Scaling.FLOAT64:
         product = x.to(np.float64) * factor["real"]
         return round_to_int32((abs(product) < INT32_MAX + 0.5).where(product, INT32_MIN))
-    if scaling is Scaling.MERGED:
-        x = (x << factor["left_shift"].to(x.dtype)).to(np.int64)
-        mantissa = factor["factor"] << 32 >> 32  # It fits 32 bits, and knowing so LLVM picks a faster product.
-        total = x * mantissa + factor["nudge"] - ((x >> 63) & factor["negative_drop"])
-        return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
-    return _scale_by_high_word(x, scaling, factor).shuffle(_SWAPPED)
+    if scaling.uses_high_word and (x.lanes, factor.lanes) == (LANES, 1):
+        return _scale_by_high_word(x, scaling, factor).shuffle(_SWAPPED)
+    x = (x if scaling.uses_high_word else x << factor["left_shift"].to(x.dtype)).to(np.int64)
+    total = (
+        x * (factor["factor"] << 32 >> 32) + factor["nudge"]
+    )  # Knowing that it fits 32 bits, LLVM multiplies faster.
+    if scaling is not Scaling.HIGH_WORD:
+        total -= (x >> 63) & factor["negative_drop"]
+    if scaling.uses_high_word:
+        return (total >> 32).to(np.int32) >> factor["right_shift"]
+    return (total >> factor["right_shift"].to(np.int64)).to(np.int32)
 
 
 def _scale_by_high_word(x: Value, scaling: Scaling, factor: Pointer) -> Value:
@@ -115,15 +130,18 @@ class EmitClamp:
     def __init__(self, code: Code) -> None:
         self.low, self.high, self.centre = (code.number(name).to(np.int32) for name in ("low", "high", "centre"))
 
+    def __call__(self, codes: Value) -> Value:
+        return codes.clamp(self.low, self.high)
+
     def word(self, codes: Sequence[Value]) -> Value:
-        return Word.PAIR.join([each.clamp(self.low, self.high) - self.centre for each in codes])
+        return Word.PAIR.join([self(each) - self.centre for each in codes])
 
 
 def stage_arguments(
     stage: requantize.OutputStage, y: Tensor, channels: int = 1, bits: int = 32
 ) -> tuple[Scaling, dict[str, int | Array]]:
     """The option and the arguments of an `EmitOutputStage`."""
-    require(Word.of(y) is Word.PAIR and INT32_MIN <= stage.offset <= INT32_MAX)
+    require(y.dtype.kind in "iu" and y.dtype.itemsize <= 4 and INT32_MIN <= stage.offset <= INT32_MAX)
     scaling, factors = factors_of(
         stage.multiplier,
         channels,
@@ -135,29 +153,27 @@ def stage_arguments(
 
 
 class EmitOutputStage:
-    """The code of an `OutputStage`."""
+    """The code of an `OutputStage`. Its table of factors has a record for each channel, or has them `in_lanes`."""
 
-    def __init__(self, code: Code, scaling: Scaling) -> None:
-        self._scaling, self._clamp = scaling, EmitClamp(code)
-        self._factors, self._offset = code.table("factors", FACTOR), code.number("offset").to(np.int32)
+    def __init__(self, code: Code, scaling: Scaling, lanes: int = 1) -> None:
+        self._scaling, self._clamp, self._offset = scaling, EmitClamp(code), code.number("offset").to(np.int32)
+        self._factors = code.table("factors", FACTOR).view(FACTOR, lanes)
         self._low, self._high = (
             (bound - self._clamp.centre).to(np.int16).splat(2 * LANES) for bound in (self._clamp.low, self._clamp.high)
         )
 
+    def __call__(self, accumulators: Value, record: Value | int = 0) -> Value:
+        """The codes, as int32."""
+        return self._clamp(scale(accumulators, self._scaling, self._factors + record) + self._offset)
+
     def word(self, accumulators: Sequence[Value], channel: Value | None = None) -> Value:
         """Two accumulators as a word: those of a channel and the next, or two that share the first multiplier."""
-        uses_high_word = self._scaling in (Scaling.HIGH_WORD, Scaling.HIGH_WORD_BY_SIGN)
-        first, second = (
-            (_scale_by_high_word if uses_high_word else scale)(each, self._scaling, self._factor(channel, i))
-            for i, each in enumerate(accumulators)
-        )
-        if not uses_high_word:
-            return self._clamp.word([first + self._offset, second + self._offset])
+        pairs = zip(accumulators, (0, 0) if channel is None else (channel, channel + 1), strict=True)
+        if not self._scaling.uses_high_word:
+            return Word.PAIR.join([self(each, record) - self._clamp.centre for each, record in pairs])
+        first, second = (_scale_by_high_word(each, self._scaling, self._factors + record) for each, record in pairs)
         # The offset is the centre, so it cancels. Saturating to int16 first (x86's PACKSSDW) halves the clamp's work.
         order = [start + LANES * part + i for start in range(0, LANES, 4) for part in (0, 1) for i in range(4)]
         packed = first.shuffle(order, second).clamp(-(2**15), 2**15 - 1).to(np.int16)
-        pairs = packed.shuffle(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
-        return pairs.clamp(self._low, self._high).view(np.int32)
-
-    def _factor(self, channel: Value | None, further: int) -> Pointer:
-        return self._factors if channel is None else self._factors + channel + further
+        codes = packed.shuffle(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
+        return codes.clamp(self._low, self._high).view(np.int32)

@@ -14,10 +14,9 @@ from micro_kernels.primitives.lookup_tables import all_values
 from micro_kernels.primitives.requantize import OutputStage
 from micro_rt.jit.language import Code, Pointer, Value, Variable
 from micro_rt.jit.lowered import Routine, per_vector, require, shared_constant
-from micro_rt.jit.scaling import FACTOR, Scaling, clamp_arguments, factors_of, scale
+from micro_rt.jit.scaling import FACTOR, EmitOutputStage, Scaling, clamp_arguments, factors_of, scale, stage_arguments
 from micro_rt.jit.serial.jobs import Job, elements, scratch, state_of
 from micro_rt.jit.serial.moves import BLOCK, copied
-from micro_rt.jit.serial.stages import EmitStage, stage_arguments
 from micro_rt.jit.serial.weighted import lower_dense
 from micro_rt.jit.weighted import constant_weights
 from micro_rt.operators.call import Call
@@ -68,7 +67,7 @@ def filter_history(code: Code, kept: np.dtype[Any], scaling: Scaling, result: np
     memory, latest, y = elements(code, "memory", kept), elements(code, "latest", np.int32), elements(code, "y", result)
     length, units, taps, tap_blocks = map(code.number, ("length", "units", "taps", "tap_blocks"))
     weights, biases = code.table("weights", np.int32).view(np.int32, _TAPS), code.table("biases", np.int32)
-    zero_point, stage = code.number("zero_point").to(np.int32), EmitStage(code, scaling, result)
+    zero_point, stage = code.number("zero_point").to(np.int32), EmitOutputStage(code, scaling)
     for block in code.loop(code.number("memory_blocks")):
         memory.view(np.uint8, BLOCK)[block] = (memory + 1).view(np.uint8, BLOCK)[block]
     for i in code.loop(code.number("features")):
@@ -79,7 +78,7 @@ def filter_history(code: Code, kept: np.dtype[Any], scaling: Scaling, result: np
             history = (memory + output * taps).view(kept, _TAPS)
             for block in code.loop(tap_blocks):
                 sums.value += (history[block].to(np.int32) - zero_point) * weights[unit * tap_blocks + block]
-            y[output] = stage(sums.value.sum() + biases[unit])
+            y[output] = stage(sums.value.sum() + biases[unit]).to(result)
 
 
 def lower_lstm(call: Call) -> list[Job]:
@@ -107,8 +106,8 @@ def lower_lstm(call: Call) -> list[Job]:
     from_state = lower_dense(call, hidden, -params.output_stage.offset, np.vstack(weights[4:]), None, second, recurring)
 
     scaling, arguments = stage_arguments(params.output_stage, y)
-    forget_scaling, arguments["forget"] = factors_of(params.forget_multiplier, allow_high_word=False)
-    update_scaling, arguments["update"] = factors_of(params.update_multiplier, allow_high_word=False)
+    forget_scaling, arguments["forget"] = factors_of(params.forget_multiplier)
+    update_scaling, arguments["update"] = factors_of(params.update_multiplier)
     cell_clamp = clamp_arguments(params.cell_clamp, cell)
     arguments |= {
         "logistic": _activation("LOGISTIC", Q3_12),
@@ -143,7 +142,7 @@ def update_cells(
     """One time step, from the two terms of each gate."""
     logistic, cell_gate, cell_tanh = (code.table(name, np.int16) for name in ("logistic", "cell_gate", "cell_tanh"))
     low, high, shift = (code.number(f"cell_{name}").to(np.int32) for name in ("low", "high", "shift"))
-    units, stage = code.number("units"), EmitStage(code, scaling, dtype)
+    units, stage = code.number("units"), EmitOutputStage(code, scaling)
 
     def add(first: Value, second: Value) -> Value:
         return _saturated(_saturated(first) + (_saturated(second) if saturates_terms else second))
@@ -162,7 +161,7 @@ def update_cells(
             added = scale(input_gate * candidate, update, code.table("update", FACTOR))
             state = add(kept, added).clamp(low, high) >> shift
             cell[unit] = state.to(np.int16)
-            y[unit] = hidden[unit] = stage(_entry(cell_tanh, state) * output_gate)
+            y[unit] = hidden[unit] = stage(_entry(cell_tanh, state) * output_gate).to(dtype)
 
 
 def _saturated(x: Value) -> Value:

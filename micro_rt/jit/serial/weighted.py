@@ -13,10 +13,9 @@ from micro_rt.jit import floats
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value
 from micro_rt.jit.lowered import Routine, per_vector, require
-from micro_rt.jit.scaling import Scaling
+from micro_rt.jit.scaling import EmitOutputStage, Scaling, in_lanes, stage_arguments
 from micro_rt.jit.serial.jobs import Job, elements, preset, scratch
 from micro_rt.jit.serial.moves import gathered, spread
-from micro_rt.jit.serial.stages import EmitStage, in_lanes, stage_arguments
 from micro_rt.jit.weighted import Reads, Sums, accumulate, checked_layer, whole_tiles
 from micro_rt.jit.windows import WindowTables, pixels
 from micro_rt.model.graph import Tensor
@@ -102,7 +101,7 @@ def convolve(
         weights = _NarrowWeights(code, weights.name, np.dtype(np.int16), LANES)
     biases = code.table("biases", sums.bias_type).view(sums.bias_type, LANES)
     tiles, filter_words, outputs = map(code.number, ("tiles", "filter_words", "outputs"))
-    stage = EmitStage(code, scaling, dtype, LANES) if scaling else code.table("bounds", np.float32)
+    stage = EmitOutputStage(code, scaling, LANES) if scaling else code.table("bounds", np.float32)
     for pixel in pixels(code):
         window, results = x + pixel.origin, (y + pixel.number * outputs).view(dtype, LANES)
         for tile in code.loop(tiles):
@@ -110,7 +109,7 @@ def convolve(
             sources = [window if reads is Reads.ALL else window + first + i for i in range(_TILE)]
             totals = accumulate(sums, reads, pixel, sources, weights + first * filter_words, biases + first)
             for i, total in enumerate(totals):
-                if isinstance(stage, EmitStage):
-                    results[first + i] = stage(total, first + i)
+                if isinstance(stage, EmitOutputStage):
+                    results[first + i] = stage(total, first + i).to(dtype)
                 else:
                     results[first + i] = total.clamp(stage[0], stage[1])
