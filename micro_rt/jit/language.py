@@ -2,6 +2,7 @@
 
 The IR names no instruction set and allows no liberty with floats: integers wrap, and each float operation rounds once.
 It is written as text, which is several times faster than building it with ``llvmlite.ir``.
+A `Value` also stands in for an array, so `trace` turns an elementwise function of the NumPy kernels into code.
 """
 
 from __future__ import annotations
@@ -9,10 +10,12 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from micro_kernels.primitives.arrays import Symbolic
 
 LANES = 16
 """The vectors that a routine works on at once: a group."""
@@ -25,37 +28,75 @@ def _llvm_type(dtype: np.dtype[Any], lanes: int) -> str:
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
-def _operator(signed: str, unsigned: str = "", floating: str = "") -> Callable[[Value, Term], Value]:
+def trace(function: Callable[..., Any], *arguments: object) -> Any:
+    """Write the code of a function that was made for arrays. What a `Value` cannot do as NumPy does, it refuses."""
+    return function(*arguments)
+
+
+def _operator(signed: str, unsigned: str = "", floating: str = "", *, swaps: bool = False) -> Callable[..., Value]:
+    def apply(left: Value, right: Term) -> Value:
+        a, b = left.code.broadcast(right, left) if swaps else left.code.broadcast(left, right)
+        instruction = {"i": signed, "u": unsigned or signed, "f": floating, "b": signed * (signed in _LOGICAL)}
+        if not instruction[a.dtype.kind]:
+            raise TypeError(f"{a.dtype} has no {signed or floating}")
+        return a.code.value(f"{instruction[a.dtype.kind]} {a}, {b.name}", bool if "cmp" in signed else a.dtype, a.lanes)
+
+    return apply
+
+
+def _extreme(name: str) -> Callable[[Value, Term], Value]:
     def apply(left: Value, right: Term) -> Value:
         a, b = left.code.broadcast(left, right)
-        instruction = {"u": unsigned or signed, "f": floating}.get(a.dtype.kind, signed)
-        return a.code.value(f"{instruction} {a}, {b.name}", bool if "cmp" in signed else a.dtype, a.lanes)
+        if a.dtype.kind not in "iu":
+            raise TypeError(f"{a.dtype} has no {name}")
+        return a.code.intrinsic(("s" if a.dtype.kind == "i" else "u") + name, a, b)
 
     return apply
 
 
 @dataclass(eq=False)
-class Value:
-    """A scalar, which has one lane, or a vector. Scalars and Python's numbers broadcast; types must agree."""
+class Value(Symbolic):
+    """A scalar, which has one lane, or a vector. Scalars and numbers broadcast, and types combine as in NumPy."""
 
     code: Code
     name: str
     dtype: np.dtype[Any]
     lanes: int
 
-    __add__ = _operator("add", floating="fadd")
-    __sub__ = _operator("sub", floating="fsub")
-    __mul__ = _operator("mul", floating="fmul")
+    __add__ = __radd__ = _operator("add", floating="fadd")
+    __sub__, __rsub__ = _operator("sub", floating="fsub"), _operator("sub", floating="fsub", swaps=True)
+    __mul__ = __rmul__ = _operator("mul", floating="fmul")
     __truediv__ = _operator("", floating="fdiv")
-    __and__ = _operator("and")
+    __and__ = __rand__ = _operator("and")
     __or__ = _operator("or")
     __xor__ = _operator("xor")
-    __lshift__ = _operator("shl")
+    __lshift__, __rlshift__ = _operator("shl"), _operator("shl", swaps=True)
     __rshift__ = _operator("ashr", "lshr")
     __lt__ = _operator("icmp slt", "icmp ult", "fcmp olt")
     __gt__ = _operator("icmp sgt", "icmp ugt", "fcmp ogt")
+    __eq__ = _operator("icmp eq", floating="fcmp oeq")  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]
+    minimum, maximum = _extreme("min"), _extreme("max")
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *terms: Term, **options: object) -> Any:
+        if function not in _UFUNCS or method != "__call__" or options:
+            return NotImplemented
+        return _UFUNCS[function](*self.code.broadcast(*terms))
+
+    def __array_function__(self, function: object, types: object, terms: tuple[Term, ...], options: object) -> Any:
+        if function is not np.clip or options:
+            return NotImplemented
+        x, low, high = self.code.broadcast(*terms)
+        return x.maximum(low).minimum(high)
+
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
+        raise TypeError("a Value has no contents until its code runs")
+
+    __bool__ = __array__
 
     def __abs__(self) -> Value:
+        if self.dtype.kind != "f":
+            raise TypeError(f"{self.dtype} has no abs")
         return self.code.intrinsic("fabs", self)
 
     def __str__(self) -> str:
@@ -64,16 +105,18 @@ class Value:
     def to(self, dtype: DTypeLike) -> Value:
         """C's cast. A float that becomes an integer must fit."""
         old, new = self.dtype, np.dtype(dtype)
-        grows = new.itemsize > old.itemsize
+        grows = new.itemsize > old.itemsize or old.kind == "b"
         if old.kind == new.kind == "f":
             cast = "fpext" if grows else "fptrunc"
         elif "f" in (old.kind, new.kind):
-            cast = "sitofp" if new.kind == "f" else "fptosi"
+            cast = ("sitofp" if old.kind == "i" else "uitofp") if new.kind == "f" else "fptosi"
         else:
             cast = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
         if _llvm_type(old, 1) == _llvm_type(new, 1):
             return Value(self.code, self.name, new, self.lanes)
         return self.code.value(f"{cast} {self} to {_llvm_type(new, self.lanes)}", new, self.lanes)
+
+    astype = to
 
     def view(self, dtype: DTypeLike) -> Value:
         """The same bits as lanes of another type, little-endian."""
@@ -82,8 +125,8 @@ class Value:
 
     def shuffle(self, lanes: Iterable[int], following: Value | None = None) -> Value:
         """These lanes, of which those past the last one come from ``following``."""
-        mask = [f"i32 {lane}" for lane in lanes]
-        instruction = f"shufflevector {self}, {following or self}, <{len(mask)} x i32> <{', '.join(mask)}>"
+        mask, second = [f"i32 {lane}" for lane in lanes], self if following is None else following
+        instruction = f"shufflevector {self}, {second}, <{len(mask)} x i32> <{', '.join(mask)}>"
         return self.code.value(instruction, self.dtype, len(mask))
 
     def splat(self, lanes: int = LANES) -> Value:
@@ -108,9 +151,19 @@ class Value:
     def clamp(self, low: Term, high: Term) -> Value:
         """As `micro_kernels.primitives.clamp.Clamp`: NaN and -0 pass through."""
         if self.dtype.kind == "i":
-            return self.code.intrinsic("smin", self.code.intrinsic("smax", self, low), high)
+            return self.maximum(low).minimum(high)
         raised = (self < low).where(low, self)
         return (raised > high).where(high, raised)
+
+
+_LOGICAL = ("and", "or", "xor")
+_UFUNCS: dict[np.ufunc, Callable[[Value, Value], Value]] = {
+    np.add: Value.__add__,
+    np.subtract: Value.__sub__,
+    np.multiply: Value.__mul__,
+    np.minimum: Value.minimum,
+    np.maximum: Value.maximum,
+}
 
 
 @dataclass(eq=False)
@@ -138,6 +191,14 @@ class Pointer:
     def __setitem__(self, index: Value | int, value: Value) -> None:
         assert (value.dtype, value.lanes) == (self.dtype, self.lanes)
         self.code.do(f"store {value}, ptr {(self + index).name}, align 1")
+
+    def take(self, indices: Value) -> Value:
+        """Load an item for each lane, one by one: gathering instructions are slow on many processors."""
+        items = self.code.constant(0, self.dtype, indices.lanes)
+        for lane in range(indices.lanes):
+            item = self[self.code.value(f"extractelement {indices}, i32 {lane}", indices.dtype, 1)]
+            items = self.code.value(f"insertelement {items}, {item}, i32 {lane}", self.dtype, indices.lanes)
+        return items
 
     def view(self, dtype: DTypeLike, lanes: int = 1) -> Pointer:
         return Pointer(self.code, self.name, np.dtype(dtype), lanes)
@@ -204,15 +265,18 @@ class Code:
         self.do(f"call void {routine.name}(ptr {arguments.name}, ptr %arena, ptr %ports, {group})")
 
     def constant(self, number: float, dtype: DTypeLike, lanes: int = LANES) -> Value:
-        dtype = np.dtype(dtype)
-        text = "0x" + struct.pack(">d", np.array(number, dtype).item()).hex() if dtype.kind == "f" else str(number)
+        dtype, exact = np.dtype(dtype), np.array(number, dtype)
+        text = "0x" + struct.pack(">d", float(exact)).hex() if dtype.kind == "f" else str(int(exact))
         return Value(self, text if lanes == 1 else f"splat ({_llvm_type(dtype, 1)} {text})", dtype, lanes)
 
     def broadcast(self, *terms: Term, lanes: int = 1) -> list[Value]:
         """The terms with one type and equally many lanes."""
-        values = [term for term in terms if isinstance(term, Value)]
-        (dtype,), lanes = {value.dtype for value in values}, max(lanes, *(value.lanes for value in values))
-        return [term.splat(lanes) if isinstance(term, Value) else self.constant(term, dtype, lanes) for term in terms]
+        dtype = np.result_type(*(term.dtype if isinstance(term, Value) else term for term in terms))
+        lanes = max(lanes, *(term.lanes for term in terms if isinstance(term, Value)))
+        return [
+            term.to(dtype).splat(lanes) if isinstance(term, Value) else self.constant(term, dtype, lanes)
+            for term in terms
+        ]
 
     def intrinsic(self, name: str, *terms: Term) -> Value:
         """One of LLVM's functions whose arguments and result all have one type."""
