@@ -17,11 +17,14 @@ def is_masked(array: object) -> TypeGuard[Array]:
 
 def masked(array: Array, mask: Array | bool = False) -> Array:
     """The array with these elements undefined too, and zeros under the mask. A plain array if all are defined."""
-    mask = np.broadcast_to(mask | getattr(array, "mask", False), array.shape)
+    mask = np.broadcast_to(mask, array.shape).copy()
+    if hasattr(array, "mask"):
+        mask |= array.mask
     if not mask.any():
         return np.asarray(array)
-    zero = array.dtype.type(0)
-    return np.ma.MaskedArray(np.where(mask, zero, np.asarray(array)), mask.copy(), fill_value=zero)
+    values, zero = np.array(array), array.dtype.type(0)
+    np.copyto(values, zero, where=mask)
+    return np.ma.MaskedArray(values, mask, fill_value=zero)
 
 
 def differing(actual: Array, expected: Array) -> NDArray[np.bool_]:

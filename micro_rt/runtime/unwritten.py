@@ -6,6 +6,7 @@ is masked unless it is the same for all that they could hold. An operator withou
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -127,7 +128,7 @@ def _spread(x: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _elementwise(reading: _Reading, shape: tuple[int, ...]) -> Array:
-    return np.asarray(np.any([_spread(mask, shape) for mask in reading.masks], axis=0))
+    return reduce(np.logical_or, (_spread(mask, shape) for mask in reading.masks))
 
 
 def _per_channel(reading: _Reading, shape: tuple[int, ...]) -> Array:

@@ -2,9 +2,10 @@
 
 N real samples are taken as N/2 complex ones, transformed by decimation in time, and then separated. Complex numbers
 have a first axis of two, for the real and the imaginary part. They stay in the samples' type, so integer sums wrap.
+The rows that are transformed are on the last axis, which gives NumPy long loops in every stage.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,6 +15,9 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.cpu import HOST, Cpu
 from micro_kernels.primitives.twiddles import twiddles
 from micro_kernels.status import Status
+
+_BLOCK_SIZE = 2**17
+"""So many complex numbers are transformed together, and stay in the cache from stage to stage."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,13 @@ class _FixedPoint:
         self._wide = np.dtype(f"i{2 * dtype.itemsize}")
 
     def _rounded(self, product: Array) -> Array:
-        return np.asarray((product + (1 << (self._bits - 1))) >> self._bits).astype(self._dtype)
+        """In place, and so still in the wide type."""
+        product += 1 << (self._bits - 1)
+        product >>= self._bits
+        return product
 
-    def times(self, x: Array, factor: Array | int) -> Array:
-        return self._rounded(x.astype(self._wide) * factor)
+    def times(self, x: Array, factor: Array) -> Array:
+        return self._rounded(x.astype(self._wide) * factor).astype(self._dtype)
 
     def plus_product(self, total: Array, x: Array, factor: Array) -> Array:
         return np.asarray(total + self.times(x, factor))
@@ -55,15 +62,25 @@ class _FixedPoint:
 
     def mean(self, a: Array, b: Array, sign: int) -> Array:
         """``(a + sign * b) / 2``, floored. The sum is a C ``int``, so only that of two int32 wraps."""
-        return np.asarray((a.astype(np.int32) + sign * b.astype(np.int32)) >> 1).astype(self._dtype)
+        return np.asarray((np.add if sign > 0 else np.subtract)(a, b, dtype=np.int32) >> 1).astype(self._dtype)
 
     def with_headroom(self, z: Array, terms: int) -> Array:
-        """Divided by the number of terms that will be added, as a product with ``floor(largest / terms)``."""
-        return self.times(z, ((1 << self._bits) - 1) // terms)
+        """Divided by the number of terms that will be added, as a product with ``floor(largest / terms)``.
+
+        The result has the wide type, for `rotated`. Neither it nor a sum of two exceeds the samples' type.
+        """
+        product = z.astype(self._wide)
+        product *= ((1 << self._bits) - 1) // terms
+        return self._rounded(product)
 
     def rotated(self, z: Array, twiddle: Array) -> Array:
-        (real, imaginary), (cosine, sine) = z.astype(self._wide), twiddle
-        return self._rounded(np.stack([real * cosine - imaginary * sine, real * sine + imaginary * cosine]))
+        """It overwrites ``z``, which has the wide type."""
+        cosine, sine = twiddle.astype(self._wide)
+        crossed = z * sine
+        z *= cosine
+        z[0] -= crossed[1]
+        z[1] += crossed[0]
+        return self._rounded(z).astype(self._dtype)
 
 
 class _FloatingPoint:
@@ -103,53 +120,60 @@ _Arithmetic = _FixedPoint | _FloatingPoint
 
 def rfft(params: FftParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """Each row, padded with zeros to N samples, gives N/2 + 1 interleaved complex bins. Integers are scaled by 1/N."""
-    size, arithmetic = params.fft_length // 2, _arithmetic(x, cpu)
-    padded = np.zeros((*x.shape[:-1], 2 * size), x.dtype)
-    padded[..., : x.shape[-1]] = x
-    z = _transform(arithmetic, _complex(padded), inverse=False)
-    bins = np.zeros((*z.shape[:2], size + 1), x.dtype)
-    even_samples, odd_samples = arithmetic.with_headroom(z[..., 0], 2)
-    bins[0, :, 0], bins[0, :, size] = even_samples + odd_samples, even_samples - odd_samples
-    lower, even, odd = _separated(arithmetic, z, size, inverse=False)
-    bins[..., lower] = arithmetic.mean(even, odd, 1)
-    bins[..., size - lower] = arithmetic.mean(even[0], odd[0], -1), arithmetic.mean(odd[1], even[1], -1)
-    output[..., : 2 * size + 2] = _interleaved(bins, x.shape)
+    size = params.fft_length // 2
+    output[..., : 2 * size + 2] = _of_rows(_spectrum, x, size, size + 1, cpu)
     return Status.OK
 
 
 def irfft(params: FftParams, x: Array, output: Array, *, cpu: Cpu = HOST) -> Status:
     """Each row of N/2 + 1 bins gives N samples. Integers are scaled by 1/N stage by stage; floats divide at the end."""
-    size, arithmetic = params.fft_length // 2, _arithmetic(x, cpu)
-    bins = _complex(x[..., : 2 * size + 2])
-    z = np.zeros((*bins.shape[:2], size), x.dtype)
-    first, last = bins[0, :, 0], bins[0, :, size]
-    z[..., 0] = arithmetic.with_headroom(np.stack([first + last, first - last]), 2)
-    lower, even, odd = _separated(arithmetic, bins, size, inverse=True)
-    z[..., lower] = even + odd
-    z[..., size - lower] = _conjugate(even - odd)
-    samples = _interleaved(_transform(arithmetic, z, inverse=True), x.shape)
+    size = params.fft_length // 2
+    samples = _of_rows(_samples, x, size + 1, size, cpu)
     output[..., : 2 * size] = samples / np.float32(2 * size) if x.dtype.kind == "f" else samples
     return Status.OK
 
 
-def _arithmetic(x: Array, cpu: Cpu) -> _Arithmetic:
-    return _FloatingPoint(cpu) if x.dtype.kind == "f" else _FixedPoint(x.dtype)
+def _of_rows(function: Callable[[_Arithmetic, Array], Array], x: Array, taken: int, given: int, cpu: Cpu) -> Array:
+    """For each row, a function from ``taken`` complex numbers to ``given`` ones. A row interleaves their parts."""
+    arithmetic = _FloatingPoint(cpu) if x.dtype.kind == "f" else _FixedPoint(x.dtype)
+    rows = x.reshape(-1, x.shape[-1])[:, : 2 * taken]
+    results, blocks = np.empty((len(rows), 2 * given), x.dtype), min(len(rows), 1 + len(rows) * taken // _BLOCK_SIZE)
+    for block, result in zip(np.array_split(rows, blocks), np.array_split(results, blocks), strict=True):
+        z, real, imaginary = np.zeros((2, taken, len(block)), x.dtype), block.T[::2], block.T[1::2]
+        z[0, : len(real)], z[1, : len(imaginary)] = real, imaginary
+        result.T[::2], result.T[1::2] = function(arithmetic, z)
+    return results.reshape(*x.shape[:-1], -1)
 
 
-def _complex(rows: Array) -> Array:
-    return rows.reshape(-1, rows.shape[-1] // 2, 2).transpose(2, 0, 1)
+def _spectrum(arithmetic: _Arithmetic, samples: Array) -> Array:
+    z, (_, size, rows) = _transform(arithmetic, samples, inverse=False), samples.shape
+    bins = np.zeros((2, size + 1, rows), z.dtype)
+    even_samples, odd_samples = arithmetic.with_headroom(z[:, 0], 2)
+    bins[0, 0], bins[0, size] = even_samples + odd_samples, even_samples - odd_samples
+    lower, upper = _halves(size)
+    even, odd = _separated(arithmetic, z, size, inverse=False)
+    bins[:, lower] = arithmetic.mean(even, odd, 1)
+    bins[0, upper], bins[1, upper] = arithmetic.mean(even[0], odd[0], -1), arithmetic.mean(odd[1], even[1], -1)
+    return bins
 
 
-def _interleaved(z: Array, shape: tuple[int, ...]) -> Array:
-    return z.transpose(1, 2, 0).reshape(*shape[:-1], -1)
+def _samples(arithmetic: _Arithmetic, bins: Array) -> Array:
+    z = np.zeros_like(bins[:, 1:])
+    size, first, last = z.shape[1], bins[0, 0], bins[0, -1]
+    z[:, 0] = arithmetic.with_headroom(np.stack([first + last, first - last]), 2)
+    lower, upper = _halves(size)
+    even, odd = _separated(arithmetic, bins, size, inverse=True)
+    z[:, lower] = even + odd
+    z[:, upper] = _conjugate(even - odd)
+    return _transform(arithmetic, z, inverse=True)
 
 
 def _conjugate(z: Array) -> Array:
-    return np.stack([z[0], -z[1]])
+    return np.asarray(z * np.array([[[1]], [[-1]]], z.dtype))
 
 
 def _times_i(z: Array) -> Array:
-    return np.stack([-z[1], z[0]])
+    return _conjugate(z)[::-1]
 
 
 @lru_cache(maxsize=16)
@@ -160,22 +184,29 @@ def _tables(size: int, dtype: np.dtype[np.generic], inverse: bool) -> tuple[Arra
     return twiddles(2 * half_turn * np.arange(size) / size, dtype), twiddles(separating, dtype)
 
 
-def _separated(arithmetic: _Arithmetic, z: Array, size: int, *, inverse: bool) -> tuple[Array, Array, Array]:
-    """The indexes from 1 to ``size / 2``, and there the spectra of the even and, rotated, of the odd samples."""
-    lower = np.arange(1, size // 2 + 1)
-    own, mirrored = (arithmetic.with_headroom(each, 2) for each in (z[..., lower], _conjugate(z[..., size - lower])))
-    return lower, own + mirrored, arithmetic.rotated(own - mirrored, _tables(size, z.dtype, inverse)[1])
+def _halves(size: int) -> tuple[slice, slice]:
+    """The bins from 1 to ``size / 2``, and their mirror images. A bin in the middle is in both."""
+    return slice(1, size // 2 + 1), slice(size - 1, size - 1 - size // 2, -1)
+
+
+def _separated(arithmetic: _Arithmetic, z: Array, size: int, *, inverse: bool) -> tuple[Array, Array]:
+    """In the lower half of the bins, the spectra of the even and, rotated, of the odd samples."""
+    (lower, upper), twiddle = _halves(size), _tables(size, z.dtype, inverse)[1][..., None]
+    own, mirrored = (arithmetic.with_headroom(each, 2) for each in (z[:, lower], _conjugate(z[:, upper])))
+    return (own + mirrored).astype(z.dtype), arithmetic.rotated(own - mirrored, twiddle)
 
 
 def _transform(arithmetic: _Arithmetic, z: Array, *, inverse: bool) -> Array:
     """The complex FFT of each row. A stage joins ``radix`` interleaved transforms of ``length`` bins into one."""
-    _, rows, size = z.shape
+    _, size, rows = z.shape
     table, length = _tables(size, z.dtype, inverse)[0], 1
     for radix in reversed(radices(size)):
-        stride = size // (radix * length)
-        z = arithmetic.with_headroom(z, radix).reshape(2, rows, radix, stride, length)
-        turns = stride * np.arange(1, radix).reshape(-1, 1, 1) * np.arange(length)
-        terms = [z[:, :, 0], *np.moveaxis(arithmetic.rotated(z[:, :, 1:], table[:, turns]), 2, 0)]
+        turns = size // (radix * length) * np.arange(length).reshape(-1, 1)
+        scaled = (arithmetic.with_headroom(z.reshape(2, length, radix, -1)[:, :, n], radix) for n in range(radix))
+        terms = [
+            arithmetic.rotated(each, table[:, n * turns]) if n else each.astype(z.dtype)
+            for n, each in enumerate(scaled)
+        ]
         roots = table[:, :: size // radix]
         match radix:
             case 2:
@@ -186,8 +217,8 @@ def _transform(arithmetic: _Arithmetic, z: Array, *, inverse: bool) -> Array:
                 results = _four_points(terms, inverse=inverse)
             case _:
                 results = _five_points(arithmetic, terms, roots)
-        z, length = np.stack(results, axis=3), radix * length
-    return z.reshape(2, rows, size)
+        z, length = np.stack(results, axis=1), radix * length
+    return z.reshape(2, size, rows)
 
 
 def _four_points(terms: Sequence[Array], *, inverse: bool) -> list[Array]:

@@ -10,10 +10,13 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.cpu import HOST, Cpu
-from micro_kernels.primitives.fixed_point import count_leading_zeros, widen, wrap
+from micro_kernels.primitives.dot_products import exact_matmul
+from micro_kernels.primitives.fixed_point import count_leading_zeros, widen
 from micro_kernels.status import Status, UndefinedBehaviourError
 
 _WORD = 2**32 - 1
+_CHANNELS_PER_MATRIX = 16
+"""A filter bank is sparse, so neighbouring channels get a matrix of the few bins that they read."""
 _LN_2 = 45426
 """In Q16."""
 _SEGMENTS = np.arange(129) / 128
@@ -64,7 +67,8 @@ def _unsigned(x: Array) -> Array:
 
 def energy(params: EnergyParams, x: Array, output: Array) -> Status:
     """``real**2 + imaginary**2`` of the bins from ``start_index`` up to ``end_index``. No other bin is written."""
-    squares = widen(x[:, 2 * params.start_index : 2 * params.end_index]) ** 2
+    squares = x[:, 2 * params.start_index : 2 * params.end_index].astype(np.uint32)
+    squares *= squares
     output[:, params.start_index : params.end_index] = squares[:, ::2] + squares[:, 1::2]
     return Status.OK
 
@@ -93,9 +97,13 @@ def filter_bank(
     """The sum of each channel's `filter_taps`, modulo 2**64."""
     channels = output.shape[1]
     taps = filter_taps(x.shape[1], channels, weights, unweights, bin_starts, weight_starts, widths)
-    totals = np.zeros((len(x), taps.bins.size + 1), np.uint64)
-    np.cumsum(x[:, taps.bins] * _unsigned(taps.weights), axis=1, out=totals[:, 1:])
-    output[...] = np.diff(totals[:, np.searchsorted(taps.channels, np.arange(channels + 1))])
+    for first in range(0, channels, _CHANNELS_PER_MATRIX):
+        sums = output[:, first : first + _CHANNELS_PER_MATRIX]
+        own = slice(*np.searchsorted(taps.channels, [first, first + sums.shape[1]]))
+        bins, rows = np.unique(taps.bins[own], return_inverse=True)
+        matrix = np.zeros((bins.size, sums.shape[1]), np.int64)
+        np.add.at(matrix, (rows, taps.channels[own] - first), taps.weights[own])
+        sums[...] = exact_matmul(x.take(bins, axis=1), matrix)
     return Status.OK
 
 
@@ -104,7 +112,7 @@ def nearest_root(x: Array) -> Array:
     root = _unsigned(np.minimum(np.sqrt(x.astype(np.float64)), _WORD))
     root -= root * root > x  # The conversion to float64 may have rounded up to the next square.
     root += x - root * root > root
-    return np.asarray(np.minimum(root, _unsigned(np.where(x > _WORD, _WORD, 0xFFFF))))
+    return np.asarray(root - ((root == 2**32) | ((root == 2**16) & (x <= _WORD))))
 
 
 def shift_count(bits: Array, cpu: Cpu) -> Array:
@@ -138,16 +146,15 @@ def pcan_gain(noise: Array, table: Array) -> Ints:
 
     A parabola takes four entries, of which three are its coefficients. Its variable is the ten bits after the highest.
     """
-    noise, table = widen(noise), widen(table)
+    noise, table = widen(noise), table.astype(np.int32)
     length = 32 - count_leading_zeros(noise)
-    is_listed = noise <= 2
-    places = np.where(is_listed, noise, 4 * length - 6 + np.arange(3).reshape(3, 1, 1))
-    if np.any(places >= table.size):
+    places = np.maximum(4 * length - 6, length)
+    if places.max(initial=0) + 2 * (noise.max(initial=0) > 2) >= table.size:
         raise UndefinedBehaviourError(f"a noise estimate lies beyond the {table.size} entries of the gain table")
-    constant, linear, square = table[places]
-    fraction = (noise << 11 >> length) & 0x3FF
+    constant, linear, square = (np.roll(table, -power).take(places) for power in range(3))
+    fraction = (noise << 11 >> length).astype(np.int32) & 0x3FF  # It is 0 for the three that are listed.
     rise = (((square * fraction >> 5) + (linear << 5)) * fraction + (1 << 14)) >> 15
-    return np.where(is_listed, constant, wrap(constant + rise, 16))
+    return widen((constant + rise).astype(np.int16))
 
 
 def shrink(ratio: Ints) -> Ints:
@@ -169,8 +176,9 @@ def natural_log(x: Ints) -> Ints:
     """
     exponent = 31 - count_leading_zeros(x)
     fraction = (x << 16 >> exponent) & 0xFFFF
-    low, high = _LOG2_CORRECTIONS[fraction >> 9], _LOG2_CORRECTIONS[(fraction >> 9) + 1]
-    log2 = (exponent << 16) + fraction + low + ((high - low) * (fraction & 511) >> 16)
+    segment = fraction >> 9
+    low, slope = _LOG2_CORRECTIONS.take(segment), np.diff(_LOG2_CORRECTIONS).take(segment)
+    log2 = (exponent << 16) + fraction + low + (slope * (fraction & 511) >> 16)
     return widen((_LN_2 * log2 + (1 << 15)) >> 16)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from micro_kernels.primitives.arrays import Array, Ints
-from micro_kernels.primitives.fixed_point import count_leading_zeros, saturate, widen, wrap
+from micro_kernels.primitives.fixed_point import count_leading_zeros, saturate, widen
 from micro_kernels.status import Status
 
-_INT16_MIN = -(2**15)
+_INT16_MIN, _INT16_MAX = -(2**15), 2**15 - 1
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,10 @@ def _after_history(history: Array, x: Array) -> Array:
 
 def apply_window(params: ApplyWindowParams, x: Array, weights: Array, output: Array) -> Status:
     """``x * weights >> shift``, floored and saturated. The weights repeat along the flattened input."""
-    _fill(output, saturate(widen(x).reshape(len(x), -1, weights.size) * weights >> params.shift, 16))
+    products = x.astype(np.int32).reshape(len(x), -1, weights.size)
+    products *= weights.astype(np.int32)
+    products >>= params.shift
+    _fill(output, products.clip(_INT16_MIN, _INT16_MAX, out=products))
     return Status.OK
 
 
@@ -65,11 +68,13 @@ def peak_as_found(x: Array) -> Ints:
     The magnitude of -32768 wraps to -32768, so all before it is forgotten. While the running peak is negative, a higher
     sample replaces it, sign and all. The search starts anew at the first sample that is not such a negative one.
     """
-    x = widen(x)
-    is_forgotten = np.logical_or.accumulate(x[:, ::-1] == _INT16_MIN, axis=1)[:, ::-1]
-    stays_negative = is_forgotten[:, :1] & (x < 0) & (x > np.roll(x, 1, axis=1))
-    counts = np.logical_or.accumulate(~is_forgotten & ~stays_negative, axis=1)
-    return widen(np.max(np.abs(x) * counts, axis=1, initial=0))
+    counts, places = x.copy(), np.arange(x.shape[1], dtype=np.int32)
+    if len(clipped := np.flatnonzero(x.min(axis=1, initial=0) == _INT16_MIN)):
+        rows = x[clipped]
+        is_forgotten = places <= places[::-1][(rows[:, ::-1] == _INT16_MIN).argmax(axis=1), None]
+        starts = ~is_forgotten & ((rows >= 0) | (rows <= np.roll(rows, 1, axis=1)))
+        counts[clipped] *= starts.any(axis=1, keepdims=True) & (places >= starts.argmax(axis=1, keepdims=True))
+    return widen(np.abs(counts, out=counts).max(axis=1, initial=0))
 
 
 def headroom(x: Array) -> Ints:
@@ -82,7 +87,7 @@ def fft_auto_scale(x: Array, output: Array, scale_bits: Array) -> Status:
     """``x << headroom``, which wraps where the peak was missed. It reads as many samples as the output has."""
     x = x[:, : output.shape[1]]
     scale_bits[...] = bits = headroom(x)
-    output[...] = wrap(widen(x) << bits[:, None], 16)
+    output[...] = x * (1 << bits[:, None]).astype(x.dtype)
     return Status.OK
 
 

@@ -32,7 +32,8 @@ def saturate(x: ArrayLike, bits: int = 32) -> Ints:
 def divide_toward_zero(x: ArrayLike, divisor: ArrayLike) -> Ints:
     """C's integer division. Python's ``//`` floors instead."""
     x, divisor = widen(x), widen(divisor)
-    return widen((x - np.fmod(x, divisor)) // divisor)
+    floor = x // divisor
+    return widen(floor + ((floor < 0) & (floor * divisor != x)))
 
 
 def divide_half_away(x: ArrayLike, divisor: ArrayLike) -> Ints:
