@@ -76,10 +76,9 @@ def _input_arguments(name: str, stage: InputStage, x: Tensor) -> tuple[Scaling |
 
 def combine_floats(code: Code, operation: Operation) -> None:
     a, b, y = (code.buffer(name, np.float32) for name in "aby")
-    bounds = code.table("bounds", np.float32)
-    low, high = bounds[0], bounds[1]
+    clamp = floats.EmitBounds(code)
     for i in code.loop(code.number("words")):
-        y[i] = operation(a[i], b[i]).clamp(low, high)
+        y[i] = clamp(operation(a[i], b[i]))
 
 
 def combine_codes(

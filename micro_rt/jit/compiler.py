@@ -30,6 +30,11 @@ class Processor(NamedTuple):
     def has_fma(self) -> bool:
         return "+fma" in self.features.split(",") or self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def registers(self) -> int:
+        """The values of `LANES` words that its vector registers hold. It chooses only how wide a loop is unrolled."""
+        return 32 if "+avx512bw" in self.features.split(",") else 8
+
 
 class Compiler:
     """An LLVM compiler for one processor. The code that it has loaded lives as long as it does."""
@@ -49,7 +54,8 @@ class Compiler:
         definitions, declarations, parameters = [], set(), {}
         for routine in routines:
             self._count += 1
-            code, symbol = Code(self.processor.has_fma), f"{routine.write.__name__}.{self._count}"
+            code = Code(self.processor.has_fma, self.processor.registers)
+            symbol = f"{routine.write.__name__}.{self._count}"
             routine.write(code, *routine.options)
             definitions.append(code.definition(symbol))
             declarations |= code.declarations

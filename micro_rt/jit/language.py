@@ -226,8 +226,8 @@ class Code:
     A routine asks for its arguments by name. ``parameters`` lists the names in the order in which they must be passed.
     """
 
-    def __init__(self, has_fma: bool) -> None:
-        self.has_fma = has_fma
+    def __init__(self, has_fma: bool, registers: int) -> None:
+        self.has_fma, self.registers = has_fma, registers
         self.parameters: list[str] = []
         self.declarations: set[str] = set()
         self.arguments = Pointer(self, "%arguments", np.dtype(np.int64))

@@ -68,8 +68,7 @@ def _float_result(kind: Pool, total: Value, taps: Value) -> Value:
     result = total if kind is Pool.MAX else total / taps.to(np.float32)
     if kind in (Pool.L2, Pool.FUSED_L2):
         result = total.code.intrinsic("sqrt", result)
-    bounds = total.code.table("bounds", np.float32)
-    return result.clamp(bounds[0], bounds[1])
+    return floats.EmitBounds(total.code)(result)
 
 
 def _codes(kind: Pool, totals: list[Value], taps: Value) -> Iterator[Value]:

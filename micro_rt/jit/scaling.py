@@ -168,7 +168,8 @@ class EmitOutputStage:
 
     def word(self, accumulators: Sequence[Value], channel: Value | None = None) -> Value:
         """Two accumulators as a word: those of a channel and the next, or two that share the first multiplier."""
-        pairs = zip(accumulators, (0, 0) if channel is None else (channel, channel + 1), strict=True)
+        records: list[Value | int] = [0, 0] if channel is None else [channel, channel + 1]
+        pairs = zip(accumulators, records, strict=True)
         if not self._scaling.uses_high_word:
             return Word.PAIR.join([self(each, record) - self._clamp.centre for each, record in pairs])
         first, second = (_scale_by_high_word(each, self._scaling, self._factors + record) for each, record in pairs)

@@ -45,4 +45,4 @@ def test_values_and_types_are_those_of_numpy():
 )
 def test_anything_else_is_refused(expression):
     with pytest.raises(TypeError):
-        trace(expression, Code(has_fma=False).number("x"))
+        trace(expression, Code(has_fma=False, registers=8).number("x"))

@@ -16,18 +16,19 @@ from micro_rt.jit.lowered import Routine
 from micro_rt.jit.scaling import Scaling
 from micro_rt.jit.serial import moves, recurrent
 from micro_rt.jit.serial import weighted as serial_weighted
-from micro_rt.jit.weighted import Reads, Sums
+from micro_rt.jit.sums import Reads, Sums
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import execute
 from tests.support.bits import assert_same_bits
+from tests.support.engines import assert_engines_agree, generated_steps
 from tests.support.random_models import SPECIAL_FLOATS
 
-UNFUSED, FUSED = (Routine(weighted.convolve, (sums, Reads.ALL, None)) for sums in (Sums.FLOAT, Sums.FUSED))
+UNFUSED, FUSED = (Routine(weighted.convolve, (sums, Reads.ALL, None, 4)) for sums in (Sums.FLOAT, Sums.FUSED))
 ROUTINES = [
     FUSED,
-    Routine(weighted.convolve, (Sums.INT32, Reads.ITS_OWN, Scaling.HIGH_WORD)),
-    Routine(weighted.convolve, (Sums.INT64, Reads.ITS_GROUP, Scaling.MERGED)),
+    Routine(weighted.convolve, (Sums.INT32, Reads.ITS_OWN, Scaling.HIGH_WORD, 16)),
+    Routine(weighted.convolve, (Sums.INT64, Reads.ITS_GROUP, Scaling.MERGED, 4)),
     Routine(pooling.pool, (pooling.Pool.AVERAGE, Word.PAIR)),
     Routine(pooling.pool, (pooling.Pool.L2, Word.FLOAT)),
     Routine(arithmetic.combine_codes, (operator.add, None, Scaling.HIGH_WORD_BY_SIGN, Scaling.FLOAT64)),
@@ -57,6 +58,28 @@ def test_the_ir_compiles_for_aarch64_without_calls_into_a_library():
 @pytest.mark.parametrize("processor", [("aarch64-unknown-linux-gnu",), ("x86_64-pc-windows-msvc", "haswell", "+fma")])
 def test_llvm_does_not_fuse_on_its_own(processor):
     assert not re.search("fmla|fmadd", assembly(Processor(*processor), [UNFUSED]))
+
+
+@pytest.mark.parametrize("registers", [8, 32])
+def test_tiles_of_every_width_on_few_and_many_registers(monkeypatch, registers):
+    assert compiler.is_available()
+    monkeypatch.setattr(Processor, "registers", registers)
+    monkeypatch.setattr(compiler, "_compiled", {})
+    rng, options = np.random.default_rng(0), {"padding": "SAME", "stride_h": 1, "stride_w": 1}
+    for channels in (7, 19, 29):
+        x, between, y = (tensor("int8", (1, 2, 3, depth), 1.0) for depth in (3, channels, channels))
+        first, second = (
+            constant("int8", rng.integers(-127, 128, shape), 2.0**-9)
+            for shape in [(channels, 2, 2, 3), (1, 2, 2, channels)]
+        )
+        bias = constant("int32", rng.integers(-9000, 9000, channels), 2.0**-9)
+        model = build(
+            layer("CONV_2D", [x, first, bias], between, **options),
+            layer("DEPTHWISE_CONV_2D", [between, second, bias], y, depth_multiplier=1, **options),
+        )
+        program = program_for(model, "tflm")
+        assert generated_steps(program) == list(program.steps)
+        assert assert_engines_agree(program, [rng.integers(-128, 128, (17, *x.shape), np.int8)])
 
 
 def test_fusing_is_exact_without_the_instruction(monkeypatch):
