@@ -21,6 +21,7 @@ def lower_table(call: Call) -> list[Job]:
     """For a function of one code. If it fails on any, or its parameters differ by channel, there is no table."""
     x, (y,) = per_vector(call, 0), call.outputs
     require(len(call.operands) == 1 and x.type in ("int8", "uint8", "int16") and x.size == y.size)
+    require(max(x.scales.size, y.scales.size) <= 1)
     codes = all_values(x.dtype)
     alone = replace(call, operands=(Operand(replace(x, shape=(1,))),), outputs=(replace(y, shape=(1,)),))
     (table,) = run_kernel(alone, {0: codes}, [y.dtype], len(codes))
