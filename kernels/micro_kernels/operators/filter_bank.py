@@ -129,16 +129,23 @@ def filter_bank_square_root(x: Array, scale_bits: Array, output: Array, *, cpu: 
 def spectral_subtraction(
     params: SpectralSubtractionParams, x: Array, noise: Array, output: Array, noise_output: Array
 ) -> Status:
-    """Subtracts ``noise``, a running mean with ``smoothing_bits`` more bits, but leaves a fraction of the signal."""
-    x = _unsigned(x[:, : noise.shape[1]])
+    channels = noise.shape[1]
+    output[:, :channels], noise[...] = subtract_noise(params, x[:, :channels], noise)
+    noise_output[...] = noise[:, : noise_output.shape[1]]
+    return Status.OK
+
+
+def subtract_noise(params: SpectralSubtractionParams, x: Array, noise: Array) -> tuple[Array, Array]:
+    """Subtracts ``noise``, a running mean with ``smoothing_bits`` more bits, but leaves a fraction of the signal.
+
+    Returns what is left, and the next ``noise``.
+    """
+    x = _unsigned(x)
     signal = x << params.smoothing_bits & _WORD
     mean = (signal * params.smoothing + _unsigned(noise) * params.one_minus_smoothing) >> params.fraction_bits & _WORD
     subtracted = np.minimum(mean, signal)
-    noise[...] = subtracted if params.clamping else mean
     floor = x * params.min_signal_remaining >> params.fraction_bits & _WORD
-    output[:, : x.shape[1]] = np.maximum((signal - subtracted) >> params.smoothing_bits, floor)
-    noise_output[...] = noise[:, : noise_output.shape[1]]
-    return Status.OK
+    return np.maximum((signal - subtracted) >> params.smoothing_bits, floor), subtracted if params.clamping else mean
 
 
 def pcan_gain(noise: Array, table: Array) -> Ints:

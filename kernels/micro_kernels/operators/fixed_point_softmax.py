@@ -59,9 +59,14 @@ class Exponential:
         counted = -np.arange(256) >= self.diff_min
         return widen(exp_on_negative_values(self.exponents, EXPONENT_INTEGER_BITS) * counted)
 
+    @cached_property
+    def terms(self) -> Ints:
+        """Rounded to Q12.19."""
+        return rounding_shift_right(self.values, SUM_INTEGER_BITS)
+
     def total(self, distances: Array) -> Ints:
-        """The sum of each row in Q12.19, to which each term is rounded first."""
-        return integer_row_sum(rounding_shift_right(self.values, SUM_INTEGER_BITS).take(distances))
+        """The sum of each row's `terms`."""
+        return integer_row_sum(self.terms.take(distances))
 
 
 @dataclass(frozen=True)
@@ -127,23 +132,38 @@ def fixed_point_softmax(params: FixedPointSoftmaxParams, x: Array, output: Array
 def fixed_point_stages(
     params: FixedPointSoftmaxParams, rows: Array, dtype: np.dtype[Any], cpu: Cpu = HOST
 ) -> FixedPointStages:
-    exponential, limits = params.exponential, np.iinfo(dtype)
+    exponential = params.exponential
     maximum = row_max(rows)
     distances = distances_below(maximum, rows)
     exponentials, total = exponential.values.take(distances), exponential.total(distances)
-    inverse, bits_over_one = reciprocal(np.minimum(total, INT32_MAX), SUM_INTEGER_BITS)
-    products = saturating_rounding_doubling_high_mul(inverse, exponentials)
-    right_shift = bits_over_one + 31 - limits.bits
-    steps = rounding_shift_right(products, right_shift)
+    inverse, right_shift = row_factor(total, dtype)
+    products, output = probabilities(exponentials, inverse, right_shift, dtype)
 
     if np.any(is_long := right_shift > 31):
         counted = -distances >= exponential.diff_min
-        steps = np.where(is_long & counted, _shift_too_far(products, right_shift, params.long_shift, cpu), steps)
+        steps = _shift_too_far(products, right_shift, params.long_shift, cpu)
+        output = np.where(is_long & counted, _codes(steps, dtype), output)
     require_no_overflow(total)
 
-    output = np.minimum(steps + limits.min, limits.max)
     exponents = exponential.exponents.take(distances)
     return FixedPointStages(maximum, distances, exponents, exponentials, total, inverse, products, right_shift, output)
+
+
+def row_factor(total: Ints, dtype: np.dtype[Any]) -> tuple[Ints, Ints]:
+    """The reciprocal of a row's total, and the right shift that takes a product with it to steps of ``dtype``."""
+    inverse, bits_over_one = reciprocal(np.minimum(total, INT32_MAX), SUM_INTEGER_BITS)
+    return inverse, bits_over_one + (31 - 8 * dtype.itemsize)
+
+
+def probabilities(exponentials: Ints, inverse: Ints, right_shift: Ints, dtype: np.dtype[Any]) -> tuple[Ints, Ints]:
+    """The products with a `row_factor`, before its shift and as codes."""
+    products = saturating_rounding_doubling_high_mul(inverse, exponentials)
+    return products, _codes(rounding_shift_right(products, right_shift), dtype)
+
+
+def _codes(steps: Ints, dtype: np.dtype[Any]) -> Ints:
+    limits = np.iinfo(dtype)
+    return np.minimum(steps + limits.min, limits.max)
 
 
 def _shift_too_far(x: Ints, shift: Ints, rule: LongShift, cpu: Cpu) -> Ints:

@@ -7,7 +7,8 @@ output. All gates are computed together, and their input terms for the whole seq
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.cpu import HOST, Cpu
 from micro_kernels.primitives.dot_products import exact_matmul, sequential_matmul
 from micro_kernels.primitives.fixed_point import saturate, widen, wrap
+from micro_kernels.primitives.lookup_tables import all_values
 from micro_kernels.primitives.requantize import Multiplier, OutputStage
 from micro_kernels.status import Status
 
@@ -33,6 +35,14 @@ class FloatLstmParams:
     cell_gate: GateActivation
     cell_clip: float | None
     clips_nan: bool
+
+
+class Activations(NamedTuple):
+    """The activations of a quantized LSTM, as tables in the order of `all_values`."""
+
+    logistic: Array
+    cell_gate: Array
+    cell_tanh: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +65,10 @@ class LstmParams:
     update_multiplier: Multiplier
     output_stage: OutputStage
     cell_shift: int = 0
+
+    @property
+    def activations(self) -> Activations:
+        return Activations(_table("LOGISTIC", Q3_12), _table(self.cell_gate, Q3_12), _table("TANH", self.cell_tanh))
 
 
 def float_lstm(params: FloatLstmParams, x: Floats, *arrays: Floats, cpu: Cpu = HOST) -> Status:
@@ -80,22 +94,27 @@ def lstm(params: LstmParams, x: Array, *arrays: Array) -> Status:
     """TFLM's ``EvalLstm`` and ``arm_lstm_unidirectional_s8`` and ``_s16``. Gates are Q3.12, activations Q0.15."""
     input_weights, recurrent_weights, bias = _concatenated_gates(arrays)
     hidden, cell, output = _states_and_output(arrays, time_major=params.time_major)
-
-    def add(first: Ints, second: Ints) -> Ints:
-        return saturate(wrap(saturate(first, 16) + (saturate(second, 16) if params.saturates_terms else second)), 16)
-
     from_input = _scaled(params.input_multiplier, exact_matmul(widen(x) + params.input_offset, input_weights) + bias)
     for given, result in zip(_time_first(from_input, time_major=params.time_major), output, strict=True):
         from_state = exact_matmul(widen(hidden) - params.output_stage.offset, recurrent_weights)
-        gates = add(given, _scaled(params.recurrent_multiplier, from_state))
-        input_gate, forget, candidate, output_gate = np.split(int16_logistic(Q3_12, gates), 4, axis=-1)
-        if params.cell_gate != "LOGISTIC":
-            raw = np.split(gates, 4, axis=-1)[2]
-            candidate = int16_tanh(Q3_12, raw) if params.cell_gate == "TANH" else raw
-        kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(input_gate * candidate)
-        cell[...] = params.cell_clamp(add(kept, update)) >> params.cell_shift
-        result[...] = hidden[...] = params.output_stage(int16_tanh(params.cell_tanh, cell) * output_gate)
+        gates = lstm_sum(params, given, _scaled(params.recurrent_multiplier, from_state))
+        cell[...], hidden[...] = lstm_cell(params, np.split(gates, 4, axis=-1), cell)
+        result[...] = hidden
     return Status.OK
+
+
+def lstm_sum(params: LstmParams, first: Ints, second: Ints) -> Ints:
+    """Of a gate's two terms, or of the cell state's, in 16 bits."""
+    return saturate(wrap(saturate(first, 16) + (saturate(second, 16) if params.saturates_terms else second)), 16)
+
+
+def lstm_cell(params: LstmParams, gates: Sequence[Ints], cell: Array) -> tuple[Ints, Ints]:
+    """The next cell state and hidden state, from the four gates before their activations."""
+    logistic, cell_gate, cell_tanh = params.activations
+    input_gate, forget, candidate, output_gate = map(_activate, (logistic, logistic, cell_gate, logistic), gates)
+    kept, update = params.forget_multiplier(forget * cell), params.update_multiplier(input_gate * candidate)
+    cell = params.cell_clamp(lstm_sum(params, kept, update)) >> params.cell_shift
+    return cell, params.output_stage(_activate(cell_tanh, cell) * output_gate)
 
 
 def gru(
@@ -144,6 +163,18 @@ def _states_and_output(arrays: Sequence[Array], *, time_major: bool) -> tuple[Ar
 def _time_first(sequence: Array, *, time_major: bool) -> Array:
     """A view as ``(time_steps, vectors, batches, depth)``."""
     return np.moveaxis(sequence, 1 if time_major else 2, 0)
+
+
+@lru_cache(maxsize=16)
+def _table(name: GateActivation, params: Int16SigmoidParams) -> Array:
+    codes = all_values(np.dtype(np.int16))
+    if name == "NONE":
+        return codes
+    return (int16_tanh if name == "TANH" else int16_logistic)(params, codes).astype(np.int16)
+
+
+def _activate(table: Array, x: Ints) -> Ints:
+    return widen(table.take(x & 0xFFFF))
 
 
 def _dense(x: Floats, weights: Floats, bias: Floats | None, cpu: Cpu) -> Floats:

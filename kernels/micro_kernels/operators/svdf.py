@@ -75,17 +75,25 @@ def svdf(
     output: Array,
 ) -> Status:
     """``EvalIntegerSvdfReference``. Sums wrap in 32 bits, and a feature wraps into the memory's type."""
-    history = _push(memory, features(params, x, feature_weights))
-    products = (widen(history) - params.memory_zero_point) * time_weights
-    totals = products.reshape(*output.shape, -1).sum(axis=-1) + (0 if bias is None else bias.reshape(-1))
-    output[...] = params.output_stage(wrap(totals))
+    history = _push(memory, features(params, feature_sums(params, x, feature_weights)))
+    products = time_terms(history, params.memory_zero_point, time_weights)
+    totals = products.reshape(*output.shape, -1).sum(axis=-1, dtype=np.int64)
+    output[...] = params.output_stage(wrap(totals + (0 if bias is None else bias.reshape(-1))))
     return Status.OK
 
 
-def features(params: SvdfParams, x: Array, feature_weights: Array) -> Ints:
+def feature_sums(params: SvdfParams, x: Array, feature_weights: Array) -> Ints:
+    return wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.mT) + params.feature_bias)
+
+
+def features(params: SvdfParams, sums: Ints) -> Ints:
     """The new value of each filter's state. The zero point is added after the clamp."""
-    totals = wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.T) + params.feature_bias)
-    return widen(params.feature_clamp(params.feature_multiplier(totals)) + params.memory_zero_point)
+    return widen(params.feature_clamp(params.feature_multiplier(sums)) + params.memory_zero_point)
+
+
+def time_terms(history: Array, zero_point: int, time_weights: Array) -> Array:
+    """What each value of the memory adds to its output's sum, wrapping in 32 bits."""
+    return (history.astype(np.int32) - zero_point) * time_weights
 
 
 def _push(memory: Array, latest: Array) -> Array:

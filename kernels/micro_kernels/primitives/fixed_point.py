@@ -7,7 +7,7 @@ a call. ``>>`` floors, as it does in C on every supported CPU.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Array, Ints, Symbolic
 
 INT32_MIN = -(2**31)
 INT32_MAX = 2**31 - 1
@@ -15,7 +15,7 @@ INT32_MAX = 2**31 - 1
 
 def widen(x: ArrayLike) -> Ints:
     """The same integers in 64 bits."""
-    return np.asarray(x, np.int64)
+    return x.astype(np.int64) if isinstance(x, Symbolic) else np.asarray(x, np.int64)
 
 
 def wrap(x: ArrayLike, bits: int = 32) -> Ints:
@@ -52,7 +52,8 @@ def round_half_away(x: ArrayLike) -> Array:
 
 def count_leading_zeros(x: ArrayLike) -> Ints:
     """Leading zeros of ``x`` as a 32-bit word; 32 for zero (Arm's CLZ)."""
-    return 32 - widen(np.frexp((widen(x) & 0xFFFFFFFF).astype(np.float64))[1])
+    biased_exponent = (widen(x) & 0xFFFFFFFF).astype(np.float64).view(np.int64) >> 52
+    return widen(np.minimum(1023 + 31 - biased_exponent, 32))
 
 
 def saturating_rounding_doubling_high_mul(a: ArrayLike, b: ArrayLike, bits: int = 32) -> Ints:

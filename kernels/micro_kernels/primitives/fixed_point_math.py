@@ -22,8 +22,8 @@ _EXP_MINUS_ONE_EIGHTH = 1895147668
 _EXP_MINUS_POWER_OF_TWO = {-2: 1672461947, -1: 1302514674, 0: 790015084, 1: 290630308, 2: 39332535, 3: 720401, 4: 242}
 
 # Q2.29: 48/17 - 32/17 d is the straight line nearest to 1/d on [1/2, 1].
-RECIPROCAL_INTERCEPT = 1515870810
-RECIPROCAL_SLOPE = -1010580540
+_RECIPROCAL_INTERCEPT = 1515870810
+_RECIPROCAL_SLOPE = -1010580540
 
 
 def rounding_half_sum(a: ArrayLike, b: ArrayLike) -> Ints:
@@ -58,7 +58,7 @@ def exp_on_negative_values(a: ArrayLike, integer_bits: ArrayLike) -> Ints:
 def _two_over_one_plus_x(a: ArrayLike) -> Ints:
     """``2 / (1 + a)`` for 0 <= a <= 1, Q0.31 to Q2.29, by three Newton-Raphson iterations."""
     divisor = rounding_half_sum(a, fixed_point.INT32_MAX)
-    y = RECIPROCAL_INTERCEPT + _mul(divisor, RECIPROCAL_SLOPE)
+    y = _RECIPROCAL_INTERCEPT + _mul(divisor, _RECIPROCAL_SLOPE)
     for _ in range(3):
         shortfall = (1 << 29) - _mul(divisor, y)
         y = y + _shift(_mul(y, shortfall), 2)

@@ -1,18 +1,16 @@
 """The integer SVDF and LSTM. Their matrix products are dense layers, and the LSTM's activations tables."""
 
-from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from micro_kernels.operators.recurrent import LstmParams
-from micro_kernels.operators.sigmoids import Q3_12, Int16SigmoidParams, int16_logistic, int16_tanh
-from micro_kernels.operators.svdf import SvdfParams
-from micro_kernels.primitives.arrays import Array
+from micro_kernels.operators.recurrent import Activations, LstmParams, lstm_cell, lstm_sum
+from micro_kernels.operators.svdf import SvdfParams, time_terms
 from micro_kernels.primitives.clamp import Clamp
-from micro_kernels.primitives.lookup_tables import all_values
 from micro_kernels.primitives.requantize import OutputStage
-from micro_rt.jit.language import Code, Pointer, Value, Variable
+from micro_rt.jit.language import Code, Pointer, Value, Variable, trace
 from micro_rt.jit.lowered import Routine, per_vector, require, shared_constant
 from micro_rt.jit.scaling import FACTOR, EmitOutputStage, Scaling, clamp_arguments, factors_of, scale, stage_arguments
 from micro_rt.jit.serial.jobs import Job, elements, scratch, state_of
@@ -23,8 +21,10 @@ from micro_rt.operators.call import Call
 
 _TAPS = 8
 """Of an SVDF's history, that are weighted at a time."""
+_UNITS = 8
+"""That are computed at a time."""
 _MOST_TIME_STEPS = 2**12
-_INT16, _INT32 = (Clamp.spanning(np.dtype(each)) for each in (np.int16, np.int32))
+_INT32 = Clamp.spanning(np.dtype(np.int32))
 
 
 def lower_svdf(call: Call) -> list[Job]:
@@ -77,7 +77,7 @@ def filter_history(code: Code, kept: np.dtype[Any], scaling: Scaling, result: np
             output, sums = batch * units + unit, Variable(code.constant(0, np.int32, _TAPS))
             history = (memory + output * taps).view(kept, _TAPS)
             for block in code.loop(tap_blocks):
-                sums.value += (history[block].to(np.int32) - zero_point) * weights[unit * tap_blocks + block]
+                sums.value += trace(time_terms, history[block], zero_point, weights[unit * tap_blocks + block])
             y[output] = stage(sums.value.sum() + biases[unit]).to(result)
 
 
@@ -110,14 +110,14 @@ def lower_lstm(call: Call) -> list[Job]:
     update_scaling, arguments["update"] = factors_of(params.update_multiplier)
     cell_clamp = clamp_arguments(params.cell_clamp, cell)
     arguments |= {
-        "logistic": _activation("LOGISTIC", Q3_12),
-        "cell_gate": _activation(params.cell_gate, Q3_12),
-        "cell_tanh": _activation("TANH", params.cell_tanh),
+        **params.activations._asdict(),
         "cell_low": cell_clamp["low"],
         "cell_high": cell_clamp["high"],
         "cell_shift": params.cell_shift,
         "batches": batches,
         "units": units,
+        "blocks": -(-units // _UNITS),
+        "lanes": np.arange(_UNITS, dtype=np.int32),
         "rows_per_batch": 1 if params.time_major else steps,
     }
     tensors = {"given": given, "recurring": recurring, "hidden": hidden, "cell": cell, "y": y}
@@ -128,45 +128,34 @@ def lower_lstm(call: Call) -> list[Job]:
     return jobs
 
 
-@lru_cache(maxsize=16)
-def _activation(name: str, params: Int16SigmoidParams) -> Array:
-    codes = all_values(np.dtype(np.int16))
-    table = codes if name == "NONE" else {"LOGISTIC": int16_logistic, "TANH": int16_tanh}[name](params, codes)
-    require(np.array_equal(table, _INT16(table)))
-    return table.astype(np.int16)
-
-
 def update_cells(
     code: Code, saturates_terms: bool, forget: Scaling, update: Scaling, scaling: Scaling, dtype: np.dtype[Any]
 ) -> None:
-    """One time step, from the two terms of each gate."""
-    logistic, cell_gate, cell_tanh = (code.table(name, np.int16) for name in ("logistic", "cell_gate", "cell_tanh"))
+    """One time step, from the two terms of each gate. The lanes beyond a row's last unit store what was there."""
+    units, lanes = code.number("units"), code.table("lanes", np.int32).view(np.int32, _UNITS)[0]
     low, high, shift = (code.number(f"cell_{name}").to(np.int32) for name in ("low", "high", "shift"))
-    units, stage = code.number("units"), EmitOutputStage(code, scaling)
+    stage = EmitOutputStage(code, scaling)
+    params = SimpleNamespace(
+        activations=[code.table(name, np.int16) for name in Activations._fields],
+        saturates_terms=saturates_terms,
+        forget_multiplier=lambda x: scale(x.to(np.int32), forget, code.table("forget", FACTOR)),
+        update_multiplier=lambda x: scale(x.to(np.int32), update, code.table("update", FACTOR)),
+        cell_clamp=lambda x: x.to(np.int32).clamp(low, high),
+        cell_shift=shift,
+        output_stage=lambda x: stage(x.to(np.int32)),
+    )
 
-    def add(first: Value, second: Value) -> Value:
-        return _saturated(_saturated(first) + (_saturated(second) if saturates_terms else second))
+    def blocks(name: str, kind: DTypeLike, row: Value) -> Pointer:
+        return (elements(code, name, kind) + row * units).view(kind, _UNITS)
 
     for batch in code.loop(code.number("batches")):
         row = code.number("first_row") + batch * code.number("rows_per_batch")
-        given, y = elements(code, "given", np.int32) + row * units * 4, elements(code, "y", dtype) + row * units
-        recurring = elements(code, "recurring", np.int32) + batch * units * 4
-        hidden, cell = elements(code, "hidden", dtype) + batch * units, elements(code, "cell", np.int16) + batch * units
-        for unit in code.loop(units):
-            input_gate, forget_gate, candidate, output_gate = (
-                _entry(table, add(given[units * gate + unit], recurring[units * gate + unit]))
-                for gate, table in enumerate((logistic, logistic, cell_gate, logistic))
-            )
-            kept = scale(forget_gate * cell[unit].to(np.int32), forget, code.table("forget", FACTOR))
-            added = scale(input_gate * candidate, update, code.table("update", FACTOR))
-            state = add(kept, added).clamp(low, high) >> shift
-            cell[unit] = state.to(np.int16)
-            y[unit] = hidden[unit] = stage(_entry(cell_tanh, state) * output_gate).to(dtype)
-
-
-def _saturated(x: Value) -> Value:
-    return x.clamp(_INT16.low, _INT16.high)
-
-
-def _entry(table: Pointer, x: Value) -> Value:
-    return table[x.to(np.uint16)].to(np.int32)
+        given = [blocks("given", np.int32, 4 * row + gate) for gate in range(4)]
+        recurring = [blocks("recurring", np.int32, 4 * batch + gate) for gate in range(4)]
+        cell, hidden, y = blocks("cell", np.int16, batch), blocks("hidden", dtype, batch), blocks("y", dtype, row)
+        for i in code.loop(code.number("blocks")):
+            gates = [trace(lstm_sum, params, a[i], b[i]) for a, b in zip(given, recurring, strict=True)]
+            state, result = trace(lstm_cell, params, gates, cell[i])
+            is_unit = lanes < (units - i * _UNITS).to(np.int32)
+            for place, values in ((cell, state), (hidden, result), (y, result)):
+                place[i] = is_unit.where(values.to(place.dtype), place[i])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micro_kernels.operators.svdf import SvdfParams, features
+from micro_kernels.operators.svdf import SvdfParams, feature_sums, features
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
@@ -44,7 +44,11 @@ def feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfParams
     x, weights = inputs[:2]
     assert x is not None
     assert weights is not None
-    values = features(params or svdf_params(node), x, weights[0] if node.input(1).is_constant else weights)
+    params = params or svdf_params(node)
+    sums = feature_sums(params, x, weights[0] if node.input(1).is_constant else weights)
+    if params.feature_multiplier.exponent <= 0:  # Then features rise with their sums.
+        sums = np.array([sums.min(), sums.max()])
+    values = features(params, sums)
     return not np.array_equal(values, values.astype(node.input(MEMORY).dtype))
 
 
