@@ -28,6 +28,7 @@ from micro_rt.jit.lowered import Alias, LoweredCall, NotCoveredError, per_vector
 from micro_rt.jit.pooling import Pool, lower_pool
 from micro_rt.jit.weighted import lower_weighted
 from micro_rt.operators.call import Call, Kernel, Role
+from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Step
 
 
@@ -88,8 +89,8 @@ _lowered_calls: WeakKeyDictionary[Call, LoweredCall | Alias | None] = WeakKeyDic
 
 
 def can_be_generated(step: Step) -> bool:
-    """A hazard that depends on values needs to see them. A computed operand must be the model's own tensor."""
-    if step.call is None or any(finding.hazard.depends_on_values for finding in step.findings):
+    """Only a NumPy kernel recognises fatal inputs. A computed operand must be the model's own tensor."""
+    if step.call is None or any(finding.hazard.harm is Harm.FATAL_INPUTS for finding in step.findings):
         return False
     inputs = (each.tensor for each in step.call.operands if each.tensor and each.role is Role.PER_VECTOR)
     tensors = step.node.subgraph.tensors

@@ -150,7 +150,7 @@ class Machine:
         if step.call is None:
             assert step.failure is not None
             raise self._error_for(step.failure)
-        self._check_hazards(step, values)
+        self.check_hazards(step, values)
         inputs = [self.argument(operand, values) for operand in step.call.operands]
         try:
             with kernel_errors():
@@ -273,7 +273,8 @@ class Machine:
             return initial_state(tensor, self.count)
         return self.read(tensor, values)
 
-    def _check_hazards(self, step: Step, values: Values) -> None:
+    def check_hazards(self, step: Step, values: Values) -> None:
+        """Note those that the step's inputs trigger, or raise if one leaves the result undefined."""
         for finding in step.findings:
             hazard = finding.hazard
             if hazard.trigger is None or finding in self.triggered:

@@ -31,7 +31,8 @@ class Planner:
     """Divides steps of the main subgraph into tasks, which give the tensors in ``keep`` and those read later."""
 
     def __init__(self, steps: Sequence[Step], keep: Collection[int]) -> None:
-        self._steps, self._keep = steps, keep
+        watched = (x.index for step in steps if step.has_trigger for x in tensors_read(step))
+        self._steps, self._keep = steps, {*keep, *watched}
         self._last_reader = {x.index: step.node.operator.index for step in steps for x in tensors_read(step)}
 
     def for_a_batch(self, steps: Sequence[Step]) -> Iterator[Task]:

@@ -61,8 +61,9 @@ class _Plan:
         self._batched_cost = total_cost(each for each in self.tasks if isinstance(each, Step) and not one_at_a_time)
         self._lanes_cost = total_cost(x for each in self.generated if isinstance(each, Segment) for x in each.steps)
         others = [each for steps in (tasks, *program.subgraphs[1:]) for each in steps if isinstance(each, Step)]
+        watched = [step for each in self.generated for step in each.steps if step.has_trigger]
         self.longest_chunk = min(
-            _longest_chunk(others),
+            _longest_chunk(others + watched),
             _CHUNK_PORT_BYTES // max([1, *(each.port_bytes for each in self.generated)]),
             _CHUNK_OPERATIONS // max(1, self.numpy_cost.operations),
         )

@@ -8,22 +8,28 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.bits import is_masked, masked
+from micro_rt.errors import UndefinedResultError
 from micro_rt.jit.lowered import tensors_read
 from micro_rt.jit.segment import Segment
 from micro_rt.jit.serial.stream import Stream, Workspace
 from micro_rt.runtime.machine import Machine, Task, Values
+from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Step
 
 
 @dataclass(frozen=True, eq=False)
 class Generated:
-    """Steps as generated code, for batches or serial."""
+    """Steps as generated code, for batches or serial. It hands out what the triggers of their hazards must see."""
 
     code: Segment | Stream
 
     @property
     def steps(self) -> tuple[Step, ...]:
         return self.code.steps
+
+    @cached_property
+    def watched(self) -> list[Step]:
+        return [step for step in self.steps if step.has_trigger]
 
     def can_run(self, machine: Machine, values: Values) -> bool:
         """Generated code knows no masks. A stream that can run is handed the state."""
@@ -37,12 +43,29 @@ class Generated:
 
     def run(self, machine: Machine, values: Values, into: Values) -> None:
         if not self.can_run(machine, values):
-            for step in self.steps:
-                machine.run_step(step, values)
-        elif isinstance(self.code, Segment):
+            self._run_on_numpy(machine, values)
+            return
+        before = machine.copy_of_state() if self._may_stop and machine.count == 1 else None
+        if isinstance(self.code, Segment):
             values |= self.code.run(partial(machine.read, values=values), machine.count, into)
         else:
             values |= machine.workspaces[self].run(partial(machine.read, values=values), machine.count)
+        try:
+            for step in self.watched:
+                machine.check_hazards(step, values)
+        except UndefinedResultError:
+            if before is not None:  # An interpreter may go on, and the later layers' state must not have moved.
+                machine.variables = before
+                self._run_on_numpy(machine, values)
+            raise
+
+    def _run_on_numpy(self, machine: Machine, values: Values) -> None:
+        for step in self.steps:
+            machine.run_step(step, values)
+
+    @cached_property
+    def _may_stop(self) -> bool:
+        return any(each.hazard.harm is Harm.UNDEFINED for step in self.watched for each in step.findings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +104,7 @@ def invoker(machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
     (task, *others), model = machine.tasks, machine.program.model
     if others or not (isinstance(task, Generated) and isinstance(stream := task.code, Stream)) or stream.states:
         return machine.invoke
-    if not (set(stream.inputs) <= set(model.inputs) and set(model.outputs) <= set(stream.outputs)):
+    if task.watched or not (set(stream.inputs) <= set(model.inputs) and set(model.outputs) <= set(stream.outputs)):
         return machine.invoke
     run, positions, outputs = Workspace(stream).run, {x: at for at, x in enumerate(model.inputs)}, model.main.outputs
 

@@ -24,7 +24,8 @@ class Hazard:
     ``condition``, ``effect`` and ``advice`` are whole sentences, for warnings and for the manual.
 
     ``applies`` is the condition on the model. If the values matter too, ``trigger`` is given the node's inputs (each
-    with the axis of vectors) before it runs.
+    with the axis of vectors), and tells whether any vector meets it. It must not read the kernel's state, because it
+    is asked only after generated code has run.
 
     One that is ``derived`` was read from the source of code that no emulator runs, so no real runtime has shown it.
     """

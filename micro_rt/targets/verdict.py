@@ -74,6 +74,11 @@ class Step:
     findings: tuple[Finding, ...] = ()
 
     @property
+    def has_trigger(self) -> bool:
+        """Whether a hazard must see the values of its inputs."""
+        return any(finding.hazard.trigger for finding in self.findings)
+
+    @property
     def loads(self) -> bool:
         return not self.failure or self.failure.phase is Phase.RUN
 

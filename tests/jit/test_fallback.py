@@ -100,7 +100,7 @@ def test_hazards_that_depend_on_values_see_them_and_come_in_the_order_of_the_lay
 
     first, last = watched(PROGRAM.steps[0], lambda x: (x[-1] == INPUTS[0][-1]).all()), watched(PROGRAM.steps[2], np.any)
     program = replace(PROGRAM, subgraphs=((first, STEP, last),))
-    assert generated_steps(program) == [STEP]
+    assert generated_steps(program) == [first, STEP, last]
     assert assert_engines_agree(program, INPUTS, threads=2).findings == first.findings + last.findings
 
 

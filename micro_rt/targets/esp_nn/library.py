@@ -129,9 +129,10 @@ def _rounding_overflows(node: Node, inputs: Sequence[Array | None]) -> bool:
     params, (x, weights, bias) = _params(node), (*inputs, None)[:3]
     assert x is not None
     assert weights is not None
+    are_constant = all(each is None or each.is_constant for each in node.inputs[1:])
     sums = (
-        accumulate(params, x[vector], weights[vector], None if bias is None else bias[vector], node.output.shape)
-        for vector in range(len(x))
+        accumulate(params, rows, weights[at], None if bias is None else bias[at], (len(rows), *node.output.shape))
+        for at, rows in enumerate([x] if are_constant else x[:, None])
     )
     return any(_overflows(params.output_stage.multiplier, each) for each in sums)
 
