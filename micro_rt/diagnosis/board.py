@@ -139,7 +139,7 @@ def diagnose(
     if not differing.size:
         return diagnosis
     tensors = tuple(replace(each, is_inherited=_is_inherited(diagnosis, each)) for each in tensors)
-    search = find_causes(program, inputs, evidence, predicted, reals)
+    search = find_causes(program, inputs, evidence, predicted, reals, engine)
     return replace(diagnosis, tensors=tensors, is_located=_is_located(diagnosis), search=search)
 
 

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -120,6 +120,7 @@ class Evidence:
     """
 
     shown: tuple[Shown, ...]
+    _: KW_ONLY
     model_checksum: int | None = None
     inputs_checksums: frozenset[int] = frozenset()
     arena_used: int | None = None
@@ -143,7 +144,10 @@ class Evidence:
         inputs = frozenset(each for part in parts for each in part.inputs_checksums)
         arena = max((part.arena_used for part in parts if part.arena_used), default=None)
         pairings = frozenset(Pairing).intersection(*(part.open_pairings for part in parts))
-        return cls(tuple(shown), min(checksums, default=None), inputs, arena, **sentences, open_pairings=pairings)
+        return cls(
+            tuple(shown), model_checksum=min(checksums, default=None), inputs_checksums=inputs, arena_used=arena,
+            **sentences, open_pairings=pairings,
+        )  # fmt: skip
 
     def paired(self, pairing: Pairing) -> Self:
         return replace(self, shown=tuple(map(pairing.renumbered, self.shown)), assumptions=(pairing.value,))

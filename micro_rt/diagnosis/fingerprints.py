@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import partial
+from types import FunctionType
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,21 +27,30 @@ CPU_PROPERTIES: Mapping[Kernel, tuple[str, ...]] = {
 }
 """All that some common kernels ask of their CPU. Any other that takes one may ask for all its arithmetic."""
 
+_THEMSELVES = Enum | FunctionType | Model | Subgraph | Operator | Node
+_ARRAYS = np.ndarray | np.generic
+_NUMBERS = int | float | slice
+_of_call: WeakKeyDictionary[Call, Hashable] = WeakKeyDictionary()
+
 
 def step_fingerprint(step: Step) -> Hashable:
-    """Covers the call, and what can stop a run."""
+    """Covers the call, and what can stop a run: the triggers of hazards, which may compute as the CPU does."""
     if step.call is None:
         return step.node
     watched = tuple(finding.hazard.id for finding in step.findings if finding.hazard.trigger)
-    return step.node.operator, call_fingerprint(step.call, step.node.subgraph), watched
+    call = call_fingerprint(step.call, step.node.subgraph)
+    return step.node.operator, call, watched and (watched, step.node.cpu.arithmetic)
 
 
 def call_fingerprint(call: Call, graph: Subgraph) -> Hashable:
     """Covers the kernel, its KernelData, tensors and period, and what it asks of the CPU."""
-    params = call.params
-    if isinstance(params, FixedPointSoftmaxParams) and _has_short_rows(call):
-        params = params.exponential.values
-    return fingerprint((call.kernel, params, call.operands, call.outputs, call.period, asked_of_the_cpu(call)), graph)
+    if call not in _of_call:
+        params = call.params
+        if isinstance(params, FixedPointSoftmaxParams) and _has_short_rows(call):
+            params = params.exponential.values
+        parts = call.kernel, params, call.operands, call.outputs, call.period, asked_of_the_cpu(call)
+        _of_call[call] = fingerprint(parts, graph)
+    return _of_call[call]
 
 
 def asked_of_the_cpu(call: Call) -> Hashable:
@@ -56,12 +67,12 @@ def _has_short_rows(call: Call) -> bool:
 
 def fingerprint(value: object, graph: Subgraph | None = None) -> Hashable:
     """What cannot be taken apart, such as a function or a tensor of ``graph``, stands for itself."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.dtype, value.shape, digest([np.asarray(value)])
-    if isinstance(value, int | float | slice) and not isinstance(value, Enum):
-        return repr(value)
-    if isinstance(value, Model | Subgraph | Operator | Node):
+    if value is None or isinstance(value, _THEMSELVES):
         return value
+    if isinstance(value, _ARRAYS):
+        return value.dtype, value.shape, digest([np.asarray(value)])
+    if isinstance(value, _NUMBERS):
+        return repr(value)
     if isinstance(value, Tensor) and graph and value in graph.tensors[value.index : value.index + 1]:
         return value
     if (parts := _parts(value)) is not None:

@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,33 +11,68 @@ from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.bits import digest
 from micro_rt.diagnosis.fingerprints import step_fingerprint
 from micro_rt.errors import MicroRtError
+from micro_rt.jit import compiler
+from micro_rt.jit.lowered import tensors_read
+from micro_rt.jit.serial.stream import Workspace
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.cost import cost_of
-from micro_rt.runtime.machine import Machine, State, Values
-from micro_rt.runtime.plans import sequence_cost
+from micro_rt.runtime.machine import Machine, State, Steps, Task, Values
+from micro_rt.runtime.plans import Planner, sequence_cost
 from micro_rt.runtime.program import Program
 from micro_rt.targets.verdict import Step
 
 FEW = 8
 """Up to this many vectors run one by one, which shares the layers between programs. More run as a batch."""
-_LONGEST_WALK = 32
-"""More vectors of a sequence than this, of which only the state is wanted, are left to serial code."""
+_LONGEST_WALKS = {False: 32, True: 3}
+"""More vectors of a sequence than this, of which only the state is wanted, are left to serial code. That is fewer once
+the search has started to generate code."""
+_WORK_BEFORE_COMPILING = 150_000_000
+"""A search that has cost this much will cost many times more, and so is worth the start of the compiler."""
+_PLANNING_COST = 3_000_000
+"""A layer's code is generated once the NumPy kernel would have cost it more than this."""
 _LOOKUP_COST = 50_000
 """What it costs to look up a layer or an inference."""
 _MOST_BYTES = 2**27
 
 
+@dataclass(eq=False)
+class _Layer:
+    """The steps that compute the same, as the first of them. ``spent`` is the cost of all their runs on NumPy."""
+
+    step: Step
+    spent: int = 0
+
+    @cached_property
+    def inputs(self) -> list[int] | None:
+        """The tensors that decide its result. None if more does."""
+        call, read = self.step.call, list(tensors_read(self.step))
+        if not call or call.keeps_state or "machine" in call.keywords or any(each.is_variable for each in read):
+            return None
+        return sorted({tensor.index for tensor in read})
+
+    @cached_property
+    def fastest(self) -> Task:
+        """Its generated code, if it has any."""
+        if self.step.node.subgraph_index or not compiler.is_available():
+            return self.step
+        (task,) = Planner([self.step], self.step.node.operator.outputs).for_one_vector([self.step])
+        return task
+
+
 class Runner:
     """A cache of layers, inferences and batches.
 
-    ``work`` is the cost so far of all but batches, which ends a search alike on every machine.
+    ``work`` is the cost so far of all but batches, which ends a search alike on every machine. So it counts a
+    single layer at NumPy's price, though one that is run often gets generated code, unless the ``engine`` forbids it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, engine: str = "auto") -> None:
         self.work = 0
-        self._numbers: dict[Hashable, int] = {}
-        self._steps: dict[Hashable, int] = {}
+        self._may_generate = engine != "reference"
+        self._layers: dict[Hashable, _Layer] = {}
+        self._layer_of = cache(lambda step: self._layers.setdefault(step_fingerprint(step), _Layer(step)))
         self._programs: dict[Hashable, Program | None] = {}
+        self._workspaces: dict[Steps, Workspace] = {}
         self._results: OrderedDict[Hashable, tuple[Values, State]] = OrderedDict()
         self._bytes = 0
 
@@ -44,16 +81,16 @@ class Runner:
 
         A few rows have every tensor, and more have those in ``keep``.
         """
-        if (equal := self._first_equal(program)) is None:
+        if (equal := self.first_equal(program)) is None:
             return None
         try:
             return self._one_by_one(equal, inputs, rows) if len(rows) <= FEW else self._batch(equal, inputs, rows, keep)
         except MicroRtError:
             return None
 
-    def _first_equal(self, program: Program) -> Program | None:
-        """None for a program that cannot run."""
-        key = program.target.runtime.model_checks, *map(self._number, program.all_steps)
+    def first_equal(self, program: Program) -> Program | None:
+        """Of the programs seen so far that compute the same. None for one that cannot run."""
+        key = program.target.runtime.model_checks, *map(self._layer_of, program.all_steps)
         if key not in self._programs:
             try:
                 program.require_runnable()
@@ -66,7 +103,7 @@ class Runner:
         key = program, frozenset(keep), digest([*inputs, rows])
         if result := self._recall(key):
             return result[0]
-        tensors = execute(program, inputs, keep=keep).tensors
+        tensors = execute(program, inputs, keep=keep, engine="auto" if self._may_generate else "reference").tensors
         return self._remember(key, {index: array[rows] for index, array in tensors.items()}, {})[0]
 
     def _one_by_one(self, program: Program, inputs: Sequence[Array], rows: Ints) -> Values:
@@ -75,7 +112,7 @@ class Runner:
         for wanted in rows.tolist():
             if not program.keeps_state:
                 done = wanted
-            elif wanted - done > _LONGEST_WALK:
+            elif wanted - done > _LONGEST_WALKS[self.work > _WORK_BEFORE_COMPILING]:
                 state, done = self._state_after(program, [array[:wanted] for array in inputs], wanted), wanted
             for vector in range(done, done := wanted + 1):
                 values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
@@ -87,7 +124,7 @@ class Runner:
         if result := self._recall(key):
             return result[1]
         self.work += sequence_cost(program, count)
-        state = execute(program, inputs, engine="jit").state
+        state = execute(program, inputs, engine="jit" if self._may_generate else "reference").state
         return self._remember(key, {}, {name: array.copy() for name, array in state.items()})[1]
 
     def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
@@ -96,29 +133,26 @@ class Runner:
             return result
         machine = Machine(program, on_step=self._run_or_reuse)
         machine.variables = {name: array.copy() for name, array in state.items()}
+        machine.workspaces = self._workspaces
         values = machine.evaluate(inputs, {*computed_tensors(program), *program.model.main.outputs})
-        return self._remember(key, values, machine.variables)
+        return self._remember(key, values, machine.copy_of_state())
 
     def _run_or_reuse(self, machine: Machine, step: Step, values: Values) -> None:
-        call, key = step.call, None
-        if call and not (call.keeps_state or "machine" in call.keywords):
-            read = [each for each in (*step.node.inputs, *(operand.tensor for operand in call.operands)) if each]
-            if not any(tensor.is_variable for tensor in read):
-                indexes = sorted({tensor.index for tensor in read} & values.keys())
-                key = self._number(step), digest(values[index] for index in indexes)
+        layer, key = self._layer_of(step), None
+        if layer.inputs is not None:
+            key = layer, digest(values[index] for index in layer.inputs if index in values)
         if result := self._recall(key):
             values.update(result[0])
             return
-        machine.run_step(step, values)
-        self.work += cost_of(step).of(1)
-        if call and key:
-            self._remember(key, {tensor.index: values[tensor.index] for tensor in call.outputs}, {})
-
-    def _number(self, step: Step) -> int:
-        """The same for steps that compute the same."""
-        if (identity := step.call or step.node) not in self._steps:
-            self._steps[identity] = self._numbers.setdefault(step_fingerprint(step), len(self._numbers))
-        return self._steps[identity]
+        self.work += (cost := cost_of(step).of(1))
+        layer.spent += cost
+        pays = self._may_generate and layer.spent > _PLANNING_COST and self.work > _WORK_BEFORE_COMPILING
+        if pays and not isinstance(layer.fastest, Step):
+            layer.fastest.run(machine, values, {})
+        else:
+            machine.run_step(step, values)
+        if step.call and key:
+            self._remember(key, {tensor.index: values[tensor.index] for tensor in step.call.outputs}, {})
 
     def _recall(self, key: Hashable) -> tuple[Values, State] | None:
         self.work += _LOOKUP_COST

@@ -56,7 +56,8 @@ class Stream:
         order = list(self._places.values())
         shown = sorted((*self._shown_layers(), *self._shown_outputs()), key=lambda each: order.index(each.place))
         failures, assumptions = tuple(self._failures), tuple(self._assumptions)
-        return Evidence(tuple(shown), self._board.model_checksum, failures=failures, assumptions=assumptions)
+        checksum = self._board.model_checksum
+        return Evidence(tuple(shown), model_checksum=checksum, failures=failures, assumptions=assumptions)
 
     def _begin_sequence(self) -> None:
         if not self._program.keeps_state or self._board.reset():

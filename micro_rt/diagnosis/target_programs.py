@@ -1,43 +1,105 @@
-"""One model under hundreds of targets, with each layer configured once for all the targets that treat it alike.
+"""One model under hundreds of targets, at the price of the few ways in which they treat its layers.
 
-A layer's verdict depends on its table entry, on a few rules of the runtime, and on the CPU. Most layers ask the CPU
-nothing, so each is configured with a CPU that notes what it is asked, and serves every CPU that gives the same answers.
+A program depends on a runtime's `Rules` for the model's operators, a layer's verdict on its own rules, and its call on
+just a part of those. Each is made once for all the targets that agree in that, and in what it asks of their CPUs.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import fields, replace
-from functools import cached_property
-from typing import Any
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
 
 from micro_kernels.primitives.cpu import Cpu
-from micro_rt.diagnosis.fingerprints import fingerprint
-from micro_rt.model.graph import Model, Operator
+from micro_rt.diagnosis.fingerprints import call_fingerprint, step_fingerprint
+from micro_rt.model.graph import Model
+from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program, assemble
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.names import Target
-from micro_rt.targets.table import Support
-from micro_rt.targets.verdict import Step, judge
+from micro_rt.targets.verdict import Rules, Step, judge
+
+T = TypeVar("T")
 
 _PROPERTIES = frozenset(each.name for each in fields(Cpu))
-_RULES = (
-    "allocator",
-    "read_tensor",
-    "common_checks",
-    "common_run_checks",
-    "common_hazards",
-    "ignored_check",
-    "skipped_assert",
-)
-"""What `judge` reads of a runtime, beside an operator's entry and scratch."""
+
+
+class TargetPrograms:
+    """The programs of one model.
+
+    A call's fingerprint covers all that it asks of the CPU as it runs. So taking that asks the same in advance.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._nodes = [[Node(model, at, each) for each in graph.operators] for at, graph in enumerate(model.subgraphs)]
+        self._names = list(dict.fromkeys(node.name for nodes in self._nodes for node in nodes))
+        self._programs, self._steps, self._calls = _Shared[Program](), _Shared[Step](), _Shared[Call]()
+        self._distinct_rules: list[Rules] = []
+        self._number_of = cache(self._numbered)
+        self._rules_of = cache(self._rules_for_the_model)
+
+    def program(self, target: Target) -> Program:
+        """It computes what ``target`` does, but may bear the name of another one."""
+        numbers = self._rules_of(target.runtime)
+        return self._programs.get(
+            (target.runtime.model_checks, *numbers.values()), target.cpu, partial(self._assembled, target, numbers)
+        )
+
+    def _rules_for_the_model(self, runtime: Runtime) -> dict[str, int]:
+        return {name: self._number_of(Rules.of(runtime, name)) for name in self._names}
+
+    def _numbered(self, rules: Rules) -> int:
+        """Rules are slow to compare, so each gets a number. Its configure function is made to share its calls."""
+        support = rules.support and replace(rules.support, configure=partial(self._call, rules.support.configure))
+        self._distinct_rules.append(replace(rules, support=support))
+        return len(self._distinct_rules) - 1
+
+    def _assembled(self, target: Target, numbers: Mapping[str, int], cpu: Cpu) -> Program:
+        steps = [[self._step(node, numbers[node.name], cpu) for node in nodes] for nodes in self._nodes]
+        return assemble(self._model, target, steps)
+
+    def _step(self, node: Node, number: int, cpu: Cpu) -> Step:
+        def judged(cpu: Cpu) -> Step:
+            step_fingerprint(step := judge(node, self._distinct_rules[number], cpu))
+            return step
+
+        return self._steps.get((node, number), cpu, judged)
+
+    def _call(self, configure: Callable[[Node], Call], node: Node) -> Call:
+        def configured(cpu: Cpu) -> Call:
+            call_fingerprint(call := configure(replace(node, cpu=cpu)), node.subgraph)
+            return call
+
+        return self._calls.get((node.operator, configure, node.rounding, node.read_tensor), node.cpu, configured)
+
+
+class _Shared(Generic[T]):
+    """Values that are made for one CPU, and serve every CPU that answers alike what was asked in making them."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, list[tuple[dict[str, object], T]]] = {}
+
+    def get(self, key: Hashable, cpu: Cpu, make: Callable[[Cpu], T]) -> T:
+        known = self._known.setdefault(key, [])
+        for answers, value in known:
+            if answers.items() <= vars(cpu).items():
+                _pass_on(answers, cpu)
+                return value
+        noting, answers = _NotingCpu(**{name: vars(cpu)[name] for name in _PROPERTIES}), {}
+        vars(noting)["answers"] = answers
+        try:
+            known.append((answers, make(noting)))
+        finally:
+            _pass_on(answers, cpu)
+            object.__setattr__(noting, "__class__", Cpu)  # Calls keep it, and code is generated only for a plain one.
+        return known[-1][1]
 
 
 class _NotingCpu(Cpu):
     """A CPU that notes which of its properties have been read."""
 
-    @cached_property
-    def answers(self) -> dict[str, object]:
-        return {}
+    answers: dict[str, object]
 
     def __getattribute__(self, name: str) -> Any:
         value = super().__getattribute__(name)
@@ -45,59 +107,8 @@ class _NotingCpu(Cpu):
             self.answers[name] = value
         return value
 
-    def stands_for(self, cpu: Cpu) -> bool:
-        return self.answers.items() <= vars(cpu).items()
 
-
-class TargetPrograms:
-    """The programs of one model.
-
-    Kernels may ask the CPU more as they run. So a result holds only if `program` still gives the same program after it.
-    """
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._names = {operator.key for graph in model.subgraphs for operator in graph.operators}
-        self._numbers: dict[Hashable, int] = {}
-        self._rules: dict[Runtime, dict[str, int]] = {}
-        self._steps: dict[tuple[Operator, int], list[tuple[_NotingCpu, Step]]] = {}
-        self._programs: dict[Hashable, Program] = {}
-
-    def program(self, target: Target) -> Program:
-        """It computes what ``target`` does, but may bear the name of another one."""
-        rules, graphs = self._rules_of(target.runtime), enumerate(self._model.subgraphs)
-        steps = [[self._step(at, each, rules[each.key], target) for each in graph.operators] for at, graph in graphs]
-        key = target.runtime.model_checks, *(id(step) for each in steps for step in each)
-        if key not in self._programs:
-            self._programs[key] = assemble(self._model, target, steps)
-        return self._programs[key]
-
-    def _rules_of(self, runtime: Runtime) -> dict[str, int]:
-        """For each operator's name, a number that stands for all that `judge` reads of the runtime."""
-        if runtime not in self._rules:
-            common = tuple(getattr(runtime, name) for name in _RULES)
-            keys = {
-                name: (_entry_key(runtime.operators.get(name)), runtime.scratch.get(name), common)
-                for name in self._names
-            }
-            self._rules[runtime] = {
-                name: self._numbers.setdefault(key, len(self._numbers)) for name, key in keys.items()
-            }
-        return self._rules[runtime]
-
-    def _step(self, subgraph: int, operator: Operator, rules: int, target: Target) -> Step:
-        known = self._steps.setdefault((operator, rules), [])
-        for cpu, step in known:
-            if cpu.stands_for(target.cpu):
-                return step
-        cpu = _NotingCpu(**{name: getattr(target.cpu, name) for name in _PROPERTIES})
-        known.append((cpu, judge(Node(self._model, subgraph, operator), replace(target, cpu=cpu))))
-        return known[-1][1]
-
-
-def _entry_key(entry: Support | None) -> Hashable:
-    """An option tunes the configure function anew for each target, so that is compared by its settings."""
-    return entry and (
-        fingerprint(entry.configure),
-        *(part for part in vars(entry).values() if part is not entry.configure),
-    )
+def _pass_on(answers: Mapping[str, object], cpu: Cpu) -> None:
+    """What a part has asked, the whole that is being made of it has asked too."""
+    if isinstance(cpu, _NotingCpu):
+        cpu.answers.update(answers)

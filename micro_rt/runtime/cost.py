@@ -7,9 +7,10 @@ a search ends at the same point on every machine, and a new price changes the ai
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from micro_rt.model.graph import Tensor
-from micro_rt.operators.call import Role
+from micro_rt.operators.call import Call, Role
 from micro_rt.targets.verdict import Step
 
 KERNEL_CALL = 120_000
@@ -61,15 +62,25 @@ class Cost(NamedTuple):
         return batches * self.fixed + count * self.per_vector
 
 
+_costs: WeakKeyDictionary[Call, Cost] = WeakKeyDictionary()
+
+
 def cost_of(step: Step) -> Cost:
+    """It is kept as long as the call is, which the hundreds of programs of a search share."""
     if (call := step.call) is None:
         return Cost()
+    if call not in _costs:
+        _costs[call] = _cost_of(call, step.node.name)
+    return _costs[call]
+
+
+def _cost_of(call: Call, operator: str) -> Cost:
     is_float = any(tensor.type == "float32" for tensor in call.outputs)
     prices = (_FUSED if call.cpu.contracts else _FLOAT) if is_float else _INTEGER
     operands = [(operand.tensor, operand.role) for operand in call.operands if operand.tensor]
     read, weights = (sum(x.size for x, role in operands if role is kind) for kind in (Role.PER_VECTOR, Role.SHARED))
     written = sum(tensor.size for tensor in call.outputs)
-    touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), step.node.name)
+    touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), operator)
     return Cost(
         fixed=KERNEL_CALL + prices.one_pass * call.passes + prices.weight * weights,
         per_vector=_WRITE * max(1, written) + _READ * read + int(prices.multiply_add * call.work),

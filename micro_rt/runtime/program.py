@@ -16,7 +16,7 @@ from micro_rt.operators.node import Node
 from micro_rt.runtime.cost import Cost, charge_for_touching, total_cost
 from micro_rt.targets.names import Target
 from micro_rt.targets.recorded import Basis, basis_of
-from micro_rt.targets.verdict import Failure, Finding, Phase, Step, judge, judge_model
+from micro_rt.targets.verdict import Failure, Finding, Phase, Rules, Step, judge, judge_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +121,11 @@ class Program:
 @lru_cache(maxsize=8)
 def prepare(model: Model, target: Target) -> Program:
     """Judge and configure every operator. This never raises for a verdict, so that all of them can be listed."""
-    graphs = enumerate(model.subgraphs)
-    return assemble(
-        model, target, [[judge(Node(model, at, each), target) for each in graph.operators] for at, graph in graphs]
-    )
+    judged = [
+        [judge(Node(model, at, each), Rules.of(target.runtime, each.key), target.cpu) for each in graph.operators]
+        for at, graph in enumerate(model.subgraphs)
+    ]
+    return assemble(model, target, judged)
 
 
 def assemble(model: Model, target: Target, judged: Sequence[Sequence[Step]]) -> Program:

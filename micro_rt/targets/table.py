@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from inspect import signature
 from typing import Self, TypeAlias
 
@@ -57,11 +57,20 @@ class Support:
 
     def tuned(self, **settings: object) -> Self:
         """The same entry, with keyword arguments for its configure function. An unknown one is a TypeError."""
-        signature(self.configure).bind_partial(None, **settings)
-        return replace(self, configure=partial(self.configure, **settings))
+        merged = partial(self.configure, **settings)
+        return replace(
+            self, configure=_with_settings(merged.func, *merged.args, **dict(sorted(merged.keywords.items())))
+        )
 
     def takes(self, type_name: str) -> bool:
         return self.types == ANY_TYPE or type_name in self.types.split()
+
+
+@lru_cache(maxsize=None, typed=True)
+def _with_settings(configure: Callable[..., Call], /, *arguments: object, **settings: object) -> Callable[..., Call]:
+    """Equal settings give one object, so entries that were tuned alike for different targets are equal."""
+    signature(configure).bind_partial(*arguments, None, **settings)
+    return partial(configure, *arguments, **settings)
 
 
 Table: TypeAlias = Mapping[str, Support]

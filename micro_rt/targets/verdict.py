@@ -4,20 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
+from micro_kernels.primitives.cpu import Cpu
 from micro_kernels.status import OutsideModelError, Status, UndefinedBehaviourError
 from micro_rt.errors import MicroRtError, NotModelledError, StatusError, UndefinedResultError
 from micro_rt.model.graph import Model
 from micro_rt.operators.call import Call
 from micro_rt.operators.control_flow import subgraphs_in_use
-from micro_rt.operators.node import Node
+from micro_rt.operators.node import Node, ReadTensor
 from micro_rt.operators.outcomes import undefined_unless
 from micro_rt.targets.custom_operators import why_refused
+from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.names import Target
-from micro_rt.targets.table import Check, Support
+from micro_rt.targets.table import Check, Requests, Support
 
 
 class Phase(IntEnum):
@@ -83,6 +86,38 @@ class Step:
         return not self.failure or self.failure.phase is Phase.RUN
 
 
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """All that a runtime says of one kind of operator. Under equal rules, and on one CPU, a layer gets one verdict.
+
+    ``support`` is its table entry, and ``arena_scratch`` what it asks of an arena. The rest is as in `Runtime`.
+    """
+
+    support: Support | None
+    is_unmodelled: bool
+    arena_scratch: Requests | None
+    read_tensor: ReadTensor | None
+    common_checks: tuple[Check, ...]
+    common_run_checks: tuple[Check, ...]
+    common_hazards: tuple[Hazard, ...]
+    ignored_check: Hazard | None
+    skipped_assert: Hazard | None
+
+    @classmethod
+    def of(cls, runtime: Runtime, operator: str) -> Self:
+        return cls(
+            support=runtime.operators.get(operator),
+            is_unmodelled=operator in runtime.unmodelled,
+            arena_scratch=runtime.scratch.get(operator) if runtime.allocator == "arena" else None,
+            read_tensor=runtime.read_tensor,
+            common_checks=runtime.common_checks,
+            common_run_checks=runtime.common_run_checks,
+            common_hazards=runtime.common_hazards,
+            ignored_check=runtime.ignored_check,
+            skipped_assert=runtime.skipped_assert,
+        )
+
+
 @contextmanager
 def kernel_errors() -> Iterator[None]:
     """Translate what kernels and configure functions raise into micro-rt's errors.
@@ -110,36 +145,36 @@ def judge_model(model: Model, target: Target) -> Iterator[Failure]:
             yield Failure(None, Phase.LOAD, error)
 
 
-def judge(node: Node, target: Target) -> Step:
-    """Take an operator through everything that the target's table says of it."""
+def judge(node: Node, rules: Rules, cpu: Cpu) -> Step:
+    """Take an operator through everything that a runtime says of it."""
     findings: list[Finding] = []
     phase = Phase.LOAD
     try:
         with kernel_errors():
-            support = _entry(node, target)
-            node = replace(node, cpu=target.cpu, rounding=support.rounding, read_tensor=target.runtime.read_tensor)
-            findings += _load(node, support, target)
+            support = _entry(node, rules)
+            node = replace(node, cpu=cpu, rounding=support.rounding, read_tensor=rules.read_tensor)
+            findings += _load(node, support, rules)
             phase = Phase.RUN
-            _check(node, target.runtime.common_run_checks)
+            _check(node, rules.common_run_checks)
             _check_type(node, support)
             _check(node, support.run_checks)
-            hazards = (*target.runtime.common_hazards, *support.hazards)
+            hazards = (*rules.common_hazards, *support.hazards)
             findings += [Finding(node, hazard) for hazard in hazards if hazard.applies(node)]
             for hazard in (finding.hazard for finding in findings):
                 if hazard.harm is Harm.UNDEFINED and not hazard.trigger:
                     failure = Failure(node, phase, UndefinedResultError(f"{hazard.condition} {hazard.effect}"), hazard)
                     return Step(node, None, failure, tuple(findings))
-            findings += _assert(node, support, target)
+            findings += _assert(node, support, rules)
             _check_floats(node)
             return Step(node, support.configure(node), None, tuple(findings))
     except MicroRtError as error:
         return Step(node, None, Failure(node, phase, error), tuple(findings))
 
 
-def _entry(node: Node, target: Target) -> Support:
-    if support := target.runtime.operators.get(node.name):
-        return support
-    if node.name in target.runtime.unmodelled:
+def _entry(node: Node, rules: Rules) -> Support:
+    if rules.support:
+        return rules.support
+    if rules.is_unmodelled:
         raise NotModelledError("the runtime has this operator, but micro-rt has no model of that kernel")
     code = node.operator.custom_code
     raise StatusError("the runtime has no such operator" if code is None else why_refused(code), Status.UNSUPPORTED_OP)
@@ -150,21 +185,20 @@ def _check(node: Node, checks: tuple[Check, ...]) -> None:
         check(node)
 
 
-def _load(node: Node, support: Support, target: Target) -> Iterator[Finding]:
-    _check(node, target.runtime.common_checks)
+def _load(node: Node, support: Support, rules: Rules) -> Iterator[Finding]:
+    _check(node, rules.common_checks)
     try:
         _check(node, support.checks)
     except StatusError as error:
-        if target.runtime.ignored_check is None or node.is_last:
+        if rules.ignored_check is None or node.is_last:
             raise
-        yield Finding(node, target.runtime.ignored_check, str(error))
-    _check_scratch_is_planned(node, target)
+        yield Finding(node, rules.ignored_check, str(error))
+    _check_scratch_is_planned(node, rules.arena_scratch)
 
 
-def _check_scratch_is_planned(node: Node, target: Target) -> None:
+def _check_scratch_is_planned(node: Node, requests: Requests | None) -> None:
     """An arena's planner visits only the subgraphs that the first one calls, but it places every scratch buffer."""
-    requests = target.runtime.scratch.get(node.name)
-    if requests and target.runtime.allocator == "arena" and node.subgraph_index not in subgraphs_in_use(node.model):
+    if requests and node.subgraph_index not in subgraphs_in_use(node.model):
         undefined_unless(
             not requests(node),
             "nothing calls its subgraph, as with a second signature, so the address of its scratch buffer is stored "
@@ -192,10 +226,10 @@ def _check_floats(node: Node) -> None:
         )
 
 
-def _assert(node: Node, support: Support, target: Target) -> Iterator[Finding]:
+def _assert(node: Node, support: Support, rules: Rules) -> Iterator[Finding]:
     try:
         _check(node, support.asserts)
     except StatusError as error:
-        if target.runtime.skipped_assert is None:
+        if rules.skipped_assert is None:
             raise UndefinedResultError(f"an assertion halts the program: {error}") from None
-        yield Finding(node, target.runtime.skipped_assert, str(error))
+        yield Finding(node, rules.skipped_assert, str(error))

@@ -1,11 +1,9 @@
 """Layers that are shared between targets give what each target gives by itself."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from micro_rt.diagnosis import target_programs
 from micro_rt.diagnosis.runner import Runner
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.model.builder import build, layer, tensor
@@ -37,15 +35,3 @@ def test_a_shared_program_computes_what_the_target_does(model, x):
 def test_a_layer_that_asks_the_cpu_nothing_is_configured_once_for_all_cpus():
     programs, runtime = TargetPrograms(dense_chain((1, 4), [3])), parse_target("tflm").runtime
     assert len({programs.program(parse_target(f"tflm@{cpu}")) for cpu in runtime.cpus}) == 1 < len(runtime.cpus)
-
-
-def test_all_that_a_verdict_reads_of_a_runtime_sets_targets_apart():
-    target, read = parse_target("tflm"), set()
-
-    class Spy:
-        def __getattr__(self, name):
-            read.add(name)
-            return getattr(target.runtime, name)
-
-    assert not prepare(CLASSIFIER, replace(target, runtime=Spy())).failures
-    assert read - {"operators", "scratch", "model_checks"} <= set(target_programs._RULES)

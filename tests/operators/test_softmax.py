@@ -5,10 +5,9 @@ import pytest
 
 import micro_rt
 from micro_rt.model.builder import build, layer, tensor
-from micro_rt.operators.node import Node
 from micro_rt.operators.softmax import softmax_stages
+from micro_rt.runtime.program import prepare
 from micro_rt.targets.names import parse_target
-from micro_rt.targets.verdict import judge
 from tests.differential.recipes.softmax import OUTPUT_QUANTIZATION
 from tests.support.bits import assert_same_bits
 
@@ -20,7 +19,7 @@ def softmax(input_type, length, scale, output_type=None):
 
 
 def step_of(model, target):
-    return judge(Node(model, 0, model.main.operators[0]), parse_target(target))
+    return prepare(model, parse_target(target)).steps[0]
 
 
 @pytest.mark.parametrize(

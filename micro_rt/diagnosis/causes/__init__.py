@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from micro_kernels.primitives.arrays import Array, Floats
 from micro_rt.bits import differing, digest
 from micro_rt.bundles.layers import Place, places_of
 from micro_rt.diagnosis.causes import arena, builds, dumped_inputs, inputs, outputs, sequence, unknown_reals
-from micro_rt.diagnosis.causes.case import Case, Guess
+from micro_rt.diagnosis.causes.case import Case, Guess, Prediction
 from micro_rt.diagnosis.causes.chance import NEGLIGIBLE
 from micro_rt.diagnosis.causes.order import rank
-from micro_rt.diagnosis.causes.trial import Families, Trial, first_tested
+from micro_rt.diagnosis.causes.trial import Families, Trial
 from micro_rt.diagnosis.evidence import Evidence, ShownValues
 from micro_rt.diagnosis.patterns import Pattern, patterns_in
 from micro_rt.diagnosis.proof import group_targets
+from micro_rt.diagnosis.runner import Runner
 from micro_rt.runtime.program import Program
 
 __all__ = ["PossibleCause", "Search", "find_causes"]
@@ -29,7 +30,7 @@ FAMILIES: Families = (
     {"mistakes with the arena": arena.arena_mistakes},
     {"mistakes with the state": sequence.state_mistakes, "states left by other runs": sequence.other_histories},
     {
-        "wrong channel scales": builds.first_channel_scale,
+        "wrong channel scales": builds.known_faults,
         "kernel faults in many layers": builds.faults_in_many_layers,
         "kernel faults in single layers": builds.faults_in_one_layer,
     },
@@ -77,9 +78,10 @@ def find_causes(
     evidence: Evidence,
     predicted: Mapping[int, Array],
     reals: Mapping[int, Floats] | None = None,
+    engine: str = "auto",
 ) -> Search:
-    """The arguments are those of `Case`, and some vector must differ."""
-    return search(Case(program, inputs, evidence, predicted, reals or {}), FAMILIES, _LAST_RESORT)
+    """The arguments are those of `Case`, and some vector must differ. The ``engine`` changes only the time."""
+    return search(Case(program, inputs, evidence, predicted, reals or {}, Runner(engine)), FAMILIES, _LAST_RESORT)
 
 
 def search(case: Case, families: Families, last_resort: Families = ()) -> Search:
@@ -92,7 +94,7 @@ def search(case: Case, families: Families, last_resort: Families = ()) -> Search
         if (odds := trial.chance.of(least_fitted)) >= NEGLIGIBLE:
             doubts.append(_doubt(odds, trial.tried))
     for name, count in {
-        guess.name: trial.confirmed_on[guess] for guess in fitting if guess in trial.confirmed_on
+        guess.name: trial.confirmed_on[guess.predict] for guess in fitting if guess.predict in trial.confirmed_on
     }.items():
         doubts.append(f"It takes too long to try {name} on more than {count:,} of the vectors.")
     causes, explanations = tuple(dict.fromkeys(guess.name for guess in fitting)), _explanations(case, fitting)
@@ -103,14 +105,18 @@ def _explanations(case: Case, guesses: Sequence[Guess]) -> tuple[PossibleCause, 
     """Guesses are one computation if they agree in every layer of the first vector that differs."""
     places = places_of(case.program.model)
     groups: dict[bytes, tuple[Place | None, list[Guess]]] = {}
-    for guess in guesses:
-        vector = np.array([first_tested(case, guess)])
-        values, expected = guess.predict(vector) or {}, case.run(vector) or {}
-        known = {place: place.tensor.index for place in places if place.tensor.index in values.keys() & expected.keys()}
+
+    @cache
+    def group_of(predict: Prediction, vector: int) -> list[Guess]:
+        values, expected = predict(np.array([vector])) or {}, case.run(np.array([vector])) or {}
+        known = {place: index for place in places if (index := place.tensor.index) in values and index in expected}
         if (key := digest(values[index] for place, index in known.items() if place.operator)) not in groups:
             changed = (place for place, index in known.items() if not _is_same(values[index], expected[index]))
             groups[key] = next(changed, None), []
-        groups[key][1].append(guess)
+        return groups[key][1]
+
+    for guess in guesses:
+        group_of(guess.predict, case.first_differing(guess.first_vector)).append(guess)
     return tuple(_explanation(case, members, place) for place, members in groups.values())
 
 

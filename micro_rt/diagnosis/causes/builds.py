@@ -1,38 +1,27 @@
 """A firmware that computes something else: another target, or a kernel with a fault."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 
 from micro_rt.diagnosis.causes.case import Case, Guess
-from micro_rt.diagnosis.evidence import Numbers
 from micro_rt.operators.call import Call
 from micro_rt.operators.description import LayerDescription
-from micro_rt.runtime.machine import Values
 from micro_rt.stimuli.faults import FAULTS, Fault
-from micro_rt.targets.names import Target, parse_target, target_names
+from micro_rt.targets.names import parse_target, target_names
 from micro_rt.targets.verdict import Step
-
-_FIRST_SCALE = "first-scale-only"
-_NAMES = {_FIRST_SCALE: "first-channel-scale"}
-_ARITHMETIC = ("truncation", "pairwise-sum", "other-fusion", "another-exp", "reciprocal")
-"""Beside the faults at ties."""
 
 
 def other_targets(case: Case) -> Iterator[Guess]:
-    programs = case.programs
-
-    def predict(target: Target, vectors: Numbers) -> Values | None:
-        program = programs.program(target)
-        values = case.run(vectors, program=program)
-        return values if programs.program(target) is program else predict(target, vectors)
-
+    """Those that compute the same on this model share one prediction, which is tested once."""
+    prediction_of = cache(lambda program: partial(case.run, program=program))
     for target in map(parse_target, target_names()):
-        yield Guess(target.name, "", partial(predict, target), target)
+        program = case.programs.program(target)
+        yield Guess(target.name, "", prediction_of(case.runner.first_equal(program) or program), target)
 
 
-def first_channel_scale(case: Case) -> Iterator[Guess]:
+def known_faults(case: Case) -> Iterator[Guess]:
     for fault in FAULTS:
-        if fault.name == _FIRST_SCALE:
+        if fault.known_as:
             yield from _in_many_layers(case, fault)
             yield from _in_one_layer(case, fault)
 
@@ -47,13 +36,13 @@ def faults_in_one_layer(case: Case) -> Iterator[Guess]:
 
 def _other_faults() -> list[Fault]:
     """The variants come last, where a budget that runs out costs least."""
-    faults = [fault for fault in FAULTS if fault.name != _FIRST_SCALE]
+    faults = [fault for fault in FAULTS if not fault.known_as]
     return faults + [variant for fault in faults for variant in fault.variants]
 
 
 def _in_many_layers(case: Case, fault: Fault) -> Iterator[Guess]:
     """In a function that all kernels share, or in one kernel. Libraries have one of their own for 1x1 filters."""
-    faulty = _faulty_calls(case, fault)
+    faulty = case.faulty_calls(fault)
     groups: dict[str, list[Step]] = {}
     for step in faulty:
         groups.setdefault(f"every {step.node.name}", []).append(step)
@@ -73,17 +62,12 @@ def _in_one_layer(case: Case, fault: Fault) -> Iterator[Guess]:
     shown = case.evidence.of([case.vector]).shown
     places = [at.place for at in shown if not at.agrees_with(case.predicted[at.place.tensor.index][at.vectors]).all()]
     last = min(place.number if place.operator else -1 for place in places)
-    for step, call in _faulty_calls(case, fault).items():
+    for step, call in case.faulty_calls(fault).items():
         if case.program.keeps_state or step.node.subgraph_index or step.node.operator.index <= last:
             yield _guess(case, fault, {step: call}, str(step.node))
-
-
-def _faulty_calls(case: Case, fault: Fault) -> dict[Step, Call]:
-    return {step: call for step in case.program.all_steps if step.call and (call := fault.apply(step.call))}
 
 
 def _guess(case: Case, fault: Fault, faulty: Mapping[Step, Call], where: str) -> Guess:
     sentence = f"In {where}, {fault.sentence[0].lower()}{fault.sentence[1:]}"
     predict = partial(case.run, program=case.program.with_calls(faulty))
-    is_arithmetic = fault.at_ties or fault.name in _ARITHMETIC
-    return Guess(_NAMES.get(fault.name, fault.name), sentence, predict, is_arithmetic=is_arithmetic)
+    return Guess(fault.known_as or fault.name, sentence, predict, is_arithmetic=fault.is_arithmetic)

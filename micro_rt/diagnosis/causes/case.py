@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -13,9 +13,12 @@ from micro_rt.diagnosis.evidence import Evidence, Mask, Numbers, Shown, ShownVal
 from micro_rt.diagnosis.runner import Runner, joined
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.model.graph import Tensor
+from micro_rt.operators.call import Call
 from micro_rt.runtime.machine import Values
 from micro_rt.runtime.program import Program
+from micro_rt.stimuli.faults import Fault
 from micro_rt.targets.names import Target
+from micro_rt.targets.verdict import Step
 
 Prediction: TypeAlias = Callable[[Numbers], Values | None]
 """For some ascending vectors, the tensors that a board would show. None if it has no result, as on a refusal."""
@@ -85,6 +88,15 @@ class Case:
     def expected(self) -> Values:
         """Every tensor of the first vector that differs."""
         return self.run(np.array([self.vector])) or {}
+
+    @cached_property
+    def faulty_calls(self) -> Callable[[Fault], dict[Step, Call]]:
+        """For a fault, the steps that can have it, each with its call then."""
+        steps = self.program.all_steps
+        return cache(lambda fault: {step: call for step in steps if step.call and (call := fault.apply(step.call))})
+
+    def first_differing(self, start: int) -> int | None:
+        return next((int(each) for each in self.differing if each >= start), None)
 
     def values_of(self, tensor: Tensor) -> ShownValues | None:
         fitting = (each for each in self.evidence.shown if each.place.tensor is tensor)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from micro_rt.diagnosis.causes.case import Case, Guess
+from micro_rt.diagnosis.causes.case import Case, Guess, Prediction
 from micro_rt.diagnosis.causes.chance import Chance
 from micro_rt.diagnosis.evidence import Numbers
 from micro_rt.diagnosis.runner import FEW
@@ -26,20 +26,25 @@ _LONGEST_PRELUDE = 32
 class Trial:
     """One search. ``unfinished`` are the families that the budget cut short.
 
-    ``confirmed_on`` has the guesses that it left before the last vector, with the number of those that they fit.
+    ``confirmed_on`` has the predictions that it left before the last vector, with the number of those that they fit.
     """
 
     def __init__(self, case: Case) -> None:
         self._case = case
         self._vectors = case.evidence.vectors
         self._shown_of = cache(lambda vector: case.evidence.of([vector]))
+        self._passes = cache(self._screen)
         self.chance = Chance(case)
         self.tried = 0
         self.unfinished: list[str] = []
-        self.confirmed_on: dict[Guess, int] = {}
+        self.confirmed_on: dict[Prediction, int] = {}
 
     def fitting(self, families: Families) -> list[Guess]:
-        return self._confirmed([guess for group in families for guess in self._guesses(group) if self._passes(guess)])
+        """Guesses that share a prediction are tested as one."""
+        guesses = (guess for group in families for guess in self._guesses(group))
+        passing = [guess for guess in guesses if self._passes(guess.predict, guess.first_vector)]
+        confirmed = {each.predict for each in self._confirmed([*{each.predict: each for each in passing}.values()])}
+        return [guess for guess in passing if guess.predict in confirmed]
 
     def _guesses(self, families: Mapping[str, Family]) -> Iterator[Guess]:
         limit = self._case.runner.work + _BUDGET
@@ -51,14 +56,14 @@ class Trial:
                 self.tried += 1
                 yield guess
 
-    def _passes(self, guess: Guess) -> bool:
-        case, earliest = self._case, max(int(self._vectors[0]), guess.first_vector)
-        if (first := first_tested(case, guess)) is None:
+    def _screen(self, predict: Prediction, first_vector: int) -> bool:
+        case, earliest = self._case, max(int(self._vectors[0]), first_vector)
+        if (first := case.first_differing(first_vector)) is None:
             return False
         for vector in (
             (earliest, first) if case.program.keeps_state and first > earliest + _LONGEST_PRELUDE else (first,)
         ):
-            values = guess.predict(np.array([vector]))
+            values = predict(np.array([vector]))
             fits = values is not None and case.fits(np.array([vector]), values, self._shown_of(vector))
             if values and vector == case.vector:
                 self.chance.note(values, fits=fits)
@@ -74,7 +79,7 @@ class Trial:
             evidence = {first: case.evidence.of(each) for first, each in tested.items()}
             for guess in list(guesses):
                 if spent[guess] > _BUDGET:
-                    self.confirmed_on.setdefault(guess, done)
+                    self.confirmed_on.setdefault(guess.predict, done)
                 elif (some := tested[guess.first_vector]).size:
                     before, values = case.runner.work, guess.predict(some)
                     spent[guess] += case.runner.work - before
@@ -92,8 +97,3 @@ class Trial:
         while start < len(vectors):
             yield np.sort(vectors[start : start + length])
             start, length = start + length, FEW if length < FEW else length * _GROWTH
-
-
-def first_tested(case: Case, guess: Guess) -> int | None:
-    """The first vector that differs, of those that the guess speaks of."""
-    return next((int(each) for each in case.differing if each >= guess.first_vector), None)

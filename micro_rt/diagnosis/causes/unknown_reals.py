@@ -25,6 +25,8 @@ _MOST_OUTPUTS = 16
 """More values than these are never hit."""
 _TYPICAL = 0.05
 """At least this share of the tries must end nearer to the prediction than the dump, which else is a near miss."""
+_PROBES = 48
+"""If none of the first so many is nearer, the rest are spared."""
 
 
 def floats_in_the_input(case: Case) -> Iterator[Guess]:
@@ -37,19 +39,27 @@ def floats_in_the_input(case: Case) -> Iterator[Guess]:
         return
     index, tries = shown.place.tensor.index, min(_MOST_TRIES, _BUDGET // max(1, case.program.cost.per_vector))
     count = max(1, tries // _ROUNDS)
+    probes = min(count, _PROBES)
 
     @cache
     def predict(vector: int) -> Values | None:
         random, row = RandomStream(0, f"reals/{vector}"), np.searchsorted(shown.vectors, vector)
         right = case.predicted[index][vector].ravel()[: shown.width].astype(np.float64)
-        for _ in range(_ROUNDS):
+
+        def share_nearer(values: Values | None) -> float:
+            if not values:
+                return 0
+            distances = np.abs(values[index].reshape(len(values[index]), -1)[:, : shown.width] - right).sum(axis=1)
+            return float(np.mean(distances <= np.abs(shown.dump.values[row] - right).sum()))
+
+        for number in range(_ROUNDS):
             inputs = [
                 _as_floats(x, codes[vector], random, count) for x, codes in zip(model.inputs, case.inputs, strict=True)
             ]
-            if not (values := case.run_on(inputs, np.arange(count))):
+            if not number and not share_nearer(case.run_on([x[:probes] for x in inputs], np.arange(probes))):
                 return None
-            distances = np.abs(values[index].reshape(count, -1)[:, : shown.width] - right).sum(axis=1)
-            if np.mean(distances <= np.abs(shown.dump.values[row] - right).sum()) < _TYPICAL:
+            values = case.run_on(inputs, np.arange(count))
+            if not values or share_nearer(values) < _TYPICAL:
                 return None
             for hit in np.flatnonzero(shown.rows(np.full(count, row)).agrees_with(values[index]))[:1]:
                 return case.run_on(inputs, np.array([hit]))

@@ -11,7 +11,6 @@ from micro_rt.diagnosis.proof.layers import Ground, Layer
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.errors import MicroRtError
 from micro_rt.model.graph import Operator
-from micro_rt.operators.call import Call
 from micro_rt.operators.control_flow import subgraphs_in_use
 from micro_rt.operators.node import Node
 from micro_rt.runtime.program import Program
@@ -77,10 +76,7 @@ def group_targets(programs: TargetPrograms, targets: Iterable[Target]) -> Groupi
     unproved: list[Target] = []
     failing: list[Target] = []
     for target in targets:
-        program = None
-        while program is not programs.program(target):  # a layer's kind may depend on more of the CPU than its verdict
-            program = programs.program(target)
-            key = kinds.of(program)
+        key = kinds.of(programs.program(target))
         (failing if key is None else unproved if None in key else groups.setdefault(key, [])).append(target)
     return Grouping(tuple(map(tuple, groups.values())), tuple(unproved), tuple(failing))
 
@@ -90,7 +86,7 @@ class _Kinds:
 
     def __init__(self) -> None:
         self._firsts: dict[Operator, list[Layer]] = {}
-        self._of_call: dict[Call | None, Layer | None] = {None: None}
+        self._of_step: dict[Hashable, Layer | None] = {}
         self._of_program: dict[Program, tuple[Layer | None, ...] | None] = {}
 
     def of(self, program: Program) -> tuple[Layer | None, ...] | None:
@@ -104,13 +100,13 @@ class _Kinds:
         return self._of_program[program]
 
     def _kind(self, step: Step) -> Layer | None:
-        if step.call not in self._of_call:
+        if (key := (step.call, *(finding.hazard for finding in step.findings))) not in self._of_step:
             layer, firsts = Layer(step), self._firsts.setdefault(step.node.operator, [])
             kind = None if layer.gap else next((each for each in firsts if each.same_as(layer)), layer)
             if kind is layer:
                 firsts.append(layer)
-            self._of_call[step.call] = kind
-        return self._of_call[step.call]
+            self._of_step[key] = kind
+        return self._of_step[key]
 
 
 def _steps_in_use(program: Program) -> Iterator[Step]:

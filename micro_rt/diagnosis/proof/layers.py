@@ -26,8 +26,6 @@ class Layer:
 
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._cpu = step.call and fingerprint(asked_of_the_cpu(step.call))
-        """Asked at once, so that `TargetPrograms` never shares this step with a CPU that would answer otherwise."""
 
     @cached_property
     def gap(self) -> str | None:
@@ -65,7 +63,7 @@ class Layer:
             return "it gives other results for some values of its input"
         if ours.kernel is not theirs.kernel:
             return "the kernels differ"
-        if self._cpu != other._cpu:
+        if fingerprint(asked_of_the_cpu(ours)) != fingerprint(asked_of_the_cpu(theirs)):
             return "it depends on how the CPU or its maths library computes"
         return "the kernel's constants or its rounding differ"
 

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 
 from micro_kernels.primitives.arrays import Ints
@@ -17,14 +17,19 @@ class Fault:
     """A kind of bug. ``apply`` gives the faulty call, or None where the bug cannot occur or clearly changes nothing.
 
     A fault ``at_ties`` moves the point at which an accumulator starts to round up by a few units, and no more.
+    One that ``is_arithmetic`` only rounds or sums in another way, as sound builds do too.
     ``variants`` are other forms of the same bug. Only the search for a cause tries them.
+    One that runtimes are known to ship is a cause with a name of its own, ``known_as``, and is searched for first.
     """
 
     name: str
     sentence: str
     apply: Callable[[Call], Call | None] = field(repr=False)
+    _: KW_ONLY
     at_ties: bool = False
+    is_arithmetic: bool = False
     variants: tuple["Fault", ...] = ()
+    known_as: str | None = None
 
 
 def _leftover_columns(group: int, variants: tuple[Fault, ...] = ()) -> Fault:
@@ -37,19 +42,25 @@ def _wrong_bias(sentence: str, source: Callable[[Ints], Ints], variants: tuple[F
     return Fault("wrong-channel-bias", sentence, partial(weights.bias_from, source), variants=variants)
 
 
-_at_ties = partial(Fault, at_ties=True)
+_arithmetic = partial(Fault, is_arithmetic=True)
+_at_ties = partial(_arithmetic, at_ties=True)
 
 FAULTS = (
     _at_ties("single-rounding", "Requantization rounds once, with ties upward.", roundings.single_rounding),
     _at_ties("double-rounding", "Requantization rounds twice, as gemmlowp does.", roundings.double_rounding),
     _at_ties("ties-upward", "The last shift or division takes ties upward, not away from zero.", roundings.ties_upward),
     _at_ties("ties-to-even", "The last shift or division takes ties to the even neighbour.", roundings.ties_to_even),
-    Fault("truncation", "The last shift or division drops the fraction.", roundings.truncation),
+    _arithmetic("truncation", "The last shift or division drops the fraction.", roundings.truncation),
     _at_ties("float32-multiplier", "The multiplier is rounded to float32 first.", roundings.float32_multiplier),
     _at_ties("float-requantization", "The sum is scaled in float32 and given to roundf.", roundings.in_float32),
     Fault("input-zero-point-dropped", "The input's zero point is not subtracted.", operands.no_input_offset),
     Fault("output-zero-point-dropped", "The output's zero point is not added.", operands.no_output_offset),
-    Fault("first-scale-only", "Every channel gets the first channel's multiplier.", operands.first_scale_only),
+    Fault(
+        "first-scale-only",
+        "Every channel gets the first channel's multiplier.",
+        operands.first_scale_only,
+        known_as="first-channel-scale",
+    ),
     Fault("wrong-padding", "The padding holds the code 0, and a pool counts it.", operands.wrong_padding),
     Fault("last-tap-dropped", "Each sum lacks its last product.", weights.last_tap_dropped),
     _leftover_columns(4, variants=tuple(map(_leftover_columns, (2, 8, 16)))),
@@ -72,10 +83,14 @@ FAULTS = (
     Fault("16-bit-bias", "The bias is cut to 16 bits.", weights.narrow_bias),
     Fault("8-bit-counter", "The number of products in a sum is cut to 8 bits.", weights.narrow_counter),
     Fault("leftover-outputs-dropped", "Outputs left over after groups of 4 stay 0.", limits.leftover_outputs_dropped),
-    Fault("pairwise-sum", "Floats are summed in a tree, not one by one.", floats.pairwise),
-    Fault("other-fusion", "Multiply-adds are fused where the target's are not, or the reverse.", floats.other_fusion),
-    Fault("another-exp", "The exponential is another library's expf.", floats.another_exp),
-    Fault("reciprocal", "A softmax multiplies by the reciprocal of its sum instead of dividing.", floats.reciprocal),
+    _arithmetic("pairwise-sum", "Floats are summed in a tree, not one by one.", floats.pairwise),
+    _arithmetic(
+        "other-fusion", "Multiply-adds are fused where the target's are not, or the reverse.", floats.other_fusion
+    ),
+    _arithmetic("another-exp", "The exponential is another library's expf.", floats.another_exp),
+    _arithmetic(
+        "reciprocal", "A softmax multiplies by the reciprocal of its sum instead of dividing.", floats.reciprocal
+    ),
 )
 
 
