@@ -1,6 +1,5 @@
 """Layers that are shared between targets give what each target gives by itself."""
 
-
 import numpy as np
 import pytest
 
