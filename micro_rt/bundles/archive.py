@@ -7,13 +7,14 @@ import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from tokenize import TokenError
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
+from micro_rt.files.pieces import pieces
 from micro_rt.model.graph import Tensor
 
 _UNIX = 3
@@ -26,14 +27,19 @@ def numbered(kind: str, arrays: Sequence[Array]) -> dict[str, Array]:
     return {f"{kind}/{position}": array for position, array in enumerate(arrays)}
 
 
-def write_archive(arrays: Mapping[str, Array]) -> bytes:
+def write_archive(arrays: Mapping[str, Array], file: IO[bytes]) -> None:
     """Not compressed, since zlib's output varies with its version, and with a fixed date."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for key, array in arrays.items():
-            entry = zipfile.ZipInfo(f"{key}.npy", date_time=(1980, 1, 1, 0, 0, 0))
-            entry.create_system, entry.external_attr = _UNIX, 0o644 << 16
-            archive.writestr(entry, _header(array.shape, array.dtype) + array.tobytes())
+            entry, header = zipfile.ZipInfo(f"{key}.npy", (1980, 1, 1, 0, 0, 0)), _header(array.shape, array.dtype)
+            entry.create_system, entry.external_attr, entry.file_size = _UNIX, 0o644 << 16, len(header) + array.nbytes
+            with archive.open(entry, "w") as member:
+                member.write(header)
+                member.writelines(piece.tobytes() for piece in pieces(np.atleast_1d(array)))
+
+
+def archive_bytes(arrays: Mapping[str, Array]) -> bytes:
+    write_archive(arrays, buffer := io.BytesIO())
     return buffer.getvalue()
 
 

@@ -8,7 +8,7 @@ from micro_kernels.primitives.arrays import Floats
 from micro_rt import limits
 from micro_rt.bundles import manifest
 from micro_rt.bundles.agent import export_agent
-from micro_rt.bundles.archive import numbered, write_archive
+from micro_rt.bundles.archive import archive_bytes, numbered
 from micro_rt.bundles.bundle import VECTORS
 from micro_rt.bundles.c_export import DEFAULT_PREFIX, c_outputs, export_selftest
 from micro_rt.bundles.firmware import export_cmake, export_glue, export_unity_test
@@ -93,4 +93,4 @@ def draft_bundle(
         entries["cut_from"] = cut_from
         files |= export_kernel_header(program, f"layer {cut_from.get('layer')} ({program.steps[0].node.name})", prefix)
     files |= export_cmake(program, files, prefix)
-    return Draft(entries, {VECTORS: write_archive(arrays), **files})
+    return Draft(entries, {VECTORS: archive_bytes(arrays), **files})

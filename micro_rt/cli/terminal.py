@@ -21,7 +21,7 @@ import numpy as np
 from micro_rt.errors import FileWarning, HazardWarning
 from micro_rt.files.text import printable
 from micro_rt.reports.report import Block, Chart, Heading, Note, Report, Table, TargetLine, Text, Tone, Verdict
-from micro_rt.runtime.records import to_json
+from micro_rt.runtime.records import json_pieces
 
 _COLOURS: dict[Tone | None, str] = {"good": "green", "warn": "yellow", "bad": "red"}
 _PIPE_WIDTH = 10_000
@@ -70,7 +70,8 @@ def complain(text: str) -> None:
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    click.echo(to_json(record))
+    sys.stdout.writelines(json_pieces(record))
+    click.echo()
 
 
 @contextmanager

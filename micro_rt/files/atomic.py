@@ -3,26 +3,31 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import IO, TypeAlias
 
 from micro_rt.errors import InputError
 
 DRAFT_PREFIX = ".micro-rt-draft-"
 
+Content: TypeAlias = bytes | Callable[[IO[bytes]], object]
+"""A file's bytes, or a function that writes them."""
 
-def replace_file(path: Path, data: bytes) -> None:
+
+def replace_file(path: Path, data: Content) -> None:
     """Write one file, so that a failure leaves the old one whole."""
     try:
         if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                _write(file, data)
         else:
             replace_files(path.resolve().parent, {path.resolve().name: data})
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def replace_files(folder: Path, files: Mapping[str, bytes], stale: Collection[str] = ()) -> None:
+def replace_files(folder: Path, files: Mapping[str, Content], stale: Collection[str] = ()) -> None:
     """Write into a temporary folder, then rename in the order of ``files``. A failure restores the old files."""
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder, ignore_cleanup_errors=True) as draft:
         new, old = Path(draft, "new"), Path(draft, "old")
@@ -48,8 +53,15 @@ def replace_files(folder: Path, files: Mapping[str, bytes], stale: Collection[st
             raise
 
 
-def _write_through(path: Path, data: bytes) -> None:
-    with path.open("wb") as file:
+def _write(file: IO[bytes], data: Content) -> None:
+    if callable(data):
+        data(file)
+    else:
         file.write(data)
+
+
+def _write_through(path: Path, data: Content) -> None:
+    with path.open("wb") as file:
+        _write(file, data)
         file.flush()
         os.fsync(file.fileno())

@@ -8,12 +8,15 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
-from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_array, number_value
+from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_value, parsed_array
+from micro_rt.files.pieces import edited, text_pieces
 from micro_rt.files.text import decode_text, excerpt
 
 _LEXEME = re.compile(
@@ -51,6 +54,7 @@ _ELEMENT_TYPES = {
     r"int32_t|q31_t|s32|int|long": "<i4",
 }
 _LONGEST_HEAD = 400
+_HEX_BYTES = tuple(map(hex, range(256)))
 
 
 @dataclass(frozen=True)
@@ -68,28 +72,27 @@ class CArray:
     def __str__(self) -> str:
         return f"{self.name} (line {self.line})"
 
-    def literals(self, first: int | None = None) -> list[str]:
-        """The elements, each as ``0x..``, a decimal integer or a real number, checked against every stated length.
-
-        With ``first``, only that many, unchecked: enough to tell what the array holds.
-        """
-        items = self._items()
-        if first is None:
-            items = self._checked(items)
-        items = items[:first]
+    def literals(self) -> list[str]:
+        """The elements, each as ``0x..``, a decimal integer or a real number, checked against every stated length."""
+        self._check()
+        items = list(chain.from_iterable(self._items()))
         plain = {item: self._plain(item) for item in dict.fromkeys(items)}
         return [plain[item] for item in items]
 
     def values(self, first: int | None = None) -> Array:
-        """The elements as written, flat: 64-bit integers if all are integers, otherwise float64."""
-        literals = self.literals(first)
-        numbers = {literal: number_value(literal) for literal in set(literals)}
-        return number_array([numbers[literal] for literal in literals])
+        """The same as a flat `number_array`. With ``first``, only so many, unchecked: enough to tell what it holds."""
+        if first is None:
+            self._check()
+            return parsed_array(self._items(), self._count, self._value)
+        items = list(islice(chain.from_iterable(self._items()), first))
+        return parsed_array([items], len(items), self._value)
 
     def tobytes(self, first: int | None = None) -> bytes:
-        """The memory of an array of integers on a little-endian core. An unknown element type counts as a byte."""
+        return self.memory_of(self.values(first))
+
+    def memory_of(self, values: Array) -> bytes:
+        """The memory of its integer ``values`` on a little-endian core. An unknown element type counts as a byte."""
         width = self._width
-        values = self.values(first)
         if values.dtype.kind == "f" or (self.dtype is not None and self.dtype.kind == "f"):
             raise InputError(f"array {self} holds real numbers, not bytes")
         outside = np.flatnonzero((values < -(2 ** (8 * width - 1))) | (values >= 2 ** (8 * width)))
@@ -101,7 +104,7 @@ class CArray:
         """What is amiss, if the constant beside the array counts neither its elements nor its bytes."""
         if self.stated_length is None or len(self.axes) > 1:
             return None
-        count = len(self._items())
+        count = self._count
         if self.stated_length in (count, count + ('"' in self.initialiser), count * self._width):
             return None
         return f"array {self} has {count:,} elements but its length is {self.stated_length:,}"
@@ -110,33 +113,49 @@ class CArray:
     def _width(self) -> int:
         return 1 if self.dtype is None else self.dtype.itemsize
 
-    def _items(self) -> list[str]:
-        flat = self.initialiser.replace("{", " ").replace("}", " ").strip()
-        if _STRINGS.fullmatch(flat):
-            return [hex(byte) for byte in bytes.fromhex(re.sub('["#]', " ", flat))]
-        items = flat.split(",")
-        return items if items[-1].strip() else items[:-1]
+    @cached_property
+    def _count(self) -> int:
+        return sum(map(len, self._items()))
 
-    def _checked(self, items: list[str]) -> list[str]:
+    def _items(self) -> Iterator[list[str]]:
+        """The text of each element, in parts."""
+        if '"' in self.initialiser and _STRINGS.fullmatch(flat := _without_braces(self.initialiser).strip()):
+            yield [_HEX_BYTES[byte] for byte in bytes.fromhex(re.sub('["#]', " ", flat))]
+            return
+        last: list[str] = []
+        for piece in text_pieces(self.initialiser, ","):
+            *items, final = last + _without_braces(piece).split(",")
+            last = [final]
+            yield items
+        yield last if final.strip() else []
+
+    def _check(self) -> None:
+        count = self._count
         if not self.closed:
-            raise InputError(f"array {self} is cut short: the file ends after {len(items):,} elements, before its '}}'")
+            raise InputError(f"array {self} is cut short: the file ends after {count:,} elements, before its '}}'")
         if "#" in self.initialiser:
             raise InputError(f"array {self} has a preprocessor line among its elements; keep only those that apply")
-        allowed = {len(items), len(items) + ('"' in self.initialiser)}
+        allowed = {count, count + ('"' in self.initialiser)}
         row = math.prod(axis or 1 for axis in self.axes)
         if None not in self.axes and row not in allowed:
-            raise InputError(f"array {self} is declared with {row:,} elements but has {len(items):,}")
-        if None in self.axes and len(items) % row:
-            raise InputError(f"array {self} has {len(items):,} elements, which do not fill rows of {row:,}")
+            raise InputError(f"array {self} is declared with {row:,} elements but has {count:,}")
+        if None in self.axes and count % row:
+            raise InputError(f"array {self} has {count:,} elements, which do not fill rows of {row:,}")
         if wrong_length := self.wrong_length():
             raise InputError(wrong_length)
-        return items
+
+    def _value(self, item: str) -> int | float:
+        return number_value(self._plain(item))
 
     def _plain(self, item: str) -> str:
         literal = _plain_literal(item)
         if literal is None:
             raise InputError(f"array {self}: {excerpt(item.strip())} is not a number")
         return literal
+
+
+def _without_braces(text: str) -> str:
+    return text.replace("{", " ").replace("}", " ")
 
 
 def decode_source(data: bytes) -> str:
@@ -146,7 +165,9 @@ def decode_source(data: bytes) -> str:
 
 def find_arrays(source: str) -> list[CArray]:
     """Every array that ``source`` defines with an initialiser, in order, outside comments and ``#if 0``."""
-    code, constants = _without_directives(_LEXEME.sub(_simplify_lexeme, source))
+    source = edited(source, ((*each.span(), _simplify_lexeme(each)) for each in _LEXEME.finditer(source)))
+    code, constants = _without_directives(source)
+    del source  # it may be large
     constants |= dict(_CONSTANT.findall(code))
     arrays, line, counted = [], 1, 0
     for head, start, end in _definitions(code):
@@ -194,21 +215,20 @@ def _simplify_lexeme(lexeme: re.Match[str]) -> str:
 
 def _without_directives(code: str) -> tuple[str, dict[str, str]]:
     """Put ``#`` for each preprocessor line and drop ``#if 0`` branches, keeping the lines; return the macros too."""
-    pieces, macros, position, dead_depth = [], {}, 0, 0
+    edits, macros, position, dead_depth = [], {}, 0, 0
     for directive in _DIRECTIVE.finditer(code):
-        before, position = code[position : directive.start()], directive.end()
-        pieces.append("\n" * before.count("\n") if dead_depth else before)
+        start, position, mark = position if dead_depth else directive.start(), directive.end(), ""
         keyword, words = directive[1], directive[2].split()
         if keyword.startswith("if") and (dead_depth or words == ["0"]):
             dead_depth += 1
         elif dead_depth:
             dead_depth -= keyword == "endif" or (dead_depth == 1 and keyword.startswith("el"))
         else:
-            pieces.append("#")
+            mark = "#"
             if keyword == "define" and len(words) == 2:
                 macros[words[0]] = words[1]
-        pieces.append("\n" * directive[0].count("\n"))
-    return "".join([*pieces, code[position:]]), macros
+        edits.append((start, position, mark + "\n" * code.count("\n", start, position)))
+    return edited(code, edits), macros
 
 
 def _definitions(code: str) -> Iterator[tuple[re.Match[str], int, int | None]]:

@@ -1,7 +1,7 @@
 """The grammar of numbers that C source, tables and logs share. Patterns are in lower case and of bounded length."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -29,10 +29,31 @@ def number_value(literal: str) -> int | float:
 
 
 def number_array(numbers: Sequence[int | float]) -> Array:
-    """The numbers as int64 if all are ints that fit it, else as uint64 if they fit that, else as float64."""
+    """The numbers as float64, unless all are ints that one integer type holds.
+
+    That is never a type of one byte, since the readers give those a meaning: codes, or pixels.
+    """
     if all(isinstance(number, int) for number in numbers):
         low, high = min(numbers, default=0), max(numbers, default=0)
-        for dtype in (np.int64, np.uint64):
+        for dtype in (np.int16, np.int32, np.int64, np.uint64):
             if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
                 return np.array(numbers, dtype)
     return np.array(numbers, np.float64)
+
+
+def parsed_array(parts: Iterable[Sequence[str]], count: int, parse: Callable[[str], int | float]) -> Array:
+    """The `number_array` of ``count`` literals, which come in parts."""
+    values, end = np.empty(count, np.int16), 0
+    for literals in parts:
+        numbers = {literal: parse(literal) for literal in dict.fromkeys(literals)}
+        part = number_array(list(map(numbers.__getitem__, literals)))
+        dtype = np.result_type(values, part)
+        if {values.dtype.kind, part.dtype.kind} == {"i", "u"} and (values[:end] >= 0).all() and (part >= 0).all():
+            dtype = np.dtype(np.uint64)
+        if dtype != values.dtype:
+            values, narrower = np.empty(count, dtype), values
+            values[:end] = narrower[:end]
+            del narrower
+        values[end : end + len(part)] = part
+        end += len(part)
+    return values

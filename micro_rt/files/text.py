@@ -10,7 +10,7 @@ import webencodings
 def decode_text(data: bytes, errors: str = "replace") -> str:
     """UTF-8, or what a byte-order mark says, with ``\\n`` for every line end."""
     text, _ = webencodings.decode(data, "utf-8", errors)
-    return io.StringIO(text, newline=None).read()
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def decode_stream(chunks: Iterable[bytes]) -> Iterator[str]:
@@ -18,6 +18,19 @@ def decode_stream(chunks: Iterable[bytes]) -> Iterator[str]:
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     yield from map(line_ends.decode, webencodings.iter_decode(chunks, "utf-8")[0])
     yield line_ends.decode("", final=True)
+
+
+def decode_lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    """As ``decode_text(data).split("\\n")``, line by line."""
+    begun: list[str] = []
+    for text in decode_stream(chunks):
+        *ended, rest = text.split("\n")
+        if ended:
+            yield "".join([*begun, ended[0]])
+            yield from ended[1:]
+            begun = []
+        begun.append(rest)
+    yield "".join(begun)
 
 
 def excerpt(text: str, length: int = 40) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from micro_kernels.primitives.arrays import Array
+from micro_rt.files.pieces import pieces
 from micro_rt.model.graph import Tensor
 from micro_rt.reports.accuracy import score_blocks, score_record
 from micro_rt.reports.report import Block, Heading, Note, ProgramReport, TargetLine, Text, tensor_summary
@@ -48,11 +49,15 @@ class RunReport(ProgramReport):
 
     def record(self) -> dict[str, object]:
         outputs = [
-            {**tensor_record(tensor), "raw": values, "dequantized": dequantize(tensor, values)}
+            {**tensor_record(tensor), "raw": pieces(values), "dequantized": _dequantized(tensor, values)}
             for tensor, values in zip(self.program.model.outputs, self.outputs, strict=True)
         ]
         scored = score_record(self.score) if self.score else {}
         return {**super().record(), "count": self.count, **scored, "outputs": outputs}
+
+
+def _dequantized(tensor: Tensor, values: Array) -> Iterator[Array | None] | None:
+    return None if dequantize(tensor, values[:0]) is None else (dequantize(tensor, each) for each in pieces(values))
 
 
 def _value_lines(tensor: Tensor, values: Array) -> Iterator[Text]:

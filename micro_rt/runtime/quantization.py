@@ -1,5 +1,7 @@
 """Between real values and codes, at the edges of a model."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Floats
@@ -7,7 +9,7 @@ from micro_rt.errors import InputError
 from micro_rt.model import builder
 from micro_rt.model.graph import Tensor
 from micro_rt.runtime.batch import execute
-from micro_rt.runtime.program import prepare
+from micro_rt.runtime.program import Program, prepare
 from micro_rt.targets.names import Target, parse_target
 
 _FALLBACK_TARGET = "litert-ref"
@@ -16,13 +18,19 @@ _FALLBACK_TARGET = "litert-ref"
 
 def quantize(target: Target, tensor: Tensor, reals: Floats) -> Array:
     """The codes that the target's own QUANTIZE gives, or TFLite's reference one where that cannot write the type."""
+    return execute(_quantizer(target, tensor), [reals]).outputs[0]
+
+
+@lru_cache(maxsize=1)
+def _quantizer(target: Target, tensor: Tensor) -> Program:
+    """A large file comes in many pieces."""
     model = builder.build(builder.layer("QUANTIZE", [builder.tensor("float32", tensor.shape)], tensor))
     program = prepare(model, target)
     if program.failures:
         program = prepare(model, parse_target(_FALLBACK_TARGET))
     if program.failures:
         raise InputError(f"no runtime quantizes real values to {tensor}; give its codes")
-    return execute(program, [reals]).outputs[0]
+    return program
 
 
 def dequantize(tensor: Tensor, codes: Array) -> Floats | None:

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,35 @@ def error_record(error: BaseException) -> dict[str, Any]:
     return {"kind": type(error).__name__, "message": str(error), **status}
 
 
-def to_json(record: Mapping[str, object], indent: int | None = None) -> str:
+def to_json(record: object, indent: int | None = None) -> str:
     """Strict JSON in ASCII. Having no literal for them, it holds ``"NaN"``, ``"Infinity"`` and ``"-Infinity"``."""
     return json.dumps(_plain(record), allow_nan=False, indent=indent)
 
 
+def json_pieces(value: object) -> Iterator[str]:
+    """As `to_json`, without ever holding all of it. An iterator of arrays stands for the list of all their rows."""
+    if isinstance(value, Mapping):
+        yield from _enclosed("{", (chain([to_json(str(key)), ": "], json_pieces(value[key])) for key in value), "}")
+    elif isinstance(value, list) and value and isinstance(value[0], Mapping):
+        yield from _enclosed("[", map(json_pieces, value), "]")
+    elif isinstance(value, Iterator):
+        yield from _enclosed("[", ([to_json(rows)[1:-1]] for rows in value), "]")
+    else:
+        yield to_json(value)
+
+
+def _enclosed(opening: str, items: Iterable[Iterable[str]], closing: str) -> Iterator[str]:
+    yield opening
+    for position, item in enumerate(items):
+        yield ", " * bool(position)
+        yield from item
+    yield closing
+
+
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if value.dtype.kind in "biu" else _plain(value.tolist())
+        is_plain = value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all())
+        return value.tolist() if is_plain else _plain(value.tolist())
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -5,6 +5,7 @@
 classes that belong to the vectors.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.assignment import assign
 from micro_rt.readers.inputs.formats import read_member
 from micro_rt.readers.inputs.options import InputOptions
-from micro_rt.readers.inputs.shapes import vector_order
+from micro_rt.readers.inputs.shapes import as_vectors
 from micro_rt.readers.inputs.sources import Member, Source, errors_prefixed
 from micro_rt.readers.inputs.values import Quantize, converted, has_fractions
 
@@ -33,12 +34,21 @@ class Inputs:
     notes: list[str]
 
 
+class _RawRange(NamedTuple):
+    """What raw bytes hold: ``ends`` are the least and the greatest finite value of each piece."""
+
+    size: int
+    finite: int
+    ends: Array
+
+
 class _Reading(NamedTuple):
     """What one array of a file has given."""
 
-    member: Member
-    source: Source
+    name: str
     vectors: int
+    left_over: int
+    raw: _RawRange | None
 
 
 def read_inputs(
@@ -66,37 +76,61 @@ def _vectors(
     """All vectors of one input, and one sentence for each group of files that were read alike."""
     if not tensor.size:
         return np.zeros((len(members), *tensor.shape), tensor.dtype), []
-    sources = []
+    sources = deque[Source]()
     for member in members:
         with errors_prefixed(f"{member.name}, for {label}"):
             sources.append(read_member(member, tensor, options))
-    among_reals = any(has_fractions(source.values) for source in sources)
-    parts = []
+    among_reals = any(map(has_fractions, sources))
+    parts = deque[Array]()
     alike: dict[str, list[_Reading]] = {}
-    for member, source in zip(members, sources, strict=True):
+    for member in members:
+        source = sources.popleft()
+        raw = _raw_range(source) if source.is_raw else None
         with errors_prefixed(f"{member.name}, for {label}"):
-            order, layout = vector_order(source, tensor, options.layout)
-            part, reading = converted(source.reordered(order), tensor, quantize, options, among_reals)
+            source, layout = as_vectors(source, tensor, options.layout)
+            part, reading = converted(source, tensor, quantize, options, among_reals)
         parts.append(part)
-        alike.setdefault("; ".join([reading, *layout, *source.notes]), []).append(_Reading(member, source, len(part)))
-    return np.concatenate(parts), [_note(files, reading) for reading, files in alike.items()]
+        file = _Reading(member.name, len(part), source.left_over, raw)
+        alike.setdefault("; ".join([reading, *layout, *source.notes]), []).append(file)
+    return _joined(parts), [_note(files, reading) for reading, files in alike.items()]
+
+
+def _joined(parts: deque[Array]) -> Array:
+    """As `numpy.concatenate`, but each part is let go as soon as it is copied."""
+    if len(parts) == 1:
+        return parts[0]
+    whole, end = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype), 0
+    while parts:
+        start, end = end, end + len(parts[0])
+        whole[start:end] = parts.popleft()
+    return whole
 
 
 def _note(files: list[_Reading], reading: str) -> str:
-    names = [file.member.name for file in files]
+    names = [file.name for file in files]
     origin = " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more"
     note = f"{counted(sum(file.vectors for file in files), 'vector')} from {origin}, read as {reading}"
-    if raw := [file.source.values.ravel() for file in files if file.source.is_raw]:
-        note += f"; {_raw_summary(np.concatenate(raw))}"
-    if left_over := sum(file.source.left_over for file in files):
+    if raw := [file.raw for file in files if file.raw]:
+        note += f"; {_raw_summary(raw)}"
+    if left_over := sum(file.left_over for file in files):
         note += f"; left over at the end{'s' * (len(files) > 1)} and not used: {counted(left_over, 'sample')}"
     return note
 
 
 @np.errstate(invalid="ignore")
-def _raw_summary(values: Array) -> str:
+def _raw_range(source: Source) -> _RawRange:
+    count, ends = 0, []
+    for numbers in source.numbers():
+        finite = numbers[np.isfinite(numbers)]
+        count += finite.size
+        ends += [finite.min(), finite.max()] if finite.size else []
+    return _RawRange(source.values.size, count, np.array(ends, source.values.dtype))
+
+
+def _raw_summary(files: list[_RawRange]) -> str:
     """Bytes of another type or order betray themselves only by their range."""
-    finite = values[np.isfinite(values)]
-    span = f" from {finite.min()!s} to {finite.max()!s}" if finite.size else ""
-    others = f", {values.size - finite.size:,} of them NaN or infinite" * (finite.size < values.size)
-    return f"its raw bytes hold {counted(values.size, f'{values.dtype} value')}{span}{others}"
+    size, finite = sum(file.size for file in files), sum(file.finite for file in files)
+    ends = np.concatenate([file.ends for file in files])
+    span = f" from {ends.min()!s} to {ends.max()!s}" if finite else ""
+    others = f", {size - finite:,} of them NaN or infinite" * (finite < size)
+    return f"its raw bytes hold {counted(size, f'{ends.dtype} value')}{span}{others}"

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from micro_rt.errors import InputError
-from micro_rt.files.reading import read_file
+from micro_rt.files.reading import open_file
 from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.formats import members_of, read_member
 from micro_rt.readers.inputs.options import InputOptions
-from micro_rt.readers.inputs.shapes import vector_order
+from micro_rt.readers.inputs.shapes import as_vectors
 from micro_rt.readers.inputs.sources import Member, errors_prefixed
 from micro_rt.readers.inputs.table_columns import INDEX, LABEL
 
@@ -109,7 +109,7 @@ def _files(path: str) -> list[list[Member]]:
 
 
 def _members(file: str) -> list[Member]:
-    data = read_file(file)
+    data = open_file(file)
     with errors_prefixed(file):
         return members_of(data, file)
 
@@ -174,7 +174,7 @@ def _is_no_input(key: str | None) -> bool:
 
 def _fits(member: Member, tensor: Tensor, options: InputOptions) -> bool:
     try:
-        vector_order(read_member(member, tensor, options), tensor, options.layout)
+        as_vectors(read_member(member, tensor, options), tensor, options.layout)
     except InputError:
         return False
     return True

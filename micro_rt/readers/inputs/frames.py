@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from micro_rt import limits
@@ -33,14 +32,16 @@ def framed(source: Source, tensor: Tensor, options: InputOptions) -> Source:
     hop = options.hop_samples(source.rate) or length
     count = (samples - length) // hop + 1
     limits.FILE_BYTES.enforce(8 * count * tensor.size, counted(count, "frame"), InputError)
-    order = sliding_window_view(np.arange(source.values.size), tensor.size)[:: hop * channels]
+    step = hop * channels
+    frames = sliding_window_view(source.values.ravel(), tensor.size, writeable=hop >= length)[::step]
     if channels > 1 and tensor.size not in tensor.shape:
-        order = order.reshape(count, length, channels)
+        frames = frames.reshape(count, length, channels)
+    source = source.rearranged(frames, lambda index: index // tensor.size * step + index % tensor.size)
     notes = source.notes
     if samples > length:
         duration = f" ({1000 * hop / source.rate:g} ms)" if source.rate else ""
         notes += (f"frames of {counted(length, 'sample')} with a hop of {hop:,}{duration}",)
-    return replace(source.reordered(order), notes=notes, left_over=samples - length - hop * (count - 1))
+    return replace(source, notes=notes, left_over=samples - length - hop * (count - 1))
 
 
 def _series_shape(source: Source, tensor: Tensor) -> tuple[int, int]:

@@ -1,13 +1,14 @@
 """Images. Nothing is resized or turned to grey, because the firmware would do that in its own way."""
 
-import io
 import warnings
+from typing import IO
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt import limits
 from micro_rt.errors import InputError
+from micro_rt.files.reading import head_of, rewound
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.shapes import vectors_held
@@ -17,17 +18,18 @@ from micro_rt.readers.inputs.values import has_fractions
 _IMAGE_FORMATS = ("PNG", "BMP", "JPEG", "GIF", "PPM")
 
 
-def read_image(data: bytes, tensor: Tensor, _: InputOptions) -> Source:
+def read_image(file: IO[bytes], tensor: Tensor, _: InputOptions) -> Source:
     """Pixels as (height, width, channels). Channels are dropped or repeated only where that loses nothing."""
     from PIL import Image, UnidentifiedImageError
 
+    depth = int.from_bytes(head_of(file)[24:25])  # where a PNG file states it
     with decoding("an image"), warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
+            image = Image.open(rewound(file), formats=_IMAGE_FORMATS)
         except UnidentifiedImageError:
             raise InputError(f"it is damaged, or none of {', '.join(_IMAGE_FORMATS)}") from None
         limits.TENSOR_BYTES.enforce(4 * image.width * image.height, "the image", InputError)
-        if image.mode.startswith(("I", "F")) or (image.format == "PNG" and data[24] > 8):
+        if image.mode.startswith(("I", "F")) or (image.format == "PNG" and depth > 8):
             raise InputError("it has more than 8 bits per channel; save it with 8, or as .npy")
         rgba = np.asarray(image.convert("RGBA"))
     notes = ("JPEG decoders differ, so the device may see other pixels",) if image.format == "JPEG" else ()
@@ -51,7 +53,7 @@ def unpacked_pixels(source: Source, tensor: Tensor, options: InputOptions) -> So
     if values.dtype.kind not in "iuf" or not 0xFF < float(values.max()) <= 0xFFFFFF or values.min() < 0:
         return source
     are_pixels = bool(options.pixel_range or options.uint8)
-    if has_fractions(values) or (not are_pixels and vectors_held(values.shape, shape, wraps=wraps)):
+    if has_fractions(source) or (not are_pixels and vectors_held(values.shape, shape, wraps=wraps)):
         return source
     is_planar = tensor.rank == 4 and shape[1] == 3 != shape[3]
     is_colour = is_planar or (tensor.rank > 2 and shape[-1] == 3) or (are_pixels and 3 * values.size == tensor.size)

@@ -12,7 +12,7 @@ from micro_rt.files.text import excerpt, listed
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 from micro_rt.readers.inputs.sources import Member, Source, SourceKind, decoding
-from micro_rt.readers.inputs.table_cells import TableRow
+from micro_rt.readers.inputs.table_rows import Rows, TableRow
 from micro_rt.readers.inputs.tables import Table
 
 _LISTED = 6
@@ -80,7 +80,7 @@ def _table(records: list[dict[str, Any]]) -> Table:
         values = [record.get(key) for key in header]
         cells = [json.dumps(int(value) if isinstance(value, bool) else value).lower() for value in values]
         rows.append(TableRow(number, cells, tuple(map(_is_number, values))))
-    return Table(header, rows, notes=(f"keys in the order {listed([*map(excerpt, header)], _LISTED)}",))
+    return Table(header, Rows.of(rows), notes=(f"keys in the order {listed([*map(excerpt, header)], _LISTED)}",))
 
 
 def _nested_lists(lists: object, _tensor: Tensor, _options: InputOptions) -> Source:

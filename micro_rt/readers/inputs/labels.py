@@ -1,22 +1,26 @@
 """The true classes of a test set: numbers, one-hot rows or names, in an array, a list or a table's column."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_rt.errors import InputError
 from micro_rt.files.numbers import REAL
-from micro_rt.files.reading import read_file
+from micro_rt.files.pieces import pieces
+from micro_rt.files.reading import chunks_of, head_of, open_file, read_file, rewound
 from micro_rt.files.signatures import FileType
-from micro_rt.files.text import counted, decode_text, excerpt, listed
-from micro_rt.readers.inputs.formats import is_text, load_npy, npz_entries, require_readable
+from micro_rt.files.text import counted, decode_lines, decode_text, excerpt, listed
+from micro_rt.readers.inputs.formats import is_text, require_readable
 from micro_rt.readers.inputs.json_files import parse_json, records_of
+from micro_rt.readers.inputs.numpy_files import load_npy, npz_entries
 from micro_rt.readers.inputs.sources import decoding, errors_prefixed
-from micro_rt.readers.inputs.table_cells import TableRow, delimiter_of, split_rows
+from micro_rt.readers.inputs.table_cells import delimiter_of, split_rows
 from micro_rt.readers.inputs.table_columns import INDEX, LABEL, counts_up
+from micro_rt.readers.inputs.table_rows import Rows, TableRow
 
 _LISTED = 12
 
@@ -31,9 +35,9 @@ def read_labels(
     file, colon, key = argument.rpartition(":")
     if Path(argument).exists() or not (colon and Path(file).is_file()):
         file, key = argument, ""
-    data = read_file(file)
+    data = open_file(file)
     with errors_prefixed(f"{file}, for the labels"):
-        require_readable(data, Path(file).suffix.lower())
+        require_readable(head_of(data), Path(file).suffix.lower())
         values, origin = _values(data, Path(file).suffix.lower(), key, count, names, files)
         values = values.reshape([axis for at, axis in enumerate(values.shape) if axis != 1 or (not at and count == 1)])
         if values.ndim > 2 or len(values := np.atleast_1d(values)) != count:
@@ -58,24 +62,23 @@ def read_class_names(argument: str, classes: int) -> list[str]:
 
 
 def _values(
-    data: bytes, suffix: str, key: str, count: int, names: Sequence[str], files: Sequence[Path]
+    data: IO[bytes], suffix: str, key: str, count: int, names: Sequence[str], files: Sequence[Path]
 ) -> tuple[Array, str]:
     """The labels as numbers or strings, and what the note adds to the file's name."""
-    if FileType.NPY.matches(data):
+    if FileType.NPY.matches(head := head_of(data)):
         return load_npy(data), ""
-    if FileType.ZIP.matches(data):
+    if FileType.ZIP.matches(head):
         entries = npz_entries(data)
         key = _chosen(list(entries), key)
-        return load_npy(entries[key]()), f":{key}"
-    if suffix in (".bin", ".raw") and not is_text(data):
-        if len(data) != count:
-            raise InputError(f"it has {len(data):,} raw bytes, and not one for each of {counted(count, 'vector')}")
-        return np.frombuffer(data, np.uint8), ", a raw byte each"
-    text = decode_text(data)
+        return entries[key](), f":{key}"
+    if suffix in (".bin", ".raw") and not is_text(head):
+        if len(raw := rewound(data).read()) != count:
+            raise InputError(f"it has {len(raw):,} raw bytes, and not one for each of {counted(count, 'vector')}")
+        return np.frombuffer(raw, np.uint8), ", a raw byte each"
     if suffix not in (".json", ".jsonl"):
-        lines = text.split("\n")
-        return _from_table(split_rows(lines, delimiter_of(lines)), key, count, names, files)
-    document, origin = parse_json(text), ""
+        delimiter = delimiter_of(decode_lines(chunks_of(data)))
+        return _from_table(split_rows(decode_lines(chunks_of(data)), delimiter), key, count, names, files)
+    document, origin = parse_json(decode_text(rewound(data).read())), ""
     if records := records_of(document):
         document = {name: [record.get(name) for record in records] for name in records[0]}
     if isinstance(document, dict):
@@ -97,26 +100,24 @@ def _chosen(keys: list[str], key: str) -> str:
     return likely[0]
 
 
-def _from_table(
-    rows: list[TableRow], key: str, count: int, names: Sequence[str], files: Sequence[Path]
-) -> tuple[Array, str]:
+def _from_table(rows: Rows, key: str, count: int, names: Sequence[str], files: Sequence[Path]) -> tuple[Array, str]:
     header, rows = _below_header(rows, key, count, names)
-    cells = [cell for row in rows for cell in row.cells]
-    if len(rows) != count == len(cells) and not key and (len(rows) == 1 or len(rows[-1].cells) < len(rows[0].cells)):
-        return np.array(cells), ""  # one line, or a list that wraps
-    width = max((len(row.cells) for row in rows), default=1)
-    grid = np.array([row.cells + [""] * (width - len(row.cells)) for row in rows], str).reshape(-1, width)
+    is_wrapped = len(rows) == 1 or (bool(rows) and len(rows[-1].cells) < len(rows[0].cells))
+    if len(rows) != count == rows.cell_count and not key and is_wrapped:
+        return np.array([cell for row in rows for cell in row.cells]), ""  # one line, or a list that wraps
+    width = rows.width
     columns = _label_columns(header if len(header) == width else [], rows, key, width)
+    grid = np.stack([np.array(list(rows.column(at)), str) for at in columns], axis=1)
     origin = f", column {columns[0] + 1}" * (len(columns) == 1 < width)
     for at in sorted(set(range(width)) - set(columns)) if len(files) == count else ():
-        if not any(row.numeric[at : at + 1] == (True,) for row in rows) and (order := _rows_of(files, grid[:, at])):
-            return grid[order][:, columns], f"{origin}, paired with the inputs by the file names in column {at + 1}"
-    return grid[:, columns], origin + ", in the order of its rows" * (width > 1)
+        if not any(mask[at : at + 1] == (True,) for mask in rows.masks) and (order := _rows_of(files, rows.column(at))):
+            return grid[order], f"{origin}, paired with the inputs by the file names in column {at + 1}"
+    return grid, origin + ", in the order of its rows" * (width > 1)
 
 
-def _rows_of(files: Sequence[Path], cells: Array) -> list[int]:
+def _rows_of(files: Sequence[Path], cells: Iterable[str]) -> list[int]:
     """The row of each file, if the column names files. A folder's name counts where the files' own repeat."""
-    paths = [PurePosixPath(cell.replace("\\", "/")) for cell in cells.tolist()]
+    paths = [PurePosixPath(cell.replace("\\", "/")) for cell in cells]
     if not {file.stem for file in files} & {path.stem for path in paths}:
         return []
     repeats = any(len({each.stem for each in side}) < len(side) for side in (files, paths))
@@ -127,30 +128,30 @@ def _rows_of(files: Sequence[Path], cells: Array) -> list[int]:
     return [rows[file.parent.name * repeats, file.stem] for file in files]
 
 
-def _below_header(rows: list[TableRow], key: str, count: int, names: Sequence[str]) -> tuple[list[str], list[TableRow]]:
+def _below_header(rows: Rows, key: str, count: int, names: Sequence[str]) -> tuple[list[str], Rows]:
     """The header, if there is one, and the rows of labels without titles and footers."""
-    numeric = [at for at, row in enumerate(rows) if any(row.numeric)]
-    if 2 * len(numeric) >= len(rows) > 0 or len(numeric) >= count:
-        rows = rows[: numeric[-1] + 1]
-    for at, row in enumerate(rows[: max(1, len(rows) - count)]):
+    numeric = sum(rows.masks[mask] for mask in filter(any, rows.masks))
+    if 2 * numeric >= len(rows) > 0 or numeric >= count:
+        rows = rows.part(0, len(rows) - next(at for at, row in enumerate(reversed(rows)) if any(row.numeric)))
+    for at, row in enumerate(rows.part(0, max(1, len(rows) - count))):
         is_named = any(_is_label(cell) or (cell == key and not key.isdecimal()) for cell in {*row.cells} - {"", *names})
         if is_named or (not row.cells[0] and len(rows) - at == count + 1):
-            return row.cells, rows[at + 1 :]
-    above, below = rows[:-count], rows[-count:]
+            return row.cells, rows.part(at + 1)
+    above, below = rows.part(0, -count), rows.part(-count)
     if above and _is_header(above[-1], below, names):
         return above[-1].cells, below
     return [], rows
 
 
-def _is_header(row: TableRow, below: list[TableRow], names: Sequence[str]) -> bool:
+def _is_header(row: TableRow, below: Rows, names: Sequence[str]) -> bool:
     """Whether a row that is one too many cannot be a label. A lone 0 can, though pandas heads a series with it."""
     if names and row.cells[-1] not in names and not row.numeric[-1]:
         return True
     is_numbering = len(row.cells) > 2 and row.cells == list(map(str, range(len(row.cells))))
-    return is_numbering or (not any(row.numeric) and all(any(each.numeric) for each in below))
+    return is_numbering or (not any(row.numeric) and all(map(any, below.masks)))
 
 
-def _label_columns(header: list[str], rows: list[TableRow], key: str, width: int) -> list[int]:
+def _label_columns(header: list[str], rows: Rows, key: str, width: int) -> list[int]:
     """One column, or those of one-hot rows."""
     if key.isdecimal() and key not in header and 1 <= int(key[:9]) <= width:
         return [int(key) - 1]
@@ -160,7 +161,7 @@ def _label_columns(header: list[str], rows: list[TableRow], key: str, width: int
         return [header.index(_chosen(header, key))]
     is_indexed = width > 1 and (INDEX.fullmatch(header[0]) if header else len(rows) > 2 and counts_up(rows))
     columns = list(range(bool(is_indexed), width))
-    numeric = [at for at in columns if all(row.numeric[at : at + 1] == (True,) for row in rows)]
+    numeric = [at for at in columns if all(mask[at : at + 1] == (True,) for mask in rows.masks)]
     return numeric if len(columns) > 1 and numeric else columns
 
 
@@ -192,17 +193,18 @@ def _from_one_hot(values: Array, classes: int) -> Ints:
 
 def _numbered(values: Array, classes: int, names: Sequence[str]) -> Ints:
     """A label is a class's name if it can be, or else its position. Names such as 1, 2, 3 leave no room for that."""
-    numbers, texts = _as_numbers(values), values.astype(str)
-    named = _as_numbers(np.array(names, str))
+    numbers, named = _as_numbers(values), _as_numbers(np.array(names, str))
     known = named if len(names) and not np.isnan(named).any() else np.arange(classes)
     labels = np.full(len(values), -1, np.int64)
     for position, number in enumerate(known):
         labels[numbers == number] = position
-    for position, name in enumerate(names):
-        labels[texts == name] = position
+    for some, own in zip(pieces(values), pieces(labels), strict=True) if names else ():
+        texts = some.astype(str)
+        for position, name in enumerate(names):
+            own[texts == name] = position
     if (labels >= 0).all():
         return labels
-    vector = int(labels.argmin())
+    vector, texts = int(labels.argmin()), values.astype(str)
     found = f"that of vector {vector} is {excerpt(str(texts[vector]))}"
     if names:
         raise InputError(f"{found}, which is not among --classes")

@@ -6,7 +6,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
 from micro_rt.files.text import counted
 from micro_rt.model.graph import Tensor
@@ -35,10 +34,9 @@ def _strides(shape: Shape) -> set[int]:
     return set(accumulate(reversed(shape), operator.mul))
 
 
-def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Array, list[str]]:
-    """For each element of ``(N, *tensor.shape)`` its flat index in ``source``, and a note if axes were moved."""
+def as_vectors(source: Source, tensor: Tensor, layout: str | None) -> tuple[Source, list[str]]:
+    """The source in the shape ``(N, *tensor.shape)``, and a note if axes were moved."""
     given, wanted, image = source.values.shape, tensor.shape, source.kind is SourceKind.IMAGE
-    indices = np.arange(source.values.size)
 
     def fits(shape: Shape) -> bool:
         if image:
@@ -53,11 +51,12 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
         layout = None if fits(wanted) else "nhwc"
     if layout in others and fits(others[layout]) and (layout == "nchw" or not fits(wanted)):
         origin, destination = (axis + (axis >= 0) for axis in moves[layout])
-        moved = np.moveaxis(indices.reshape(-1, *others[layout]), destination, origin)
+        moved = _axis_moved(source.rearranged(source.values.reshape(-1, *others[layout])), destination, origin)
         return moved, [f"transposed from {layout.upper()}"]
     if fits(wanted):
         alike = layout is None and others.get("nchw") == wanted and wanted[-1] > 1 and source.kind is SourceKind.ARRAY
-        return indices.reshape(-1, *wanted), ["taken as NHWC (--layout nchw transposes it)"] * alike
+        vectors = source.rearranged(source.values.reshape(-1, *wanted))
+        return vectors, ["taken as NHWC (--layout nchw transposes it)"] * alike
     if image:
         raise InputError(f"it is {given[1]} pixels wide and {given[0]} high, which does not fit; resize it")
     for name, shape in others.items():
@@ -65,6 +64,17 @@ def vector_order(source: Source, tensor: Tensor, layout: str | None) -> tuple[Ar
             end = "first" if name == "nchw" else "last"
             raise InputError(f"its shape {given} fits only with the channels {end}; if they are, give --layout {name}")
     raise InputError(_shape_mismatch(source, tensor) + "".join(f" ({note})" for note in source.notes))
+
+
+def _axis_moved(source: Source, origin: int, destination: int) -> Source:
+    moved = np.moveaxis(source.values, origin, destination)
+
+    def index_before(index: int) -> int:
+        position = list(np.unravel_index(index, moved.shape))
+        position.insert(origin % moved.ndim, position.pop(destination))
+        return int(np.ravel_multi_index(position, source.values.shape))
+
+    return source.rearranged(moved, index_before)
 
 
 def _shape_mismatch(source: Source, tensor: Tensor) -> str:

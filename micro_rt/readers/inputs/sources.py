@@ -9,6 +9,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError
+from micro_rt.files.pieces import pieces
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.options import InputOptions
 
@@ -46,6 +47,12 @@ class Source:
     """Samples per second."""
     left_over: int = 0
     """The samples at the end of a recording that fill no frame."""
+    scaling: Callable[[Array], Array] = np.asarray
+    """From some ``values`` to the numbers that they stand for, which may take many times their memory."""
+
+    def numbers(self) -> Iterator[Array]:
+        """All of them, in order, a piece at a time."""
+        return map(self.scaling, pieces(np.atleast_1d(self.values.squeeze())))
 
     def place(self, index: int) -> str:
         if self.locate:
@@ -57,15 +64,26 @@ class Source:
             f" (row {position[0] + 1}, column {position[1] + 1})" if self.values.ndim == 2 else ""
         )
 
-    def reordered(self, order: Array) -> "Source":
-        """The elements at the flat indices ``order``, which still know their place in the file."""
-        return replace(self, values=self.values.ravel()[order], locate=lambda index: self.place(int(order.flat[index])))
+    def rearranged(self, values: Array, origin: Callable[[int], int] = int) -> "Source":
+        """With a view of its values, which still know their place: ``origin`` gives the flat index that each had."""
+        return replace(self, values=values, locate=lambda index: self.place(origin(index)))
 
-    def refuse(self, bad: Array, reason: str) -> None:
-        """Raise InputError for the first element that the mask ``bad`` marks."""
-        if bad.any():
-            index = int(bad.argmax())
-            raise InputError(f"{self.place(index)} is {self.values.flat[index]}, {reason}")
+    def scaled(self, scaling: Callable[[Array], Array]) -> "Source":
+        return replace(self, scaling=lambda values: scaling(self.scaling(values)))
+
+    def first(self, is_marked: Callable[[Array], Array]) -> tuple[int, np.generic] | None:
+        """The flat index and the value of the first number that the function marks."""
+        start = 0
+        for numbers in self.numbers():
+            if (marks := is_marked(numbers)).any():
+                return start + int(marks.argmax()), numbers.flat[marks.argmax()]
+            start += numbers.size
+        return None
+
+    def refuse(self, is_bad: Callable[[Array], Array], reason: str) -> None:
+        """Raise InputError for the first number that the function marks."""
+        if bad := self.first(is_bad):
+            raise InputError(f"{self.place(bad[0])} is {bad[1]}, {reason}")
 
 
 @dataclass(frozen=True)

@@ -2,36 +2,34 @@
 
 import csv
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 
 from micro_rt.errors import InputError
 from micro_rt.files.numbers import BOOLEANS, HEX, HEX_FLOAT, NON_FINITE, decimal, number_value
 from micro_rt.files.text import excerpt
 from micro_rt.readers.inputs.sources import decoding
+from micro_rt.readers.inputs.table_rows import Rows, TableRow
 
 _THOUSANDS = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,80})?|(?:\.[0-9]{3}){1,5}(?:,[0-9]{1,80})?)"
 _NUMBER = re.compile(rf"[-+]?(?:{decimal('[.,]')}|{_THOUSANDS}|{HEX}|{HEX_FLOAT}|{NON_FINITE})")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SPACED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[ '\u2019\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
+_PLAIN_CELL = rf"[-+]?{decimal('[.,]')}"
+_NO_PLAIN_CELL = re.compile(rf"\n(?!{_PLAIN_CELL}\n|\Z)")
+_COMMENT = re.compile(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)')
 _BRACKETS = str.maketrans("[]{}", "    ")
 
 
-@dataclass(frozen=True)
-class TableRow:
-    """A row of a table: its cells without the empty ones at its end, and which of them are numbers."""
-
-    line: int
-    cells: list[str]
-    numeric: tuple[bool, ...]
-
-
-def delimiter_of(lines: list[str]) -> str:
+def delimiter_of(lines: Iterator[str]) -> str:
     """The first of tab, semicolon, bar, comma and space that separates numbers in the last lines that have any."""
-    stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?\s*', lines[0])
+    stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?\s*', first := next(lines))
     if stated:
         return stated[1]
-    sample = [line[:2000].strip() for line in lines[-50:] if re.search("[0-9]", line) and not _is_comment(line)]
+    last = deque(chain([first], lines), 50)
+    sample = [line[:2000].strip() for line in last if re.search("[0-9]", line) and not _COMMENT.match(line)]
 
     def share(delimiter: str) -> float:
         """At spaces, a heading such as ``axis 1`` is half numbers too, so half counts only if it holds throughout."""
@@ -47,31 +45,27 @@ def delimiter_of(lines: list[str]) -> str:
     return best if shares[best] else next((mark for mark in "\t;|" if any(mark in line for line in sample)), ",")
 
 
-def _is_comment(line: str) -> bool:
-    return bool(re.match(r'\s*(?:#(?![A-Z/]{3})|//|```|"?sep=)', line))
-
-
-def split_rows(lines: list[str], delimiter: str) -> list[TableRow]:
+def split_rows(lines: Iterable[str], delimiter: str) -> Rows:
     """Every row that is neither empty nor a comment."""
-    lines = ["" if _is_comment(line) else line.translate(_BRACKETS) for line in lines]
+    lines = ("" if _COMMENT.match(line) else line.translate(_BRACKETS) for line in lines)
     if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    rows = []
-    plain: dict[str, tuple[str, bool]] = {}
+        lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = (_row(reader.line_num, cells) for cells in reader)
     with decoding("a table"):
-        for cells in reader:
-            plain |= {cell: _plain(cell) for cell in cells if cell not in plain}
-            pairs = [plain[cell] for cell in cells]
-            while pairs and not pairs[-1][0]:
-                pairs.pop()
-            if pairs:
-                rows.append(
-                    TableRow(reader.line_num, [text for text, _ in pairs], tuple(number for _, number in pairs))
-                )
-    return rows
+        return Rows.of(row for row in rows if row.cells)
 
 
+def _row(line: int, cells: list[str]) -> TableRow:
+    if not _NO_PLAIN_CELL.search("\n".join(["", *cells, ""])):
+        return TableRow(line, cells, (True,) * len(cells))
+    pairs = list(map(_plain, cells))
+    while pairs and not pairs[-1][0]:
+        pairs.pop()
+    return TableRow(line, [text for text, _ in pairs], tuple(is_number for _, is_number in pairs))
+
+
+@lru_cache(maxsize=2**14)
 def _plain(cell: str) -> tuple[str, bool]:
     """A cell in its plainest spelling, and whether it is a number."""
     cell = cell.strip().strip("\u200b\ufeff\x1a")

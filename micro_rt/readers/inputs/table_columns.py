@@ -7,7 +7,7 @@ from micro_rt.files.numbers import INTEGER
 from micro_rt.files.text import excerpt
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs.shapes import vectors_held
-from micro_rt.readers.inputs.table_cells import TableRow
+from micro_rt.readers.inputs.table_rows import Rows
 
 INDEX = re.compile(r"|#|unnamed: ?[0-9.]+|level_[0-9]|(?:(?:sample|row)[ _]?)?(?:index|idx|id)|row|no\.?", re.I)
 LABEL = re.compile(
@@ -24,18 +24,16 @@ _COUNTING_ROWS = 8
 """Among whole numbers, fewer rows may count up by chance."""
 
 
-def feature_columns(
-    header: list[str], rows: list[TableRow], tensor: Tensor, is_series: bool
-) -> tuple[list[int], list[str]]:
+def feature_columns(header: list[str], rows: Rows, tensor: Tensor, is_series: bool) -> tuple[list[int], list[str]]:
     """The columns of numbers that are no index, time or label, and a note on each that may be one after all.
 
     A table that ``is_series`` is yet to be cut into frames, so its number of rows says nothing.
     """
-    width = max(len(row.cells) for row in rows)
+    width = rows.width
     if len(header) == width - 1 > 0 and counts_up(rows):  # as R writes row names
         header = ["", *header]
     names = [*header, _UNNAMED][:width] if len(header) >= max(width - 1, min(width, 3)) else []
-    numeric = sorted({at for mask in {row.numeric for row in rows} for at, is_number in enumerate(mask) if is_number})
+    numeric = sorted({at for mask in rows.masks for at, is_number in enumerate(mask) if is_number})
     features = [at for at in numeric if not (names and _is_no_feature(names, at, rows))]
     certain = [at for at in features if not (names and _DOUBTFUL.fullmatch(names[at]))]
 
@@ -61,28 +59,34 @@ def _heading(name: str) -> str:
     return "has no heading" if name in ("", _UNNAMED) else f"is headed {excerpt(name)}"
 
 
-def counts_up(rows: list[TableRow]) -> bool:
+def counts_up(rows: Rows) -> bool:
     """Whether the first column numbers the rows, from 0 or from 1."""
-    cells = [row.cells[0] for row in rows]
-    return any(cells == list(map(str, range(first, first + len(rows)))) for first in (0, 1))
+    return any(all(cell == str(at) for at, cell in enumerate(rows.column(0), first)) for first in (0, 1))
 
 
-def _is_no_feature(names: list[str], at: int, rows: list[TableRow]) -> bool:
+def _is_no_feature(names: list[str], at: int, rows: Rows) -> bool:
     """A last column ``y`` of whole numbers is a label, unless it is the partner of a column ``x``."""
     if names[at].lower() == "y":
-        return 0 < at == len(names) - 1 and "x" not in map(str.lower, names) and _is_whole(rows, at)
+        return 0 < at == len(names) - 1 and "x" not in map(str.lower, names) and bool(_whole_columns(rows, [at]))
     return any(pattern.fullmatch(names[at]) for pattern in (INDEX, LABEL, _TIME))
 
 
-def _is_whole(rows: list[TableRow], at: int) -> bool:
-    return all(INTEGER.fullmatch(cell) for row in rows for cell in row.cells[at : at + 1])
+def _whole_columns(rows: Rows, columns: list[int]) -> list[int]:
+    """Those of the columns that hold only whole numbers."""
+    for block in rows.blocks:
+        cells, width = block.text.split("\n"), len(block.numeric)
+        if others := {cell for cell in set(cells) if not INTEGER.fullmatch(cell)}:
+            columns = [at for at in columns if at >= width or others.isdisjoint(cells[at::width])]
+        if not columns:
+            break
+    return columns
 
 
-def _doubts(names: list[str], rows: list[TableRow], columns: list[int]) -> list[str]:
+def _doubts(names: list[str], rows: Rows, columns: list[int]) -> list[str]:
     """Without a telling header, an index or a label shows only in its values."""
     if len(columns) < 2:
         return []
-    whole = [at for at in columns if _is_whole(rows, at)]
+    whole = _whole_columns(rows, columns)
     alone = whole if len(whole) == 1 and whole[0] in (columns[0], columns[-1]) and len(rows) > 1 else []
     if not names and columns[0] == 0 and counts_up(rows) and len(rows) >= (3 if alone else _COUNTING_ROWS):
         raise InputError(
