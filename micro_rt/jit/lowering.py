@@ -13,6 +13,7 @@ import numpy as np
 from micro_kernels.operators import arithmetic, conversions, pooling, quantized_arithmetic, shapes, weighted
 from micro_kernels.operators.filter_bank import SpectralSubtractionParams
 from micro_kernels.operators.fixed_point_softmax import Exponential, FixedPointSoftmaxParams
+from micro_kernels.operators.float_softmax import SoftmaxParams
 from micro_kernels.operators.recurrent import LstmParams
 from micro_kernels.operators.sigmoids import Int16SigmoidParams
 from micro_kernels.operators.svdf import SvdfParams
@@ -71,6 +72,7 @@ _FIELDS_READ: dict[type, str] = {
     "recurrent_multiplier forget_multiplier update_multiplier output_stage cell_shift",
     Int16SigmoidParams: "input_multiplier input_right_shift",
     FixedPointSoftmaxParams: "exponential long_shift",
+    SoftmaxParams: "beta num_rows row_size input_scale output_scale input_zp output_zp",
     Exponential: "input_multiplier diff_min",
     SpectralSubtractionParams: "smoothing one_minus_smoothing min_signal_remaining smoothing_bits "
     "fraction_bits clamping",

@@ -13,7 +13,7 @@ def generated_steps(program):
 
 
 def assert_engines_agree(program, inputs, keep=(), threads=1):
-    """The same bits, hazards and error. Returns the result, or None after an error."""
+    """The same bits, state, hazards and error. Returns the result, or None after an error."""
     results = []
     for options in ({"engine": "reference"}, {"engine": "jit", "threads": threads}):
         try:
@@ -26,4 +26,9 @@ def assert_engines_agree(program, inputs, keep=(), threads=1):
         return None
     assert got.findings == expected.findings
     assert_same_bits([got.tensors[index] for index in expected.tensors], list(expected.tensors.values()))
+    if program.keeps_state:
+        assert got.state.keys() >= expected.state.keys()
+        assert_same_bits(
+            [got.state[key].ravel() for key in expected.state], [x.ravel() for x in expected.state.values()]
+        )
     return got

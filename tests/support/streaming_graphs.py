@@ -1,5 +1,6 @@
 """Random int8 networks with state of several kinds, wide enough to fill more than one tile of channels."""
 
+import math
 from dataclasses import replace
 
 from micro_rt.model.builder import constant, layer, link, subgraph, tensor
@@ -61,24 +62,37 @@ class _Graph:
 
     def svdf(self, x):
         dice, units, rank, length = self.dice, self.width(), self.dice.integer(1, 2), self.dice.pick(1, 3, 8, 11)
-        kind, step = dice.pick(("int16", 2**-8), ("int16", 2**-8), ("int8", 1))
-        memory = tensor(kind, (1, units * rank * length), x.scale * step, variable=True)
+        kind, step = dice.pick(("int16", 2**-8), ("int8", 8), ("int8", 1))
+        zero_point = dice.pick(0, 3, -100) if kind == "int8" else 0
+        memory = tensor(kind, (1, units * rank * length), x.scale * step, zero_point, variable=True)
         over_time = codes(dice, kind, (units * rank, length), step * 2**-8)
         bias = codes(dice, "int32", (units,), memory.scale * over_time.scale)
         inputs = [x, codes(dice, "int8", (units * rank, x.size), 2**-9), over_time, bias, memory]
         return self.add("SVDF", inputs, self.output(x.scale, 1, units), rank=rank, fused_activation_function="RELU")
 
     def lstm(self, x):
-        dice, units = self.dice, self.width()
-        hidden = replace(self.output(2**-7, 1, units), is_variable=True)
-        cell = tensor("int16", (1, units), 2.0 ** dice.integer(-13, -10), variable=True)
-        weights = [codes(dice, "int8", (units, depth), 2**-9) for depth in [x.size] * 4 + [units] * 4]
+        """The channels are cut into batches and time steps, where they divide."""
+        dice, units, time_major = self.dice, self.width(), self.dice.flip()
+        outer = dice.pick(*(each for each in ((1, 1), (1, 2), (2, 1), (2, 4), (3, 1)) if x.size % math.prod(each) == 0))
+        batches, depth = outer[time_major], x.size // math.prod(outer)
+        hidden = replace(self.output(2**-7, batches, units), is_variable=True)
+        cell = tensor("int16", (batches, units), 2.0 ** dice.integer(-13, -10), variable=True)
+        weights = [codes(dice, "int8", (units, each), 2**-9) for each in [depth] * 4 + [units] * 4]
         biases = [codes(dice, "int32", (units,), x.scale * 2**-9) for _ in range(4)]
-        inputs = [self.reshaped(x, 1, 1, x.size), *weights, *[None] * 3, *biases, None, None, hidden, cell, *[None] * 4]
-        y = dice.like(hidden, (1, 1, units))
-        return self.reshaped(
-            self.add("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, fused_activation_function="TANH"), 1, units
-        )
+        inputs = [
+            self.reshaped(x, *outer, depth),
+            *weights,
+            *[None] * 3,
+            *biases,
+            None,
+            None,
+            hidden,
+            cell,
+            *[None] * 4,
+        ]
+        y = dice.like(hidden, (*outer, units))
+        self.add("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, fused_activation_function="TANH", time_major=time_major)
+        return self.reshaped(y, 1, y.size)
 
     def activation(self, x):
         name, *quantization = self.dice.pick(("LOGISTIC", 2**-8, -128), ("TANH", 2**-7, 0), ("SOFTMAX", 2**-8, -128))

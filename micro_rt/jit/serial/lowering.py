@@ -12,6 +12,7 @@ from micro_kernels.operators import (
     conversions,
     filter_bank,
     fixed_point_softmax,
+    float_softmax,
     gathering,
     joining,
     padding,
@@ -37,7 +38,7 @@ from micro_rt.jit.serial.jobs import Job
 from micro_rt.jit.serial.moves import copied, lower_move
 from micro_rt.jit.serial.recurrent import lower_lstm, lower_svdf
 from micro_rt.jit.serial.signal import lower_spectral_subtraction
-from micro_rt.jit.serial.softmax import lower_softmax
+from micro_rt.jit.serial.softmax import lower_dequantized_softmax, lower_softmax
 from micro_rt.jit.serial.weighted import lower_weighted
 from micro_rt.operators import resource_variables
 from micro_rt.operators.call import Call, Kernel, Role
@@ -84,6 +85,7 @@ _LOWERINGS: dict[Kernel, Lowering] = {
     weighted.weighted: _reading(weighted.WeightedParams, lower_weighted),
     weighted.float_weighted: _reading(weighted.FloatWeightedParams, lower_weighted),
     fixed_point_softmax.fixed_point_softmax: _reading(fixed_point_softmax.FixedPointSoftmaxParams, lower_softmax),
+    float_softmax.softmax: _reading(float_softmax.SoftmaxParams, lower_dequantized_softmax),
     svdf.svdf: _reading(svdf.SvdfParams, lower_svdf),
     recurrent.lstm: _reading(recurrent.LstmParams, lower_lstm),
     filter_bank.spectral_subtraction: _reading(filter_bank.SpectralSubtractionParams, lower_spectral_subtraction),
