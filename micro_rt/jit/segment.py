@@ -34,8 +34,9 @@ class Linked(NamedTuple):
     table: Array
 
     def bound(self, arena: Array, ports: Array) -> Callable[[int], None]:
-        """A function of the number of groups. The caller keeps the arrays alive."""
-        return partial(_NATIVE(self.address), self.table.ctypes.data, arena.ctypes.data, ports.ctypes.data)
+        """A function of the number of groups, which keeps the three arrays alive."""
+        pointers = (each.ctypes.data_as(ctypes.c_void_p) for each in (self.table, arena, ports))
+        return partial(_NATIVE(self.address), *pointers)
 
 
 @dataclass(frozen=True, eq=False)
