@@ -13,6 +13,7 @@ from micro_rt.jit.lowered import tensors_read
 from micro_rt.jit.serial.jobs import Job
 from micro_rt.jit.serial.lowering import lower
 from micro_rt.jit.serial.stream import Stream
+from micro_rt.operators.call import Role
 from micro_rt.operators.control_flow import call_once
 from micro_rt.operators.resource_variables import var_handle
 from micro_rt.runtime.cost import cost_of
@@ -36,18 +37,19 @@ class Planner:
         self._last_reader = {x.index: step.node.operator.index for step in steps for x in tensors_read(step)}
 
     def for_a_batch(self, steps: Sequence[Step]) -> Iterator[Task]:
+        """A recurrent layer whose state is reset for each vector has serial code only."""
         for each in planner.plan(steps, self._needed_after(steps)):
-            yield each if isinstance(each, Step) else Generated(each)
+            if not isinstance(each, Step):
+                yield Generated(each)
+            elif each.call and any(operand.role is Role.FRESH_STATE for operand in each.call.operands):
+                yield self._streamed([each]) or each
+            else:
+                yield each
 
     def for_one_vector(self, steps: Sequence[Step]) -> Iterator[Task]:
-        for is_covered, group in groupby(steps, lambda step: self.jobs[step] is not None):
-            some = tuple(group)
-            jobs = [job for step in some for job in self.jobs[step] or ()]
-            stream = Stream(some, jobs, self._needed_after(some)) if is_covered and jobs else None
-            if stream and stream.arena_words <= _LARGEST_ARENA:
-                yield Generated(stream)
-            else:
-                yield from self.for_a_batch(some)
+        for _, group in groupby(steps, lambda step: self.jobs[step] is not None):
+            stream = self._streamed(some := tuple(group))
+            yield from [stream] if stream else self.for_a_batch(some)
 
     def for_a_sequence(self, steps: Sequence[Step]) -> Iterator[Task]:
         """Layers without state join a covered stretch beside them, so that their tensors stay in the arena."""
@@ -63,6 +65,12 @@ class Planner:
         """The serial code of each step that has some."""
         writers = {y.index: step.call for step in self._steps if step.call for y in step.call.outputs}
         return {step: lower(step, writers) for step in self._steps}
+
+    def _streamed(self, steps: Sequence[Step]) -> Generated | None:
+        """Of steps that all have serial code, or of which none has."""
+        jobs = [job for step in steps for job in self.jobs[step] or ()]
+        stream = Stream(steps, jobs, self._needed_after(steps)) if jobs else None
+        return Generated(stream) if stream and stream.arena_words <= _LARGEST_ARENA else None
 
     def _needed_after(self, steps: Sequence[Step]) -> set[int]:
         written = (y.index for step in steps if step.call for y in step.call.outputs)

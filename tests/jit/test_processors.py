@@ -38,6 +38,7 @@ ROUTINES = [
     Routine(lanes.gather, (Word.PAIR,)),
     Routine(serial_weighted.convolve, (Sums.INT32, Reads.ALL, Scaling.MERGED, np.dtype(np.int8), True)),
     Routine(recurrent.filter_history, (np.dtype(np.int16), Scaling.MERGED, np.dtype(np.int8))),
+    Routine(recurrent.update_cells, (True, Scaling.HIGH_WORD, Scaling.MERGED, Scaling.MERGED, np.dtype(np.int8))),
     Routine(moves.move),
 ]
 

@@ -1,5 +1,7 @@
 """Serial code against the NumPy kernels: single vectors through every recipe, and sequences through random graphs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,13 +13,17 @@ from micro_rt.model.builder import build, constant, layer, link, subgraph, tenso
 from micro_rt.runtime import scheduling
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.tasks import Generated, Stretch
+from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.names import target_names
+from micro_rt.targets.verdict import Finding
 from tests.differential.comparison import RECIPES
 from tests.support.bits import assert_same_bits
 from tests.support.engines import assert_engines_agree
 from tests.support.paths import GOLDEN
 from tests.support.random_models import cases
+from tests.support.recurrent_models import int8_svdf, lstm
 from tests.support.stateful_models import HANDLE, number, running_total
 from tests.support.streaming_graphs import streaming_graph
 
@@ -40,7 +46,8 @@ def serial_steps(program, count, keep=()):
 def agree_on(case, target):
     """Returns the names of the operators that ran as serial code."""
     program, names = program_for(case.model, target), set()
-    for rows in [slice(None), slice(1)] if program.keeps_state else [slice(1), slice(-1, None)]:
+    is_recurrent = program.keeps_state or any(each.is_variable for each in case.model.main.tensors)
+    for rows in [slice(None), slice(1)] if is_recurrent else [slice(1), slice(-1, None)]:
         inputs = [array[rows] for array in case.inputs]
         if assert_engines_agree(program, inputs, computed_tensors(program) if rows == slice(1) else ()):
             names |= {step.node.name for step in serial_steps(program, len(inputs[0]) if inputs else 1)}
@@ -120,6 +127,66 @@ def test_softmax_up_to_the_longest_row_whose_shift_is_defined(length, is_covered
     program = program_for(build(layer("SOFTMAX", [x], y, beta=1.0)), "tflm")
     assert bool(serial_steps(program, 1)) == is_covered
     assert_engines_agree(program, [np.int8([[[3] * length, np.arange(length) % 100]])])
+
+
+@pytest.mark.parametrize(
+    ("cpu", "scale", "output_scale", "zero_point"),
+    [("host", 0.05, 2**-8, -128), ("cortex-m4", 0.3, 2**-8, -128), ("cortex-m4", 0.001, 3e-5, 7), ("host", 9, 0.4, 0)],
+)
+def test_the_softmax_that_computes_in_float(cpu, scale, output_scale, zero_point):
+    """Equal codes give ties."""
+    rows = np.random.default_rng(0).integers(-128, 128, (1, 500, 4), np.int8)
+    rows[0, :256] = np.arange(256).astype(np.int8)[:, None] >> [0, 0, 1, 1]
+    x, y = tensor("int8", (500, 4), scale, 11), tensor("int8", (500, 4), output_scale, zero_point)
+    program = program_for(build(layer("SOFTMAX", [x], y, beta=1.0)), f"onert-micro@{cpu}")
+    assert serial_steps(program, 1)
+    assert assert_engines_agree(program, [rows])
+
+
+def test_scales_for_256_channels_are_not_taken_for_those_of_256_codes():
+    scales, x = np.float32(np.arange(1, 257)), np.full((1, 256, 2), 3, np.int8)
+    model = build(layer("DEQUANTIZE", [tensor("int8", (256, 2), scales, axis=0)], tensor("float32", (256, 2))))
+    assert_same_bits(micro_rt.run(model, [x], "litert-ref", "jit")[0], x * scales[:, None])
+
+
+def test_an_lstm_that_forgets_its_state_is_generated_for_a_batch():
+    program = program_for(lstm("int8"), "cmsis-nn@cortex-m4")
+    assert not program.keeps_state
+    assert serial_steps(program, 40)
+    assert assert_engines_agree(program, [FRAMES.ravel()[:40].reshape(-1, 1, 1, 1)], threads=2)
+
+
+@pytest.mark.parametrize(("last", "hazards"), [(27, []), (28, ["tflm-svdf-wrap"])])
+def test_a_hazard_sees_each_vector_of_a_sequence(last, hazards):
+    """The state holds features up to 127 - 100."""
+    program = program_for(int8_svdf(memory_zero_point=100), "tflm")
+    assert serial_steps(program, 4)
+    result = assert_engines_agree(program, [np.int8([-128, 5, 27, last]).reshape(4, 1, 1)])
+    assert [finding.hazard.id for finding in result.findings] == hazards
+
+
+def test_a_vector_without_a_result_leaves_the_state_of_later_layers():
+    """A hazard ahead of ASSIGN_VARIABLE stops about half of the vectors, and the machine goes on with the next."""
+    program, words = program_for(STREAMING, "tflm"), dict.fromkeys(("id", "name", "condition", "effect", "advice"), "")
+    hazard = Hazard(**words, applies=bool, harm=Harm.UNDEFINED, trigger=lambda _, x: (x[1][..., 0] % 2).any())
+    first = next(step for step in program.steps if step.node.name == "CONCATENATION")
+    steps = tuple(replace(x, findings=(Finding(x.node, hazard),)) if x is first else x for x in program.steps)
+    program = replace(program, subgraphs=(steps, *program.subgraphs[1:]))
+    assert any(step.has_trigger for step in serial_steps(program, 1))
+
+    def outcomes(engine):
+        machine = Machine(program, scheduling.schedule(program, 1, STREAMING.main.outputs, engine, 1).tasks)
+        for frame in FRAMES[:12]:
+            try:
+                yield machine.invoke([frame[None]])[0].tobytes()
+            except micro_rt.UndefinedResultError:
+                yield None
+            yield {key: value.tobytes() for key, value in machine.variables.items()}
+
+    expected = list(outcomes("reference"))
+    assert 2 < expected.count(None) < 10
+    assert list(outcomes("jit")) == expected
+    assert assert_engines_agree(program, [FRAMES]) is None
 
 
 def test_an_interpreter_hands_its_state_to_serial_code_and_forgets_it_on_reset(monkeypatch):

@@ -73,3 +73,14 @@ def test_helium_shifts_an_svdf_feature_by_the_product_of_two_zero_points(cpu, sh
     with pytest.warns(micro_rt.HazardWarning, match="cmsis-svdf-zero-point"):
         (found,) = micro_rt.run(model, [np.int8([[[10]]])], target=f"cmsis-nn@{cpu}")
     assert_same_bits(found, np.int8([[[10 - 2 + shift]]]))
+
+
+def test_an_svdf_with_computed_weights_is_watched_for_features_that_wrap():
+    """Only the second vector's feature, 10 * 2 + 1 * 9, passes 127 - 100."""
+    x, memory = tensor("int8", (1, 2), 1.0), tensor("int8", (1, 2), 1.0, 100, variable=True)
+    weights = [tensor("int8", (1, 2), 1.0), constant("int8", [[0, 1]], 1.0), constant("int32", [0], 1.0)]
+    model = build(layer("SVDF", [x, *weights, memory], tensor("int8", (1, 1), 1.0), rank=1))
+    inputs = [np.int8([[[10, 1]], [[10, 1]]]), np.int8([[[2, 7]], [[2, 9]]])]
+    assert micro_rt.run(model, [each[:1] for each in inputs], "tflm")[0].item() == 27
+    with pytest.warns(micro_rt.HazardWarning, match="tflm-svdf-wrap"):
+        micro_rt.run(model, inputs, "tflm")

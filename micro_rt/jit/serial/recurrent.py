@@ -10,7 +10,7 @@ from micro_kernels.operators.recurrent import Activations, LstmParams, lstm_cell
 from micro_kernels.operators.svdf import SvdfParams, time_terms
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.requantize import OutputStage
-from micro_rt.jit.language import Code, Pointer, Value, Variable, trace
+from micro_rt.jit.language import LANES, Code, Pointer, Value, Variable, trace
 from micro_rt.jit.lowered import Routine, per_vector, require, shared_constant
 from micro_rt.jit.scaling import FACTOR, EmitOutputStage, Scaling, clamp_arguments, factors_of, scale, stage_arguments
 from micro_rt.jit.serial.jobs import Job, elements, scratch, state_of
@@ -55,16 +55,19 @@ def lower_svdf(call: Call) -> list[Job]:
         "batches": batches,
         "units": units,
         "taps": params.rank * length,
+        "blocks": -(-y.size // LANES),
         "tap_blocks": weights.shape[1] // _TAPS,
     }
     routine = Routine(filter_history, (memory.dtype, scaling, y.dtype))
+    tensors = {"latest": latest, "memory": memory, "totals": scratch(np.int32, y.size), "y": y}
     resets = [copied(fresh, memory)] if fresh else []
-    return [*resets, *features, Job(routine, {**arguments, "latest": latest, "memory": memory, "y": y})]
+    return [*resets, *features, Job(routine, {**arguments, **tensors})]
 
 
 def filter_history(code: Code, kept: np.dtype[Any], scaling: Scaling, result: np.dtype[Any]) -> None:
     """Moves the whole memory down by one, puts each filter's latest feature at its end, and weights it over time."""
     memory, latest, y = elements(code, "memory", kept), elements(code, "latest", np.int32), elements(code, "y", result)
+    totals = elements(code, "totals", np.int32)
     length, units, taps, tap_blocks = map(code.number, ("length", "units", "taps", "tap_blocks"))
     weights, biases = code.table("weights", np.int32).view(np.int32, _TAPS), code.table("biases", np.int32)
     zero_point, stage = code.number("zero_point").to(np.int32), EmitOutputStage(code, scaling)
@@ -78,7 +81,9 @@ def filter_history(code: Code, kept: np.dtype[Any], scaling: Scaling, result: np
             history = (memory + output * taps).view(kept, _TAPS)
             for block in code.loop(tap_blocks):
                 sums.value += trace(time_terms, history[block], zero_point, weights[unit * tap_blocks + block])
-            y[output] = stage(sums.value.sum() + biases[unit]).to(result)
+            totals[output] = sums.value.sum() + biases[unit]
+    for block in code.loop(code.number("blocks")):
+        y.view(result, LANES)[block] = stage(totals.view(np.int32, LANES)[block]).to(result)
 
 
 def lower_lstm(call: Call) -> list[Job]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from micro_kernels.primitives.arrays import Array
 from micro_rt.operators.node import Node
-from micro_rt.operators.svdf import MEMORY, svdf_params
+from micro_rt.operators.svdf import MEMORY
 from micro_rt.targets.checks import constant_input, when
 from micro_rt.targets.cmsis_nn.dispatch import has_helium
 from micro_rt.targets.hazard import Hazard
@@ -15,8 +15,7 @@ from micro_rt.targets.tflm.svdf import IGNORED_ACTIVATION, MISSING_BIAS, SVDF, f
 
 
 def _wraps(node: Node, inputs: Sequence[Array | None]) -> bool:
-    params = svdf_params(node, saturates_to=np.int16, symmetric=True, offsets_weights=has_helium(node))
-    return feature_wraps(node, inputs, params)
+    return feature_wraps(node, inputs, saturates_to=np.int16, symmetric=True, offsets_weights=has_helium(node))
 
 
 _WRAPPED_FEATURE = Hazard(

@@ -1,10 +1,11 @@
 """TFLM's SVDF."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from micro_kernels.operators.svdf import SvdfParams, feature_sums, features
+from micro_kernels.operators.svdf import feature_sums, features
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_rt.operators.fused_activation import BOUNDS, activation_of, output_clamp
@@ -40,11 +41,15 @@ def _activation_matters(node: Node) -> bool:
     return activation_of(node) not in BOUNDS or output_clamp(node) != Clamp.spanning(node.output.dtype)
 
 
-def feature_wraps(node: Node, inputs: Sequence[Array | None], params: SvdfParams | None = None) -> bool:
+_cached_params = lru_cache(maxsize=32)(svdf_params)
+
+
+def feature_wraps(node: Node, inputs: Sequence[Array | None], **settings: Hashable) -> bool:
+    """The settings are those of `svdf_params`."""
     x, weights = inputs[:2]
     assert x is not None
     assert weights is not None
-    params = params or svdf_params(node)
+    params = _cached_params(node, **settings)
     sums = feature_sums(params, x, weights[0] if node.input(1).is_constant else weights)
     if params.feature_multiplier.exponent <= 0:  # Then features rise with their sums.
         sums = np.array([sums.min(), sums.max()])
