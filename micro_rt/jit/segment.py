@@ -34,9 +34,8 @@ class Linked(NamedTuple):
     table: Array
 
     def bound(self, arena: Array, ports: Array) -> Callable[[int], None]:
-        """A function of the number of groups, which keeps the three arrays alive."""
-        pointers = (each.ctypes.data_as(ctypes.c_void_p) for each in (self.table, arena, ports))
-        return partial(_NATIVE(self.address), *pointers)
+        """A function of the number of groups. The caller keeps the arrays alive, and this object."""
+        return partial(_NATIVE(self.address), self.table.ctypes.data, arena.ctypes.data, ports.ctypes.data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,8 @@ class Segment:
         arrays |= {port: _output_port(y, into.get(y.index), count) for port, y in self.outputs.items()}
         ports = np.array([arrays[port].ctypes.data for port in range(len(arrays))], np.int64)
         arena = aligned(np.empty((self.arena_words + 1) * WORD_BYTES, np.uint8))
-        self._linked.bound(arena, ports)(groups)
+        linked = self._linked  # Another thread that links at the same time may replace it.
+        linked.bound(arena, ports)(groups)
         return {
             y.index: np.ascontiguousarray(arrays[port][:count, : y.nbytes]).view(y.dtype).reshape(count, *y.shape)
             for port, y in self.outputs.items()

@@ -68,7 +68,8 @@ class Workspace:
         for tensor in stream.presets:
             self._view(tensor)[...] = tensor.data
         self._addresses = np.zeros(len(stream.inputs) + len(stream.outputs), np.int64)
-        self._native = stream.linked.bound(self._arena, self._addresses)
+        self._linked = stream.linked  # Another thread that links at the same time may replace it.
+        self._native = self._linked.bound(self._arena, self._addresses)
         self._reserve(1)
 
     def take_state(self, variables: Variables) -> bool:
