@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array, Ints
-from micro_rt.bits import digest
+from micro_rt.bits import digest, is_masked
 from micro_rt.diagnosis.fingerprints import step_fingerprint
 from micro_rt.errors import MicroRtError
 from micro_rt.jit import compiler
@@ -24,11 +24,11 @@ from micro_rt.targets.verdict import Step
 FEW = 8
 """Up to this many vectors run one by one, which shares the layers between programs. More run as a batch."""
 _LONGEST_WALKS = {False: 32, True: 3}
-"""More vectors of a sequence than this, of which only the state is wanted, are left to serial code. That is fewer once
-the search has started to generate code."""
-_WORK_BEFORE_COMPILING = 150_000_000
-"""A search that has cost this much will cost many times more, and so is worth the start of the compiler."""
-_PLANNING_COST = 3_000_000
+"""More vectors of a sequence than this, of which only the state is wanted, are left to serial code. That is fewer in a
+search that is worth compiling."""
+_RUNS_TO_COME, _COMPILING_PAYS = 100, 300_000_000
+"""A search is worth the start of the compiler if its work so far and so many more inferences cost this much."""
+_PLANNING_COST = 1_500_000
 """A layer's code is generated once the NumPy kernel would have cost it more than this."""
 _LOOKUP_COST = 50_000
 """What it costs to look up a layer or an inference."""
@@ -112,7 +112,7 @@ class Runner:
         for wanted in rows.tolist():
             if not program.keeps_state:
                 done = wanted
-            elif wanted - done > _LONGEST_WALKS[self.work > _WORK_BEFORE_COMPILING]:
+            elif wanted - done > _LONGEST_WALKS[self._is_worth_compiling(program)]:
                 state, done = self._state_after(program, [array[:wanted] for array in inputs], wanted), wanted
             for vector in range(done, done := wanted + 1):
                 values, state = self._infer(program, [array[vector : vector + 1] for array in inputs], state)
@@ -140,19 +140,22 @@ class Runner:
     def _run_or_reuse(self, machine: Machine, step: Step, values: Values) -> None:
         layer, key = self._layer_of(step), None
         if layer.inputs is not None:
-            key = layer, digest(values[index] for index in layer.inputs if index in values)
+            key = layer, *(_bytes_of(values[index]) for index in layer.inputs if index in values)
         if result := self._recall(key):
             values.update(result[0])
             return
         self.work += (cost := cost_of(step).of(1))
         layer.spent += cost
-        pays = self._may_generate and layer.spent > _PLANNING_COST and self.work > _WORK_BEFORE_COMPILING
+        pays = self._may_generate and layer.spent > _PLANNING_COST and self._is_worth_compiling(machine.program)
         if pays and not isinstance(layer.fastest, Step):
             layer.fastest.run(machine, values, {})
         else:
             machine.run_step(step, values)
         if step.call and key:
-            self._remember(key, {tensor.index: values[tensor.index] for tensor in step.call.outputs}, {})
+            values |= self._remember(key, {y.index: _frozen(values[y.index]) for y in step.call.outputs}, {})[0]
+
+    def _is_worth_compiling(self, program: Program) -> bool:
+        return self.work + _RUNS_TO_COME * program.cost.of(1) > _COMPILING_PAYS
 
     def _recall(self, key: Hashable) -> tuple[Values, State] | None:
         self.work += _LOOKUP_COST
@@ -172,6 +175,16 @@ class Runner:
 def joined(parts: Sequence[Values]) -> Values:
     """The rows of several results, one after the other."""
     return parts[0] if len(parts) == 1 else {at: np.concatenate([each[at] for each in parts]) for at in parts[0]}
+
+
+def _frozen(array: Array) -> Array:
+    """A copy that lies in ``bytes``. Those are its key for every layer that reads it, and are hashed only once."""
+    return array if is_masked(array) else np.ndarray(array.shape, array.dtype, array.tobytes())
+
+
+def _bytes_of(array: Array) -> bytes:
+    base: object = array.base
+    return base if isinstance(base, bytes) and len(base) == array.nbytes else array.tobytes()
 
 
 def _size(values: Values, state: State) -> int:

@@ -38,7 +38,8 @@ class Program:
     @cached_property
     def failures(self) -> tuple[Failure, ...]:
         """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given."""
-        failures = (*judge_model(self.model, self.target), *(step.failure for step in self.all_steps if step.failure))
+        of_the_model = judge_model(self.model, self.target.runtime.model_checks)
+        failures = (*of_the_model, *(step.failure for step in self.all_steps if step.failure))
         return tuple(sorted(failures, key=lambda each: (_severity(each.cause), each.phase)))
 
     @cached_property

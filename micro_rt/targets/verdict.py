@@ -1,9 +1,10 @@
 """A target's verdict on one operator: the call that computes it, and all that is wrong with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -136,13 +137,16 @@ def kernel_errors() -> Iterator[None]:
         raise NotModelledError(f"its tensors and options do not fit each other ({error})") from error
 
 
-def judge_model(model: Model, target: Target) -> Iterator[Failure]:
-    """What the target finds wrong with a model, apart from its operators."""
-    for check in target.runtime.model_checks:
+@lru_cache(maxsize=8)
+def judge_model(model: Model, checks: tuple[Callable[[Model], object], ...]) -> tuple[Failure, ...]:
+    """What a runtime's checks find wrong with a model, apart from its operators."""
+    failures = []
+    for check in checks:
         try:
             check(model)
         except MicroRtError as error:
-            yield Failure(None, Phase.LOAD, error)
+            failures.append(Failure(None, Phase.LOAD, error))
+    return tuple(failures)
 
 
 def judge(node: Node, rules: Rules, cpu: Cpu) -> Step:

@@ -29,7 +29,7 @@ NEGLIGIBLE = 0.005
 _SAMPLES = 2**14
 _SAMPLED_ELEMENTS = 2**18
 _FEWEST_SAMPLES = 16
-_CHANCE_PER_MISS = 1 / 4
+CHANCE_PER_MISS = 1 / 4
 """Where no sample fits, each element that even the nearest one misses makes a fit this much rarer."""
 _MOST_VECTORS = 16
 _MOST_TENSORS = 3
@@ -171,7 +171,7 @@ class Chance:
             misses = shown.differing(np.asarray(results)) & ~np.ma.getmaskarray(results)[:, : shown.width]
         else:
             misses = differing(results, np.broadcast_to(values[tensor.index].reshape(1, -1), results.shape))
-        return float(_CHANCE_PER_MISS ** int(misses.sum(axis=1).min()) / _SAMPLES)
+        return float(CHANCE_PER_MISS ** int(misses.sum(axis=1).min()) / _SAMPLES)
 
     @cached_property
     def _other_results(self) -> Values:

@@ -12,6 +12,7 @@ import numpy as np
 from micro_kernels.primitives.arrays import Array
 from micro_rt.diagnosis.causes.buffers import holds_numbers, reinterpreted
 from micro_rt.diagnosis.causes.case import Case, Guess, one_by_one
+from micro_rt.diagnosis.causes.chance import CHANCE_PER_MISS
 from micro_rt.diagnosis.causes.conversions import is_quantized
 from micro_rt.diagnosis.runner import FEW
 from micro_rt.model.graph import Tensor
@@ -20,13 +21,14 @@ from micro_rt.stimuli.seeded import RandomStream
 
 _MOST_TRIES = 2**17
 _BUDGET = 2 * 10**9
-_ROUNDS = 8
+_FIRST_ROUND, _ROUNDS = 32, 8
+"""A short round, which refutes most dumps, and then the whole ones."""
 _MOST_OUTPUTS = 16
 """More values than these are never hit."""
 _TYPICAL = 0.05
 """At least this share of the tries must end nearer to the prediction than the dump, which else is a near miss."""
-_PROBES = 48
-"""If none of the first so many is nearer, the rest are spared."""
+_HOPELESS = 0.02
+"""The search ends if a round misses the dump in so many elements that all tries would expect fewer hits than this."""
 
 
 def floats_in_the_input(case: Case) -> Iterator[Guess]:
@@ -39,30 +41,25 @@ def floats_in_the_input(case: Case) -> Iterator[Guess]:
         return
     index, tries = shown.place.tensor.index, min(_MOST_TRIES, _BUDGET // max(1, case.program.cost.per_vector))
     count = max(1, tries // _ROUNDS)
-    probes = min(count, _PROBES)
 
     @cache
     def predict(vector: int) -> Values | None:
         random, row = RandomStream(0, f"reals/{vector}"), np.searchsorted(shown.vectors, vector)
         right = case.predicted[index][vector].ravel()[: shown.width].astype(np.float64)
-
-        def share_nearer(values: Values | None) -> float:
-            if not values:
-                return 0
-            distances = np.abs(values[index].reshape(len(values[index]), -1)[:, : shown.width] - right).sum(axis=1)
-            return float(np.mean(distances <= np.abs(shown.dump.values[row] - right).sum()))
-
-        for number in range(_ROUNDS):
+        for size in (min(count, _FIRST_ROUND), *[count] * _ROUNDS):
             inputs = [
-                _as_floats(x, codes[vector], random, count) for x, codes in zip(model.inputs, case.inputs, strict=True)
+                _as_floats(x, codes[vector], random, size) for x, codes in zip(model.inputs, case.inputs, strict=True)
             ]
-            if not number and not share_nearer(case.run_on([x[:probes] for x in inputs], np.arange(probes))):
+            if not (values := case.run_on(inputs, np.arange(size))):
                 return None
-            values = case.run_on(inputs, np.arange(count))
-            if not values or share_nearer(values) < _TYPICAL:
+            distances = np.abs(values[index].reshape(size, -1)[:, : shown.width] - right).sum(axis=1)
+            if np.sum(distances <= np.abs(shown.dump.values[row] - right).sum()) < int(_TYPICAL * size):
                 return None
-            for hit in np.flatnonzero(shown.rows(np.full(count, row)).agrees_with(values[index]))[:1]:
-                return case.run_on(inputs, np.array([hit]))
+            misses = shown.rows(np.full(size, row)).differing(values[index]).sum(axis=1)
+            if not misses.min():
+                return case.run_on(inputs, np.array([misses.argmin()]))
+            if np.sum(CHANCE_PER_MISS**misses) * tries / size < _HOPELESS:
+                return None
         return None
 
     sentence = (
