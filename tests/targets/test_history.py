@@ -67,3 +67,55 @@ def test_the_mean_of_february_2023_truncates_and_its_sum_warns_only_when_it_wrap
     assert reduced("MEAN", [[1, 2], [-1, -2]]) == ([1, -1], 0)
     assert reduced("SUM", [[100, 27], [-100, -28]]) == ([127, -128], 0)
     assert reduced("SUM", [[100, 28]]) == ([-128], 1)
+
+
+def ones(model):
+    return [np.ones((1, *x.shape), x.dtype) for x in model.inputs]
+
+
+def division(*zero_points):
+    a, b, y = (tensor("int8", (1,), 1.0, each) for each in zero_points)
+    return layer("DIV", [a, b], y)
+
+
+def on_floats(operator, others, shape=(1,)):
+    return layer(operator, [tensor("float32", shape), *others], tensor("float32", shape))
+
+
+@pytest.mark.parametrize(
+    ("operator", "last", "error", "reason"),
+    [
+        (division(-128, 0, 0), "tflm-2025.01", micro_rt.UndefinedResultError, "a zero point is -128"),
+        (division(0, 0, -128), "tflm-2025.01", micro_rt.UndefinedResultError, "a zero point is -128"),
+        (on_floats("CONCATENATION", [], (1,) * 6), "tflm-2023.02", micro_rt.StatusError, "rank 0 to 5"),
+    ],
+)
+def test_what_fails_on_the_real_build_up_to_a_snapshot(operator, last, error, reason):
+    model, names = build(operator), list(SNAPSHOTS)
+    with pytest.raises(error, match=reason):
+        micro_rt.run(model, ones(model), last)
+    assert micro_rt.run(model, ones(model), names[names.index(last) + 1])[0].size == 1
+
+
+@pytest.mark.parametrize(("operator", "computed"), [("TRANSPOSE", 1), ("STRIDED_SLICE", 3)])
+def test_computed_indexes_crash_until_they_are_refused(operator, computed):
+    model = build(on_floats(operator, [tensor("int32", (1,)) for _ in range(computed)]))
+    for target, error in [("tflm-2025.01", micro_rt.UndefinedResultError), ("tflm-2025.10", micro_rt.StatusError)]:
+        with pytest.raises(error, match=r"input 1 .* constant"):
+            micro_rt.run(model, ones(model), target)
+
+
+def test_a_cast_from_uint32_is_older_than_one_to_it():
+    def cast(source, result):
+        model = build(layer("CAST", [tensor(source, (1,))], tensor(result, (1,))))
+        return micro_rt.run(model, ones(model), "tflm-2023.02")[0].item()
+
+    assert cast("uint32", "float32") == 1
+    with pytest.raises(micro_rt.UndefinedResultError, match="no cast to uint32"):
+        cast("float32", "uint32")
+
+
+def test_seven_axes_get_no_value_where_assertions_are_on():
+    model = build(on_floats("RELU", [], (1,) * 7))
+    with pytest.raises(micro_rt.NotModelledError, match="more than six axes"):
+        micro_rt.run(model, ones(model), "cmsis-nn")

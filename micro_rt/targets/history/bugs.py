@@ -59,8 +59,26 @@ def casts_silently_to(types: str) -> Check:
     )
 
 
-def shape_input_is_there(node: Node) -> None:
-    undefined_unless(node.input(1).is_constant, "input 1 is not a constant, and is read before it has any memory")
+def later_inputs_are_there(node: Node) -> None:
+    for at in range(1, len(node.inputs)):
+        undefined_unless(node.input(at).is_constant, f"input {at} is no constant, and is read before it has any memory")
+
+
+def zero_points_above_minus_128(node: Node) -> None:
+    refused_unless(
+        all(each.zero_point > -128 for each in (*node.all_inputs(), node.output)),
+        "a zero point is -128. Divide in float32, or use TFLM from 2025-06-03 on",
+    )
+
+
+def _per_channel_output_has_rank_2(node: Node) -> None:
+    undefined_unless(
+        node.input(1).scales.size <= 1 or node.output.rank == 2,
+        f"the kernel for a scale per channel takes only outputs of rank 2, not {node.output}. {_ONE_SCALE}",
+    )
+
+
+PER_CHANNEL_RANK = when("int8", _per_channel_output_has_rank_2)
 
 
 def squared_difference_scales_down(node: Node) -> None:

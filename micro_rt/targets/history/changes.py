@@ -10,11 +10,12 @@ from micro_rt.errors import UndefinedResultError
 from micro_rt.operators.decode import Method
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
-from micro_rt.targets.checks import same_rank, same_shape, when
+from micro_rt.targets.checks import input_rank, same_rank, same_shape, when
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.edits import (
-    Edit, asserted, checked, common_check, edit, hazard, lacking, scratch, setting, spared, together, unchecked,
+    Edit, asserted, checked, checked_as_it_runs, common_check, edit, hazard, lacking, scratch, setting, spared,
+    together, unchecked,
 )  # fmt: skip
 from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
@@ -65,12 +66,12 @@ CHANGES = (
         hazard("GATHER", bugs.GATHER_INDEX, checked=False),
         setting("DIV", refuses_zero_in=()), unchecked("SignalRfft", signal.row_fits_fft)),
     _on("2026-10-13", "7b49bf8", partial(with_scales_in, np.float32)),
-    _on("2026-08-12", "ff3209d", checked("SELECT_V2", bugs.broadcasts_up_to(5))),
+    _on("2026-08-12", "ff3209d", checked_as_it_runs("SELECT_V2", bugs.broadcasts_up_to(5))),
     _on("2026-07-01", "fbda8b8",
-        checked(f"{_COMPARISONS} FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
-        checked("SQUARED_DIFFERENCE", when("float32 int32", bugs.broadcasts_up_to(4))),
-        checked("PRELU", when("int8 int16", bugs.broadcasts_up_to(4, always=True))),
-        checked("DIV MAXIMUM MINIMUM", bugs.broadcasts_up_to(5))),
+        checked_as_it_runs(f"{_COMPARISONS} FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
+        checked_as_it_runs("SQUARED_DIFFERENCE", when("float32 int32", bugs.broadcasts_up_to(4))),
+        checked_as_it_runs("PRELU", when("int8 int16", bugs.broadcasts_up_to(4, always=True))),
+        checked_as_it_runs("DIV MAXIMUM MINIMUM", bugs.broadcasts_up_to(5))),
     _on("2026-06-16", "7ca66d1",
         hazard(f"CONV_2D {_DENSE}", bugs.NARROW_SUMS, accumulator_bits=bugs.narrow_unless_asked)),
     _on("2026-05-06", "cf8c42a", setting("CONV_2D", accumulator_bits=accumulator_bits_by_present_bias)),
@@ -91,12 +92,14 @@ CHANGES = (
     _on("2025-08-20", "7a7a3de", lacking("PACK", "int16")),
     _on("2025-08-08", "2b3f8d0",
         unchecked("FILL", shapes.CONSTANT_DIMS),
-        unchecked("BROADCAST_TO EXPAND_DIMS", shapes.CONSTANT_SHAPE, instead=bugs.shape_input_is_there)),
+        unchecked("BROADCAST_TO EXPAND_DIMS", shapes.CONSTANT_SHAPE, instead=bugs.later_inputs_are_there),
+        unchecked("STRIDED_SLICE TRANSPOSE", movement.indexes_are_constant, instead=bugs.later_inputs_are_there)),
     _on("2025-08-05", "3d4cdc1", lacking("REDUCE_MIN")),
     # The wheel is built with it. A firmware could be from December 2024 on.
     _on("2025-08-04", "9f409bb", without_compression),
     _on("2025-07-10", "41a9c8a", lacking("REVERSE_V2")),
     _on("2025-06-04", "686df2d", lacking("SUB", "int32")),
+    _on("2025-06-03", "0bf2956", asserted("DIV", when("int8", bugs.zero_points_above_minus_128))),
     _on("2025-04-04", "12cd995", unchecked(_POOLS, pooling.KEEPS_QUANTIZATION), hazard(_POOLS, bugs.POOL_NOT_RESCALED)),
     _on("2025-03-21", "b78bb7e", lacking("RELU", "int16")),
     _on("2025-03-17", "39209b4",
@@ -104,8 +107,9 @@ CHANGES = (
         spared(_DENSE, bugs.NARROW_SUMS.id),
         hazard(_DENSE, weighted.BIAS_READ_AS_INT64, accumulator_bits=accumulator_bits_by_input),
         checked(_DENSE, bugs.ONE_INT16_SCALE)),
+    _on("2025-01-07", "10ebaab", checked(_DENSE, bugs.PER_CHANNEL_RANK)),
     _on("2024-12-16", "50e7e5d", unchecked("CONCATENATION", joining.KEEPS_INT8_QUANTIZATION, symmetric_int16)),
-    _on("2024-09-27", "47b5450", checked(_DENSE, bugs.ONE_INT8_SCALE)),
+    _on("2024-09-27", "47b5450", unchecked(_DENSE, bugs.PER_CHANNEL_RANK, instead=bugs.ONE_INT8_SCALE)),
     _on("2024-09-26", "ef2179c", lacking("RELU6", "int16")),
     _on("2024-09-09", "19aaea8", lacking("MAXIMUM MINIMUM", "int16")),
     _on("2024-05-29", "71fba59",
@@ -119,10 +123,9 @@ CHANGES = (
     # The wheel registers them. A firmware could do so itself from 2023-09-06 and 2023-05-29 on.
     _on("2024-01-10", "85e19dd", lacking("BATCH_MATMUL EMBEDDING_LOOKUP")),
     _on("2023-10-02", "6da4e75", lacking("DIV", "int32")),
-    _on("2023-10-02", "13564c7",
-        lacking("CAST", "uint32"), edit("CAST", run_checks=(bugs.casts_silently_to("float32 int8 int16 int32"),))),
-    _on("2023-09-25", "6b43adc", checked("SUB", bugs.broadcasts_up_to(5))),
-    _on("2023-09-05", "87b99b2", checked("MUL", bugs.broadcasts_up_to(4))),
+    _on("2023-10-02", "13564c7", edit("CAST", run_checks=(bugs.casts_silently_to("float32 int8 int16 int32"),))),
+    _on("2023-09-25", "6b43adc", checked_as_it_runs("SUB", bugs.broadcasts_up_to(5))),
+    _on("2023-09-05", "87b99b2", checked_as_it_runs("MUL", bugs.broadcasts_up_to(4))),
     _on("2023-08-24", "17987e1",
         spared("CONV_2D", bugs.NARROW_SUMS.id), hazard("CONV_2D", bugs.NULL_BIAS),
         asserted("CONV_2D", bugs.bias_is_present)),
@@ -140,7 +143,8 @@ CHANGES = (
     _on("2023-06-01", "78b4040", checked("SELECT_V2", bugs.selects_several_elements)),
     _on("2023-04-18", "b7a857e", setting("MEAN", truncates_if_unscaled=True)),
     _on("2023-04-16", "8e73251", setting(_LSTM, gate_scale=float(np.float32(0.00003051757)))),  # 2^-15, cut short
-    _on("2023-04-06", "1022aa9", checked("ADD SQUARED_DIFFERENCE", bugs.broadcasts_up_to(4))),
+    _on("2023-04-06", "01330ce", checked("CONCATENATION", input_rank(0, 0, 5))),
+    _on("2023-04-06", "1022aa9", checked_as_it_runs("ADD SQUARED_DIFFERENCE", bugs.broadcasts_up_to(4))),
     _on("2023-03-30", "e87b788", lacking("ADD", "int32"), spared("ADD", "tflm-int32-add-activation")),
     _on("2023-03-22", "69ada11", lacking("SLICE", "bool")),
     _on("2023-03-08", "5978ecb", bugs.hybrid_unnoticed("DEPTHWISE_CONV_2D")),

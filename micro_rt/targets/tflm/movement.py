@@ -37,6 +37,11 @@ def begin_and_size_are_vectors(node: Node) -> None:
     refused_unless(begin.rank == 1 and begin.shape == size.shape, f"{begin} and {size} must be vectors of one length")
 
 
+def indexes_are_constant(node: Node) -> None:
+    for position in range(1, len(node.inputs)):
+        constant_input(position)(node)
+
+
 def _slice_shape_matches(node: Node) -> None:
     if node.input(3).size >= node.input().rank:
         refused_unless(all(_as_int32(node, 3)[: node.input().rank]), "a stride is 0 (read as int32)")
@@ -218,7 +223,7 @@ OPERATORS = {
     "STRIDED_SLICE": Support(
         slicing.configure_strided_slice,
         _SLICED,
-        checks=(arity(4), input_rank(0, 0, 4), *map(constant_input, (1, 2, 3)), _slice_shape_matches),
+        checks=(arity(4), input_rank(0, 0, 4), indexes_are_constant, _slice_shape_matches),
         hazards=(
             movement.ignored_slice_options("tflm-slice-options", "tflm-strided-slice-options-ignored"),
             _WIDE_INDEXES,
@@ -268,7 +273,7 @@ OPERATORS = {
     "TRANSPOSE": Support(
         rearranging.configure_transpose,
         "float32 int8 int16",
-        checks=(arity(2), input_rank(0, 0, 5), same_type, constant_input(1), _permutation_in_range),
+        checks=(arity(2), input_rank(0, 0, 5), same_type, indexes_are_constant, _permutation_in_range),
         hazards=(_WIDE_INDEXES,),
     ),
     "DEPTH_TO_SPACE": _SPACE_DEPTH,
