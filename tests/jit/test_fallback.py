@@ -16,6 +16,7 @@ from micro_rt.runtime.api import program_for
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.verdict import Finding
 from tests.support.engines import assert_engines_agree, generated_steps
+from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
 
 RNG = np.random.default_rng(0)
 IMAGES = [tensor("int8", (1, 4, 5, 2), 2.0**power, power) for power in (0, 8, 16, 24)]
@@ -88,6 +89,17 @@ def test_computed_weights():
     program = program_for(build(convolution(*IMAGES[:2], replace(WEIGHTS, data=None))), "tflm")
     assert not generated_steps(program)
     assert assert_engines_agree(program, [*INPUTS, RNG.integers(-128, 128, (19, *WEIGHTS.shape), np.int8)])
+
+
+WITH_TRIGGERS = {each.values[0]: each for each in reversed(HAZARDS_BY_TARGET) if each.values[0].trigger}
+
+
+@pytest.mark.parametrize(("hazard", "target"), WITH_TRIGGERS.values())
+def test_the_example_of_each_hazard_with_a_trigger(hazard, target):
+    model, inputs = example(hazard, target)
+    for count in (1, 2):
+        result = assert_engines_agree(program_for(model, target), [each[:count] for each in inputs])
+        assert result is None or hazard in {finding.hazard for finding in result.findings}
 
 
 def test_hazards_that_depend_on_values_see_them_and_come_in_the_order_of_the_layers():

@@ -82,11 +82,14 @@ def svdf(
     return Status.OK
 
 
-def feature_sums(params: SvdfParams, x: Array, feature_weights: Array) -> Ints:
-    return wrap(exact_matmul(widen(x) + params.input_offset, feature_weights.mT) + params.feature_bias)
+def feature_sums(params: SvdfParams, x: Array, feature_weights: Array) -> Array:
+    """Wrapping in 32 bits. The input offset goes into the bias, so that the inputs can stay narrow."""
+    weights = feature_weights.mT
+    bias = params.input_offset * weights.sum(axis=-2, dtype=np.int64, keepdims=True) + params.feature_bias
+    return exact_matmul(x, weights, np.int32) + bias.astype(np.int32)
 
 
-def features(params: SvdfParams, sums: Ints) -> Ints:
+def features(params: SvdfParams, sums: Array) -> Ints:
     """The new value of each filter's state. The zero point is added after the clamp."""
     return widen(params.feature_clamp(params.feature_multiplier(sums)) + params.memory_zero_point)
 

@@ -50,7 +50,9 @@ def feature_wraps(node: Node, inputs: Sequence[Array | None], **settings: Hashab
     assert x is not None
     assert weights is not None
     params = _cached_params(node, **settings)
-    sums = feature_sums(params, x, weights[0] if node.input(1).is_constant else weights)
+    if node.input(1).is_constant:
+        x, weights = x.reshape(-1, x.shape[-1]), weights[0]
+    sums = feature_sums(params, x, weights)
     if params.feature_multiplier.exponent <= 0:  # Then features rise with their sums.
         sums = np.array([sums.min(), sums.max()])
     values = features(params, sums)
