@@ -12,6 +12,7 @@ from micro_rt.errors import UndefinedResultError
 from micro_rt.jit.lowered import tensors_read
 from micro_rt.jit.segment import Segment
 from micro_rt.jit.serial.stream import Stream, Workspace
+from micro_rt.operators.control_flow import call_once
 from micro_rt.runtime.machine import Machine, Task, Values
 from micro_rt.targets.hazard import Harm
 from micro_rt.targets.verdict import Step
@@ -100,16 +101,20 @@ class Stretch:
 
 
 def invoker(machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
-    """`Machine.invoke` for one vector. A stream without state that is the whole model needs no machine around it."""
-    (task, *others), model = machine.tasks, machine.program.model
-    if others or not (isinstance(task, Generated) and isinstance(stream := task.code, Stream)) or stream.states:
+    """`Machine.invoke` for one vector. Once CALL_ONCE has run, a stream that is the whole model runs by itself."""
+    (*others, task), model = machine.tasks, machine.program.model
+    initializers = [x.call.params for x in others if isinstance(x, Step) and x.call and x.call.kernel is call_once]
+    if len(initializers) < len(others) or not (isinstance(task, Generated) and isinstance(stream := task.code, Stream)):
         return machine.invoke
     if task.watched or not (set(stream.inputs) <= set(model.inputs) and set(model.outputs) <= set(stream.outputs)):
         return machine.invoke
-    run, positions, outputs = Workspace(stream).run, {x: at for at, x in enumerate(model.inputs)}, model.main.outputs
+    workspace = machine.workspaces[task] = Workspace(stream)
+    positions, outputs = {x: at for at, x in enumerate(model.inputs)}, model.main.outputs
 
     def invoke(inputs: Sequence[Array]) -> list[Array]:
-        values = run(lambda x: inputs[positions[x]], 1)
+        if not (all(each in machine.variables for each in initializers) and workspace.take_state(machine.variables)):
+            return machine.invoke(inputs)
+        values = workspace.run(lambda x: inputs[positions[x]], 1)
         return [values[index] for index in outputs]
 
     return invoke

@@ -13,8 +13,8 @@ def unary(name="ABS", type_name="float32", output_shape=(2, 3)):
     return build(layer(name, [tensor(type_name, (2, 3))], tensor(type_name, output_shape)))
 
 
-def imported(model, target="onert-micro"):
-    interpreter = Interpreter(target)
+def imported(model, target="onert-micro", engine="auto"):
+    interpreter = Interpreter(target, engine=engine)
     assert interpreter.import_model(model.source) is Status.OK
     return interpreter
 
@@ -107,11 +107,12 @@ def test_bytes_that_are_no_model_raise():
         Interpreter().import_model(b"\x00\x01\x02")
 
 
-def test_state_carries_until_reset():
-    interpreter = imported(running_total(), "tflm")
-    assert [infer(interpreter, value).item() for value in (1, 2)] == [101, 103]
+@pytest.mark.parametrize("engine", ["reference", "jit"])
+def test_state_carries_until_reset(engine):
+    interpreter = imported(running_total(), "tflm", engine)
+    assert [infer(interpreter, value).item() for value in (1, 2, 4)] == [101, 103, 107]
     interpreter.reset()
-    assert infer(interpreter, 5).item() == 105
+    assert [infer(interpreter, value).item() for value in (5, 1)] == [105, 106]
 
 
 def test_nothing_survives_a_run_on_onert_micro():
