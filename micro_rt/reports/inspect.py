@@ -17,16 +17,21 @@ from micro_rt.reports.charts.bars import Bar, BarChart, LayerBars, longest
 from micro_rt.reports.charts.saturation import seeded_saturation
 from micro_rt.reports.memory import memory_blocks, memory_record, memory_summary
 from micro_rt.reports.report import Block, Chart, Heading, Report, TargetLine, Text, Tone, Verdict, tensor_summary
+from micro_rt.runtime.batch import execute
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.hazard_messages import by_hazard
 from micro_rt.runtime.memory import MemoryPlan, plan_memory
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.records import error_record, hazard_records, layer_record, target_record, tensor_record
+from micro_rt.stimuli.seeded import Stimuli, stacked
+from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import targets_around
 from micro_rt.targets.verdict import Step
 
-_MOST_LAYERS_TO_GROUP = 300
-"""Grouping the other targets takes about 15 ms per layer."""
+_MOST_LAYERS_TO_GROUP = 500
+"""Grouping the other targets takes about 10 ms per layer."""
+_PROBES = 16
+"""The seeded vectors that show whether elements that a kernel leaves unwritten reach an output."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,26 @@ class InspectReport(Report):
             return [(failure.node, failure.error(self.program.target)) for failure in self.program.failures]
         try:
             self.program.require_runnable()
+            if self._undefined_output:
+                make_vectors(self.program, self._probe_count)
         except MicroRtError as error:
             return [(None, error)]
         return []
+
+    @property
+    def _probe_count(self) -> int:
+        return _PROBES if self.program.model.inputs else 1
+
+    @cached_property
+    def _undefined_output(self) -> UndefinedResultError | None:
+        """Only a run tells where unwritten elements end up. If `golden` finds other vectors, the model still runs."""
+        if self.program.leaves_unwritten:
+            stimuli = Stimuli(self.program.model, 0)
+            try:
+                execute(self.program, stacked([next(stimuli.candidates(each)) for each in range(self._probe_count)]))
+            except MicroRtError as error:
+                return error if isinstance(error, UndefinedResultError) else None
+        return None
 
     @property
     def error(self) -> MicroRtError | None:
@@ -105,6 +127,9 @@ class InspectReport(Report):
             (_, decisive), *others = self.errors
             yield Verdict("bad", _outcome(decisive), str(decisive), indent=2)
             yield from (Text(str(error), indent=2, hang=2, tone="bad") for _, error in others)
+        elif self._undefined_output:
+            text = f"{program.target} runs this model on some inputs only. On others, {self._undefined_output}"
+            yield Verdict("warn", "Runs on some inputs", text, indent=2)
         elif hazards := len(by_hazard(program.findings)):
             caveat = counted(hazards, "hazard")
             yield Verdict("warn", f"Runs, with {caveat}", f"{runs} {caveat}.", indent=2)

@@ -197,3 +197,14 @@ def test_a_cut_layer_gives_its_bundles_values_in_a_used_arena(first, tmp_path, w
 def test_explain_gives_them_no_value():
     assert "real**2" in cli("explain", FRONT_END, "--layer", 3).out
     assert "no defined value" in cli("explain", FRONT_END, "--layer", 3, "--index", 0, expect=3).err
+
+
+def test_inspect_says_whether_they_reach_an_output(tmp_path):
+    def inspected(*layers, flags=(), expect=0):
+        return cli("inspect", saved(build(*layers), tmp_path), *flags, expect=expect)
+
+    always = inspected(energy(), flags=["--json"], expect=3).json
+    assert not always["runs"]
+    assert "element 0 of the model's output" in always["refusals"][0]["message"]
+    assert "some inputs only" in inspected(*after_energy("MUL", tensor("int32", (4,)))).out
+    assert "runs this model, with" in inspected(*after_energy("SLICE", ints(1), ints(2), shape=(2,))).out
