@@ -119,3 +119,22 @@ def test_seven_axes_get_no_value_where_assertions_are_on():
     model = build(on_floats("RELU", [], (1,) * 7))
     with pytest.raises(micro_rt.NotModelledError, match="more than six axes"):
         micro_rt.run(model, ones(model), "cmsis-nn")
+
+
+@pytest.mark.parametrize("type_name", ["int8", "int16"])
+def test_a_negative_alpha_was_the_sign_of_the_multiplier(type_name):
+    """As the four real builds and today's wheel give it."""
+    model = build(layer("LEAKY_RELU", [tensor(type_name, (4,), 1.0)], tensor(type_name, (4,), 1.0), alpha=-0.5))
+    x = [np.array([[-1, -2, -3, -5]], type_name)]
+    assert [micro_rt.run(model, x, each)[0].tolist() for each in SNAPSHOTS] == [[[1, 1, 2, 3]]] * 4
+    assert micro_rt.run(model, x, "tflm")[0].tolist() == [[0, 1, 1, 2]]
+    with pytest.raises(micro_rt.UndefinedResultError, match="no negative alpha"):
+        micro_rt.run(model, x, "tflm-2025.10+single-rounding")
+
+
+def test_an_old_reduce_max_does_not_refuse_other_zero_points():
+    x, y = tensor("int8", (2,), 1.0, 3), tensor("int8", (), 1.0, 4)
+    model = build(layer("REDUCE_MAX", [x, constant("int32", [0])], y))
+    for target, error in [("tflm-2023.10", micro_rt.NotModelledError), ("tflm-2025.01", micro_rt.StatusError)]:
+        with pytest.raises(error, match="zero points differ"):
+            micro_rt.run(model, ones(model), target)

@@ -8,13 +8,14 @@ import numpy as np
 from micro_kernels.operators.reducers import float_rescaled_sums
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
+from micro_kernels.primitives.requantize import SINGLE_ROUNDING
 from micro_rt.model.tensor_types import QUANTIZED_TYPES, TYPE_CODES
 from micro_rt.operators.arithmetic import squared_difference_multiplier
 from micro_rt.operators.batch_matmul import adjoints
 from micro_rt.operators.fused_activation import output_clamp
 from micro_rt.operators.node import Node
 from micro_rt.operators.operands import highest_rank, padded_shape
-from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.operators.recurrent import cell_tanh_shift
 from micro_rt.operators.reducers import float_sum_params, reduced_axes
 from micro_rt.operators.rescaling import is_between_0_and_1
@@ -68,6 +69,20 @@ def zero_points_above_minus_128(node: Node) -> None:
     refused_unless(
         all(each.zero_point > -128 for each in (*node.all_inputs(), node.output)),
         "a zero point is -128. Divide in float32, or use TFLM from 2025-06-03 on",
+    )
+
+
+def alpha_can_round(node: Node) -> None:
+    refused_unless(
+        node.options["alpha"] >= 0 or node.rounding is not SINGLE_ROUNDING, "single rounding takes no negative alpha"
+    )
+
+
+def only_scales_compared(node: Node) -> None:
+    x, y = node.input(), node.output
+    refused_unless(x.scale == y.scale, f"scales differ: {x.scale!s}, {y.scale!s}")
+    modelled_only_if(
+        x.zero_point == y.zero_point, "the zero points differ, and the kernel compares unset memory instead"
     )
 
 

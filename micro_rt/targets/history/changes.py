@@ -10,7 +10,7 @@ from micro_rt.errors import UndefinedResultError
 from micro_rt.operators.decode import Method
 from micro_rt.operators.node import Node
 from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias
-from micro_rt.targets.checks import input_rank, same_rank, same_shape, when
+from micro_rt.targets.checks import input_rank, same_rank, same_shape, same_type, when
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.edits import (
@@ -77,6 +77,8 @@ CHANGES = (
     _on("2026-05-06", "cf8c42a", setting("CONV_2D", accumulator_bits=accumulator_bits_by_present_bias)),
     _on("2026-04-09", "51bee03", setting(_DENSE, accumulator_bits=accumulator_bits_by_present_bias)),
     _on("2026-04-09", "c36885e", hazard("BATCH_MATMUL", bugs.MERGED_BATCHES)),
+    _on("2026-03-31", "f97216c",
+        setting("LEAKY_RELU", signed_mantissa=True), asserted("LEAKY_RELU", when("int8 int16", bugs.alpha_can_round))),
     _on("2026-02-10", "5b93e5b", hazard("TRANSPOSE_CONV", bugs.IGNORED_ACTIVATION, applies_activation=False)),
     _on("2026-02-10", "ef48280", hazard("RESIZE_NEAREST_NEIGHBOR", bugs.IGNORED_HALF_PIXELS, half_pixels=False)),
     _on("2026-01-16", "0efdd51", hazard("MEAN SUM", bugs.MANY_AXES), scratch("MEAN SUM", sums)),
@@ -122,6 +124,7 @@ CHANGES = (
     _on("2024-01-22", "324ae1e", lacking("CAST", "bool")),
     # The wheel registers them. A firmware could do so itself from 2023-09-06 and 2023-05-29 on.
     _on("2024-01-10", "85e19dd", lacking("BATCH_MATMUL EMBEDDING_LOOKUP")),
+    _on("2023-11-30", "2f97d82", edit("REDUCE_MAX", run_checks=(same_type, when("int8", bugs.only_scales_compared)))),
     _on("2023-10-02", "6da4e75", lacking("DIV", "int32")),
     _on("2023-10-02", "13564c7", edit("CAST", run_checks=(bugs.casts_silently_to("float32 int8 int16 int32"),))),
     _on("2023-09-25", "6b43adc", checked_as_it_runs("SUB", bugs.broadcasts_up_to(5))),
