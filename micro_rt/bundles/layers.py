@@ -18,7 +18,7 @@ from micro_rt.runtime.records import tensor_record
 from micro_rt.stimuli.vector_set import VectorSet
 
 LAYERS_HEADER = "golden_layers.h"
-_BYTES_PER_PLACE = 28
+_BYTES_PER_PLACE = 24
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def export_layers(
 
 
 def table_bytes(model: Model, count: int) -> int:
-    """The flash that the header's tables take for so many vectors, on a 32-bit CPU."""
+    """The flash that the header's tables take for so many vectors, at most."""
     return len(places_of(model)) * (_BYTES_PER_PLACE + 4 * count)
 
 
