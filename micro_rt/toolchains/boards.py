@@ -4,7 +4,6 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from micro_kernels.primitives.casts import Casts
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import InputError
 from micro_rt.toolchains.host import Word
@@ -87,7 +86,7 @@ def board_for(cpu: Cpu) -> Board:
         raise InputError(f"there is no board to emulate for the CPU {cpu.name}")
     if cpu.architecture == "riscv":
         return replace(_VIRT, cpu_flags=("-march=rv32imafc", "-mabi=ilp32f")) if cpu.single_fpu else _VIRT
-    if cpu.casts is Casts.THUMB_1:
+    if cpu.is_thumb_1:
         return _THUMB_1
     if cpu.vector_extension == "helium":
         return _HELIUM

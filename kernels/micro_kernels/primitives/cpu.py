@@ -35,6 +35,8 @@ class Cpu:
     pointer_bytes: int
     int32_is_long: bool
     """Whether ``int32_t`` is ``long``, as on bare metal, so that an ``int`` pointer may not alias it."""
+    is_thumb_1: bool = False
+    """Whether it is an Arm core without Thumb-2, which also traps on unaligned accesses."""
 
     @property
     def floats_are_modelled(self) -> bool:
@@ -81,7 +83,7 @@ _M3 = Cpu(
     "cortex-m3", "arm", contracts=False, libm=libm.NEWLIB_SOFT_FLOAT, casts=Casts.ARM, masks_shifts=False,
     single_fpu=False, double_fpu=False, vector_extension=None, pointer_bytes=4, int32_is_long=True,
 )  # fmt: skip
-_M0 = replace(_M3, name="cortex-m0plus", libm=libm.NEWLIB_THUMB_1, casts=Casts.THUMB_1)
+_M0 = replace(_M3, name="cortex-m0plus", libm=libm.NEWLIB_THUMB_1, casts=Casts.THUMB_1, is_thumb_1=True)
 _M4 = replace(
     _M3, name="cortex-m4", contracts=True, libm=libm.NEWLIB_SINGLE_FPU, single_fpu=True, vector_extension="dsp"
 )

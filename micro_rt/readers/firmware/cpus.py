@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from micro_kernels.primitives.casts import Casts
 from micro_kernels.primitives.cpu import Cpu
 from micro_rt.errors import InputError, NotModelledError
 from micro_rt.files.elf import Elf
@@ -61,9 +60,8 @@ def nearest_cpu(core: Core, elf: Elf, runtime: Runtime, findings: Findings) -> C
             core = core._replace(title=f"{core.title} (by {symbol})", vector_extension=extension)
 
     def differences(cpu: Cpu) -> tuple[bool, ...]:
-        is_thumb_1 = cpu.casts is Casts.THUMB_1
-        floats = is_thumb_1 != core.is_thumb_1, cpu.single_fpu != core.single_fpu, cpu.double_fpu != core.double_fpu
-        return *floats, cpu.vector_extension != core.vector_extension
+        names = "is_thumb_1", "single_fpu", "double_fpu", "vector_extension"
+        return tuple(getattr(cpu, name) != getattr(core, name) for name in names)
 
     candidates = [cpu for cpu in runtime.cpus.values() if cpu.architecture == core.architecture]
     if not candidates:
