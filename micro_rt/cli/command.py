@@ -8,6 +8,7 @@ import click
 
 from micro_rt.cli import terminal
 from micro_rt.cli.exit_codes import ExitCode, exit_code_of
+from micro_rt.cli.firmware_targets import firmware_record
 from micro_rt.reports.report import Report
 
 
@@ -34,7 +35,7 @@ class Command(click.Command):
         if path is not None:
             source = ctx.params["model_path"].resolve()
             page.write_page(Path(path), report, str(self.name), source.name)
-        terminal.show(report, as_json)
+        terminal.show(report, as_json, firmware_record(ctx))
         return exit_code_of(report.error) if report.error else ExitCode.OK if report.match else ExitCode.MISMATCH
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

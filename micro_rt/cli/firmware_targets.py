@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+import click
+
 from micro_rt.cli import terminal
 from micro_rt.errors import InputError
 from micro_rt.files.reading import is_file
@@ -10,6 +12,7 @@ from micro_rt.files.signatures import FileType
 from micro_rt.targets.names import parse_target
 
 _SUFFIXES = (".elf", ".axf", ".out", ".hex", ".bin")
+_JSON_KEY = "firmwares"
 
 
 def target_name(word: str) -> str:
@@ -35,7 +38,15 @@ def target_name(word: str) -> str:
     terminal.note("\n".join(lines))
     for doubt in findings.doubts:
         terminal.warn(f"{path}: {doubt}")
+    found = {"evidence": findings.evidence, "doubts": findings.doubts, "not_shown": findings.unseen}
+    record = {"path": str(path), "target": firmware.target.name, **found}
+    click.get_current_context().meta.setdefault(_JSON_KEY, []).append(record)
     return firmware.target.name
+
+
+def firmware_record(context: click.Context) -> dict[str, object]:
+    """What the JSON of a command gains if its targets were read from firmwares."""
+    return {_JSON_KEY: context.meta[_JSON_KEY]} if _JSON_KEY in context.meta else {}
 
 
 def suggest_as_target(model_path: Path) -> None:

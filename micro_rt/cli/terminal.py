@@ -29,11 +29,11 @@ _PROGRESS_DELAY = 0.5
 """Seconds of work before a progress bar appears."""
 
 
-def show(report: Report, as_json: bool) -> None:
+def show(report: Report, as_json: bool, more_keys: Mapping[str, object]) -> None:
     for warning in report.warnings():
         warn(warning)
     if as_json:
-        print_json(report.record())
+        print_json({**report.record(), **more_keys})
     else:
         for block in report.blocks():
             draw(block)

@@ -155,7 +155,11 @@ def test_a_command_takes_the_firmware_as_model_and_target(firmware):
         "check --dump",
     ):
         assert evidence in outcome.err
-    assert f"add --target {firmware}" in cli("inspect", firmware).err
+    (record,) = outcome.json["firmwares"]
+    assert (record["path"], record["target"], record["doubts"]) == (str(firmware), "cmsis-nn@cortex-m4", [])
+    assert ("+single-rounding" in record["not_shown"], "Armv7E-M" in record["evidence"]["CPU"]) == (True, True)
+    without = cli("inspect", firmware, "--json")
+    assert (f"add --target {firmware}" in without.err, "firmwares" in without.json) == (True, False)
 
 
 def test_options_can_follow_the_path(firmware):
