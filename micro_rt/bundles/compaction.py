@@ -21,9 +21,9 @@ from micro_rt.stimuli.seeded import stacked
 from micro_rt.stimuli.strength import Strength
 from micro_rt.stimuli.vector_set import VectorSet, make_vectors, require_room
 
-CODE_BYTES = 3072
-"""Set aside for the self-test's code. With printing, layers and the generator it takes less on a Cortex-M at -O2."""
-_BYTES_PER_TENSOR = 128
+CODE_BYTES = 2816
+"""Set aside for the self-test's code. With printing, layers and the generator it takes less, if it is optimized."""
+_BYTES_PER_TENSOR = 192
 """The code and the record of one more input or output."""
 _FEWEST_GENERATED, _MOST_GENERATED = 8, 32
 _CANDIDATES_PER_VECTOR = 3

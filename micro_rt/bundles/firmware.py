@@ -27,10 +27,15 @@ def require_glue(target: Target) -> Glue:
     return target.runtime.glue
 
 
+def glue_sees_inside(target: Target) -> bool:
+    """Whether the glue can show the layers, and attach to a firmware's interpreter. Only TFLM lets it."""
+    return target.runtime.allocator == "arena"
+
+
 def export_glue(program: Program, prefix: str, *, prints_layers: bool = False) -> dict[str, bytes]:
     """The functions that the self-test asks of the firmware, written for the target's runtime, and the model.
 
-    ``prints_layers`` says that it can print the layers' checksums without the self-test. Only TFLM lets it see layers.
+    ``prints_layers`` says that it can print the layers' checksums without the self-test.
     """
     model, target = program.model, program.target
     glue = require_glue(target)
@@ -81,12 +86,14 @@ def export_cmake(program: Program, files: Iterable[str], prefix: str) -> dict[st
 
 def _arena_bytes(program: Program, cpu: Cpu) -> int:
     """The arena for CPUs with this one's pointers. It also fits CMSIS-NN, which a firmware may link unawares."""
-    own = program.target
+    own, library = program.target, parse_target("cmsis-nn")
+    is_own = own.cpu.pointer_bytes == cpu.pointer_bytes
+    library_cpu = library.runtime.cpus.get(own.cpu.name, cpu) if is_own else cpu
     builds = (
-        own if own.cpu.pointer_bytes == cpu.pointer_bytes else replace(own, cpu=cpu),
-        parse_target(f"cmsis-nn@{cpu.name}"),
+        program if is_own else prepare(program.model, replace(own, cpu=cpu)),
+        prepare(program.model, parse_target(f"cmsis-nn@{library_cpu.name}")),
     )
-    arenas = (plan_memory(program if each is own else prepare(program.model, each)).arena for each in builds)
+    arenas = (plan_memory(each).arena for each in builds)
     return max(arena.size for arena in arenas if arena)
 
 

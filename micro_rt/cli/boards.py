@@ -2,7 +2,11 @@
 
 import os
 import shlex
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from signal import SIGTERM
 
 import click
 
@@ -22,7 +26,15 @@ class BoardFlags:
     command: str | None
     timeout: float | None
 
-    def connect(self) -> Connection:
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """Meanwhile SIGTERM acts as Ctrl-C does, or a CI job that is cancelled would leave its emulator running."""
+        with ExitStack() as stack:
+            with suppress(ValueError):  # only the main thread has signals
+                stack.callback(signal.signal, SIGTERM, signal.signal(SIGTERM, signal.default_int_handler))
+            yield stack.enter_context(self._open())
+
+    def _open(self) -> Connection:
         if self.port is not None:
             return SerialPort(self.port, self.baud or DEFAULT_BAUD)
         try:

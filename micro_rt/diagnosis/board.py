@@ -123,7 +123,7 @@ def diagnose(
     if evidence.damage and not (differing.size or failures):
         raise InputError(evidence.damage[0])
     certainty = certainty_of(evidence, predicted)
-    doubts = [*evidence.damage, *(f"Not compared: {each}" for each in evidence.unread)]
+    doubts = [*evidence.damage, *evidence.doubts, *(f"Not compared: {each}" for each in evidence.unread)]
     if is_bundles_target and not is_bundles_test:
         doubts.append(f"The bundle's outputs are not what {program.target} gives today, which is what was compared.")
     if differing.size or pairing:

@@ -114,7 +114,8 @@ class Evidence:
     - ``failed_tests`` do so if the firmware's test expects what is predicted;
     - ``damage`` to a record rules out a match too, but is no mismatch;
     - ``unread`` records may be the board's, and keep a match from being exact;
-    - ``assumptions`` in pairing records with vectors may be the reason for a mismatch.
+    - ``assumptions`` in pairing records with vectors may be the reason for a mismatch;
+    - ``doubts`` stand beside any verdict.
 
     ``open_pairings`` are those that the log allows besides the one that was made.
     """
@@ -129,6 +130,7 @@ class Evidence:
     damage: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
     open_pairings: frozenset[Pairing] = frozenset()
 
     @classmethod
@@ -138,7 +140,7 @@ class Evidence:
         checksums = {part.model_checksum for part in parts if part.model_checksum is not None}
         sentences = {
             kind: tuple(dict.fromkeys(each for part in parts for each in getattr(part, kind)))
-            for kind in ("failures", "failed_tests", "damage", "unread", "assumptions")
+            for kind in ("failures", "failed_tests", "damage", "unread", "assumptions", "doubts")
         }
         sentences["damage"] += ("the dumps give different checksums for the model",) * (len(checksums) > 1)
         inputs = frozenset(each for part in parts for each in part.inputs_checksums)

@@ -10,7 +10,7 @@ from micro_rt.bits import differing
 from micro_rt.bundles.layers import places_of
 from micro_rt.diagnosis.evidence import Evidence, Shown, ShownChecksums, ShownValues
 from micro_rt.files.text import counted
-from micro_rt.oracles.board import BoardOracle, Inference
+from micro_rt.oracles.agent import Agent, Inference
 from micro_rt.oracles.link import BoardError
 from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
@@ -23,10 +23,9 @@ _DIFFERING_TRACED = 4
 
 
 class Stream:
-    """One run of ``vectors`` on a ``board``. ``doubts`` are sentences on what the evidence cannot hold."""
+    """One run of ``vectors`` on a ``board``."""
 
-    def __init__(self, program: Program, vectors: VectorSet, board: BoardOracle) -> None:
-        self.doubts: list[str] = []
+    def __init__(self, program: Program, vectors: VectorSet, board: Agent) -> None:
         self._program, self._vectors, self._board = program, vectors, board
         self._places = {place.tensor.index: place for place in places_of(program.model)}
         self._outputs = [np.zeros_like(array) for array in vectors.outputs]
@@ -36,6 +35,7 @@ class Stream:
         self._wrong_layers: set[int] = set()
         self._failures: list[str] = []
         self._assumptions: list[str] = []
+        self._doubts: list[str] = []
 
     def run(self, progress: Callable[[int], object]) -> Evidence:
         """A board that gives up is an error, unless it has shown a difference before."""
@@ -52,12 +52,15 @@ class Stream:
             self._failures += filter(None, [self._board.link.console.bad_news])
         if self._unwritten == self._count and self._differing:
             self._failures.append("golden_invoke has not written the outputs: they hold the bytes that they had before")
-        self.doubts += filter(None, [self._board.link.boot_news])
+        self._doubts += filter(None, [self._board.link.boot_news])
         order = list(self._places.values())
-        shown = sorted((*self._shown_layers(), *self._shown_outputs()), key=lambda each: order.index(each.place))
-        failures, assumptions = tuple(self._failures), tuple(self._assumptions)
-        checksum = self._board.model_checksum
-        return Evidence(tuple(shown), model_checksum=checksum, failures=failures, assumptions=assumptions)
+        return Evidence(
+            tuple(sorted((*self._shown_layers(), *self._shown_outputs()), key=lambda each: order.index(each.place))),
+            model_checksum=self._board.model_checksum,
+            failures=tuple(self._failures),
+            assumptions=tuple(self._assumptions),
+            doubts=tuple(self._doubts),
+        )
 
     def _begin_sequence(self) -> None:
         if not self._program.keeps_state or self._board.reset():
@@ -87,7 +90,7 @@ class Stream:
             if vector in self._traces or not self._board.offers_layers:
                 continue
             if keeps_state and not self._board.reset():
-                self.doubts.append(f"Without golden_reset, vector {vector} cannot be run again to see its layers")
+                self._doubts.append(f"Without golden_reset, vector {vector} cannot be run again to see its layers")
                 return
             for earlier in range(vector * keeps_state):
                 self._board.run(self._inputs(earlier))
@@ -129,7 +132,7 @@ class Stream:
         for vector in set(self._differing) & traces.keys() - self._wrong_layers:
             if traces.pop(vector).checksums.keys() >= set(outputs) and vector == self._differing[0]:
                 right = f"Every layer of vector {vector} had the right checksum"
-                self.doubts.append(f"{right}, so its outputs went wrong after the run, or on their way out of it")
+                self._doubts.append(f"{right}, so its outputs went wrong after the run, or on their way out of it")
         for index, place in self._places.items():
             if sums := [(vector, each.checksums[index]) for vector, each in traces.items() if index in each.checksums]:
                 yield ShownChecksums(place, *np.array(sums, np.int64).T)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from micro_rt.bundles.agent import AGENT
 from micro_rt.bundles.c_export import flash_bytes
-from micro_rt.bundles.firmware import GLUE, embedded_model
+from micro_rt.bundles.firmware import GLUE, embedded_model, glue_sees_inside
 from micro_rt.bundles.kernel_header import HEADER
 from micro_rt.bundles.layers import LAYERS_HEADER, table_bytes, unwritten_tensors
 from micro_rt.files.text import counted
@@ -73,7 +73,7 @@ class GoldenReport(_BundleReport):
         to_do = f"golden_selftest.c and {GLUE}" if GLUE in self.files else f"golden_selftest.c, supply {supplied}"
         yield Text(f"In the firmware: compile {to_do}, and call {prefix}_selftest().", hang=2)
         yield Text(f"For a log that `check` reads: define {macro}_PRINT, and supply {prefix}_print().", hang=2)
-        if LAYERS_HEADER in self.files and GLUE not in self.files:
+        if LAYERS_HEADER in self.files and not (GLUE in self.files and glue_sees_inside(self.program.target)):
             yield Text(f"For a checksum per layer: give each layer's output to {prefix}_probe.on_tensor.", hang=2)
         if AGENT in self.files:
             to_do = f"compile {AGENT} too, supply {prefix}_getc() and {prefix}_putc(), and call {prefix}_serve()"
@@ -93,8 +93,7 @@ class GoldenReport(_BundleReport):
         if limit is None and self._vector_flash > _LARGE_BYTES:
             yield Text("That is much flash. With --max-flash BYTES, the board generates most inputs itself.", hang=2)
         if self._model_flash > (limit or _LARGE_BYTES):
-            can_attach = self.program.target.runtime.allocator == "arena"
-            macros = f"{macro}_ATTACH or " * can_attach + f"{macro}_MODEL"
+            macros = f"{macro}_ATTACH or " * glue_sees_inside(self.program.target) + f"{macro}_MODEL"
             rest = f"{self._vector_flash:,} bytes and the code"
             yield Text(f"With {macros}, the glue uses the firmware's own model, which leaves {rest}.", hang=2)
         if self.vectors.recipes:
@@ -103,7 +102,8 @@ class GoldenReport(_BundleReport):
 
     @property
     def _doubts(self) -> list[str]:
-        return list(doubts_about(self.vectors, with_layers=LAYERS_HEADER in self.files))
+        remedy = None if LAYERS_HEADER in self.files else "add --layers to check the inner layers too"
+        return list(doubts_about(self.vectors, remedy))
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()

@@ -45,16 +45,16 @@ def strength_blocks(strength: Strength, *, in_full: bool) -> Iterator[Block]:
         yield Text("The budget ended before every vector was tried against every fault. --effort raises it.", indent=2)
 
 
-def doubts_about(vectors: VectorSet, *, with_layers: bool) -> Iterator[str]:
-    """Why a wrong firmware might pass on these vectors, and what to do about it."""
-    advice = "Give real inputs with --input" + ", or add --layers to check the inner layers too" * (not with_layers)
+def doubts_about(vectors: VectorSet, remedy: str | None) -> Iterator[str]:
+    """Why a wrong firmware might pass on these vectors. A ``remedy`` is what helps besides real inputs."""
+    advice = "Give real inputs with --input" + (f", or {remedy}" if remedy else "")
     nans = {
         at: np.isnan(each).mean() for at, each in enumerate(vectors.outputs) if each.dtype.kind == "f" and each.size
     }
     mostly_nan = {position: share for position, share in nans.items() if share > _MOST_ALIKE}
     for position, share in mostly_nan.items():
         amount = "all" if share == 1 else f"{math.floor(100 * share)}%"
-        yield f"output {position} is {amount} NaN, and any NaN passes the self-test, so it checks little. {advice}."
+        yield f"output {position} is {amount} NaN, and any NaN equals any NaN, so little is checked. {advice}."
     if len(vectors) > 1 and not mostly_nan:
         results = Counter(digest([each[row, ...] for each in vectors.outputs]) for row in range(len(vectors)))
         if (alike := max(results.values())) > _MOST_ALIKE * len(vectors):

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from micro_rt.bundles.bundle import Bundle
+from micro_rt.bundles.firmware import glue_sees_inside
 from micro_rt.diagnosis.evidence import ShownChecksums
 from micro_rt.diagnosis.validation import Validation
 from micro_rt.files.text import counted
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.reports import comparisons
+from micro_rt.reports.causes import cause_doubts
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.charts.saturation import saturation_on
 from micro_rt.reports.dump import DumpReport
 from micro_rt.reports.report import Block, Chart, ProgramReport, TargetLine, Text, Verdict
+from micro_rt.reports.strength import doubts_about
 from micro_rt.runtime.memory import plan_memory
 from micro_rt.stimuli.vector_set import VectorSet
 
@@ -91,14 +94,27 @@ class OracleReport(_ValidationReport):
 
 @dataclass(frozen=True)
 class BoardReport(DumpReport):
-    """What a board has made of the vectors that were sent to it. ``repeats`` frames had to be sent again."""
+    """What a board has made of the ``vectors`` that were sent to it. ``repeats`` frames had to be sent again."""
 
     subject = "the board"
+    vectors: VectorSet
     repeats: int
 
     def record(self) -> dict[str, object]:
         oracle = {"oracle": "board", "vectors": len(self.diagnosis.checked), "traced_vectors": self._traced}
-        return {**super().record(), **oracle, "repeated_frames": self.repeats}
+        doubts = [*cause_doubts(self.diagnosis), *self.diagnosis.doubts, *self._weaknesses]
+        return {**super().record(), **oracle, "doubts": doubts, "repeated_frames": self.repeats}
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        yield from self._weaknesses
+
+    @property
+    def _weaknesses(self) -> list[str]:
+        """What makes a match of the outputs alone worth little."""
+        if self._traced or not self.match:
+            return []
+        return list(doubts_about(self.vectors, "let the board show its layers"))
 
     @property
     def _traced(self) -> list[int]:
@@ -114,4 +130,5 @@ class BoardReport(DumpReport):
             yield Text(f"Requests sent again, as a frame was damaged, lost or late: {self.repeats:,}.")
 
     def _advice_for_layers(self) -> str:
-        return "Let the board show its layers: use the glue of `golden --glue`, or call golden_probe.on_tensor."
+        glue = "use the glue of `golden --glue`, or " * glue_sees_inside(self.program.target)
+        return f"Let the board show its layers: {glue}call golden_probe.on_tensor."

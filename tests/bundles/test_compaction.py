@@ -62,11 +62,13 @@ def test_the_c_generates_the_inputs_of_every_type_and_checks_outputs_by_checksum
     )
 
 
-@pytest.mark.parametrize(("limit", "flags"), [(4000, []), (8000, ["--layers"]), (7000, ["--count", 20])])
-def test_the_object_file_keeps_the_budget(limit, flags, tmp_path):
+@pytest.mark.parametrize(
+    ("limit", "flags", "level"), [(4000, [], "-O2"), (4500, ["--layers"], "-O3"), (7000, ["--count", 20], "-Os")]
+)
+def test_the_object_file_keeps_the_budget(limit, flags, level, tmp_path):
     require_board(CPUS["cortex-m4"])
     assert golden(WIDE, tmp_path, "--max-flash", limit, *flags)["count"] >= 8
-    arguments = "-O2", "-mthumb", "-mcpu=cortex-m4", "-DGOLDEN_PRINT", "-c", tmp_path / "bundle" / "golden_selftest.c"
+    arguments = level, "-mthumb", "-mcpu=cortex-m4", "-DGOLDEN_PRINT", "-c", tmp_path / "bundle" / "golden_selftest.c"
     compile_c(tmp_path / "o.o", *arguments, compiler="arm-none-eabi-gcc")
     sizes = subprocess.run(["arm-none-eabi-size", tmp_path / "o.o"], capture_output=True, text=True, check=True).stdout
     assert limit - 2500 < sum(map(int, sizes.split()[6:8])) <= limit

@@ -17,7 +17,7 @@ from micro_rt.model.builder import build, constant, layer, link, subgraph, tenso
 from micro_rt.runtime.api import program_for
 from micro_rt.runtime.memory import plan_memory
 from tests.support.bits import assert_same_bits
-from tests.support.boards import checked
+from tests.support.boards import checked, dense_chain
 from tests.support.c_programs import build_program
 from tests.support.commands import cli, saved
 from tests.support.paths import MODELS
@@ -85,6 +85,18 @@ def test_the_default_arena_fits_cmsis_nn_with_either_size_of_pointer(name, used,
     ((narrow, wide),) = re.findall(r"ARENA_BYTES .* \? (\d+) : (\d+)", glue_text(tmp_path))
     assert used <= int(wide) < used + 2048
     assert int(narrow) >= plan_memory(program_for(micro_rt.load(path), "cmsis-nn@cortex-m4")).arena.size
+
+
+def test_the_default_arena_fits_the_cmsis_nn_of_the_targets_own_cpu(tmp_path):
+    """Helium's FULLY_CONNECTED keeps an int32 sum for each of the 2,000 rows."""
+    folder = bundle(dense_chain((1, 8), [2000]), tmp_path, "--glue", "--target", "tflm@cortex-m55")
+    assert int(re.findall(r"ARENA_BYTES .* \? (\d+)", glue_text(folder))[0]) > 2000 + 4 * 2000
+
+
+def test_only_tflms_glue_is_said_to_show_the_layers(tmp_path):
+    flags = saved(two_in_two_out(), tmp_path), "-o", tmp_path / "b", "--glue", "--layers", "--effort", 0
+    assert "golden_probe.on_tensor" in cli("golden", *flags, "--target", "onert-micro").out
+    assert "golden_probe.on_tensor" not in cli("golden", saved(running_total(), tmp_path), *flags[1:]).out
 
 
 def test_tflm_glue_prints_the_layers_of_the_main_subgraph_before_they_are_overwritten(tmp_path):

@@ -1,6 +1,5 @@
 """``micro-rt validate``."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,12 +13,11 @@ from micro_rt.diagnosis.board import diagnose
 from micro_rt.diagnosis.streaming import Stream
 from micro_rt.diagnosis.validation import validate
 from micro_rt.errors import InputError
-from micro_rt.oracles.board import BoardOracle
+from micro_rt.oracles.agent import Agent
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.oracles.oracle import Oracle
 from micro_rt.reports.report import Report
 from micro_rt.reports.validation import BoardReport, OracleReport
-from micro_rt.runtime.cost import total_cost
 
 DEFAULT_COUNT = 100
 
@@ -59,12 +57,10 @@ def command(
                 validation = validate(program, vectors, oracle, advance)
         return OracleReport(program, validation.findings, validation, vectors, name, version)
     with board.connect() as connection, terminal.progress("Running on the board", len(vectors)) as advance:
-        agent = BoardOracle(connection, program.model, total_cost(program.steps).operations, board.timeout)
-        stream = Stream(program, vectors, agent)
-        evidence = stream.run(advance)
+        agent = Agent(connection, program, board.timeout)
+        evidence = Stream(program, vectors, agent).run(advance)
     diagnosis = diagnose(program, vectors.inputs, evidence, engine=engine, threads=threads)
-    diagnosis = replace(diagnosis, doubts=(*diagnosis.doubts, *stream.doubts))
-    return BoardReport(program, vectors.findings, vectors.inputs, bundle, diagnosis, agent.link.repeats)
+    return BoardReport(program, vectors.findings, vectors.inputs, bundle, diagnosis, vectors, agent.link.repeats)
 
 
 def _require_one_oracle(name: str | None, python: Path | None, board: BoardFlags) -> None:

@@ -1,4 +1,4 @@
-"""A board as an oracle: the firmware's own runtime, reached through the agent in ``golden_serve.c``."""
+"""The firmware's own runtime on a board, reached through the agent in ``golden_serve.c``."""
 
 import time
 import zlib
@@ -8,19 +8,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from micro_kernels.primitives.arrays import Array
-from micro_rt.model.graph import Model, Tensor
+from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import pack, unpack
 from micro_rt.oracles.frames import PROTOCOL, Frame, Kind, offsets
 from micro_rt.oracles.link import BoardError, Link
+from micro_rt.runtime.cost import total_cost
+from micro_rt.runtime.program import Program
 from micro_rt.toolchains.connection import Connection
 
 ANSWER_SECONDS = 8.0
-"""For the board to boot, and for any request that needs no work."""
-FIRST_INFERENCE_SECONDS = 30.0
-LATER_INFERENCE_SECONDS = 15.0
+"""For the board to boot, and for any request that is known to need little work."""
+FIRST_INFERENCE_SECONDS = 12.0
 _SLOWER_THAN_BEFORE = 10
-_OPERATIONS_PER_SECOND = 200_000
-"""A slow board: 16 MHz, with floats in software."""
+_OPERATIONS_PER_SECOND = 500_000
+"""A slow board: reference kernels at 16 MHz, or floats in software at 64 MHz."""
 _FILLS = 0xA5, 0x5A
 _NEW_BUNDLE = "Write the bundle again with `micro-rt golden --serve`, and flash it"
 
@@ -38,13 +39,13 @@ class Inference:
     is_unwritten: bool = False
 
 
-class BoardOracle:
-    """A board that holds ``model``, which takes so many ``operations``. All its failures are `BoardError`.
+class Agent:
+    """The agent of a board that should hold the model of ``program``. All its failures are `BoardError`.
 
     ``timeout`` is the longest wait for any answer in seconds, in place of those that the model and the board suggest.
     """
 
-    def __init__(self, connection: Connection, model: Model, operations: int = 0, timeout: float | None = None) -> None:
+    def __init__(self, connection: Connection, program: Program, timeout: float | None = None) -> None:
         self.link = Link(connection)
         self.model_checksum: int | None = None
         """The CRC-32 of the model in flash, if the firmware offers it."""
@@ -52,9 +53,9 @@ class BoardOracle:
         """Whether a run has paused at a tensor."""
         self.inferences = 0
         """Those of the agent since the board's start."""
-        self._model = model
+        self._model = program.model
         self._timeout = timeout
-        self._first_seconds = FIRST_INFERENCE_SECONDS + operations / _OPERATIONS_PER_SECOND
+        self._first_seconds = FIRST_INFERENCE_SECONDS + total_cost(program.steps).operations / _OPERATIONS_PER_SECOND
         self._slowest: float | None = None
         self._greet()
 
@@ -97,19 +98,19 @@ class BoardOracle:
         if ready.a != PROTOCOL:
             raise BoardError(f"the board's agent speaks protocol {ready.a}, not {PROTOCOL}. {_NEW_BUNDLE}")
         self.inferences = ready.b
-        own = zlib.crc32(self._model.source)
-        if (built_for := int.from_bytes(ready.data, "little")) != own:
-            found = f"its golden_serve.c was written for one whose CRC-32 is 0x{built_for:08X}, not 0x{own:08X}"
-            raise BoardError(f"the board holds another model: {found}. {_NEW_BUNDLE}")
+        built_for = int.from_bytes(ready.data, "little")
+        self._require_model(built_for, "its golden_serve.c was written for one whose CRC-32 is", _NEW_BUNDLE)
 
     def _check_flash(self) -> None:
         """The glue knows its model once it has been called, whether that went well or not."""
-        own = zlib.crc32(self._model.source)
         if (summed := self._ask_slow(Kind.SUM_MODEL, "the sum of the model")).kind == Kind.DONE:
             self.model_checksum = summed.b
-        if self.model_checksum not in (None, own):
-            found = f"the CRC-32 of the one in flash is 0x{summed.b:08X}, not 0x{own:08X}"
-            raise BoardError(f"the board holds another model: {found}. Export the model's array again, and flash it")
+            advice = "Export the model's array again, and flash it"
+            self._require_model(summed.b, "the CRC-32 of the one in flash is", advice)
+
+    def _require_model(self, checksum: int, what: str, advice: str) -> None:
+        if checksum != (own := zlib.crc32(self._model.source)):
+            raise BoardError(f"the board holds another model: {what} 0x{checksum:08X}, not 0x{own:08X}. {advice}")
 
     def _write(self, inputs: Sequence[Array]) -> None:
         tensors = self._model.inputs
@@ -140,7 +141,7 @@ class BoardOracle:
     def _ask_slow(self, kind: Kind, work: str, a: int = 0) -> Frame:
         """The agent has no clock, so only time tells a slow board from one that hangs."""
         slowest, start = self._slowest, time.monotonic()
-        usual = self._first_seconds if slowest is None else max(LATER_INFERENCE_SECONDS, _SLOWER_THAN_BEFORE * slowest)
+        usual = self._first_seconds if slowest is None else max(ANSWER_SECONDS, _SLOWER_THAN_BEFORE * slowest)
         try:
             answer = self.link.ask(lambda size: Frame(kind, a=a, b=size), self._timeout or usual, usual=slowest or 0)
         except TimeoutError:

@@ -1,8 +1,9 @@
-"""The agent and `BoardOracle`, over a pipe, a pseudo-terminal and QEMU's serial port."""
+"""The agent's two ends, over a pipe, a pseudo-terminal and QEMU's serial port."""
 
 import contextlib
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 from micro_kernels.primitives.cpu import CPUS
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
-from micro_rt.oracles import board as board_module
+from micro_rt.oracles import agent as agent_module
 from micro_rt.oracles import link as link_module
 from micro_rt.toolchains.boards import board_for
 from micro_rt.toolchains.cross import cross_toolchain
@@ -203,10 +204,37 @@ def test_a_board_that_never_answers_is_an_error(served, behaviour, message):
 
 
 def test_an_inference_that_never_ends_is_an_error(served, monkeypatch):
-    monkeypatch.setattr(board_module, "FIRST_INFERENCE_SECONDS", 0.2)
+    monkeypatch.setattr(agent_module, "FIRST_INFERENCE_SECONDS", 0.2)
     error = served.piped("hang=0", expect=2).err
     assert "the board is silent: no answer to golden_invoke" in error
     assert "If it is only slow, give --board-timeout" in error
+
+
+def test_a_board_that_has_been_quick_is_waited_for_as_for_any_answer(served, monkeypatch):
+    monkeypatch.setattr(agent_module, "ANSWER_SECONDS", 1.0)
+    monkeypatch.setattr(agent_module, "FIRST_INFERENCE_SECONDS", 600)
+    monkeypatch.setattr(agent_module, "_SLOWER_THAN_BEFORE", 1)
+    assert "after 3 vectors that agreed, the board is silent" in served.piped("hang=3", expect=2).err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_the_boards_program_ends_when_the_command_is_terminated(served, tmp_path):
+    script = f"echo $$ > {shlex.quote(str(tmp_path / 'pid'))}; kill -TERM $PPID; exec sleep 60"
+    earlier = signal.getsignal(signal.SIGTERM)
+    served.validate("--board-command", shlex.join(["sh", "-c", f"read line; {script}"]), expect=130)
+    assert signal.getsignal(signal.SIGTERM) is earlier
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text(encoding="ascii")), 0)
+
+
+def test_a_match_of_outputs_that_never_change_comes_with_a_doubt(tmp_path):
+    model = build(layer("ZEROS_LIKE", [tensor("int32", (1,))], tensor("int32", (1,))))
+    cli("golden", saved(model, tmp_path), "-o", tmp_path / "b", "--serve", "--effort", 0)
+    source = THREE_FUNCTIONS % "(void)inputs; *(int32_t *)outputs[0] = 0;"
+    build_program(tmp_path, source, tmp_path / "b" / "golden_serve.c", f"-I{tmp_path / 'b'}")
+    outcome = cli("validate", tmp_path / "b", "--board-command", tmp_path / "main.exe", "--json")
+    assert "100 of the 100 vectors give the same outputs" in outcome.json["doubts"][0]
+    assert "let the board show its layers" in outcome.err
 
 
 def test_a_board_that_says_it_has_crashed_is_not_waited_for(served, monkeypatch):
