@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 
+from micro_kernels.primitives.fixed_point_math import exp_on_negative_values, reciprocal
+
 
 def scaled(x, multiplier, shift, bug=None):
     multiplier, shift = np.asarray(multiplier, np.int64), np.asarray(shift, np.int64)
     left, right = np.maximum(shift, 0) * (bug != "left-shift-ignored"), np.maximum(-shift, 0)
-    high = ((x << left) * multiplier + 2**30) >> 31
+    high = ((x << left) * multiplier + 2**30 - (x < 0) * (bug == "high-ties-away")) >> 31
     if bug == "long-shift-truncates":
         return np.where(right > 16, high >> right, scaled(x, multiplier, shift))
     return (high + (1 << right >> 1) - ((high < 0) & (right > 0) & (bug != "ties-upward"))) >> right
@@ -63,10 +65,20 @@ def average_pool(layer, x, bug):
     return np.clip(np.sign(sums) * means, *layer.clamp).astype(np.int8)
 
 
+def softmax(layer, x, bug):
+    rows = x.astype(np.int64)
+    differences = rows - rows.max(axis=-1, keepdims=True)
+    counted = differences >= layer.diff_min + {"diff-min-above": 1, "diff-min-below": -1}.get(bug, 0)
+    exponents = scaled(differences * counted, layer.input_multipliers[0], layer.input_shifts[0])
+    exponentials = (exp_on_negative_values(exponents, 5) & ~int(bug == "even-exponentials")) * counted
+    inverse, shift = reciprocal(((exponentials + 2**11) >> 12).sum(axis=-1, keepdims=True), 12)
+    return np.minimum(scaled(exponentials, inverse, -23 - shift) - 128, 127).astype(np.int8)
+
+
 def add(layer, a, b, bug):
     shape = layer.outputs[0].shape
     b = np.resize(b, shape) if bug == "broadcast-by-repeating" else b
     inputs = zip((a, b), layer.input_offsets, layer.input_multipliers, layer.input_shifts, strict=True)
-    input_bug = "ties-upward" if bug == "input-ties-upward" else None
+    input_bug = bug.removeprefix("input-") if bug and bug.startswith("input-") else None
     terms = (scaled((x.astype(np.int64) + offset) << 20, *multiplier, input_bug) for x, offset, *multiplier in inputs)
     return codes(layer, sum(terms), bug).reshape(shape)

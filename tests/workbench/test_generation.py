@@ -1,15 +1,22 @@
 """The generated cases catch the bugs of optimised kernels, stay within defined C, and say what they covered."""
 
+import math
+from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 
+from micro_kernels.primitives.requantize import Multiplier
 from micro_rt import HazardWarning, compare_kernel
 from micro_rt.model.builder import build, constant, layer, tensor
+from micro_rt.operators.description import LayerDescription
+from micro_rt.runtime.batch import execute
 from micro_rt.runtime.user_kernels.layer import layer_of
 from micro_rt.targets.names import parse_target
 from micro_rt.workbench.generation import GENERATORS, GeneratedLayers
+from tests.support.bits import assert_same_bits
 from tests.support.commands import cli
 from tests.workbench import planted
 
@@ -42,6 +49,66 @@ def test_the_first_cases_already_catch_planted_bugs(operator, function, count, b
 
     assert compare_kernel(kernel, operator, count=count).match
     assert uncaught == set()
+
+
+def shown_by(layers, function, change=lambda layer: layer, bug=None):
+    """Whether the kernel, which must be right, gives other codes with the bug or on the changed layer."""
+    found = False
+    for _, (_, program, vectors) in layers:
+        layer, (expected,) = layer_of(program.steps[0]), execute(program, vectors).outputs
+        assert_same_bits(function(layer, *(each[0] for each in vectors), None), expected[0])
+        found |= np.any(function(change(layer), *(each[0] for each in vectors), bug) != expected[0])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("operator", "function", "places", "bug"),
+    [
+        (
+            "ADD",
+            planted.add,
+            [("output_multipliers", 0), ("input_multipliers", 0), ("input_multipliers", 1)],
+            "input-high-ties-away",
+        ),
+        ("SOFTMAX", planted.softmax, [("input_multipliers", 0)], "even-exponentials"),
+    ],
+)
+def test_the_lowest_bit_of_each_multiplier_and_product_shows(operator, function, places, bug):
+    def with_bit(field, position, bit, layer):
+        multipliers = np.array(getattr(layer, field))
+        multipliers[position] = multipliers[position] & ~1 | bit
+        return replace(layer, **{field: multipliers})
+
+    layers = list(only(operator, lambda corner: "error" in corner))
+    for place, bit in product(places, (0, 1)):
+        assert shown_by(layers, function, partial(with_bit, *place, bit)), (place, bit)
+    assert shown_by(layers, function, bug=bug)
+
+
+@pytest.mark.parametrize(
+    ("operator", "type_name"),
+    [("MUL", "int8"), ("QUANTIZE", "int8"), ("RELU", "int16"), ("SOFTMAX", "int16"), ("TANH", "int8")],
+)
+def test_a_multiplier_that_is_off_by_one_shows(operator, type_name):
+    shown = set()
+    for corner, (_, program, vectors) in only(operator, lambda corner: "error" in corner, type_name):
+        (step,), error = program.steps, corner["error"]
+        call = LayerDescription(step.call).with_each(
+            Multiplier, lambda m, by=error: replace(m, mantissa=m.mantissa + by)
+        )
+        right, wrong = (execute(each, vectors).outputs[0] for each in (program, program.with_calls({step: call})))
+        shown |= {error} if np.any(right != wrong) else set()
+    assert shown == {1, -1}
+
+
+def test_a_diff_min_that_is_one_too_high_shows_and_one_too_low_cannot():
+    layers = list(only("SOFTMAX", lambda corner: corner.get("shape") == (17, 67) and corner["scale"] >= 1 / 8))
+    assert shown_by(layers, planted.softmax, bug="diff-min-above")
+    # The least multiplier of each shift gives the largest exponential beyond diff_min. It adds 0 to sum and output.
+    for shift in range(1, 32):
+        beyond = (31 << 26 >> shift) + 1
+        assert beyond << shift <= 2**31
+        assert math.exp(-beyond * 2.0 ** (shift - 1 - 26)) < 0.25 * 2**-19
 
 
 def test_a_large_pool_overflows_16_bits():

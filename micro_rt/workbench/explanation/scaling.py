@@ -1,19 +1,18 @@
 """The stages from an accumulator to an output: multiplier, zero point and clamp."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from micro_kernels.primitives import requantize, rescale
-from micro_kernels.primitives.arrays import Array, Ints
+from micro_kernels.primitives.arrays import Ints
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import widen, wrap
-from micro_kernels.primitives.requantize import Multiplier, OutputStage
+from micro_kernels.primitives.requantize import Multiplier
 from micro_rt.operators.description import LayerDescription
+from micro_rt.workbench.accumulators import accumulators_of
 from micro_rt.workbench.explanation.stages import Explanation, Number, number
 
 Meaning: TypeAlias = tuple[str, Fraction, str]
@@ -51,28 +50,11 @@ _MEANINGS: dict[Callable[[Ints, Multiplier], Ints], Callable[[Multiplier], Meani
 }
 
 
-@dataclass(frozen=True, eq=False)
-class _RecordingStage(OutputStage):
-    """An output stage that keeps its accumulators."""
-
-    given: list[Ints] = field(default_factory=list)
-
-    def __call__(self, accumulators: ArrayLike) -> Ints:
-        self.given.append(widen(accumulators))
-        return super().__call__(accumulators)
-
-    def write(self, accumulators: ArrayLike, output: Array) -> None:
-        output[...] = self(accumulators).reshape(output.shape)
-
-
 def note_output_stage(calc: Explanation, how: str, expected: int) -> None:
     """From the accumulator on. That is the one which the kernel hands to its output stage, and must be ``expected``."""
-    described = LayerDescription(calc.call)
-    stage = described.output_stage
+    stage = LayerDescription(calc.call).output_stage
     assert stage is not None
-    recorder = _RecordingStage(stage.multiplier, stage.offset, stage.clamp)
-    described.with_output_stage(recorder).execute(calc.inputs, [np.zeros_like(calc.output)])
-    accumulator = int(recorder.given[0].flat[calc.flat_index])
+    accumulator = int(accumulators_of(calc.call, calc.inputs)[calc.flat_index])
     if (accumulator - expected) % 2**32:
         raise RuntimeError(f"the terms shown give {expected}, but the kernel's accumulator is {accumulator}")
     calc.note("accumulator", accumulator, how, None if accumulator == expected else Fraction(expected))

@@ -6,24 +6,27 @@ from functools import partial
 from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
-from micro_kernels.operators.fixed_point_softmax import FixedPointSoftmaxParams, LongShift
+from micro_kernels.operators.fixed_point_softmax import LongShift
 from micro_kernels.primitives.arrays import Array
 from micro_rt.errors import InputError, MicroRtError
 from micro_rt.model import schema
+from micro_rt.operators.description import LayerDescription
 from micro_rt.operators.weighted import LAYOUTS
 from micro_rt.runtime.program import Program, prepare
 from micro_rt.stimuli.aiming import aimed_vectors
-from micro_rt.stimuli.seeded import RandomStream, Stimuli, stacked
+from micro_rt.stimuli.seeded import RandomStream, Stimuli, Stimulus, stacked
 from micro_rt.stimuli.vector_set import make_vectors
 from micro_rt.targets.names import Target
 from micro_rt.workbench.case import BROADCASTING, LayerCase
 from micro_rt.workbench.generation import corners, recipes
+from micro_rt.workbench.generation.last_bits import revealing
 from micro_rt.workbench.generation.sampler import Corner, Sampler
 
 TYPES = ("int8", "int16", "uint8", "float32")
 
 _RANDOM_LAYERS = 64
 _MOST_SKIPPED_IN_A_ROW = 128
+_DRAWS_FOR_AN_EDGE = 12
 _AIMED_EVERY, _AIMING_EFFORT = 8, 1 / 128
 _FEWEST_VECTORS, _MOST_VECTORS = 3, 16
 _OPERATIONS_PER_LAYER = 150_000
@@ -65,7 +68,7 @@ GENERATORS = {
     "DEQUANTIZE": Generator(recipes.dequantize, corners.unary),
     "RELU": Generator(recipes.rectifier, corners.requantizing),
     "RELU6": Generator(recipes.rectifier, corners.unary),
-    **dict.fromkeys(("LOGISTIC", "TANH"), Generator(recipes.sigmoid, corners.unary)),
+    **dict.fromkeys(("LOGISTIC", "TANH"), Generator(recipes.sigmoid, corners.sigmoid)),
 }
 
 
@@ -116,9 +119,12 @@ class GeneratedLayers:
 
     def _layer(self, number: int, corner: Corner) -> GeneratedLayer:
         draw = Sampler(self._type, RandomStream(self._seed, f"layer/{number}"), corner)
-        case = self._generator.recipe(self._operator, draw)
-        program, seed = prepare(_with_default_options(case).model(), self.target), self._seed + number
-        program.require_runnable()
+        seed = self._seed + number
+        for _ in range(_DRAWS_FOR_AN_EDGE if "error" in corner else 0):
+            if found := revealing(*self._drawn(draw), draw, seed):
+                case, vector = found
+                return self._with_vectors(case, self._program(case), [Stimulus("edge", vector)], seed)
+        case, program = self._drawn(draw)
         if not corner and number % _AIMED_EVERY == 0:
             vectors, _ = aimed_vectors(
                 _within_defined_c(program), _MOST_VECTORS, seed, effort=_AIMING_EFFORT, engine="reference"
@@ -128,18 +134,30 @@ class GeneratedLayers:
         kinds = _FLOAT_KINDS if case.input(0).type == "float32" else (*self._generator.first_kinds, *_CODE_KINDS)
         stimuli = Stimuli(program.model, seed)
         chosen = [stimuli.of_kind(kind, place) for place, kind in enumerate(kinds[:count])]
+        return self._with_vectors(case, program, chosen, seed)
+
+    def _drawn(self, draw: Sampler) -> tuple[LayerCase, Program]:
+        case = self._generator.recipe(self._operator, draw)
+        return case, self._program(case)
+
+    def _program(self, case: LayerCase) -> Program:
+        program = prepare(_with_default_options(case).model(), self.target)
+        program.require_runnable()
+        return program
+
+    def _with_vectors(self, case: LayerCase, program: Program, chosen: list[Stimulus], seed: int) -> GeneratedLayer:
+        """A vector for which the target has no result is replaced."""
         if self._operator in LAYOUTS and not program.steps[0].findings:  # Every vector has a result: spare the trial.
             return GeneratedLayer(case, program, stacked(chosen))
-        vectors = make_vectors(_within_defined_c(program), count, seed, chosen=chosen, engine="reference")
+        vectors = make_vectors(_within_defined_c(program), len(chosen), seed, chosen=chosen, engine="reference")
         return GeneratedLayer(case, program, vectors.inputs)
 
 
 def _within_defined_c(program: Program) -> Program:
     """The program without a result where a softmax shifts by 32 bits or more, so that no such vector is chosen."""
     (step,) = program.steps
-    if step.call and isinstance(params := step.call.params, FixedPointSoftmaxParams):
-        return program.with_calls({step: replace(step.call, params=replace(params, long_shift=LongShift.ABORTS))})
-    return program
+    call = step.call and LayerDescription(step.call).with_each(LongShift, lambda _: LongShift.ABORTS)
+    return program.with_calls({step: call}) if call else program
 
 
 def _with_default_options(case: LayerCase) -> LayerCase:

@@ -34,6 +34,11 @@ def _scales(least: int, greatest: int) -> list[float]:
     return [2.0**power for power in range(least, greatest + 1)]
 
 
+def _off_by_one(times: int, **choices: Iterable[object]) -> Sweep:
+    """For `last_bits.revealing`."""
+    return times * _sweep(**choices, error=(1, -1), plain_scales=[False], activation=["NONE"])
+
+
 def _weighted(type_name: str) -> Iterator[Sweep]:
     yield _sweep(depth=_SIZES)
     yield _sweep(activation=_ACTIVATIONS, bias=_BOTH, depth=(4, 7))
@@ -50,7 +55,8 @@ def _weighted(type_name: str) -> Iterator[Sweep]:
     yield _sweep(shifts=_each(range(-2, 3)), plain_scales=_BOTH, depth=(4, 19), **many)
     many |= {"channels": [127]}
     yield _sweep(shifts=[shifts, range(-33, -12), range(-12, 6)], per_channel=[True], plain_scales=_BOTH, **many)
-    yield _sweep(mantissa=(0.5, 1 - 2**-24), plain_scales=[True], shifts=[range(-20, 3)], **many)
+    # The second mantissa is a tie when it is rounded to 16 bits, and the third carries.
+    yield _sweep(mantissa=(0.5, 0.75 + 2**-16, 1 - 2**-24), plain_scales=[True], shifts=[range(-20, 3)], **many)
     extreme: _Choices = {
         "channels": [7],
         "activation": ["NONE"],
@@ -161,6 +167,16 @@ def binary(type_name: str) -> Iterator[Sweep]:
         yield _sweep(exact_ratio=[1.0], length=(3, 19, 67), plain_scales=_BOTH)
         yield _sweep(ratio=_scales(-3, 3) * 6, simple_ratios=[True], shape=[(4099,)])
         yield _sweep(input_zero_point=_ENDS, other_zero_point=_ENDS, output_zero_point=_ENDS, shape=[_EVERY_CODE])
+        edges = _off_by_one(2, shape=[(4096,)])
+        # The input of the larger scale has the multiplier 1/2, whose last bit is rounded away.
+        for position, ratio, larger in (0, 2.0, "other"), (1, 0.5, "input"):
+            smaller: _Choices = {"wrong_input": [position], "ratio": [ratio], "shape": [(4096,)]}
+            edges += _off_by_one(2, **smaller)
+            # Under a power of two, the error shows only where the high multiplication has a tie.
+            edges += _off_by_one(
+                1, plain_scale=[larger], input_zero_point=["middle"], other_zero_point=["middle"], **smaller
+            )
+        yield edges
 
 
 def softmax(type_name: str) -> Iterator[Sweep]:
@@ -173,6 +189,10 @@ def softmax(type_name: str) -> Iterator[Sweep]:
         yield _sweep(scale=_scales(-24, 6), shape=((61, 3), (17, 67)))
         # An error in the last bits of an exponential shows in one of very many outputs.
         yield _sweep(scale=_scales(-7, -2), shape=((2**14, 3), (2**13, 10)), plain_scales=[False])
+        if type_name == "int16":
+            yield _off_by_one(2, scale=[2**-8], beta=[1.0], shape=[(2048, 2)])
+        else:
+            yield _off_by_one(1, scale=[2**-4], beta=(0.9, 1.0, 1.1), shape=[(16, 29)])
 
 
 def unary(type_name: str) -> Iterator[Sweep]:
@@ -183,8 +203,15 @@ def unary(type_name: str) -> Iterator[Sweep]:
         yield _sweep(input_zero_point=_ENDS, output_zero_point=_ENDS, from_codes=_BOTH, shape=[shape])
 
 
+def sigmoid(type_name: str) -> Iterator[Sweep]:
+    yield from unary(type_name)
+    if type_name == "int8":
+        yield _off_by_one(2, scale=[2**-5], shape=[(259,)])
+
+
 def requantizing(type_name: str) -> Iterator[Sweep]:
     yield from unary(type_name)
     if type_name != "float32":
         yield _sweep(shifts=_each(range(-31, 23)), plain_scales=_BOTH, from_codes=[True], shape=[(1031,)])
         yield _sweep(scale=_scales(-8, 3), simple_ratios=[True], from_codes=[True], shape=[(1031,)])
+        yield _off_by_one(3, from_codes=[True], shifts=[range(-1, 1)], shape=[(1031,)])

@@ -82,7 +82,10 @@ class Sampler:
         places = {"lowest": codes.min, "middle": (codes.min + codes.max + 1) // 2, "highest": codes.max}
         place = self.fixed(f"{role}_zero_point", self.choice(("lowest", "middle", "any", "any")))
         zero_point = 0 if self.type == "int16" else places.get(place, self.integer(codes.min, codes.max))
-        return builder.tensor(self.type, shape, scale or self.scale(8 / codes.max, 2), zero_point)
+        scale = scale or self.scale(8 / codes.max, 2)
+        if role == self.fixed("plain_scale", ""):
+            scale = math.ldexp(0.5, math.frexp(scale)[1])
+        return builder.tensor(self.type, shape, scale, zero_point)
 
     def activation(self, y: Tensor) -> str:
         """Unless the corner asks for it, no clamp hides a layer: a large one has none, and others keep some codes."""
