@@ -9,7 +9,7 @@ example: .venv/product
 	$(BIN)/micro-rt check build/digits
 
 test: .venv/development
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(TEST_FLAGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(TEST_FLAGS)
 
 lint: .venv/development
 	$(BIN)/ruff check

@@ -1,5 +1,7 @@
 """Settings for the whole suite."""
 
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -24,6 +26,15 @@ def wheels():
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would skip for want of a tool")
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # as in the command
+
+
+def pytest_collection_finish():
+    """No later collection of garbage needs to walk the modules and the tests."""
+    gc.freeze()
 
 
 def _fail_if_skipped(report, config):

@@ -4,14 +4,18 @@ A page's ``python`` blocks run in order in one namespace. In a ``console`` block
 below it must appear in its output in that order; ``...`` stands for anything.
 """
 
+import contextlib
+import io
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from micro_rt.cli import main
 from tests.support.paths import ROOT
 
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -19,22 +23,31 @@ PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md",
 TOOLS = ("cc", "gcc", "xxd", "arm-none-eabi-gcc", "qemu-system-arm")
 
 
-def run_console(block, scripts):
+def run_line(command, scripts):
+    """The exit code and all that is printed. A plain ``micro-rt`` line runs in this process, which spares its start."""
+    if command.startswith("micro-rt ") and not re.search(r"[|<>&;*$`]", command):
+        with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.redirect_stderr(printed):
+            return main(shlex.split(command)[1:]), printed.getvalue()
     environment = os.environ | {"PATH": os.pathsep.join([str(scripts), os.environ["PATH"]]), "COLUMNS": "120"}
+    done = subprocess.run(
+        command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    )
+    return done.returncode, done.stdout
+
+
+def run_console(block, scripts):
     for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
         command, *shown = entry.splitlines()
         if (tool := command.split()[0]) in TOOLS and not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
         if " validate " in command:
             pytest.importorskip("tflite_micro")
-        done = subprocess.run(
-            command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
-        )
-        assert done.returncode == 0 or shown, f"$ {command}\n{done.stdout}"
-        assert "Traceback" not in done.stdout, f"$ {command}\n{done.stdout}"
-        rest = " ".join(done.stdout.split())
+        code, printed = run_line(command, scripts)
+        assert code == 0 or shown, f"$ {command}\n{printed}"
+        assert "Traceback" not in printed, f"$ {command}\n{printed}"
+        rest = " ".join(printed.split())
         for piece in (" ".join(each.split()) for line in shown for each in line.split("...")):
-            assert piece in rest, f"{piece!r} is missing from\n$ {command}\n{done.stdout}"
+            assert piece in rest, f"{piece!r} is missing from\n$ {command}\n{printed}"
             rest = rest.partition(piece)[2] if piece else rest
 
 

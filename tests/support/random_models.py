@@ -1,6 +1,7 @@
 """The vocabulary in which the differential tests describe random models."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,6 +13,10 @@ from micro_rt.model.tensor_types import dtype_of
 VECTORS = 6
 QUANTIZED = ("int8", "uint8", "int16")
 SPECIAL_FLOATS = (0.0, -0.0, np.inf, -np.inf, np.nan, 1e-42, 3.4e38, -3.4e38, 0.5, -0.5, 1.0, 2.5)
+
+# Hypothesis validates each new strategy, which takes longer than a draw.
+_integers = cache(st.integers)
+_positions = cache(lambda count: st.sampled_from(range(count)))
 
 
 @dataclass
@@ -45,14 +50,14 @@ class Dice:
 
     def __init__(self, draw):
         self.draw = draw
-        self.rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+        self.rng = np.random.default_rng(draw(_integers(0, 2**32 - 1)))
 
     def pick(self, *choices):
-        return self.draw(st.sampled_from(choices))
+        return choices[self.draw(_positions(len(choices)))]
 
     def integer(self, low, high):
         """Both ends included."""
-        return self.draw(st.integers(low, high))
+        return self.draw(_integers(low, high))
 
     def flip(self):
         return self.draw(st.booleans())

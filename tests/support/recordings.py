@@ -1,13 +1,28 @@
 """The model runs that ``golden/`` holds, as recorded from the real runtimes."""
 
+import io
 import json
+import zipfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 import micro_rt
 from tests.support.paths import GOLDEN
+
+
+@lru_cache(maxsize=1)
+def _members(archive):
+    with zipfile.ZipFile(archive) as opened:
+        return {name: opened.read(name) for name in opened.namelist()}
+
+
+@lru_cache(maxsize=16)
+def _array_from(data):
+    """Most targets of a case have the same outputs, and parsing them takes about as long as computing them."""
+    return np.load(io.BytesIO(data))
 
 
 @dataclass(frozen=True)
@@ -23,9 +38,9 @@ class Recorded:
 
     def arrays(self, prefix):
         """The inputs for ``"input"``, or the outputs of the target of that name."""
-        with np.load(self.folder / f"{self.name}.npz") as arrays:
-            count = sum(key.rpartition("/")[0] == prefix for key in arrays)
-            return [arrays[f"{prefix}/{position}"] for position in range(count)]
+        stored = _members(self.folder / f"{self.name}.npz")
+        count = sum(key.rpartition("/")[0] == prefix for key in stored)
+        return [_array_from(stored[f"{prefix}/{position}.npy"]).copy() for position in range(count)]
 
     def __str__(self):
         return f"{self.folder.name}/{self.name}"
