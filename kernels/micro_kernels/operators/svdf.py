@@ -86,7 +86,8 @@ def feature_sums(params: SvdfParams, x: Array, feature_weights: Array) -> Array:
     """Wrapping in 32 bits. The input offset goes into the bias, so that the inputs can stay narrow."""
     weights = feature_weights.mT
     bias = params.input_offset * weights.sum(axis=-2, dtype=np.int64, keepdims=True) + params.feature_bias
-    return exact_matmul(x, weights, np.int32) + bias.astype(np.int32)
+    sums: Array = exact_matmul(x, weights, np.int32) + bias.astype(np.int32)
+    return sums
 
 
 def features(params: SvdfParams, sums: Array) -> Ints:
