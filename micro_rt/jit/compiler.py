@@ -35,6 +35,12 @@ class Processor(NamedTuple):
         """The values of `LANES` words that its vector registers hold. It chooses only how wide a loop is unrolled."""
         return 32 if "+avx512bw" in self.features.split(",") else 8
 
+    @property
+    def dot_lanes(self) -> int:
+        """The lanes of its instruction that sums four products of bytes (x86's VPDPBUSD), or 0."""
+        features = self.features.split(",")
+        return 16 if "+avx512vnni" in features else 8 if "+avxvnni" in features else 0
+
 
 class Compiler:
     """An LLVM compiler for one processor. The code that it has loaded lives as long as it does."""
@@ -54,7 +60,7 @@ class Compiler:
         definitions, declarations, parameters = [], set(), {}
         for routine in routines:
             self._count += 1
-            code = Code(self.processor.has_fma, self.processor.registers)
+            code = Code(self.processor.has_fma, self.processor.registers, self.processor.dot_lanes)
             symbol = f"{routine.write.__name__}.{self._count}"
             routine.write(code, *routine.options)
             definitions.append(code.definition(symbol))
@@ -82,6 +88,12 @@ def is_available() -> bool:
     """Whether code can be generated here. The first call imports llvmlite."""
     with _lock:
         return _host_compiler() is not None
+
+
+def multiplies_bytes() -> bool:
+    """Whether sums of bytes are faster here than sums of int16 pairs. The first call imports llvmlite."""
+    with _lock:
+        return bool((compiler := _host_compiler()) and compiler.processor.dot_lanes)
 
 
 def has_started() -> bool:

@@ -33,6 +33,8 @@ class Word(Enum):
 
     FLOAT = 1
     PAIR = 2
+    BYTES = 4
+    """Four 8-bit codes, counted up from their type's lowest. Only `narrow` writes them, for the sums that follow."""
 
     @classmethod
     def of(cls, *tensors: Tensor) -> "Word":
@@ -122,6 +124,28 @@ def _transposed(rows: list[Value]) -> list[Value]:
     for _ in range(half.bit_length()):
         rows = [rows[i].shuffle(lanes, rows[i + half]) for i in range(half) for lanes in (low, high)]
     return rows
+
+
+def zero_byte(tensor: Tensor) -> int:
+    """What `narrow` adds to the centred codes of an 8-bit tensor."""
+    return centre(tensor) - np.iinfo(tensor.dtype).min
+
+
+def narrow_arguments(tensor: Tensor, row: int) -> dict[str, int | Array]:
+    row = Word.BYTES.padded_row(tensor.size, row) or tensor.size
+    words = {"pairs": Word.PAIR.count(row), "words": Word.BYTES.count(row)}
+    return {"rows": tensor.size // row, "zero_byte": zero_byte(tensor), **words}
+
+
+def narrow(code: Code) -> None:
+    """Fills the buffer ``y`` with the rows of ``x`` as `Word.BYTES`. A row may end in bytes of garbage."""
+    x, y, zero = code.buffer("x", np.int32), code.buffer("y", np.int32), code.number("zero_byte").to(np.uint8)
+    pairs, words = code.number("pairs"), code.number("words")
+    low_bytes = [4 * (lane + LANES * part) + byte for lane in range(LANES) for part in (0, 1) for byte in (0, 2)]
+    for row in code.loop(code.number("rows")):
+        for i in code.loop(words):
+            first, second = (x[row * pairs + 2 * i + part].view(np.uint8) for part in (0, 1))
+            y[row * words + i] = (first.shuffle(low_bytes, second) + zero).view(np.int32)
 
 
 def gather_arguments(word: Word, elements: Ints, source_row: int, row: int) -> dict[str, int | Array]:

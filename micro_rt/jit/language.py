@@ -1,7 +1,7 @@
 """A small vector language. Python's operators on a `Value` write LLVM IR, and types are NumPy's.
 
-The IR names no instruction set and allows no liberty with floats: integers wrap, and each float operation rounds once.
-It is written as text, which is several times faster than building it with ``llvmlite.ir``.
+Integers wrap, and each float operation rounds once. Only `Code.dot` names an instruction set.
+The IR is written as text, which is several times faster than building it with ``llvmlite.ir``.
 A `Value` also stands in for an array, so `trace` turns an elementwise function of the NumPy kernels into code.
 """
 
@@ -226,8 +226,8 @@ class Code:
     A routine asks for its arguments by name. ``parameters`` lists the names in the order in which they must be passed.
     """
 
-    def __init__(self, has_fma: bool, registers: int) -> None:
-        self.has_fma, self.registers = has_fma, registers
+    def __init__(self, has_fma: bool, registers: int, dot_lanes: int = 0) -> None:
+        self.has_fma, self.registers, self._dot_lanes = has_fma, registers, dot_lanes
         self.parameters: list[str] = []
         self.declarations: set[str] = set()
         self.arguments = Pointer(self, "%arguments", np.dtype(np.int64))
@@ -286,6 +286,20 @@ class Code:
         function = f"{type_name} @llvm.{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}"
         self.declarations.add(f"declare {function}({', '.join([type_name] * len(values))})")
         return self.value(f"call {function}({', '.join(map(str, values))})", dtype, lanes)
+
+    def dot(self, total: Value, unsigned: Value, signed: Value) -> Value:
+        """``total`` plus the four products of the bytes in each lane. LLVM knows no portable spelling as VPDPBUSD."""
+        if not (lanes := self._dot_lanes):
+            products = unsigned.view(np.uint8).to(np.int32) * signed.view(np.int8).to(np.int32)
+            return sum((products.shuffle(range(byte, 4 * LANES, 4)) for byte in range(4)), total)
+        vector = _llvm_type(total.dtype, lanes)
+        function = f"{vector} @llvm.x86.avx512.vpdpbusd.{32 * lanes}"
+        self.declarations.add(f"declare {function}({vector}, {vector}, {vector})")
+        parts = []
+        for start in range(0, LANES, lanes):
+            terms = (str(each.shuffle(range(start, start + lanes))) for each in (total, unsigned, signed))
+            parts.append(self.value(f"call {function}({', '.join(terms)})", total.dtype, lanes))
+        return parts[0].shuffle(range(LANES), parts[-1])
 
     def loop(self, count: Value) -> Iterator[Value]:
         """``for i in code.loop(count)`` writes its body once, to run ``count`` times. That must be 1 or more."""

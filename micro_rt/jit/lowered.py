@@ -31,6 +31,8 @@ class View(NamedTuple):
     tensor: Tensor
     row: int = 0
     elements: Ints | None = None
+    as_bytes: bool = False
+    """All elements, four to a word."""
 
 
 class LoweredCall(NamedTuple):

@@ -110,6 +110,10 @@ class _SegmentBuilder:
         return self._buffers[tensor]
 
     def _arranged(self, view: View) -> _Buffer:
+        if view.as_bytes:
+            pairs, result = self._arranged(View(view.tensor, view.row)), _buffer(Word.BYTES, view.tensor.size, view.row)
+            self._launch(Routine(lanes.narrow), lanes.narrow_arguments(view.tensor, view.row), x=pairs, y=result)
+            return result
         copies, word = self._copies(view.tensor), Word.of(view.tensor)
         result = _buffer(word, view.tensor.size if view.elements is None else view.elements.size, view.row)
         if view.elements is None and result.row in copies:

@@ -25,6 +25,8 @@ class Sums(Enum):
     FUSED = auto()
     INT32 = auto()
     """The sums wrap, so their order is free."""
+    BYTES = auto()
+    """As INT32, four products at a time. Its codes are not centred, so each pattern of padding has its own biases."""
     INT64_BIAS = auto()
     """The products of a whole window cannot leave int32."""
     INT64 = auto()
@@ -32,11 +34,16 @@ class Sums(Enum):
 
     @property
     def word(self) -> Word:
-        return Word.FLOAT if self in (Sums.FLOAT, Sums.FUSED) else Word.PAIR
+        """What it reads."""
+        return Word.FLOAT if self in (Sums.FLOAT, Sums.FUSED) else Word.BYTES if self is Sums.BYTES else Word.PAIR
+
+    @property
+    def wraps(self) -> bool:
+        return self in (Sums.INT32, Sums.BYTES)
 
     @property
     def bias_type(self) -> type[np.generic]:
-        return np.float32 if self.word is Word.FLOAT else np.int32 if self is Sums.INT32 else np.int64
+        return np.float32 if self.word is Word.FLOAT else np.int32 if self.wraps else np.int64
 
     @property
     def longest_run(self) -> int:
@@ -67,34 +74,36 @@ class LoopNest(NamedTuple):
     panel: int
     tile: int
 
-    def tiles(self, x: Pointer, weights: Pointer, source: Callable[[Pointer, Value, int], Pointer]) -> Iterator[Tile]:
-        """``source(window, first, i)`` is where sum ``first + i`` reads, unless it reads all channels."""
+    def tiles(self, x: Pointer, weights: Pointer, sources: Callable[[Pointer, Value], list[Pointer]]) -> Iterator[Tile]:
+        """``sources(window, first)`` is where each sum of a tile reads, unless they read all channels."""
         code, panels = x.code, self.tile // self.panel
         biases = code.table("biases", self.sums.bias_type).view(self.sums.bias_type, weights.lanes)
         count, filter_words = code.number("panels") >> panels.bit_length() - 1, code.number("filter_words")
         for pixel in pixels(code):
             window = x + pixel.origin
+            own_biases = biases + pixel.pattern * count * self.tile if self.sums is Sums.BYTES else biases
             for number in code.loop(count):
                 first = number * self.tile
-                sources = [window if self.reads is Reads.ALL else source(window, first, i) for i in range(self.tile)]
+                read = [window] * self.tile if self.reads is Reads.ALL else sources(window, first)
                 filters = [weights + (first + i * self.panel) * filter_words for i in range(panels)]
-                yield Tile(pixel.number, first, self._totals(pixel, sources, filters, biases + first))
+                yield Tile(pixel.number, first, self._totals(pixel, read, filters, own_biases + first))
 
     def _totals(self, pixel: Pixel, sources: list[Pointer], filters: list[Pointer], biases: Pointer) -> list[Value]:
         """A scalar input, weight or bias serves every lane."""
         code, sums, panel = biases.code, self.sums, self.panel
         zero = code.constant(0, sums.word.dtype)
-        partial = [Variable(biases[i].splat() if sums is Sums.INT32 else zero) for i in range(self.tile)]
+        partial = [Variable(biases[i].splat() if sums.wraps else zero) for i in range(self.tile)]
         wide = [Variable(biases[i].splat()) for i in range(self.tile) if sums is Sums.INT64]
         for run in pixel.runs():
             start, weight = run["word"].to(np.int64), run["weight"].to(np.int64)
             for at in [code.constant(0, np.int64, 1)] if self.reads is Reads.ITS_OWN else code.loop(run["length"]):
                 rows = [each + (weight + at) * panel for each in filters]
+                words = {source: (source + start)[at] for source in dict.fromkeys(sources)}
                 for i, (total, source) in enumerate(zip(partial, sources, strict=True)):
-                    total.value = _multiply_add(sums, (source + start)[at], rows[i // panel][i % panel], total.value)
+                    total.value = _multiply_add(sums, words[source], rows[i // panel][i % panel], total.value)
             for total, part in zip(wide, partial, strict=False):
                 total.value, part.value = total.value + part.value.to(np.int64), zero
-        if sums in (Sums.INT32, Sums.INT64):
+        if sums.wraps or wide:
             return [total.value for total in wide or partial]
         return [total.value.to(sums.bias_type) + biases[i] for i, total in enumerate(partial)]
 
@@ -102,6 +111,8 @@ class LoopNest(NamedTuple):
 def _multiply_add(sums: Sums, x: Value, weight: Value, total: Value) -> Value:
     if sums.word is Word.FLOAT:
         return floats.multiply_add(x, weight, total, fused=sums is Sums.FUSED)
+    if sums is Sums.BYTES:
+        return total.code.dot(total, x.splat(), weight.splat())
     # LLVM recognises this spelling as x86's PMADDWD.
     products = x.splat().view(np.int16).to(np.int32) * weight.splat().view(np.int16).to(np.int32)
     return total + (products.shuffle(range(0, 2 * LANES, 2)) + products.shuffle(range(1, 2 * LANES, 2)))

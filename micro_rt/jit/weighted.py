@@ -12,13 +12,13 @@ import numpy as np
 from micro_kernels.operators.weighted import FloatWeightedParams, WeightedParams
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.window import Window
-from micro_rt.jit import floats
-from micro_rt.jit.lanes import SLACK, Word, centre
+from micro_rt.jit import compiler, floats
+from micro_rt.jit.lanes import SLACK, Word, centre, zero_byte
 from micro_rt.jit.language import Code, Pointer, Value
 from micro_rt.jit.lowered import LoweredCall, NotCoveredError, Routine, View, per_vector, require, shared_constant
 from micro_rt.jit.scaling import EmitOutputStage, Scaling, in_lanes, stage_arguments
 from micro_rt.jit.sums import LoopNest, Reads, Sums
-from micro_rt.jit.windows import WindowTables
+from micro_rt.jit.windows import WindowTables, totals_by_pattern
 from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.call import Call
@@ -26,6 +26,8 @@ from micro_rt.operators.call import Call
 _PANEL = 4
 """With 16 lanes its sums fill eight of AVX2's sixteen registers."""
 _WIDEST_TILE = 16
+_NARROWING_COST = 4
+"""Of a word of bytes, in multiply-adds of a word."""
 
 
 class CheckedLayer(NamedTuple):
@@ -101,7 +103,9 @@ def constant_weights(call: Call, position: int) -> Array:
 
 
 def lower_weighted(params: WeightedParams | FloatWeightedParams, call: Call) -> LoweredCall:
-    layer = checked_layer(params, call)
+    layer, x = checked_layer(params, call), per_vector(call, 0)
+    if _bytes_pay(layer, x):
+        layer = layer._replace(sums=Sums.BYTES, filters=layer.filters.astype(np.int8))
     sums, channels, (outputs, *_, depth) = layer.sums, layer.input_shape[-1], layer.filters.shape
     word, groups = sums.word, channels // depth
     reads = Reads.ALL if groups == 1 else Reads.ITS_OWN if depth == 1 and groups == outputs else Reads.ITS_GROUP
@@ -110,11 +114,26 @@ def lower_weighted(params: WeightedParams | FloatWeightedParams, call: Call) -> 
         layer.window, word.count(channels), word.count(depth + halves.max()), reads is Reads.ALL, sums.longest_run
     )
     require(first_words.max() + tables.tap_words + _PANEL <= tables.pixel_words + SLACK)
-    scaling, arguments = layer.arguments(_as_words(layer.filters, halves, word), tables, _PANEL)
-    arguments |= {"pixel_words": word.count(outputs), "first_words": _whole_panels(first_words, _PANEL)}
+    words = _as_words(layer.filters, halves, word)
+    scaling, arguments = layer.arguments(words, tables, _PANEL)
+    arguments |= {"pixel_words": Word.of(layer.y).count(outputs), "first_words": _whole_panels(first_words, _PANEL)}
+    if sums is Sums.BYTES:
+        by_word = _whole_panels(words.view(np.int8).reshape(outputs, -1, word.value).sum(axis=-1), _PANEL).T
+        biases = arguments["biases"] - zero_byte(x) * totals_by_pattern(arguments, by_word)
+        arguments["biases"] = biases.astype(np.int32, order="C")
     tile = _PANEL if reads is Reads.ITS_GROUP else math.gcd(round_up(outputs, _PANEL), _WIDEST_TILE)
     routine = Routine(convolve, (sums, reads, scaling, tile))
-    return LoweredCall(routine, {"x": View(per_vector(call, 0), channels)}, arguments, outputs)
+    return LoweredCall(routine, {"x": View(x, channels, as_bytes=sums is Sums.BYTES)}, arguments, outputs)
+
+
+def _bytes_pay(layer: CheckedLayer, x: Tensor) -> bool:
+    """Whether inputs and weights fit bytes, and the multiply-adds that this spares outweigh narrowing the input."""
+    filters, (*image, channels) = layer.filters, layer.input_shape
+    if not (layer.sums is Sums.INT32 and x.dtype.itemsize == 1 and filters.shape[-1] == channels):
+        return False
+    spared = layer.y.size * math.prod(layer.window.size) * (Word.PAIR.count(channels) - Word.BYTES.count(channels))
+    pays = spared > _NARROWING_COST * math.prod(image) * Word.BYTES.count(channels)
+    return pays and np.array_equal(filters, filters.astype(np.int8)) and compiler.multiplies_bytes()
 
 
 def _by_column_pairs(images: Array, filters: Array, window: Window) -> tuple[Array, Array, Window]:
@@ -153,7 +172,8 @@ def _whole_panels(by_channel: Array, size: int) -> Array:
 
 def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None, tile: int) -> None:
     """Its sums take at most half of the registers, so it may split the ``tile``."""
-    word, nest = sums.word, LoopNest(sums, reads, _PANEL, min(tile, code.registers // 2))
+    word = Word.PAIR if scaling else Word.FLOAT
+    nest = LoopNest(sums, reads, _PANEL, min(tile, code.registers // 2))
     x, y, pixel_words = code.buffer("x", word.dtype), code.buffer("y", word.dtype), code.number("pixel_words")
     first_words = code.table("first_words", np.int64)
     output = EmitOutputStage(code, scaling) if scaling else floats.EmitBounds(code)
@@ -161,10 +181,13 @@ def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None, tile
     def word_of(channel: Value) -> Value:
         return channel >> word.value - 1
 
-    def source(window: Pointer, first: Value, i: int) -> Pointer:
-        return window + word_of(first) + i // word.value if reads is Reads.ITS_OWN else window + first_words[first + i]
+    def sources(window: Pointer, first: Value) -> list[Pointer]:
+        if reads is Reads.ITS_GROUP:
+            return [window + first_words[first + i] for i in range(nest.tile)]
+        own = window + word_of(first)
+        return [each for i in range(nest.tile // word.value) for each in [own + i] * word.value]
 
-    for pixel, first, totals in nest.tiles(x, code.table("weights", word.dtype), source):
+    for pixel, first, totals in nest.tiles(x, code.table("weights", word.dtype), sources):
         results = y + pixel * pixel_words + word_of(first)
         for i in range(0, nest.tile, word.value):
             results[i // word.value] = output.word(totals[i : i + word.value], first + i)

@@ -1,6 +1,6 @@
 """Where a window reads an image, as two tables. Routines only follow them, so their reach is checked here, in NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ from micro_kernels.primitives.window import Window
 from micro_rt.jit.language import Code, Pointer, Value
 from micro_rt.jit.lowered import require
 
-_PIXEL = np.dtype([("origin", np.int32), ("first_run", np.int32), ("runs", np.int32)])
-"""An output pixel: the word at which its window starts, perhaps outside the image, and its runs."""
+_PIXEL = np.dtype([("origin", np.int32), ("first_run", np.int32), ("runs", np.int32), ("pattern", np.int32)])
+"""An output pixel: the word at which its window starts, perhaps outside the image, and its runs, which the pixels of a
+pattern share."""
 _RUN = np.dtype([("word", np.int32), ("weight", np.int32), ("length", np.int32)])
 """Consecutive words under a window, from its origin, and where their weights start. Padding is in no run."""
 _MOST_RUNS = 2**16
@@ -51,7 +52,7 @@ class WindowTables(NamedTuple):
         require(lowest.min() >= 0 and highest.max() + unread <= count * height * width * self.pixel_words)
         require((runs[:, 1] + runs[:, 2]).max() <= window.size[0] * window.size[1] * self.tap_words)
         require(max(-origins.min(), runs.max()) < 2**31)
-        pixels = np.stack(np.broadcast_arrays(origins, firsts[kinds], counts[kinds]), axis=-1)
+        pixels = np.stack(np.broadcast_arrays(origins, firsts[kinds], counts[kinds], kinds), axis=-1)
         return {"pixels": pixels.astype(np.int32), "pixel_count": origins.size, "runs": runs.astype(np.int32)}
 
     def _along(self, axis: int, extent: int, outputs: int) -> tuple[Ints, Ints, list[range]]:
@@ -76,6 +77,16 @@ class WindowTables(NamedTuple):
                 yield word + start, weight + start, min(self.longest_run, length - start)
 
 
+def totals_by_pattern(arguments: Mapping[str, int | Array], by_word: Array) -> Ints:
+    """For each pattern in `WindowTables.arguments`, the sum over the words of a filter that meet the image."""
+    pixels, runs = (
+        np.asarray(arguments[name]).view(kind).ravel() for name, kind in (("pixels", _PIXEL), ("runs", _RUN))
+    )
+    running = np.cumsum(np.insert(by_word, 0, 0, axis=0), axis=0, dtype=np.int64)
+    by_run = running[runs["weight"] + runs["length"]] - running[runs["weight"]]
+    return np.add.reduceat(by_run, np.unique(pixels["first_run"]))
+
+
 class Pixel(NamedTuple):
     """An output pixel, as a routine sees it."""
 
@@ -83,6 +94,7 @@ class Pixel(NamedTuple):
     origin: Value
     first_run: Pointer
     run_count: Value
+    pattern: Value
 
     def runs(self) -> Iterator[Pointer]:
         """A loop over records with the fields ``word``, ``weight`` and ``length``."""
@@ -95,4 +107,4 @@ def pixels(code: Code) -> Iterator[Pixel]:
     table, runs = code.table("pixels", _PIXEL), code.table("runs", _RUN)
     for number in code.loop(code.number("pixel_count")):
         pixel = table + number
-        yield Pixel(number, pixel["origin"], runs + pixel["first_run"], pixel["runs"])
+        yield Pixel(number, pixel["origin"], runs + pixel["first_run"], pixel["runs"], pixel["pattern"])

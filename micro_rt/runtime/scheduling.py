@@ -136,7 +136,7 @@ def _plan_to_run(
     budget = history.spent + cost * (count > 1)
     history.spent += cost
     key = keep, _one_at_a_time(program, count, keep)
-    if only_if_it_pays and key not in plans and budget <= _STEP_PLANNING_COST * len(program.steps):
+    if only_if_it_pays and key not in plans and not _planning_pays(program, budget):
         return None
     plans[key] = plan = plans.pop(key, None) or _Plan(program, keep, one_at_a_time=key[1])
     if len(plans) > _PLANS_KEPT:
@@ -148,6 +148,15 @@ def _plan_to_run(
     from micro_rt.jit import compiler
 
     return plan if not plan.generated or compiler.is_available() else None
+
+
+def _planning_pays(program: Program, budget: int) -> bool:
+    """Planning a batch may load LLVM, to ask about the processor. A sequence gains from a plan even without code."""
+    if (spare := budget - _STEP_PLANNING_COST * len(program.steps)) <= 0:
+        return False
+    from micro_rt.jit import compiler
+
+    return program.keeps_state or compiler.has_started() or spare > _LLVM_LOADING_COST
 
 
 def _one_at_a_time(program: Program, count: int, keep: Collection[int]) -> bool:

@@ -13,6 +13,7 @@ from micro_rt.jit import arithmetic, compiler, conversions, lanes, pooling, segm
 from micro_rt.jit.compiler import Compiler, Processor
 from micro_rt.jit.lanes import Word
 from micro_rt.jit.lowered import Routine
+from micro_rt.jit.lowering import lower
 from micro_rt.jit.scaling import Scaling
 from micro_rt.jit.serial import moves, recurrent
 from micro_rt.jit.serial import weighted as serial_weighted
@@ -25,8 +26,11 @@ from tests.support.engines import assert_engines_agree, generated_steps
 from tests.support.random_models import SPECIAL_FLOATS
 
 UNFUSED, FUSED = (Routine(weighted.convolve, (sums, Reads.ALL, None, 4)) for sums in (Sums.FLOAT, Sums.FUSED))
+BYTES = Routine(weighted.convolve, (Sums.BYTES, Reads.ALL, Scaling.HIGH_WORD, 8))
 ROUTINES = [
     FUSED,
+    BYTES,
+    Routine(lanes.narrow),
     Routine(weighted.convolve, (Sums.INT32, Reads.ITS_OWN, Scaling.HIGH_WORD, 16)),
     Routine(weighted.convolve, (Sums.INT64, Reads.ITS_GROUP, Scaling.MERGED, 4)),
     Routine(pooling.pool, (pooling.Pool.AVERAGE, Word.PAIR)),
@@ -59,6 +63,46 @@ def test_the_ir_compiles_for_aarch64_without_calls_into_a_library():
 @pytest.mark.parametrize("processor", [("aarch64-unknown-linux-gnu",), ("x86_64-pc-windows-msvc", "haswell", "+fma")])
 def test_llvm_does_not_fuse_on_its_own(processor):
     assert not re.search("fmla|fmadd", assembly(Processor(*processor), [UNFUSED]))
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "register"), [("cascadelake", "+avx512vnni", "zmm"), ("alderlake", "+avxvnni", "ymm")]
+)
+def test_bytes_are_multiplied_by_one_instruction(name, features, register):
+    assert re.search(f"vpdpbusd.*{register}", assembly(Processor("x86_64-pc-linux-gnu", name, features), [BYTES]))
+
+
+def convolutions(rng):
+    """Zero points at both ends, rows that end inside a word, and windows that meet the padding in many ways."""
+    for dtype, zero_point, channels, size, stride, dilation in [
+        ("int8", -128, 3, (3, 3), 1, 1),
+        ("int8", 127, 3, (3, 3), 2, 1),
+        ("int8", 5, 5, (4, 2), 1, 2),
+        ("int8", -9, 6, (9, 9), 2, 1),
+        ("int8", 0, 8, (1, 1), 1, 1),
+        ("uint8", 200, 7, (2, 3), 1, 1),
+    ]:
+        x = tensor(dtype, (2, 5, 6, channels), 1.0, zero_point)
+        y = tensor(dtype, (2, -(-5 // stride), 6 // stride, 19), 2.0, zero_point // 2)
+        middle = 128 * (dtype == "uint8")
+        weights = constant(dtype, rng.integers(-128, 128, (19, *size, channels)) + middle, 2.0**-9, middle)
+        bias = constant("int32", [2**31 - 1, -(2**31), *rng.integers(-9000, 9000, 17)], 2.0**-9)
+        steps = {"stride_h": stride, "stride_w": stride, "dilation_h_factor": dilation, "dilation_w_factor": dilation}
+        model = build(layer("CONV_2D", [x, weights, bias], y, padding="SAME", **steps))
+        yield program_for(model, "litert-ref" if dtype == "uint8" else "tflm")
+
+
+@pytest.mark.parametrize("as_bytes", [False, True])
+def test_sums_of_pairs_and_of_bytes_in_every_spelling_that_runs_here(monkeypatch, as_bytes):
+    monkeypatch.setattr(compiler, "multiplies_bytes", lambda: as_bytes)
+    rng = np.random.default_rng(0)
+    for dot_lanes in range(0, as_bytes * compiler._host_compiler().processor.dot_lanes + 1, 8):
+        monkeypatch.setattr(Processor, "dot_lanes", dot_lanes)
+        monkeypatch.setattr(compiler, "_compiled", {})
+        for program in convolutions(rng):
+            (x,) = program.model.inputs
+            assert assert_engines_agree(program, [rng.integers(0, 256, (17, *x.shape), np.uint8).view(x.dtype)])
+            assert lower(program.steps[0].call).inputs["x"].as_bytes == as_bytes
 
 
 @pytest.mark.parametrize("registers", [8, 32])

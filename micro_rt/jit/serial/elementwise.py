@@ -53,11 +53,11 @@ def _across_channels(lowered: LoweredCall, y: Tensor) -> list[Job]:
     word, jobs, inputs = Word.of(y), [], {}
     dtype, row = np.float32 if word is Word.FLOAT else np.int16, lowered.row or y.size
     stride = round_up(row, LANES * word.value)
-    for name, (tensor, _, chosen) in lowered.inputs.items():
-        x = tensor
-        if chosen is not None:
-            jobs.append(gathered([tensor], chosen, x := scratch(tensor.dtype, chosen.size)))
-        job, inputs[name] = spread(x, dtype, row, stride, -centre(tensor))
+    for name, view in lowered.inputs.items():
+        x = view.tensor
+        if view.elements is not None:
+            jobs.append(gathered([view.tensor], view.elements, x := scratch(x.dtype, view.elements.size)))
+        job, inputs[name] = spread(x, dtype, row, stride, -centre(view.tensor))
         jobs.append(job)
     result = scratch(dtype, y.size // row, stride)
     computes = Job(lowered.routine, {**lowered.arguments, **inputs, "y": result})

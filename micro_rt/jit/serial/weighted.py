@@ -84,7 +84,9 @@ def convolve(
         weights = _NarrowWeights(code, weights.name, np.dtype(np.int16), LANES)
     nest, outputs = LoopNest(sums, reads, _PANEL, _PANEL), code.number("outputs")
     output = EmitOutputStage(code, scaling, LANES) if scaling else floats.EmitBounds(code)
-    for pixel, first, totals in nest.tiles(x, weights, lambda window, first, i: window + first + i):
+    for pixel, first, totals in nest.tiles(
+        x, weights, lambda window, first: [window + first + i for i in range(_PANEL)]
+    ):
         results = (y + pixel * outputs).view(dtype, LANES) + first
         for i, total in enumerate(totals):
             results[i] = output(total, first + i).to(dtype)
