@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from micro_rt.jit.language import Code
 from micro_rt.jit.lowered import Routine
+from micro_rt.jit.processor import Processor
 
 _lock = threading.Lock()
 _compiled: dict[Routine, "Compiled"] = {}
@@ -17,29 +18,6 @@ _compiled: dict[Routine, "Compiled"] = {}
 class Compiled(NamedTuple):
     address: int
     parameters: tuple[str, ...]
-
-
-class Processor(NamedTuple):
-    """What to compile for, in LLVM's words."""
-
-    triple: str
-    name: str = ""
-    features: str = ""
-
-    @property
-    def has_fma(self) -> bool:
-        return "+fma" in self.features.split(",") or self.triple.startswith(("aarch64", "arm64"))
-
-    @property
-    def registers(self) -> int:
-        """The values of `LANES` words that its vector registers hold. It chooses only how wide a loop is unrolled."""
-        return 32 if "+avx512bw" in self.features.split(",") else 8
-
-    @property
-    def dot_lanes(self) -> int:
-        """The lanes of its instruction that sums four products of bytes (x86's VPDPBUSD), or 0."""
-        features = self.features.split(",")
-        return 16 if "+avx512vnni" in features else 8 if "+avxvnni" in features else 0
 
 
 class Compiler:
@@ -60,7 +38,7 @@ class Compiler:
         definitions, declarations, parameters = [], set(), {}
         for routine in routines:
             self._count += 1
-            code = Code(self.processor.has_fma, self.processor.registers, self.processor.dot_lanes)
+            code = Code(self.processor)
             symbol = f"{routine.write.__name__}.{self._count}"
             routine.write(code, *routine.options)
             definitions.append(code.definition(symbol))

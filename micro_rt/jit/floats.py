@@ -31,7 +31,7 @@ def multiply_add(a: Value, b: Value, c: Value, fused: bool) -> Value:
     """``a * b + c``. Without the instruction, fusing takes an exact product in doubles and a sum rounded to odd."""
     if not fused:
         return a * b + c
-    if a.code.has_fma:
+    if a.code.processor.has_fma:
         return a.code.intrinsic("fma", a, b, c)
     product, addend = a.to(np.float64) * b.to(np.float64), c.to(np.float64)
     total = product + addend

@@ -1,14 +1,14 @@
 """A small vector language. Python's operators on a `Value` write LLVM IR, and types are NumPy's.
 
-Integers wrap, and each float operation rounds once. Only `Code.dot` names an instruction set.
-The IR is written as text, which is several times faster than building it with ``llvmlite.ir``.
+The IR allows no liberty with floats: integers wrap, and each float operation rounds once.
+It is written as text, which is several times faster than building it with ``llvmlite.ir``.
 A `Value` also stands in for an array, so `trace` turns an elementwise function of the NumPy kernels into code.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeAlias
 
@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from micro_kernels.primitives.arrays import Symbolic
+from micro_rt.jit.processor import Processor
 
 LANES = 16
 """The vectors that a routine works on at once: a group."""
@@ -138,10 +139,7 @@ class Value(Symbolic):
 
     def sum(self) -> Value:
         """Of the lanes of an integer vector, wrapping."""
-        element = _llvm_type(self.dtype, 1)
-        function = f"{element} @llvm.vector.reduce.add.v{self.lanes}{element}"
-        self.code.declarations.add(f"declare {function}({_llvm_type(self.dtype, self.lanes)})")
-        return self.code.value(f"call {function}({self})", self.dtype, 1)
+        return self.code.function(f"vector.reduce.add.v{self.lanes}{_llvm_type(self.dtype, 1)}", [self], self.dtype, 1)
 
     def where(self, chosen: Term, otherwise: Term) -> Value:
         """Choose by this condition."""
@@ -226,8 +224,8 @@ class Code:
     A routine asks for its arguments by name. ``parameters`` lists the names in the order in which they must be passed.
     """
 
-    def __init__(self, has_fma: bool, registers: int, dot_lanes: int = 0) -> None:
-        self.has_fma, self.registers, self._dot_lanes = has_fma, registers, dot_lanes
+    def __init__(self, processor: Processor) -> None:
+        self.processor = processor
         self.parameters: list[str] = []
         self.declarations: set[str] = set()
         self.arguments = Pointer(self, "%arguments", np.dtype(np.int64))
@@ -282,24 +280,14 @@ class Code:
         """One of LLVM's functions whose arguments and result all have one type."""
         values = self.broadcast(*terms)
         dtype, lanes = values[0].dtype, values[0].lanes
-        type_name, prefix = _llvm_type(dtype, lanes), f"v{lanes}" if lanes > 1 else ""
-        function = f"{type_name} @llvm.{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}"
-        self.declarations.add(f"declare {function}({', '.join([type_name] * len(values))})")
-        return self.value(f"call {function}({', '.join(map(str, values))})", dtype, lanes)
+        prefix = f"v{lanes}" if lanes > 1 else ""
+        return self.function(f"{name}.{prefix}{dtype.kind}{8 * dtype.itemsize}", values, dtype, lanes)
 
-    def dot(self, total: Value, unsigned: Value, signed: Value) -> Value:
-        """``total`` plus the four products of the bytes in each lane. LLVM knows no portable spelling as VPDPBUSD."""
-        if not (lanes := self._dot_lanes):
-            products = unsigned.view(np.uint8).to(np.int32) * signed.view(np.int8).to(np.int32)
-            return sum((products.shuffle(range(byte, 4 * LANES, 4)) for byte in range(4)), total)
-        vector = _llvm_type(total.dtype, lanes)
-        function = f"{vector} @llvm.x86.avx512.vpdpbusd.{32 * lanes}"
-        self.declarations.add(f"declare {function}({vector}, {vector}, {vector})")
-        parts = []
-        for start in range(0, LANES, lanes):
-            terms = (str(each.shuffle(range(start, start + lanes))) for each in (total, unsigned, signed))
-            parts.append(self.value(f"call {function}({', '.join(terms)})", total.dtype, lanes))
-        return parts[0].shuffle(range(LANES), parts[-1])
+    def function(self, name: str, values: Sequence[Value], dtype: DTypeLike, lanes: int) -> Value:
+        """Any of LLVM's functions, by its full name and the type of its result."""
+        function = f"{_llvm_type(np.dtype(dtype), lanes)} @llvm.{name}"
+        self.declarations.add(f"declare {function}({', '.join(_llvm_type(x.dtype, x.lanes) for x in values)})")
+        return self.value(f"call {function}({', '.join(map(str, values))})", dtype, lanes)
 
     def loop(self, count: Value) -> Iterator[Value]:
         """``for i in code.loop(count)`` writes its body once, to run ``count`` times. That must be 1 or more."""

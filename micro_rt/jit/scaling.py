@@ -10,6 +10,7 @@ from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.clamp import Clamp
 from micro_kernels.primitives.fixed_point import INT32_MAX, INT32_MIN
 from micro_rt.jit.floats import round_to_int32
+from micro_rt.jit.instructions import PACKED, pack
 from micro_rt.jit.lanes import Word, centre
 from micro_rt.jit.language import LANES, Code, Pointer, Value
 from micro_rt.jit.lowered import require
@@ -173,8 +174,6 @@ class EmitOutputStage:
         if not self._scaling.uses_high_word:
             return Word.PAIR.join([self(each, record) - self._clamp.centre for each, record in pairs])
         first, second = (_scale_by_high_word(each, self._scaling, self._factors + record) for each, record in pairs)
-        # The offset is the centre, so it cancels. Saturating to int16 first (x86's PACKSSDW) halves the clamp's work.
-        order = [start + LANES * part + i for start in range(0, LANES, 4) for part in (0, 1) for i in range(4)]
-        packed = first.shuffle(order, second).clamp(-(2**15), 2**15 - 1).to(np.int16)
-        codes = packed.shuffle(order.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
+        # The offset is the centre, so it cancels. Saturating to int16 first halves the clamp's work.
+        codes = pack(first, second).shuffle(PACKED.index(lane + LANES * part) for lane in _SWAPPED for part in (0, 1))
         return codes.clamp(self._low, self._high).view(np.int32)

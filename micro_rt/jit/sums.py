@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from micro_rt.jit import floats
+from micro_rt.jit.instructions import dot_bytes, dot_pairs
 from micro_rt.jit.lanes import Word
-from micro_rt.jit.language import LANES, Pointer, Value, Variable
+from micro_rt.jit.language import Pointer, Value, Variable
 from micro_rt.jit.windows import Pixel, pixels
 
 _WORDS_THAT_FIT_INT32 = 128
@@ -111,8 +112,4 @@ class LoopNest(NamedTuple):
 def _multiply_add(sums: Sums, x: Value, weight: Value, total: Value) -> Value:
     if sums.word is Word.FLOAT:
         return floats.multiply_add(x, weight, total, fused=sums is Sums.FUSED)
-    if sums is Sums.BYTES:
-        return total.code.dot(total, x.splat(), weight.splat())
-    # LLVM recognises this spelling as x86's PMADDWD.
-    products = x.splat().view(np.int16).to(np.int32) * weight.splat().view(np.int16).to(np.int32)
-    return total + (products.shuffle(range(0, 2 * LANES, 2)) + products.shuffle(range(1, 2 * LANES, 2)))
+    return (dot_bytes if sums is Sums.BYTES else dot_pairs)(total, x.splat(), weight.splat())

@@ -173,7 +173,7 @@ def _whole_panels(by_channel: Array, size: int) -> Array:
 def convolve(code: Code, sums: Sums, reads: Reads, scaling: Scaling | None, tile: int) -> None:
     """Its sums take at most half of the registers, so it may split the ``tile``."""
     word = Word.PAIR if scaling else Word.FLOAT
-    nest = LoopNest(sums, reads, _PANEL, min(tile, code.registers // 2))
+    nest = LoopNest(sums, reads, _PANEL, min(tile, code.processor.registers // 2))
     x, y, pixel_words = code.buffer("x", word.dtype), code.buffer("y", word.dtype), code.number("pixel_words")
     first_words = code.table("first_words", np.int64)
     output = EmitOutputStage(code, scaling) if scaling else floats.EmitBounds(code)

@@ -6,6 +6,7 @@ import pytest
 from micro_rt.jit import compiler, segment
 from micro_rt.jit.language import LANES, Code, trace
 from micro_rt.jit.lowered import Routine
+from micro_rt.jit.processor import Processor
 from tests.support.bits import assert_same_bits
 
 TYPES = np.int8, np.uint32, np.int64
@@ -45,4 +46,4 @@ def test_values_and_types_are_those_of_numpy():
 )
 def test_anything_else_is_refused(expression):
     with pytest.raises(TypeError):
-        trace(expression, Code(has_fma=False, registers=8).number("x"))
+        trace(expression, Code(Processor("")).number("x"))

@@ -10,10 +10,11 @@ from llvmlite import binding
 
 from micro_kernels.primitives.floats import fused_multiply_add
 from micro_rt.jit import arithmetic, compiler, conversions, lanes, pooling, segment, weighted
-from micro_rt.jit.compiler import Compiler, Processor
+from micro_rt.jit.compiler import Compiler
 from micro_rt.jit.lanes import Word
 from micro_rt.jit.lowered import Routine
 from micro_rt.jit.lowering import lower
+from micro_rt.jit.processor import Processor
 from micro_rt.jit.scaling import Scaling
 from micro_rt.jit.serial import moves, recurrent
 from micro_rt.jit.serial import weighted as serial_weighted
@@ -109,6 +110,8 @@ def test_sums_of_pairs_and_of_bytes_in_every_spelling_that_runs_here(monkeypatch
 def test_tiles_of_every_width_on_few_and_many_registers(monkeypatch, registers):
     assert compiler.is_available()
     monkeypatch.setattr(Processor, "registers", registers)
+    if registers == 8:
+        monkeypatch.setattr(Processor, "has_avx512", False)
     monkeypatch.setattr(compiler, "_compiled", {})
     rng, options = np.random.default_rng(0), {"padding": "SAME", "stride_h": 1, "stride_w": 1}
     for channels in (7, 19, 29):
