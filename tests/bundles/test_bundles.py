@@ -85,6 +85,16 @@ def test_a_bundle_of_format_1_is_renewed_with_todays_c_and_its_own_vectors(tmp_p
     assert cli("check", old, "--json").json["match"]
 
 
+def test_a_committed_bundle_with_layers_reals_and_recipes_opens_whole_and_is_renewed_whole(tmp_path):
+    committed = ROOT / "tests" / "bundles" / "bundle_format_1_with_options"
+    report = cli("check", committed, "--json").json
+    assert (report["match"], report["count"], report["target"]) == (True, 8, "esp-nn@rv32imc")
+    renew_bundle(renewed := shutil.copytree(committed, tmp_path / "renewed"))
+    assert (renewed / "vectors.npz").read_bytes() == (committed / "vectors.npz").read_bytes()
+    before, after = (json.loads((each / "manifest.json").read_bytes()) for each in (committed, renewed))
+    assert all(before[key] == after[key] for key in ("layers", "reals", "recipes", "max_flash", "origins"))
+
+
 def test_the_same_command_gives_the_same_bytes(bundle, tmp_path):
     golden(tmp_path / "again")
     golden(tmp_path / "other", "--seed", 1)

@@ -1,4 +1,4 @@
-"""What a program can depend on, as ``{subject: words}``. It reads only public names, so it runs on any release."""
+"""What a program can depend on, as ``{subject: words}``. It reads only public names."""
 
 import dataclasses
 import enum
@@ -35,10 +35,16 @@ COMMAND_LINES = {
     f"cut {SMALL} --layer 0 -o cut --count 2": 0,
     f"kernel zeros.py FULLY_CONNECTED --model {SMALL} --input {INPUT}": 1,
     f"formats {SMALL} --format int4 --count 2": 0,
+    f"run {SMALL} --input {INPUT} --labels labels.txt": 0,
+    f"golden {SMALL} -o served --input {INPUT} --count 4 --effort 0 --serve --max-flash 9000": 0,
+    f"check {SMALL} --input {INPUT} --dump start.txt --partial": 0,
+    f"diff {SMALL} --target tflm --target esp-nn": 0,
 }
 FILES = {
     "right.txt": "1 1 2 0 -1 -2\n",
     "wrong.txt": "0 1 1 0 -1 -2\n",
+    "start.txt": "1 1 2\n",
+    "labels.txt": "2\n",
     "zeros.py": "import numpy\ndef kernel(layer, *inputs):\n    return numpy.zeros(layer.outputs[0].shape, 'int8')\n",
 }
 
@@ -130,7 +136,7 @@ def command_line():
         yield line.replace("golden/models/", ""), keys(cli(*line.split(), "--json", expect=code).json)
     yield "target names", [target["name"] for target in cli("targets", "--json").json["targets"]]
     yield "micro_rt_kernel.h", c_names(cli("kernel", "--header").out)
-    for folder in ("bundle", "cut"):
+    for folder in ("bundle", "cut", "served"):
         yield f"files of {folder}", [path.name for path in Path(folder).iterdir()]
         for header in sorted(Path(folder).glob("*.h")):
             text = header.read_text(encoding="utf-8")
