@@ -5,6 +5,7 @@ and floats meet only correctly rounded operations, one element at a time.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice
 
@@ -16,11 +17,11 @@ from micro_rt.runtime.validation import checked_inputs
 from micro_rt.stimuli.aiming.budget import Budget
 from micro_rt.stimuli.aiming.construction import VectorBuilder
 from micro_rt.stimuli.aiming.layer_faults import LayerFault, layer_faults_of
-from micro_rt.stimuli.aiming.mixing import VectorMixer
+from micro_rt.stimuli.aiming.mixing import SEARCHED, VectorMixer
 from micro_rt.stimuli.aiming.search import ScoredVector, VectorSearch, caught_by, cover, cross_score, score_uncaught
-from micro_rt.stimuli.aiming.sequences import simulate_sequence
+from micro_rt.stimuli.aiming.sequence_search import SequenceSearch
+from micro_rt.stimuli.aiming.sequences import SequenceSimulator, differing_vectors
 from micro_rt.stimuli.aiming.simulation import CAUGHT, MISSED, UNTRIED, FaultSimulator
-from micro_rt.stimuli.aiming.streaming import SequenceSimulator, is_streaming
 from micro_rt.stimuli.domains import domain_of
 from micro_rt.stimuli.seeded import Stimuli, Stimulus, stacked
 from micro_rt.stimuli.strength import LayerStrength, Strength
@@ -34,6 +35,8 @@ _DEFAULT_COUNT = 32
 _SEEDED_ORIGINALS = 13
 _MOST_SCORED = 2**15
 _MOST_EDGES = 64
+_MOST_VARIED = 64
+"""Of the seeded vectors of a sequence. The search would get nowhere on a long one."""
 
 
 def aimed_vectors(
@@ -66,23 +69,74 @@ def aimed_vectors(
     budget = Budget(effort, progress)
     budget.allow(10)
     faults = layer_faults_of(program, budget)
-    if not _is_feed_forward(program):
-        budget.allow(20)
-        edges = _edge_cases(program, VectorBuilder(program, faults, seed, budget))[0] if model.inputs else []
-        vectors = make(size, chosen=[*_float_corners(program, seed), *edges][: (size - own) // 2])
-        budget.allow(100)
-        if not is_streaming(program, size):
-            verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
-            return vectors, _strength(faults, verdicts, with_layers)
-        vectors, verdicts = SequenceSimulator(program, budget, engine).search(faults, vectors, own, seed, make)
-        if with_layers:
-            missed = np.flatnonzero(verdicts != CAUGHT)
-            by_checksums = SequenceSimulator(program, Budget(effort), engine, with_layers=True)
-            verdicts[missed] = by_checksums.score([faults[each] for each in missed], vectors)[0]
-        return vectors, _strength(faults, verdicts, with_layers)
+    if _is_feed_forward(program):
+        vectors, verdicts = _separate_vectors(program, faults, budget, seed, make, given or (), own, count)
+    else:
+        vectors, verdicts = _sequence(program, faults, budget, seed, make, own, size, engine)
+    if with_layers:
+        missed = np.flatnonzero(verdicts != CAUGHT)
+        verdicts[missed] = _verdicts(program, [faults[each] for each in missed], vectors, Budget(effort), True, engine)
+    return vectors, _strength(faults, verdicts, with_layers)
 
+
+def measure(program: Program, vectors: VectorSet, effort: float = 1, *, with_layers: bool = False) -> Strength:
+    """The strength of any vectors."""
+    budget = Budget(effort)
+    faults = layer_faults_of(program, budget)
+    return _strength(faults, _verdicts(program, faults, vectors, budget, with_layers, "auto"), with_layers)
+
+
+def _verdicts(
+    program: Program, faults: Sequence[LayerFault], vectors: VectorSet, budget: Budget, with_layers: bool, engine: str
+) -> Array:
+    """Only a `SequenceSimulator` knows which layers have no checksum, as they have unwritten elements."""
+    if _is_feed_forward(program) and not (with_layers and program.leaves_unwritten):
+        return _score(FaultSimulator(program, faults, budget, with_layers=with_layers), vectors, [])
+    return SequenceSimulator(program, budget, engine, with_layers=with_layers).verdicts(faults, vectors.inputs)
+
+
+def _sequence(
+    program: Program,
+    faults: Sequence[LayerFault],
+    budget: Budget,
+    seed: int,
+    make: Callable[..., VectorSet],
+    own: int,
+    count: int,
+    engine: str,
+) -> tuple[VectorSet, Array]:
+    """The user's vectors, then edge cases, and then seeded ones, which alone the search may change."""
+    budget.allow(20)
+    edges = _edge_cases(program, VectorBuilder(program, faults, seed, budget))[0] if program.model.inputs else []
+    chosen = [*_float_corners(program, seed), *edges][: (count - own) // 2]
+    seeded, simulator = make(count, chosen=chosen), SequenceSimulator(program, budget, engine)
+    length = min(count, own + len(chosen) + _MOST_VARIED)
+    budget.allow(100)
+    if not (faults and program.model.inputs and own < length <= simulator.affordable()):
+        return seeded, simulator.verdicts(faults, seeded.inputs)
+    search = SequenceSearch(simulator, faults, VectorMixer(program, _originals(program, seed), seed), own + len(chosen))
+    inputs, verdicts, _ = search.run([array[:length] for array in seeded.inputs], 100 if length == count else 50)
+    origins = np.where(differing_vectors(inputs, seeded.inputs), SEARCHED, seeded.origins[:length]).tolist()
+    vectors = make(count, given=inputs)
+    if length < count:
+        budget.allow(100)
+        missed = np.flatnonzero(verdicts != CAUGHT)
+        verdicts[missed] = simulator.verdicts([faults[each] for each in missed.tolist()], vectors.inputs)
+    return replace(vectors, origins=(*origins, *vectors.origins[length:])), verdicts
+
+
+def _separate_vectors(
+    program: Program,
+    faults: Sequence[LayerFault],
+    budget: Budget,
+    seed: int,
+    make: Callable[..., VectorSet],
+    given: Sequence[Array],
+    own: int,
+    count: int | None,
+) -> tuple[VectorSet, Array]:
     simulator = FaultSimulator(program, faults, budget)
-    users = _unscored(simulator, given or (), (USER,) * own)
+    users = _unscored(simulator, given, (USER,) * own)
     budget.allow(100 if count == own else 35)
     score_uncaught(simulator, users)
     found, spares = _find(simulator, users, seed, count and count - own) if count != own else ([], [])
@@ -93,25 +147,12 @@ def aimed_vectors(
     spares = [each for digest, each in {each.digest: each for each in spares}.items() if digest not in taken]
     vectors = make(size, chosen=chosen + spares[: free - free // 4])
     budget.allow(100)
-    verdicts = _score(simulator, vectors, [*users, *found])
-    if with_layers:
-        missed = np.flatnonzero(verdicts != CAUGHT)
-        by_layers = FaultSimulator(program, [faults[each] for each in missed], Budget(effort), with_layers=True)
-        verdicts[missed] = _score(by_layers, vectors, [])
-    return vectors, _strength(faults, verdicts, with_layers)
+    return vectors, _score(simulator, vectors, [*users, *found])
 
 
-def measure(program: Program, vectors: VectorSet, effort: float = 1, *, with_layers: bool = False) -> Strength:
-    """The strength of any vectors."""
-    budget = Budget(effort)
-    faults = layer_faults_of(program, budget)
-    if _is_feed_forward(program):
-        verdicts = _score(FaultSimulator(program, faults, budget, with_layers=with_layers), vectors, [])
-    elif is_streaming(program, len(vectors)):
-        verdicts = SequenceSimulator(program, budget, with_layers=with_layers).score(faults, vectors)[0]
-    else:
-        verdicts = simulate_sequence(program, faults, vectors, budget, with_layers=with_layers)
-    return _strength(faults, verdicts, with_layers)
+def _originals(program: Program, seed: int) -> list[Stimulus]:
+    stimuli = Stimuli(program.model, seed)
+    return [next(stimuli.candidates(number)) for number in range(_SEEDED_ORIGINALS)]
 
 
 def _is_feed_forward(program: Program) -> bool:
@@ -123,9 +164,8 @@ def _find(
     simulator: FaultSimulator, own: Sequence[ScoredVector], seed: int, room: int | None
 ) -> tuple[list[ScoredVector], list[Stimulus]]:
     """The vectors that catch what the user's own do not, and good ones to fill up with."""
-    program, budget, stimuli = simulator.program, simulator.budget, Stimuli(simulator.program.model, seed)
+    program, budget, seeded = simulator.program, simulator.budget, _originals(simulator.program, seed)
     budget.allow(80)
-    seeded = [next(stimuli.candidates(number)) for number in range(_SEEDED_ORIGINALS)]
     mixer = VectorMixer(program, [*seeded, *(vector.stimulus for vector in own[:_SEEDED_ORIGINALS])], seed)
     builder = VectorBuilder(program, simulator.faults, seed, budget)
     edges, visible = _edge_cases(program, builder)

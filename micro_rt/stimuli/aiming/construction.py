@@ -17,7 +17,7 @@ from micro_rt.stimuli.aiming.softmax_rows import is_byte_softmax, rows_near_boun
 from micro_rt.stimuli.domains import domain_of
 from micro_rt.stimuli.seeded import RandomStream, Stimuli, Stimulus
 
-_ORDER_KEEPING_OPERATORS = frozenset({"EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"})
+ORDER_KEEPING_OPERATORS = frozenset({"EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"})
 _SOFTMAX_EDGES = 16
 _VECTOR_COST = 20_000
 
@@ -91,7 +91,7 @@ class VectorBuilder:
     def _is_direct(self, tensor: Tensor | None) -> bool:
         while tensor and tensor.index not in self._model.main.inputs:
             step = self._writers.get(tensor.index)
-            if not step or step.node.name not in _ORDER_KEEPING_OPERATORS or step.node.input().size != tensor.size:
+            if not step or step.node.name not in ORDER_KEEPING_OPERATORS or step.node.input().size != tensor.size:
                 return False
             tensor = step.node.input()
         return tensor is not None

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micro_kernels.primitives.arrays import Array, Doubles, Ints
+from micro_kernels.primitives.arrays import Array, Doubles
+from micro_rt.model.graph import Tensor
 from micro_rt.model.tensor_types import QUANTIZED_TYPES
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.aiming.simulation import Trace
 from micro_rt.stimuli.domains import Domain, domain_of
-from micro_rt.stimuli.seeded import RandomStream, Stimulus
+from micro_rt.stimuli.seeded import RandomStream, Stimulus, stacked
 
 SEARCHED = "searched"
 COST_PER_ELEMENT = 30
@@ -69,14 +70,30 @@ class VectorMixer:
         reach = np.ldexp(1.0, -random.below(7, nudged).astype(np.int32))
         arrays = []
         for position, (tensor, domain) in enumerate(zip(self._tensors, self._domains, strict=True)):
-            a, b = _numbers(pool, position, first, tensor.size), _numbers(pool, position, second, tensor.size)
+            a, b = (_numbers(stacked(pool)[position][rows], tensor.size) for rows in (first, second))
             values = a + (b - a) * share[:, None] + self._noise(domain, strength, tensor.size)
             if nudged and tensor.size:
-                near = _numbers(near_misses, position, nearest, tensor.size)
+                near = _numbers(stacked(near_misses)[position][nearest], tensor.size)
                 near[np.arange(nudged)[:, None], random.below(tensor.size, nudged, 1)] += self._noise(domain, reach, 1)
                 values = np.concatenate([values, near])
-            values = np.clip(np.floor(values + 0.5) if domain.is_whole else values, domain.low, domain.high)
-            arrays.append(domain.typed(values.reshape(count, *tensor.shape), tensor))
+            arrays.append(_typed(values, domain, tensor))
+        return arrays
+
+    def varied(self, sequence: Sequence[Array], start: int) -> list[Array]:
+        """The sequence with a span from ``start`` on drawn toward an original or toward other vectors of its own."""
+        random, count = self._random, len(sequence[0])
+        length = 1 + random.below((count - start) >> random.below(3).item()).item()
+        first, source = start + random.below(count - start - length + 1).item(), random.below(count - length + 1).item()
+        share, strength = np.ldexp(random.uniform(2), -random.below(4, 2).astype(np.int32))
+        arrays, original = [array.copy() for array in sequence], random.below(2 * len(self.originals)).item()
+        for position, (tensor, domain, array) in enumerate(zip(self._tensors, self._domains, arrays, strict=True)):
+            own = _numbers(array, tensor.size)
+            goal = own[source : source + length]
+            if original < len(self.originals):
+                goal = _numbers(self.originals[original].arrays[position][None], tensor.size)
+            values = own[first : first + length]
+            values += (goal - values) * share + self._noise(domain, np.full(1, strength), tensor.size)
+            array[first : first + length] = _typed(values, domain, tensor)
         return arrays
 
     def _noise(self, domain: Domain, strength: Doubles, size: int) -> Doubles:
@@ -84,7 +101,11 @@ class VectorMixer:
         return np.asarray(offsets * (strength[:, None] * ((domain.high - domain.low) / 255)))
 
 
-def _numbers(stimuli: Sequence[Stimulus], position: int, chosen: Ints, size: int) -> Doubles:
-    stacked = np.stack([stimulus.arrays[position] for stimulus in stimuli]).reshape(len(stimuli), size)
-    values = stacked[chosen].real.astype(np.float64)
-    return np.where(np.isfinite(values), values, 0) if stacked.dtype.kind not in "biu" else values
+def _numbers(vectors: Array, size: int) -> Doubles:
+    values = vectors.reshape(len(vectors), size).real.astype(np.float64)
+    return np.where(np.isfinite(values), values, 0) if vectors.dtype.kind not in "biu" else values
+
+
+def _typed(numbers: Doubles, domain: Domain, tensor: Tensor) -> Array:
+    numbers = np.clip(np.floor(numbers + 0.5) if domain.is_whole else numbers, domain.low, domain.high)
+    return domain.typed(numbers.reshape(len(numbers), *tensor.shape), tensor)
