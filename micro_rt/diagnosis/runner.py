@@ -1,7 +1,9 @@
 """Runs hundreds of variants of one model, and computes what they have in common once."""
 
+import math
 from collections import OrderedDict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -14,11 +16,12 @@ from micro_rt.errors import MicroRtError
 from micro_rt.jit import compiler
 from micro_rt.jit.lowered import tensors_read
 from micro_rt.jit.serial.stream import Workspace
-from micro_rt.runtime.batch import computed_tensors, execute
+from micro_rt.runtime.batch import Result, computed_tensors, execute
 from micro_rt.runtime.cost import cost_of
 from micro_rt.runtime.machine import Machine, State, Steps, Task, Values
 from micro_rt.runtime.plans import Planner, sequence_cost
 from micro_rt.runtime.program import Program
+from micro_rt.runtime.validation import vector_count
 from micro_rt.targets.verdict import Step
 
 FEW = 8
@@ -33,6 +36,10 @@ _PLANNING_COST = 1_500_000
 _LOOKUP_COST = 50_000
 """What it costs to look up a layer or an inference."""
 _MOST_BYTES = 2**27
+
+
+class OutOfWorkError(Exception):
+    """The end of what `Runner.limited_to` allows."""
 
 
 @dataclass(eq=False)
@@ -62,12 +69,13 @@ class _Layer:
 class Runner:
     """A cache of layers, inferences and batches.
 
-    ``work`` is the cost so far of all but batches, which ends a search alike on every machine. So it counts a
-    single layer at NumPy's price, though one that is run often gets generated code, unless the ``engine`` forbids it.
+    ``work`` is the cost so far of all but batches without state, which ends a search alike on every machine. So it
+    counts a single layer at NumPy's price, though one that is run often gets generated code, unless the ``engine``
+    forbids it.
     """
 
     def __init__(self, engine: str = "auto") -> None:
-        self.work = 0
+        self.work, self._limit = 0, math.inf
         self._may_generate = engine != "reference"
         self._layers: dict[Hashable, _Layer] = {}
         self._layer_of = cache(lambda step: self._layers.setdefault(step_fingerprint(step), _Layer(step)))
@@ -88,6 +96,17 @@ class Runner:
         except MicroRtError:
             return None
 
+    @contextmanager
+    def limited_to(self, work: int) -> Iterator[None]:
+        """Meanwhile a model with state gets only so much more work. If there is none, no model does."""
+        if work < 0:
+            raise OutOfWorkError
+        self._limit = self.work + work
+        try:
+            yield
+        finally:
+            self._limit = math.inf
+
     def first_equal(self, program: Program) -> Program | None:
         """Of the programs seen so far that compute the same. None for one that cannot run."""
         key = program.target.runtime.model_checks, *map(self._layer_of, program.all_steps)
@@ -103,7 +122,7 @@ class Runner:
         key = program, frozenset(keep), digest([*inputs, rows])
         if result := self._recall(key):
             return result[0]
-        tensors = execute(program, inputs, keep=keep, engine="auto" if self._may_generate else "reference").tensors
+        tensors = self._execute(program, inputs, keep).tensors
         return self._remember(key, {index: array[rows] for index, array in tensors.items()}, {})[0]
 
     def _one_by_one(self, program: Program, inputs: Sequence[Array], rows: Ints) -> Values:
@@ -123,14 +142,27 @@ class Runner:
         key = program, count, digest(inputs)
         if result := self._recall(key):
             return result[1]
-        self.work += sequence_cost(program, count)
-        state = execute(program, inputs, engine="jit" if self._may_generate else "reference").state
+        state = self._execute(program, inputs).state
         return self._remember(key, {}, {name: array.copy() for name, array in state.items()})[1]
+
+    def _execute(self, program: Program, inputs: Sequence[Array], keep: Collection[int] = ()) -> Result:
+        """No single variant would pay for the serial code that they all share."""
+        if program.keeps_state:
+            self._spend(sequence_cost(program).of(vector_count(inputs)))
+        engine = "jit" if program.keeps_state else "auto"
+        return execute(program, inputs, keep=keep, engine=engine if self._may_generate else "reference")
+
+    def _spend(self, cost: int) -> None:
+        if self.work + cost > self._limit:
+            raise OutOfWorkError
+        self.work += cost
 
     def _infer(self, program: Program, inputs: list[Array], state: State) -> tuple[Values, State]:
         key = (program, tuple(state), digest([*inputs, *state.values()]))
         if result := self._recall(key):
             return result
+        if program.keeps_state:
+            self._spend(0)
         machine = Machine(program, on_step=self._run_or_reuse)
         machine.variables = {name: array.copy() for name, array in state.items()}
         machine.workspaces = self._workspaces

@@ -7,6 +7,7 @@ takes the vectors in order, and does so in one native call if serial code covers
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
+from weakref import WeakKeyDictionary
 
 from micro_rt.jit import planner
 from micro_rt.jit.lowered import tensors_read
@@ -14,9 +15,9 @@ from micro_rt.jit.serial.jobs import Job
 from micro_rt.jit.serial.lowering import lower
 from micro_rt.jit.serial.stream import Stream
 from micro_rt.operators.call import Role
-from micro_rt.operators.control_flow import call_once
+from micro_rt.operators.control_flow import call_once, called_subgraphs
 from micro_rt.operators.resource_variables import var_handle
-from micro_rt.runtime.cost import cost_of
+from micro_rt.runtime.cost import Cost, total_cost
 from micro_rt.runtime.machine import Task
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.tasks import Generated, Stretch
@@ -26,6 +27,7 @@ _LARGEST_ARENA = 2**21
 """Of a stream, in words of 64 bytes."""
 _JOB_COST, _SERIAL_OPERATION = 100_000, 0.1
 """In the units of the cost model: to place and link a job, and one of `Cost.operations`."""
+_sequence_costs: WeakKeyDictionary[Program, Cost] = WeakKeyDictionary()
 
 
 class Planner:
@@ -78,15 +80,23 @@ class Planner:
         return {index for index in written if index in self._keep or self._last_reader.get(index, -1) > last}
 
 
-def sequence_cost(program: Program, count: int) -> int:
-    """Of planning and running one sequence, given that its routines are compiled. It is the same on every machine."""
-    jobs, in_order = (
-        Planner(program.steps, ()).jobs,
-        {x for state, steps in _parts(program.steps) if state for x in steps},
-    )
-    uncovered = sum(cost_of(step).of(count, count if step in in_order else 1) for step in jobs if jobs[step] is None)
-    launches = sum(len(each or ()) for each in jobs.values())
-    return uncovered + launches * _JOB_COST + int(count * program.cost.operations * _SERIAL_OPERATION)
+def sequence_cost(program: Program) -> Cost:
+    """Of planning and running one sequence, given that its routines are compiled. It is the same on every machine.
+
+    Each branch and each loop counts as run once per vector.
+    """
+    if program not in _sequence_costs:
+        jobs = Planner(program.steps, ()).jobs
+        in_order = {x for state, steps in _parts(program.steps) if state or program.ends_early for x in steps}
+        branching = (x.node.operator for x in program.all_steps if x.call and x.call.kernel is not call_once)
+        called = (x for each in branching for index in called_subgraphs(each) for x in program.subgraphs[index])
+        singly = total_cost([*called, *(step for step in in_order if jobs[step] is None)])
+        batched = total_cost(step for step in jobs if jobs[step] is None and step not in in_order)
+        _sequence_costs[program] = Cost(
+            batched.fixed + _JOB_COST * sum(len(each or ()) for each in jobs.values()),
+            batched.per_vector + singly.of(1) + int(program.cost.operations * _SERIAL_OPERATION),
+        )
+    return _sequence_costs[program]
 
 
 def _joined(parts: Sequence[tuple[bool, Sequence[Step]]], *, whole: bool) -> Iterator[tuple[bool, tuple[Step, ...]]]:

@@ -35,7 +35,7 @@ FAMILIES: Families = (
         "kernel faults in single layers": builds.faults_in_one_layer,
     },
 )
-"""The generators of guesses, each with what the report calls them. Those in one mapping share a budget."""
+"""The generators of guesses, each with what the report calls them. Those in one mapping are screened on one budget."""
 _LAST_RESORT = ({"real values behind the input": unknown_reals.floats_in_the_input},)
 
 

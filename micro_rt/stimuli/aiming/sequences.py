@@ -1,7 +1,6 @@
 """Fault simulation of a model with state or control flow: each fault runs the whole model on the sequence."""
 
 from collections.abc import Collection, Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -49,7 +48,6 @@ class SequenceSimulator:
         """Whether the cost depends on the values, so that the layers run on NumPy and are charged one by one."""
         written = (each for step in program.steps for each in step.node.outputs)
         self._layers = [each for each in written if each.size and each.type not in {"resource", *OPAQUE_TYPES}]
-        self._costs: WeakKeyDictionary[Program, Cost] = WeakKeyDictionary()
 
     def trace(self, inputs: Sequence[Array], keep: Collection[int]) -> Values | None:
         """The fault-free run. None if a vector has no result, or the budget ends first."""
@@ -148,10 +146,7 @@ class SequenceSimulator:
     def _cost(self, program: Program) -> Cost:
         if self._is_metered:  # An estimate, in which each loop runs once.
             return Cost(per_vector=program.cost.of(1)) if program.keeps_state else program.cost
-        if program not in self._costs:
-            fixed = sequence_cost(program, 0)
-            self._costs[program] = Cost(fixed, sequence_cost(program, 1) - fixed)
-        return self._costs[program]
+        return sequence_cost(program)
 
 
 def differing_vectors(start: Sequence[Array], whole: Sequence[Array]) -> Array:
