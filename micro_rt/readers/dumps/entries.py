@@ -43,6 +43,8 @@ _DECIMAL_COMMA_SIGNS = re.compile(
     r"(?<![\d,.])(?:0,(?:0\d|\d{4})|\d+,\d{6}|\d,\d\d+(?=[;\t ]+-?\d+,\d\d)|\d+; ?-?\d+,\d\d"
     r"|\d,\d+(?=[eE][-+]\d\d[;\t ]+-?\d,)|\d+,\d+(?= ?%[;\t ]))\d*(?![\d.]|,-?\d)"
 )
+_ODD_COMMA = re.compile(r",\d(?:\d{3}|(?<=0)\d|\d*+[eE%;\t ])")
+"""Each of those signs has this or a semicolon, which are found six times as fast."""
 
 
 def read_entries(
@@ -166,7 +168,7 @@ def _log_entries(chunks: Iterable[bytes], request: Request, named_request: Named
     reader_of_lines = _Lines(reader, wants_messages=request.is_for_verdict)
     for lines, views in _sections(chunks, request, named_request):
         by_line, number = {before + record.line: record for record in views}, before
-        text, offsets = "\n".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
+        text, lengths = "\n".join(lines), [0, *accumulate(map(len, lines))]
         block: Block | None = None
         while number < before + len(lines):
             line, number = lines[number - before], number + 1
@@ -176,21 +178,21 @@ def _log_entries(chunks: Iterable[bytes], request: Request, named_request: Named
                 yield from news or [_with_label_read(view, named_request)]  # a backtrace looks like memory
             layout, runs = yield from reader_of_lines.read(number, line)
             rhythm.note_line(number, line, layout, runs)
-            if runs and not (views or runs[0].wording.template):
-                number += reader.read_rows(number, lines, number - before)
-            for record in reader.take_finished():
-                block = rhythm.note_record(record) or block
-                yield record
+            is_row = runs and not (views or runs[0].wording.template)
+            for last_read in reader.read_rows(number, lines, number - before) if is_row else (number,):
+                number = last_read
+                for record in reader.take_finished():
+                    block = rhythm.note_record(record) or block
+                    yield record
             if block and (number + 1 - block.start) % block.length == 0:
                 start = number - block.length - before
-                turns = _turns(block, text, offsets[start])[1:-1] if start >= 0 and not views else []
+                turns = _turns(block, text, lengths[start] + start)[1:-1] if start >= 0 and not views else []
                 if turns:  # the first has been read, and the last may go on in the line after it
                     rhythm.reward()
                     reader.close(None)
                     yield from reader.take_finished()
-                for turn in turns:
-                    yield from block.records_of(turn, number + 1)
-                    number += block.length
+                    yield from block.records_of(turns, number + 1)
+                    number += len(turns) * block.length
                 block = None
         before = number
         reader.close(number)
@@ -237,6 +239,8 @@ def _sections(
         retry_at = 2 * len(held)
         if "(gdb) " in joined or "J-Link>" in joined:
             lines = [_PROMPT.sub("", line) for line in lines]
-        if "," in joined and (has_decimal_commas := has_decimal_commas or bool(_DECIMAL_COMMA_SIGNS.search(joined))):
+        if not has_decimal_commas and "," in joined and (";" in joined or _ODD_COMMA.search(joined)):
+            has_decimal_commas = bool(_DECIMAL_COMMA_SIGNS.search(joined))
+        if has_decimal_commas:
             lines = [_COMMA_NUMBER.sub(r"\1.", line) for line in lines]
         yield lines, views

@@ -1,6 +1,7 @@
 """Serial logs and printed lists: gather runs of numbers into records, across wrapped, indexed and repeated lines."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from micro_rt.readers.dumps.labels import LabelRole, heading_role
@@ -10,7 +11,7 @@ from micro_rt.readers.dumps.records import NAMED_VALUES, NamedRequest, NumberRun
 
 _LETTER = re.compile("[a-zA-Z]")
 _CLOSING = re.compile(r"[\]}]")
-_DECIMAL = r"-?\d{1,48}+(?:\.\d{1,60}+)?(?:e[-+]\d{1,3}+)?"
+_DECIMAL = r"-?\d{1,48}+(?:\.\d{1,60}+|)(?:e[-+]\d{1,3}+|)"  # An empty alternative is matched faster than "?".
 _BARE_ROW = re.compile(rf"[ \t]*+({_DECIMAL}(?:[ ,;\t]++{_DECIMAL})*)(,? *)", re.ASCII)
 _EXPECTED_TAIL = re.compile(r"\W*(?:expected|golden|reference)\W*", re.IGNORECASE)
 _LONGEST_PAUSE = 1000
@@ -68,21 +69,25 @@ class LogReader:
     def skips(self, number: int, layout: Layout) -> bool:
         return self._has_listed_outputs and layout.is_chatter and not layout.is_title and number > LONG_STREAM
 
-    def read_rows(self, number: int, lines: list[str], start: int) -> int:
-        """The quick way through a table of bare numbers, of which line ``number`` was a row. It says how many followed.
+    def read_rows(self, number: int, lines: list[str], start: int) -> Iterator[int]:
+        """The quick way through a table of bare numbers, of which line ``number`` was a row.
 
-        They begin at ``lines[start]``.
+        The others begin at ``lines[start]``. It yields the number of the last line read: whenever a part of a long
+        stream is finished, so that they do not pile up, and at the end.
         """
-        group, at = self._latest, start
-        if not group or len(group.runs) < 2 or len(group.heads) > 1 or group.vector != self.vector:
-            return 0
-        if (last := group.runs[-1]).wording.template or last.tail.strip(" ,") or last.line != number:
-            return 0
-        while at < len(lines) and (row := _BARE_ROW.fullmatch(lines[at])):
-            at, self._previous = at + 1, self._previous + 1
-            cells = row[1].replace(",", " ").replace(";", " ").split()
-            self._wrap(group, NumberRun(self._previous, "", cells, row[2], first=True, depth=0, wording=last.wording))
-        return at - start
+        if (group := self._latest) and self._is_table(group, number):
+            at, wording = start, group.runs[-1].wording
+            while at < len(lines) and (row := _BARE_ROW.fullmatch(lines[at])):
+                at, number = at + 1, number + 1
+                cells = row[1].replace(",", " ").replace(";", " ").split()
+                run = NumberRun(number, "", cells, row[2], True, 0, wording)
+                if group.size < LONG_STREAM:
+                    group.add(run)
+                else:
+                    self._wrap(group, run)
+                    yield number
+            self._previous = number
+        yield number
 
     def pass_over(self, number: int) -> None:
         """In place of `read`, for a line that has no values and is no title."""
@@ -100,6 +105,11 @@ class LogReader:
     def take_finished(self) -> list[Record]:
         finished, self._finished = self._finished, []
         return finished
+
+    def _is_table(self, group: Group, line: int) -> bool:
+        last = group.runs[-1]
+        is_bare = last.line == line and not (last.wording.template or last.tail.strip(" ,"))
+        return is_bare and len(group.runs) > 1 and len(group.heads) == 1 and group.vector == self.vector
 
     def _place(self, run: NumberRun, key: str, before: Group | None, is_last: bool) -> Group:
         """Adds a run that has a label of its own to its group. ``before`` is that of the run to its left."""

@@ -32,7 +32,7 @@ class Numbering:
         is_count = self._last_mark != named.number <= self._vectors
         first = named.number if is_count else self._next_mark  # a time or a core's number tells nothing
         self._last_mark, self._next_mark = named.number, first + count
-        self._note(named if is_count else named._replace(number=first))
+        self._note(named if is_count else VectorNumber(first, named.kind, named.line))
         if count > 1:
             self._note(named._replace(number=first + count - 1))
         return self._from(first, count)

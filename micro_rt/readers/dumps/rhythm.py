@@ -7,6 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from micro_rt.readers.dumps.labels import VECTOR_NAME, LabelRole
@@ -16,7 +17,7 @@ from micro_rt.readers.dumps.records import NumberRun, Record, Request, VectorNum
 
 _LONGEST_BLOCK = 256
 _LONGEST_WAIT = 4096
-_NUMBER = r"(?:-?\d{1,48}+(?:\.\d{1,160}+)?(?:e[-+]\d{1,3}+)?|0x[0-9a-fA-F]{1,16}+)"
+_NUMBER = r"(?:-?\d{1,48}+(?:\.\d{1,160}+|)(?:e[-+]\d{1,3}+|)|0x[0-9a-fA-F]{1,16}+)"
 _VARYING = re.compile(r"(0x[0-9a-fA-F]+|\d+|[ \t]+)")
 
 
@@ -36,20 +37,22 @@ class Block:
     pattern: re.Pattern[str]
     records: Sequence[tuple[Record, Sequence[str]]]
 
-    def records_of(self, turn: re.Match[str], start: int) -> Iterator[Record]:
-        """Those of the turn that begins at the line ``start``."""
-        lines = start - self.start
-        for model, groups in self.records:
-            text = turn[groups[0]] if len(groups) == 1 else " ".join(turn.group(*groups))
-            label = model.label
-            if (vector := model.vector) is None:
-                label = turn[f"before_{groups[0]}"]
-            elif vector.line >= self.start:
-                vector = VectorNumber(int(turn[f"vector{vector.line - self.start}"]), vector.kind, vector.line + lines)
-            yield Record(
-                model.form, model.line + lines, (), label, model.heading, None, None,
-                model.role, model.name, model.named, vector, text.lower().replace(",", " ").split(), model.runs,
-            )  # fmt: skip
+    def records_of(self, turns: Sequence[re.Match[str]], start: int) -> Iterator[Record]:
+        """Those of the turns that follow each other from the line ``start``."""
+        records = [(model, groups, f"before_{groups[0]}") for model, groups in self.records]
+        for lines, turn in zip(count(start - self.start, self.length), turns):
+            for model, groups, before in records:
+                text = turn[groups[0]] if len(groups) == 1 else " ".join(turn.group(*groups))
+                label = model.label
+                if (vector := model.vector) is None:
+                    label = turn[before]
+                elif vector.line >= self.start:
+                    number = int(turn[f"vector{vector.line - self.start}"])
+                    vector = VectorNumber(number, vector.kind, vector.line + lines)
+                yield Record(
+                    model.form, model.line + lines, (), label, model.heading, None, None,
+                    model.role, model.name, model.named, vector, text.lower().replace(",", " ").split(), model.runs,
+                )  # fmt: skip
 
 
 class Rhythm:
@@ -67,7 +70,7 @@ class Rhythm:
 
     def note_record(self, record: Record) -> Block | None:
         """The block that ended with this record's forerunner, if the same distance lies between three of them."""
-        if len(record.cells) >= LONG_STREAM and len(record.runs) > 1:
+        if len(record.runs) > 1 and sum(len(run.cells) for run in record.runs) >= LONG_STREAM:
             self._records.clear()  # hundreds of these would fill the memory, and a block that lacks one is not taken
         self._records.append(record)
         if len(record.cells) != (record.named or self._request).count or record.role is LabelRole.REMARK:
@@ -114,7 +117,7 @@ class Rhythm:
         turn = pattern.fullmatch("".join(f"{line.text}\n" for line in lines))
         return (
             block
-            if turn and named <= pattern.groupindex.keys() and list(block.records_of(turn, first)) == wanted
+            if turn and named <= pattern.groupindex.keys() and list(block.records_of([turn], first)) == wanted
             else None
         )
 
