@@ -105,6 +105,15 @@ def test_a_hop_counts_samples_of_all_channels(load, name, data):
     assert values == [[0, 1, 2, 3], [2, 3, 4, 5], [4, 5, 6, 7]]
 
 
+def test_the_limit_counts_the_bytes_that_samples_and_frames_take(load, monkeypatch):
+    """The file has 244 bytes, and its 49 frames 392."""
+    data, target = riff(1, 16, bytes(200)), tensor((1, 4), "int16")
+    monkeypatch.setenv("MICRO_RT_MAX_FILE_BYTES", "392")
+    assert load(data, target, hop="2")[0] == [[0] * 4] * 49
+    with pytest.raises(InputError, match="97 frames: 776 bytes"):
+        load(data, target, hop="1")
+
+
 def test_frames_do_not_span_files(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.wav").write_bytes(wav(range(6)))

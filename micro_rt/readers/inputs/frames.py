@@ -31,7 +31,7 @@ def framed(source: Source, tensor: Tensor, options: InputOptions) -> Source:
         )
     hop = options.hop_samples(source.rate) or length
     count = (samples - length) // hop + 1
-    limits.FILE_BYTES.enforce(8 * count * tensor.size, counted(count, "frame"), InputError)
+    limits.FILE_BYTES.enforce(count * tensor.size * tensor.dtype.itemsize, counted(count, "frame"), InputError)
     step = hop * channels
     frames = sliding_window_view(source.values.ravel(), tensor.size, writeable=hop >= length)[::step]
     if channels > 1 and tensor.size not in tensor.shape:

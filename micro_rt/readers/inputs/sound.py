@@ -35,8 +35,9 @@ def read_sound(data: IO[bytes], tensor: Tensor, options: InputOptions) -> Source
         except soundfile.LibsndfileError as error:
             raise ValueError(error.error_string) from None
         with file:
-            limits.FILE_BYTES.enforce(8 * file.frames * file.channels, "the decoded sound", InputError)
-            samples = file.read(file.frames, _EXACT_TYPES.get(file.subtype, "float64"), always_2d=True)
+            dtype = np.dtype(_EXACT_TYPES.get(file.subtype, "float64"))
+            limits.FILE_BYTES.enforce(dtype.itemsize * file.frames * file.channels, "the decoded sound", InputError)
+            samples = file.read(file.frames, dtype.name, always_2d=True)
             rate, form, log = file.samplerate, file.subtype, file.extra_info
     notes = [f"{file.subtype_info.lower()} at {rate} Hz", *_channels(samples.shape, tensor)]
     if re.search(r"(?m)^\s*(?:data|SSND) : \d+ \(should be", log):
