@@ -39,7 +39,8 @@ class Interpreter:
         self.reason = ""
 
     def import_model(self, data: Model | bytes | bytearray | memoryview | str | os.PathLike[str]) -> Status:
-        self._machine = self._invoke = self._inputs = self._outputs = None
+        self._free_inputs()
+        self._machine = self._invoke = self._outputs = None
         self.reason = ""
         program = prepare(data if isinstance(data, Model) else load(data), self._target)
         if failure := next((each for each in program.failures if each.phase is Phase.LOAD), None):
@@ -56,6 +57,7 @@ class Interpreter:
         tensors = self._program.model.inputs
         if not all(tensor.size for tensor in tensors):
             return self._refuse(StatusError("an input has no elements", Status.UNKNOWN_ERROR))
+        self._free_inputs()
         self._inputs = [np.zeros(tensor.shape, tensor.dtype) for tensor in tensors]
         return Status.OK
 
@@ -71,8 +73,8 @@ class Interpreter:
         """Run one inference, which frees the inputs."""
         if self._machine is None:
             return Status.MODEL_NOT_IMPORT
-        program, inputs = self._program, self._inputs
-        self._inputs = self._outputs = None
+        program, inputs = self._program, self._free_inputs()
+        self._outputs = None
         self._machine.triggered.clear()
         try:
             invoke = self._invoke or self._choose_engine(self._machine)
@@ -97,7 +99,8 @@ class Interpreter:
         if self._machine is None:
             return Status.MODEL_NOT_IMPORT
         self._machine.variables.clear()
-        self._inputs = self._outputs = None
+        self._free_inputs()
+        self._outputs = None
         return Status.OK
 
     def number_of_inputs(self) -> int:
@@ -119,6 +122,13 @@ class Interpreter:
         if self._machine is None:
             raise StatusError("no model is imported", Status.MODEL_NOT_IMPORT)
         return self._machine.program
+
+    def _free_inputs(self) -> list[Array] | None:
+        """They become read-only, or one that the caller still holds could be filled in vain."""
+        inputs, self._inputs = self._inputs, None
+        for array in inputs or ():
+            array.setflags(write=False)
+        return inputs
 
     def _choose_engine(self, machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
         """Asked before each run, until generated code pays."""

@@ -74,6 +74,17 @@ def test_run_frees_the_inputs_and_asking_for_one_allocates_them():
     assert np.all(interpreter.output_data(0) == 4)
 
 
+@pytest.mark.parametrize(
+    "free", [Interpreter.run, Interpreter.reset, Interpreter.allocate_inputs, lambda it: it.import_model(unary())]
+)
+def test_a_freed_input_cannot_be_filled_in_vain(free):
+    interpreter = imported(unary())
+    held = interpreter.input_data(0)
+    assert free(interpreter) is Status.OK
+    with pytest.raises(ValueError, match="read-only"):
+        held[...] = 1
+
+
 def test_outputs_exist_from_run_until_reset():
     interpreter = imported(unary())
     with pytest.raises(InputError, match="no outputs"):
