@@ -320,6 +320,8 @@ def try_vector(machines: Sequence[Machine], inputs: Sequence[Array]) -> MicroRtE
 
 def _constant_ranges(arrays: Sequence[Array], count: int) -> list[slice]:
     """The ranges of vectors over which these arrays keep their bits."""
+    if count == 1:
+        return [slice(0, 1)]
     starts = {0, count}
     for array in arrays:
         bits = np.ascontiguousarray(array).reshape(count, -1).view(np.uint8)

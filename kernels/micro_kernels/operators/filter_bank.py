@@ -4,6 +4,7 @@ Unsigned values are held in uint64, and ``& _WORD`` is where C narrows one to 32
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -95,16 +96,24 @@ def filter_bank(
     x: Array, weights: Array, unweights: Array, bin_starts: Array, weight_starts: Array, widths: Array, output: Array
 ) -> Status:
     """The sum of each channel's `filter_taps`, modulo 2**64."""
-    channels = output.shape[1]
-    taps = filter_taps(x.shape[1], channels, weights, unweights, bin_starts, weight_starts, widths)
-    for first in range(0, channels, _CHANNELS_PER_MATRIX):
-        sums = output[:, first : first + _CHANNELS_PER_MATRIX]
-        own = slice(*np.searchsorted(taps.channels, [first, first + sums.shape[1]]))
-        bins, rows = np.unique(taps.bins[own], return_inverse=True)
-        matrix = np.zeros((bins.size, sums.shape[1]), np.int64)
-        np.add.at(matrix, (rows, taps.channels[own] - first), taps.weights[own])
-        sums[...] = exact_matmul(x.take(bins, axis=1), matrix)
+    tables = (widen(each).tobytes() for each in (weights, unweights, bin_starts, weight_starts, widths))
+    for channels, bins, matrix in _matrices(x.shape[1], output.shape[1], *tables):
+        output[:, channels] = exact_matmul(x.take(bins, axis=1), matrix)
     return Status.OK
+
+
+@lru_cache(maxsize=4)
+def _matrices(bins: int, channels: int, *tables: bytes) -> list[tuple[slice, Ints, Ints]]:
+    """Neighbouring channels, the bins that they read, and their weights. The tables may be computed by a layer."""
+    taps, matrices = filter_taps(bins, channels, *(np.frombuffer(each, np.int64) for each in tables)), []
+    for first in range(0, channels, _CHANNELS_PER_MATRIX):
+        end = min(first + _CHANNELS_PER_MATRIX, channels)
+        own = slice(*np.searchsorted(taps.channels, [first, end]))
+        read, rows = np.unique(taps.bins[own], return_inverse=True)
+        matrix = np.zeros((read.size, end - first), np.int64)
+        np.add.at(matrix, (rows, taps.channels[own] - first), taps.weights[own])
+        matrices.append((slice(first, end), read, matrix))
+    return matrices
 
 
 def nearest_root(x: Array) -> Array:
@@ -158,7 +167,7 @@ def pcan_gain(noise: Array, table: Array) -> Ints:
     places = np.maximum(4 * length - 6, length)
     if places.max(initial=0) + 2 * (noise.max(initial=0) > 2) >= table.size:
         raise UndefinedBehaviourError(f"a noise estimate lies beyond the {table.size} entries of the gain table")
-    constant, linear, square = (np.roll(table, -power).take(places) for power in range(3))
+    constant, linear, square = (table.take(places + power, mode="wrap") for power in range(3))
     fraction = (noise << 11 >> length).astype(np.int32) & 0x3FF  # It is 0 for the three that are listed.
     rise = (((square * fraction >> 5) + (linear << 5)) * fraction + (1 << 14)) >> 15
     return widen((constant + rise).astype(np.int16))
