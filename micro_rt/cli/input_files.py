@@ -14,6 +14,7 @@ from micro_rt.cli import options, terminal
 from micro_rt.errors import InputError
 from micro_rt.model.graph import Tensor
 from micro_rt.readers.inputs import InputOptions, Quantize, read_inputs
+from micro_rt.readers.inputs.assignment import files_behind
 from micro_rt.runtime.program import Program
 from micro_rt.runtime.quantization import quantize
 
@@ -52,7 +53,7 @@ class InputFiles:
 
     def require_spared(self, output: Path, *others: Path) -> None:
         """``-o`` must name none of these files, and none of the ``others`` that the command reads."""
-        sources = [*others, *map(Path, self.arguments)]
+        sources = (file for argument in (*map(str, others), *self.arguments) for file in files_behind(argument))
         if output.is_file() and any(each.is_file() and each.samefile(output) for each in sources):
             raise InputError(f"-o would overwrite {output}, which this run reads")
 

@@ -112,6 +112,26 @@ def test_run_does_not_overwrite_what_it_reads(tmp_path):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--input", "data/set.npz:x"],
+        ["--input", "0=data/set.npz"],
+        ["--input", "0=data/set.npz:x"],
+        ["--input", "data"],
+        ["--input", "x.npy", "--labels", "0=data/set.npz:y"],
+    ],
+)
+def test_an_input_is_not_overwritten_however_it_is_named(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    np.save("x.npy", x := np.ones((1, 6, 1), np.int8))
+    np.savez("data/set.npz", x=x, y=[0])
+    assert "would overwrite" in cli("run", ONE_WEIGHT, *flags, "-o", "data/set.npz", expect=2).err
+    with np.load("data/set.npz") as kept:
+        assert list(kept) == ["x", "y"]
+
+
 @pytest.mark.parametrize(("kind", "target"), [("int8", "tflm"), ("uint8", "tflm"), ("int16", "onert-micro")])
 def test_real_inputs_round_half_away(kind, target, tmp_path):
     x, y = tensor(kind, (4,), 1.0, 10), tensor(kind, (2, 2), 1.0, 10)

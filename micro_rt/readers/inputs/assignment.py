@@ -49,6 +49,14 @@ def files_in(arguments: Sequence[str]) -> list[Path]:
     return [file for path in map(Path, arguments) for file in (_folder(path) if path.is_dir() else [path])]
 
 
+def files_behind(argument: str) -> list[Path]:
+    """All that ``[NAME=]FILE[:KEY]`` or a folder may stand for, whatever the names of the model's inputs are."""
+    starts = [0, *(sign.end() for sign in re.finditer("=", argument))]
+    ends = [len(argument), *(colon.start() for colon in re.finditer(":", argument))]
+    paths = [argument] if _exists(argument) else [argument[start:end] for start in starts for end in ends]
+    return files_in(list(filter(_exists, paths)))
+
+
 def _folder_of_inputs(arguments: Sequence[str], tensors: Sequence[Tensor]) -> list[str]:
     """What a lone folder stands for if it has a file or a folder named after each of several inputs."""
     if len(arguments) != 1 or len(tensors) < 2 or not _exists(arguments[0]):
