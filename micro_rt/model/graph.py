@@ -196,6 +196,8 @@ class Model(_Picklable):
     format: Literal["tflite", "circle"] = "tflite"
     metadata: Mapping[str, bytes] = field(default_factory=lambda: MappingProxyType({}), repr=False)
     source: bytes = field(default=b"", repr=False)
+    earlier_plans: tuple[bytes, ...] = field(default=(), repr=False)
+    """The offline plans that the file has before the one in ``metadata``."""
 
     @property
     def main(self) -> Subgraph:

@@ -80,7 +80,10 @@ class _Reader:
 
     def model(self) -> graph.Model:
         others = limits.RunningTotal(limits.OPERATORS, "its subgraphs and metadata, each counted as an operator")
-        entries = {self.text(entry.Name()): entry for _, entry in self.tables(self.root, "Metadata", others)}
+        named = [(self.text(entry.Name()), entry) for _, entry in self.tables(self.root, "Metadata", others)]
+        plans = [self.buffer(entry.Buffer(), name) for name, entry in named if name == graph.OFFLINE_PLAN]
+        self.size.parameters.add(sum(each.size for each in plans[:-1]))
+        entries, earlier_plans = dict(named), tuple(each.tobytes() for each in plans[:-1])
         stored = {
             name: self.buffer(entries[name].Buffer(), name).tobytes()
             for name in entries.keys() & {graph.OFFLINE_PLAN, compression.COMPRESSION_METADATA}
@@ -94,8 +97,8 @@ class _Reader:
             raise ModelError(f"its compression metadata lists tensor {index} of subgraph {number}, which it lacks")
         if any(tensor.compression for each in subgraphs for tensor in each.output_tensors):
             raise NotModelledError("a graph's output is a compressed constant, which nothing expands")
-        is_circle = self.data[4:8] == schema.IDENTIFIERS["circle"]
-        return graph.Model(subgraphs, "circle" if is_circle else "tflite", MappingProxyType(stored), self.data)
+        is_circle, metadata = self.data[4:8] == schema.IDENTIFIERS["circle"], MappingProxyType(stored)
+        return graph.Model(subgraphs, "circle" if is_circle else "tflite", metadata, self.data, earlier_plans)
 
     def list_compressed(self, listing: bytes) -> None:
         count = limits.RunningTotal(limits.TENSORS, "its compressed tensors")

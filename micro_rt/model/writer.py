@@ -9,7 +9,7 @@ import numpy as np
 from micro_rt.model import schema
 from micro_rt.model.compression import COMPRESSION_METADATA, Entry, write_entries
 from micro_rt.model.custom_options import encode_options
-from micro_rt.model.graph import Model, Operator, Subgraph, Tensor
+from micro_rt.model.graph import OFFLINE_PLAN, Model, Operator, Subgraph, Tensor
 from micro_rt.model.schema import new_table
 from micro_rt.model.tensor_types import CIRCLE_TYPE_CODES, TYPE_CODES, pack
 
@@ -25,7 +25,8 @@ def serialize(model: Model) -> bytes:
     stored, compressed = dict(model.metadata), [writer.compressed(subgraph) for subgraph in model.subgraphs]
     if any(compressed):
         stored[COMPRESSION_METADATA] = write_entries(compressed)
-    metadata = [new_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in stored.items()]
+    entries = *((OFFLINE_PLAN, each) for each in model.earlier_plans if OFFLINE_PLAN in stored), *stored.items()
+    metadata = [new_table("Metadata", name=name, buffer=writer.buffer(data)) for name, data in entries]
     root = new_table(
         "Model",
         version=_SCHEMA_VERSION,

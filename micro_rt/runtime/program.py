@@ -37,9 +37,14 @@ class Program:
 
     @cached_property
     def failures(self) -> tuple[Failure, ...]:
-        """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given."""
+        """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given.
+
+        A subgraph that nothing calls is loaded, but never runs.
+        """
+        reached = subgraphs_in_use(self.model)
         of_the_model = judge_model(self.model, self.target.runtime.model_checks)
-        failures = (*of_the_model, *(step.failure for step in self.all_steps if step.failure))
+        met = (step for step in self.all_steps if step.node.subgraph_index in reached or not step.loads)
+        failures = (*of_the_model, *(step.failure for step in met if step.failure))
         return tuple(sorted(failures, key=lambda each: (_severity(each.cause), each.phase)))
 
     @cached_property

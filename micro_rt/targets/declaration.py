@@ -98,6 +98,9 @@ class Runtime:
     skipped_assert: Hazard | None = None
     """If given, assertions are compiled out and a failing one is this hazard. Otherwise it halts the program."""
 
+    prepares_all_subgraphs: bool = True
+    """Otherwise it makes only some of its checks on a subgraph that nothing calls."""
+
     allocator: Literal["arena", "heap"] | None = None
     """How tensors get their memory, if that is modelled."""
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import reduce, wraps
 from typing import Any, TypeAlias
 
+from micro_rt.model.graph import Model
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
 from micro_rt.targets.declaration import Runtime
@@ -81,6 +82,11 @@ def common_check(check: Check, *, was: Check) -> Edit:
     return lambda runtime: replace(
         runtime, common_checks=tuple(was if each is check else each for each in runtime.common_checks)
     )
+
+
+def model_check(check: Callable[[Model], object]) -> Edit:
+    """The runtime also made this check of the model as a whole."""
+    return lambda runtime: replace(runtime, model_checks=(*runtime.model_checks, check))
 
 
 def lacking(operators: str, types: str = "") -> Edit:

@@ -28,6 +28,7 @@ class Hazard:
     is asked only after generated code has run.
 
     One that is ``derived`` was read from the source of code that no emulator runs, so no real runtime has shown it.
+    One that strikes ``at_load`` does so even in a subgraph that never runs.
     """
 
     id: str
@@ -39,6 +40,7 @@ class Hazard:
     harm: Harm = Harm.REPEATABLE
     trigger: Callable[[Node, Sequence[Array | None]], object] | None = None
     derived: bool = False
+    at_load: bool = False
 
     @property
     def depends_on_values(self) -> bool:

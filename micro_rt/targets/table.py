@@ -39,6 +39,9 @@ class Support:
     checks: tuple[Check, ...] = ()
     """What the runtime checks as it loads the model (configure, Prepare), in its order."""
 
+    checks_type_at_load: bool = False
+    """Whether it looks at the main input's type already then, so also in a subgraph that never runs."""
+
     main_input: int = 0
     other_types: Status | type[UndefinedResultError] | type[NotModelledError] | None = Status.UNSUPPORTED_TYPE
     """What a run ends in when the main input has another type. Undefined means: it succeeds and writes nothing.

@@ -103,6 +103,7 @@ class Rules:
     common_hazards: tuple[Hazard, ...]
     ignored_check: Hazard | None
     skipped_assert: Hazard | None
+    prepares_all_subgraphs: bool
 
     @classmethod
     def of(cls, runtime: Runtime, operator: str) -> Self:
@@ -116,6 +117,7 @@ class Rules:
             common_hazards=runtime.common_hazards,
             ignored_check=runtime.ignored_check,
             skipped_assert=runtime.skipped_assert,
+            prepares_all_subgraphs=runtime.prepares_all_subgraphs,
         )
 
 
@@ -153,6 +155,7 @@ def judge(node: Node, rules: Rules, cpu: Cpu) -> Step:
     """Take an operator through everything that a runtime says of it."""
     findings: list[Finding] = []
     phase = Phase.LOAD
+    cause: MicroRtError
     try:
         with kernel_errors():
             support = _entry(node, rules)
@@ -166,13 +169,16 @@ def judge(node: Node, rules: Rules, cpu: Cpu) -> Step:
             findings += [Finding(node, hazard) for hazard in hazards if hazard.applies(node)]
             for hazard in (finding.hazard for finding in findings):
                 if hazard.harm is Harm.UNDEFINED and not hazard.trigger:
-                    failure = Failure(node, phase, UndefinedResultError(f"{hazard.condition} {hazard.effect}"), hazard)
+                    cause = UndefinedResultError(f"{hazard.condition} {hazard.effect}")
+                    failure = Failure(node, Phase.LOAD if hazard.at_load else phase, cause, hazard)
                     return Step(node, None, failure, tuple(findings))
             findings += _assert(node, support, rules)
             _check_floats(node)
             return Step(node, support.configure(node), None, tuple(findings))
     except MicroRtError as error:
-        return Step(node, None, Failure(node, phase, error), tuple(findings))
+        is_certain = rules.prepares_all_subgraphs or node.subgraph_index in subgraphs_in_use(node.model)
+        cause = error if is_certain else NotModelledError(f"nothing calls it, so this may go unnoticed: {error}")
+        return Step(node, None, Failure(node, phase, cause), tuple(findings))
 
 
 def _entry(node: Node, rules: Rules) -> Support:
@@ -193,6 +199,8 @@ def _load(node: Node, support: Support, rules: Rules) -> Iterator[Finding]:
     _check(node, rules.common_checks)
     try:
         _check(node, support.checks)
+        if support.checks_type_at_load:
+            _check_type(node, support)
     except StatusError as error:
         if rules.ignored_check is None or node.is_last:
             raise

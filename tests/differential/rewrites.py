@@ -1,6 +1,7 @@
 """Changes that leave a model legal, or nearly so, but that no converter makes. Each takes `Dice` and a model."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -11,6 +12,7 @@ from micro_rt.model.graph import OFFLINE_PLAN
 from micro_rt.model.tensor_types import TYPE_CODES, round_up
 from micro_rt.model.writer import serialize
 from micro_rt.targets.tflm.offline_plan import COPIES, IN_PLACE
+from tests.differential.comparison import RECIPES
 from tests.support.random_models import Case
 
 
@@ -111,11 +113,37 @@ def second_signature(dice, model):
     return replace(model, subgraphs=(*model.subgraphs, model.main))
 
 
+def unrelated_signature(dice, model):
+    """The second one is of another operator. If that has no kernel for its type, TFLM may notice as it loads."""
+    other = RECIPES[dice.pick("ADD_N", "MAX_POOL_2D", "L2_POOL_2D", "L2_NORMALIZATION", "NEG", "MAXIMUM")](dice)
+    return replace(model, subgraphs=(*model.subgraphs, getattr(other, "model", other).main))
+
+
+def stale_plan(dice, model):
+    """A tool has added a plan, and left the one that was there. That may be from before a tensor was removed."""
+    offsets = _separate_offsets(model)
+    stale = with_plan(model, [0] * (len(offsets) + dice.integer(0, 1))).metadata[OFFLINE_PLAN]
+    return replace(with_plan(model, offsets), earlier_plans=(stale,))
+
+
+def variable_constant(dice, model):
+    constants = [each for each in model.main.tensors if each.is_constant]
+    return with_tensors(model, partial(replace, is_variable=True), dice.pick(*constants)) if constants else model
+
+
+def open_axis(dice, model):
+    """In one tensor, which may be a constant or an output."""
+    chosen = [each for each in model.main.tensors if 1 in each.shape and each not in model.inputs]
+    if not chosen:
+        return model
+    return with_tensors(model, lambda each: replace(each, open_axes=(each.shape.index(1),)), dice.pick(*chosen))
+
+
 REWRITES = {
     each.__name__: each
     for each in (
         shrunk, no_zero_point, no_options, custom_options, int64_operands, unused_tensor, intermediate, open_batch,
-        offline_plan, in_place_plan, second_signature,
+        offline_plan, in_place_plan, second_signature, unrelated_signature, stale_plan, variable_constant, open_axis,
     )
 }  # fmt: skip
 

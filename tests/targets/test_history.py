@@ -1,5 +1,6 @@
 """The dated list of TFLM's changes. The recordings and the hazards' examples hold its entries to the real builds."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -13,6 +14,7 @@ from micro_rt.targets.history.changes import CHANGES, tflm_as_of
 from micro_rt.targets.history.snapshots import SNAPSHOTS
 from micro_rt.targets.names import Target, parse_target
 from micro_rt.targets.tflm import TFLM
+from tests.differential.rewrites import saved, with_main
 from tests.support.hazard_examples import EXAMPLES
 
 DAYS = [change.day for change in CHANGES]
@@ -78,6 +80,17 @@ def division(*zero_points):
     return layer("DIV", [a, b], y)
 
 
+def broadcast(operator, type_name, first, second):
+    return layer(operator, [tensor(type_name, first), tensor(type_name, second)], tensor(type_name, first))
+
+
+def unbiased_depthwise():
+    x, y = (tensor("float32", (1, 1, 1, 1)) for _ in range(2))
+    return layer(
+        "DEPTHWISE_CONV_2D", [x, constant("float32", [[[[2]]]])], y, stride_h=1, stride_w=1, depth_multiplier=1
+    )
+
+
 def on_floats(operator, others, shape=(1,)):
     return layer(operator, [tensor("float32", shape), *others], tensor("float32", shape))
 
@@ -88,10 +101,13 @@ def on_floats(operator, others, shape=(1,)):
         (division(-128, 0, 0), "tflm-2025.01", micro_rt.UndefinedResultError, "a zero point is -128"),
         (division(0, 0, -128), "tflm-2025.01", micro_rt.UndefinedResultError, "a zero point is -128"),
         (on_floats("CONCATENATION", [], (1,) * 6), "tflm-2023.02", micro_rt.StatusError, "rank 0 to 5"),
+        (unbiased_depthwise(), "tflm-2023.10", micro_rt.UndefinedResultError, "frees that null tensor"),
+        (broadcast("LOGICAL_OR", "bool", (1,) * 5, (1,)), "tflm-2025.10", micro_rt.UndefinedResultError, "at most 4"),
+        (broadcast("MAXIMUM", "int32", (1,) * 6, (1,)), "tflm-2025.10", micro_rt.UndefinedResultError, "at most 5"),
     ],
 )
 def test_what_fails_on_the_real_build_up_to_a_snapshot(operator, last, error, reason):
-    model, names = build(operator), list(SNAPSHOTS)
+    model, names = build(operator), [*SNAPSHOTS, "tflm"]
     with pytest.raises(error, match=reason):
         micro_rt.run(model, ones(model), last)
     assert micro_rt.run(model, ones(model), names[names.index(last) + 1])[0].size == 1
@@ -103,6 +119,16 @@ def test_computed_indexes_crash_until_they_are_refused(operator, computed):
     for target, error in [("tflm-2025.01", micro_rt.UndefinedResultError), ("tflm-2025.10", micro_rt.StatusError)]:
         with pytest.raises(error, match=r"input 1 .* constant"):
             micro_rt.run(model, ones(model), target)
+
+
+@pytest.mark.parametrize(("type_name", "refusing"), [("bfloat16", 2), ("uint16", 2), ("float8_e5m2", 4), ("uint32", 0)])
+def test_an_unused_tensor_of_a_later_type_is_refused(type_name, refusing):
+    """As by the wheels."""
+    model = build(on_floats("NEG", []))
+    model = saved(with_main(model, tensors=(*model.main.tensors, replace(tensor(type_name, (2,)), index=2))))
+    assert [each for each in (*SNAPSHOTS, "tflm") if prepare(model, parse_target(each)).failures] == [*SNAPSHOTS][
+        :refusing
+    ]
 
 
 def test_a_cast_from_uint32_is_older_than_one_to_it():

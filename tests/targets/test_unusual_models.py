@@ -9,7 +9,7 @@ import micro_rt
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from tests.differential.comparison import compare
-from tests.differential.rewrites import saved, with_plan
+from tests.differential.rewrites import saved, with_plan, with_tensors
 from tests.support.random_models import Case
 from tests.support.recordings import RECORDINGS
 
@@ -49,6 +49,71 @@ def test_a_second_signature_matters_only_with_scratch_buffers():
     assert "one signature" in error_of(model, "tflm")
     for harmless, target in (saved(replace(model, subgraphs=(model.main,) * 2)), "tflm"), (model, "tflm-2025.10"):
         assert np.array_equal(micro_rt.run(harmless, inputs, target)[0], -inputs[0])
+
+
+def on(operator, type_name, *others, result=None, **options):
+    x, y = (tensor(each, (1, 1, 1, 1), 1.0 if "int8" in each else None) for each in (type_name, result or type_name))
+    return build(layer(operator, [x, *others], y, **options))
+
+
+def outcome_of(model, target, wheels):
+    return compare(Case(saved(model), [np.ones((2, *x.shape), x.dtype) for x in model.inputs]), target, wheels)
+
+
+@pytest.mark.parametrize(
+    ("second", "outcome"),
+    [
+        (on("NEG", "int32"), "equal"),
+        (on("L2_NORMALIZATION", "uint8"), "refused"),
+        (on("MAX_POOL_2D", "uint8", stride_h=1, stride_w=1, filter_height=1, filter_width=1), "refused"),
+        (on("REVERSE_V2", "float32", constant("int32", [0, 1, 2, 3, 3])), "refused"),
+        (on("LESS", "int8", tensor("int8", (1,), 1.0), result="bool"), "undefined (crash)"),
+    ],
+)
+def test_a_second_signature_fails_only_where_tflm_notices_as_it_loads(second, outcome, wheels):
+    model = replace(residual(), subgraphs=(residual().main, second.main))
+    assert outcome_of(model, "tflm", wheels) == outcome
+    assert bool(program_for(saved(model), "tflm").failures) == (outcome != "equal")
+
+
+@pytest.mark.parametrize(("stale", "outcome"), [([0] * 4, "equal"), ([-1] * 5, "refused")])
+def test_of_two_plans_both_are_checked_and_the_last_is_followed(stale, outcome, wheels):
+    earlier = tuple(with_plan(residual(), stale).metadata.values())
+    model = replace(with_plan(residual(), [0, 16, 32, 48]), earlier_plans=earlier)
+    assert outcome_of(model, "tflm", wheels) == outcome
+
+
+@pytest.mark.parametrize("change", [{"is_variable": True}, {"open_axes": (0,)}], ids=str)
+def test_a_constant_that_tflm_does_not_read_as_stored_gives_no_value(change, wheels):
+    x, y = tensor("float32", (1, 1)), tensor("float32", (1, 1))
+    model = build(layer("FULLY_CONNECTED", [x, replace(constant("float32", [[2]]), **change), None], y))
+    real = wheels.run("tflm", model.source, [np.ones((1, 1, 1), np.float32)])
+    assert isinstance(real, Exception) or real[0].item() != 2
+    assert [outcome_of(model, each, wheels) for each in ("tflm", "litert-ref")] == ["not modelled", "refused"]
+
+
+def test_the_stored_values_of_a_state_are_reset(wheels):
+    model = RECORDINGS["operators/svdf_float32_000"].model()
+    filled = with_tensors(model, lambda t: replace(t, data=np.ones(t.shape, t.dtype)) if t.is_variable else t)
+    assert outcome_of(filled, "tflm", wheels) == "equal"
+
+
+def test_a_reshape_resolves_minus_one_but_not_in_the_size_of_an_output(wheels):
+    x, y = tensor("float32", (2, 2)), tensor("float32", (1, 4))
+    flat = replace(y, open_axes=(0,))
+    reshape = layer("RESHAPE", [x, constant("int32", [-1, 4])], flat)
+    assert outcome_of(build(reshape, layer("NEG", [flat], y)), "tflm", wheels) == "equal"
+    assert outcome_of(build(reshape), "tflm", wheels) == "undefined (crash)"
+
+
+def test_operators_that_lack_a_scale_or_have_several(wheels):
+    x, bare = tensor("int8", (2,), 0.5), tensor("int8", (2,))
+    assert (
+        outcome_of(build(layer("LESS", [x, bare], tensor("bool", (2,)))), "litert-ref", wheels) == "undefined (crash)"
+    )
+    several = build(layer("LEAKY_RELU", [x], tensor("int8", (2,), [0.5, 0.25]), alpha=0.5))
+    assert [outcome_of(several, each, wheels) for each in ("tflm", "litert-ref")] == ["equal", "not modelled"]
+    assert "no defined result" in error_of(build(layer("HARD_SWISH", [x], bare)), "tflm")
 
 
 @pytest.mark.parametrize("target", ["tflm", "tflm-2023.10", "cmsis-nn@cortex-m4", "onert-micro", "litert-ref"])

@@ -38,9 +38,16 @@ LITERT_REF = Runtime(
     | _LITERT,
     unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM")
     | _CUSTOM_OPERATORS,
-    model_checks=(common.nothing_is_compressed, common.zero_points_match_scales, common.shapes_are_fixed),
+    model_checks=(
+        common.nothing_is_compressed,
+        common.zero_points_match_scales,
+        common.shapes_are_fixed,
+        common.variables_have_no_values,
+    ),
+    prepares_all_subgraphs=False,
     advice=(fix_the_batch_size,),
     common_checks=(common.quantized_axis_in_range,),
+    common_run_checks=(common.has_scalar_quantization,),
 )
 TFLITE_2_14_REF = replace(
     LITERT_REF,

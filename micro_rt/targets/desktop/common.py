@@ -21,6 +21,7 @@ from micro_rt.targets.tflm.common import symmetric_int16
 T = TypeVar("T")
 
 _COMMON_TYPES = ("float32", "int8", "uint8", "int16", "int32", "int64", "bool")
+_WITH_WEIGHTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "EMBEDDING_LOOKUP")
 ALL_TYPES = "float32 int8 uint8 int16 int32 int64 bool"
 INDEX_TYPES = "int32 int64"
 KEEPS_QUANTIZATION = (when("int8 uint8 int16", same_quantization), symmetric_int16)
@@ -53,6 +54,13 @@ def quantized_axis_in_range(node: Node) -> None:
             )
 
 
+def has_scalar_quantization(node: Node) -> None:
+    """Only weights and biases may have several scales. Other kernels then take the scale and the zero point for 0."""
+    if node.name not in ("QUANTIZE", "DEQUANTIZE"):
+        for each in (*(() if node.name in _WITH_WEIGHTS else node.inputs), *node.outputs):
+            modelled_only_if(not each or each.scales.size <= 1, f"{each} has several scales")
+
+
 def zero_points_match_scales(model: Model) -> None:
     """TFLM takes the first zero point for all channels, and its own tool for shrinking a model drops the others."""
     for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors if tensor.scales.size):
@@ -69,6 +77,11 @@ def nothing_is_compressed(model: Model) -> None:
         if tensor.compression:
             outcome = refused_unless if tensor.compression.indexes.size < tensor.nbytes else modelled_only_if
             outcome(False, f"tensor {tensor.name!r} is compressed for TFLM. Use the model from before compression")
+
+
+def variables_have_no_values(model: Model) -> None:
+    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors if tensor.is_variable):
+        refused_unless(not tensor.is_constant, f"the variable {tensor.name!r} has stored values")
 
 
 def shapes_are_fixed(model: Model) -> None:

@@ -14,9 +14,10 @@ _NUMBERS = "float32 int8 uint8 int32 int64"
 
 
 def _scales_are_not_one(node: Node) -> None:
-    """One routine quantizes multipliers below 1 and another those above, and neither accepts 1."""
+    """One routine quantizes multipliers below 1 and another those above, and neither accepts 0 or 1."""
     undefined_unless(
-        1 not in (node.input(0).scale, node.input(1).scale), "the kernel aborts on an input scale of exactly 1"
+        {0, 1}.isdisjoint((node.input(0).scale, node.input(1).scale)),
+        "the kernel aborts on an input scale of exactly 1, or none",
     )
 
 

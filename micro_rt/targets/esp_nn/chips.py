@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from micro_kernels.primitives import cpu
 from micro_rt.operators.node import Node
@@ -25,12 +26,12 @@ CPUS = {
 _UNSEEN = " This is read from the source, not seen on the chip."
 
 
-def _derived(applies: Callable[[Node], object], effect: str, **texts: str) -> Hazard:
+def _derived(applies: Callable[[Node], object], effect: str, **texts: Any) -> Hazard:
     def in_library(node: Node) -> object:
         return runs_in_library(node) and applies(node)
 
     effect += _UNSEEN
-    return Hazard(**texts, effect=effect, applies=in_library, harm=Harm.UNDEFINED, trigger=None, derived=True)
+    return Hazard(**texts, effect=effect, applies=in_library, harm=Harm.UNDEFINED, derived=True)
 
 
 def _by_geometry(applies: Callable[[Geometry], object], **texts: str) -> Hazard:

@@ -41,10 +41,14 @@ ONE_INT8_SCALE, ONE_INT16_SCALE = (when(each, _dense_has_one_scale) for each in 
 
 
 def broadcasts_up_to(rank: int, *, always: bool = False) -> Check:
-    """``always`` is for a kernel that takes its broadcasting loops for equal shapes too."""
+    """``always`` is for a kernel that takes its broadcasting loops for equal shapes too.
+
+    Only the four basic operations see that shapes are equal but for leading axes of size 1.
+    """
 
     def check(node: Node) -> None:
-        broadcasts = always or len({padded_shape(each) for each in node.all_inputs()}) > 1
+        pads = node.name in ("ADD", "SUB", "MUL", "DIV")
+        broadcasts = always or len({padded_shape(each) if pads else each.shape for each in node.all_inputs()}) > 1
         undefined_unless(
             highest_rank(node) <= rank or not broadcasts,
             f"the kernel aborts, as it broadcasts at most {rank} axes. Reshape its tensors to that rank",
@@ -114,6 +118,10 @@ def selects_several_elements(node: Node) -> None:
 
 def bias_is_present(node: Node) -> None:
     refused_unless(node.optional(2), "the bias is missing. Give the layer a bias of zeros")
+
+
+def frees_the_bias(node: Node) -> None:
+    undefined_unless(node.optional(2), "the bias is missing, and the kernel frees that null tensor. Give it zeros")
 
 
 def narrow_unless_asked(node: Node) -> int:

@@ -14,8 +14,8 @@ from micro_rt.targets.checks import input_rank, same_rank, same_shape, same_type
 from micro_rt.targets.compression import without_compression
 from micro_rt.targets.declaration import Runtime
 from micro_rt.targets.edits import (
-    Edit, asserted, checked, checked_as_it_runs, common_check, edit, hazard, lacking, scratch, setting, spared,
-    together, unchecked,
+    Edit, asserted, checked, checked_as_it_runs, common_check, edit, hazard, lacking, model_check, scratch, setting,
+    spared, together, unchecked,
 )  # fmt: skip
 from micro_rt.targets.elementwise import converts
 from micro_rt.targets.history import bugs
@@ -68,10 +68,11 @@ CHANGES = (
     _on("2026-10-13", "7b49bf8", partial(with_scales_in, np.float32)),
     _on("2026-08-12", "ff3209d", checked_as_it_runs("SELECT_V2", bugs.broadcasts_up_to(5))),
     _on("2026-07-01", "fbda8b8",
-        checked_as_it_runs(f"{_COMPARISONS} FLOOR_DIV FLOOR_MOD", bugs.broadcasts_up_to(4)),
+        checked_as_it_runs(f"{_COMPARISONS} FLOOR_DIV FLOOR_MOD LOGICAL_AND LOGICAL_OR", bugs.broadcasts_up_to(4)),
         checked_as_it_runs("SQUARED_DIFFERENCE", when("float32 int32", bugs.broadcasts_up_to(4))),
         checked_as_it_runs("PRELU", when("int8 int16", bugs.broadcasts_up_to(4, always=True))),
         checked_as_it_runs("DIV MAXIMUM MINIMUM", bugs.broadcasts_up_to(5))),
+    _on("2026-07-01", "e142972", model_check(loading.has_no_tensor_of("float8_e4m3fn", "float8_e5m2"))),
     _on("2026-06-16", "7ca66d1",
         hazard(f"CONV_2D {_DENSE}", bugs.NARROW_SUMS, accumulator_bits=bugs.narrow_unless_asked)),
     _on("2026-05-06", "cf8c42a", setting("CONV_2D", accumulator_bits=accumulator_bits_by_present_bias)),
@@ -111,8 +112,10 @@ CHANGES = (
         checked(_DENSE, bugs.ONE_INT16_SCALE)),
     _on("2025-01-07", "10ebaab", checked(_DENSE, bugs.PER_CHANNEL_RANK)),
     _on("2024-12-16", "50e7e5d", unchecked("CONCATENATION", joining.KEEPS_INT8_QUANTIZATION, symmetric_int16)),
+    _on("2024-12-16", "b1d8a08", checked("DEPTHWISE_CONV_2D", bugs.frees_the_bias)),
     _on("2024-09-27", "47b5450", unchecked(_DENSE, bugs.PER_CHANNEL_RANK, instead=bugs.ONE_INT8_SCALE)),
     _on("2024-09-26", "ef2179c", lacking("RELU6", "int16")),
+    _on("2024-09-23", "ce26927", model_check(loading.has_no_tensor_of("uint16"))),
     _on("2024-09-09", "19aaea8", lacking("MAXIMUM MINIMUM", "int16")),
     _on("2024-05-29", "71fba59",
         unchecked(_DENSE, bugs.ONE_INT8_SCALE, bugs.ONE_INT16_SCALE),
@@ -121,6 +124,7 @@ CHANGES = (
     _on("2024-05-24", "be11bd7", lacking("EXPAND_DIMS", "int16")),
     _on("2024-05-09", "5e4e51b", hazard("TRANSPOSE_CONV", bugs.NULL_BIAS)),
     _on("2024-04-12", "f99fcf8", scratch("SignalRfft", lambda node: [])),
+    _on("2024-03-18", "98de885", model_check(loading.has_no_tensor_of("bfloat16"))),
     _on("2024-01-22", "324ae1e", lacking("CAST", "bool")),
     # The wheel registers them. A firmware could do so itself from 2023-09-06 and 2023-05-29 on.
     _on("2024-01-10", "85e19dd", lacking("BATCH_MATMUL EMBEDDING_LOOKUP")),

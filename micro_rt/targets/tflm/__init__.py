@@ -54,7 +54,12 @@ TFLM = Runtime(
     verified=("tflm",),
     operators=_OPERATORS,
     read_tensor=loading.read_tensor,
-    model_checks=(loading.types_have_sizes, offline_plan.offline_offsets, loading.inputs_have_sizes),
+    model_checks=(
+        loading.TYPES_HAVE_SIZES,
+        offline_plan.offline_offsets,
+        loading.inputs_have_sizes,
+        loading.constants_are_not_variables,
+    ),
     common_checks=(loading.has_no_custom_options, loading.intermediates_are_empty, loading.outputs_are_static),
     common_hazards=(offline_plan.OVERLAP, loading.NO_ZERO_POINT, UNEXPANDED),
     advice=(fix_the_batch_size, convert_to_int8),

@@ -5,7 +5,7 @@ from functools import partial
 from micro_kernels.operators.activations import HARD_SWISH_EXTRA_BITS
 from micro_rt.operators.activations import configure_hard_swish, configure_leaky_relu, configure_relu
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless
+from micro_rt.operators.outcomes import refused_unless, undefined_unless
 from micro_rt.operators.rescaling import power_of_two_near
 from micro_rt.operators.sigmoids import configure_sigmoid, int16_params
 from micro_rt.operators.unary import changes_quantization, configure_function
@@ -19,6 +19,7 @@ _ASSUMED_INT8_OUTPUT = {"LOGISTIC": (1 / 256, -128), "TANH": (1 / 128, 0), "L2_N
 
 def hard_swish_does_not_shift_left(node: Node) -> None:
     x, y = node.input(), node.output
+    undefined_unless(y.scale, "the output has no scale, and the kernel casts an infinite multiplier to an integer")
     refused_unless(
         x.scale / 2**HARD_SWISH_EXTRA_BITS / y.scale < 1,
         f"the input scale {x.scale!s} must be below 128 times the output scale {y.scale!s}",

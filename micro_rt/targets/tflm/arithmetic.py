@@ -60,6 +60,7 @@ _LARGE_SUM_MULTIPLIER = Hazard(
         node.output.type in ("int8", "int16") and not is_between_0_and_1(arithmetic.sum_multiplier(node))
     ),
     harm=Harm.UNDEFINED,
+    at_load=True,
 )
 
 _IGNORED_ACTIVATION = Hazard(
@@ -133,6 +134,7 @@ OPERATORS = {
         arithmetic.configure_add_n,
         "float32 int8",
         checks=(_inputs_match, same_type),
+        checks_type_at_load=True,
         hazards=(_LARGE_SUM_MULTIPLIER, _EXTRA_ZERO_POINT),
     ),
     "PRELU": Support(

@@ -37,6 +37,7 @@ _LARGE_SCALE = Hazard(
     advice="Compare in float32 or int32.",
     applies=_has_large_scale,
     harm=Harm.UNDEFINED,
+    at_load=True,
 )
 
 _UNPREPARED_INT16 = Hazard(

@@ -1,16 +1,18 @@
 """How TFLM's interpreter reads a model, and what it demands of it whatever the operators are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from micro_rt.model.graph import ABSENT, Model, Subgraph, Tensor
 from micro_rt.model.tensor_types import OPAQUE_TYPES, QUANTIZED_TYPES
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
+from micro_rt.operators.recurrent import CELL, HIDDEN
+from micro_rt.operators.svdf import MEMORY
 from micro_rt.targets.advice import FIXED_BATCH
 from micro_rt.targets.hazard import Hazard
 
-_UNSIZED_TYPES = OPAQUE_TYPES | {"int2", "uint4"}
+_STATES = {"SVDF": (MEMORY,), "UNIDIRECTIONAL_SEQUENCE_LSTM": (HIDDEN, CELL)}
 _RESIZING = (
     "RESHAPE", "BATCH_MATMUL", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND",
     "L2_POOL_2D",
@@ -23,17 +25,38 @@ def read_tensor(subgraph: Subgraph, tensor: Tensor) -> Tensor:
     return replace(tensor, quantization=None) if _lacks_zero_points(tensor) else tensor
 
 
-def types_have_sizes(model: Model) -> None:
+def has_no_tensor_of(*types: str) -> Callable[[Model], None]:
     """The planner asks for the size of every tensor, also of one that nothing uses."""
-    for tensor in _tensors(model):
-        refused_unless(
-            tensor.type not in _UNSIZED_TYPES, f"tensor {tensor.name!r} has the unsupported type {tensor.type}"
-        )
+
+    def check(model: Model) -> None:
+        for tensor in _tensors(model):
+            refused_unless(tensor.type not in types, f"tensor {tensor.name!r} has the unsupported type {tensor.type}")
+
+    return check
+
+
+TYPES_HAVE_SIZES = has_no_tensor_of(*OPAQUE_TYPES, "int2", "uint4")
 
 
 def inputs_have_sizes(model: Model) -> None:
+    """So must the other tensors that no operator writes."""
     for tensor in model.inputs:
         modelled_only_if(not tensor.open_axes, f"the input {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")
+    for tensor in (each for each in _tensors(model) if each.is_constant or each.is_variable):
+        modelled_only_if(not tensor.open_axes, f"tensor {tensor.name!r} has -1 in its shape")
+
+
+def constants_are_not_variables(model: Model) -> None:
+    """Such a tensor has the file's values as the model loads, and is reset before it runs. A state is only reset."""
+    for graph in model.subgraphs:
+        for tensor in (each for each in graph.tensors if each.is_constant and each.is_variable):
+            is_only_a_state = tensor.index not in graph.outputs and all(
+                at in _STATES.get(reader.name, ())
+                for reader in graph.readers.get(tensor.index, ())
+                for at, index in enumerate(reader.inputs)
+                if index == tensor.index
+            )
+            modelled_only_if(is_only_a_state, f"tensor {tensor.name!r} is a variable, so its stored values are lost")
 
 
 def has_no_custom_options(node: Node) -> None:
@@ -63,6 +86,10 @@ def _fixed_outputs(node: Node) -> tuple[Tensor, ...]:
         return node.outputs
     is_one = node.name == "RESHAPE" and len(node.output.open_axes) == 1 and node.output.size == node.input().size
     modelled_only_if(is_one, f"the runtime works out the -1 in the shape of {node.output.name!r}")
+    undefined_unless(
+        node.subgraph_index or node.output.index not in node.subgraph.outputs,
+        f"the model's output {node.output.name!r} has -1 in its shape, and so a negative number of bytes",
+    )
     return ()
 
 

@@ -61,6 +61,10 @@ def update_fits(node: Node) -> None:
     )
 
 
+def _has_enough_axes(node: Node) -> None:
+    refused_unless(node.input(1).size <= node.input().rank, f"{node.input()} has fewer than {node.input(1).size} axes")
+
+
 def _configure_reverse(node: Node) -> Call:
     movement.adjacent_axes(node)
     return slicing.configure_reverse(node)
@@ -241,6 +245,7 @@ OPERATORS = {
             arity(2),
             input_rank(1, 1),
             input_rank(0, 0, 6),
+            _has_enough_axes,
             input_type(0, _REVERSED),
             input_type(1, "int32"),
             same_type,

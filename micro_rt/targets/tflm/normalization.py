@@ -23,6 +23,7 @@ OPERATORS = {
         configure_l2_normalization,
         "float32 int8",
         checks=(arity(1), input_rank(0, 0, 4), same_type, activation_in("NONE", status=Status.UNSUPPORTED_ACTIVATION)),
+        checks_type_at_load=True,
         hazards=(ASSUMED_OUTPUT,),
     ),
 }

@@ -32,11 +32,18 @@ IN_PLACE = frozenset({
 
 
 def offline_offsets(model: Model) -> list[int]:
-    """An offset for each tensor of each subgraph, or none at all. The metadata is int32: version, subgraph, count."""
-    if (data := model.metadata.get(OFFLINE_PLAN)) is None:
+    """An offset for each tensor of each subgraph, or none at all. Of several plans, all are checked."""
+    if (last := model.metadata.get(OFFLINE_PLAN)) is None:
         return []
-    words: list[int] = np.frombuffer(data, "<i4", len(data) // 4).tolist()
     count = sum(len(subgraph.tensors) for subgraph in model.subgraphs)
+    for earlier in model.earlier_plans:
+        _offsets(earlier, count)
+    return _offsets(last, count)
+
+
+def _offsets(data: bytes, count: int) -> list[int]:
+    """The metadata is int32: version, subgraph, count and offsets."""
+    words: list[int] = np.frombuffer(data, "<i4", len(data) // 4).tolist()
     cut_short = f"its {OFFLINE_PLAN} is cut short, and is read past its end"
     undefined_unless(len(words) >= _HEADER_WORDS, cut_short)
     refused_unless(

@@ -14,10 +14,12 @@ def _keeps_quantization(node: Node) -> None:
 
 
 KEEPS_QUANTIZATION = when("int8 int16", _keeps_quantization)
-_POOL = Support(configure_pool, "float32 int8 int16", checks=(KEEPS_QUANTIZATION,))
+_POOL = Support(configure_pool, "float32 int8 int16", checks=(KEEPS_QUANTIZATION,), checks_type_at_load=True)
 
 OPERATORS = {
     "AVERAGE_POOL_2D": _POOL,
     "MAX_POOL_2D": _POOL,
-    "L2_POOL_2D": Support(configure_pool, "float32", checks=(arity(1), input_rank(0, 4), same_rank, same_type)),
+    "L2_POOL_2D": Support(
+        configure_pool, "float32", checks=(arity(1), input_rank(0, 4), same_rank, same_type), checks_type_at_load=True
+    ),
 }
