@@ -21,7 +21,9 @@ from micro_rt.targets.verdict import Rules, Step, judge
 
 T = TypeVar("T")
 
-_PROPERTIES = frozenset(each.name for each in fields(Cpu))
+_FIELDS = frozenset(each.name for each in fields(Cpu))
+_PROPERTIES = _FIELDS | {"floats_are_modelled"}
+"""Every float layer asks that one. As a question about the maths library, it would set all of those apart."""
 
 
 class TargetPrograms:
@@ -81,13 +83,13 @@ class _Shared(Generic[T]):
         self._known: dict[Hashable, list[tuple[dict[str, object], T]]] = {}
 
     def get(self, key: Hashable, cpu: Cpu, make: Callable[[Cpu], T]) -> T:
-        known = self._known.setdefault(key, [])
+        known, facts = self._known.setdefault(key, []), cpu.facts if isinstance(cpu, _NotingCpu) else _facts(cpu)
         for answers, value in known:
-            if answers.items() <= vars(cpu).items():
+            if answers.items() <= facts.items():
                 _pass_on(answers, cpu)
                 return value
-        noting, answers = _NotingCpu(**{name: vars(cpu)[name] for name in _PROPERTIES}), {}
-        vars(noting)["answers"] = answers
+        noting, answers = _NotingCpu(**{name: facts[name] for name in _FIELDS}), {}
+        vars(noting).update(facts=facts, answers=answers)
         try:
             known.append((answers, make(noting)))
         finally:
@@ -99,13 +101,19 @@ class _Shared(Generic[T]):
 class _NotingCpu(Cpu):
     """A CPU that notes which of its properties have been read."""
 
+    facts: dict[str, Any]
     answers: dict[str, object]
 
     def __getattribute__(self, name: str) -> Any:
-        value = super().__getattribute__(name)
-        if name in _PROPERTIES:
-            self.answers[name] = value
+        if name not in _PROPERTIES:
+            return super().__getattribute__(name)
+        self.answers[name] = value = self.facts[name]
         return value
+
+
+@cache
+def _facts(cpu: Cpu) -> dict[str, Any]:
+    return {name: getattr(cpu, name) for name in _PROPERTIES}
 
 
 def _pass_on(answers: Mapping[str, object], cpu: Cpu) -> None:

@@ -14,7 +14,7 @@ from micro_rt.diagnosis.evidence import Evidence, ShownValues
 from micro_rt.diagnosis.runner import Runner
 from micro_rt.diagnosis.target_programs import TargetPrograms
 from micro_rt.jit.lowering import lower
-from micro_rt.model.builder import build, layer, tensor
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.operators.node import Node
 from micro_rt.readers.dumps import Dump
 from micro_rt.runtime.batch import execute
@@ -46,6 +46,17 @@ def test_a_shared_program_computes_what_the_target_does(model, x):
 def test_a_layer_that_asks_the_cpu_nothing_is_configured_once_for_all_cpus():
     programs, runtime = TargetPrograms(dense_chain((1, 4), [3])), parse_target("tflm").runtime
     assert len({programs.program(parse_target(f"tflm@{cpu}")) for cpu in runtime.cpus}) == 1 < len(runtime.cpus)
+
+
+def test_a_float_layer_is_shared_by_cpus_that_differ_only_in_their_maths_library():
+    x, y = tensor("float32", (1, 2)), tensor("float32", (1, 1))
+    programs = TargetPrograms(build(layer("FULLY_CONNECTED", [x, constant("float32", [[1, 2]]), None], y)))
+    m3, m0, m4, xtensa = (
+        programs.program(parse_target(name))
+        for name in ("tflm@cortex-m3", "tflm@cortex-m0plus", "tflm@cortex-m4", "tflm@esp32")
+    )
+    assert m3 is m0 is not m4
+    assert (bool(m3.failures), bool(xtensa.failures)) == (False, True)
 
 
 def test_a_shared_layer_can_be_generated():
