@@ -60,7 +60,8 @@ def test_thresholds_against_every_input_of_small_layers():
     assert min(seen[Ground.THRESHOLDS, True], seen[None, False]) > 10
 
 
-def test_stages_agree_just_where_no_sum_tells_them_apart():
+@pytest.mark.parametrize("scales", [(), (2,)])
+def test_stages_agree_just_where_no_sum_tells_them_apart(scales):
     random, seen = np.random.default_rng(2), Counter()
     roundings = (
         requantize.DOUBLE_ROUNDING,
@@ -69,10 +70,10 @@ def test_stages_agree_just_where_no_sum_tells_them_apart():
         requantize.WIDE_ROUNDING,
     )
     for _ in range(400):
-        real, clamp = 2.0 ** random.uniform(-10, 2, 2), Clamp(int(random.choice([-128, 0])), 127)
+        real, clamp = 2.0 ** random.uniform(-10, 2, scales), Clamp(int(random.choice([-128, 0])), 127)
         first, second = (
             requantize.OutputStage(requantize.quantize_multiplier(each, roundings[random.integers(4)]), 0, clamp)
-            for each in (real, real * (1 + random.choice([0, 1e-7, 1e-4], 2)))
+            for each in (real, real * (1 + random.choice([0, 1e-7, 1e-4], scales)))
         )
         sums = random.integers(-3000, 1000, 2) + np.arange(random.integers(1, 4000))[:, None]
         is_equal = np.array_equal(first(sums), second(sums))

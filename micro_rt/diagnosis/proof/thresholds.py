@@ -64,6 +64,9 @@ def requantize_alike(first: Call, second: Call) -> bool:
 
 def stages_agree(first: OutputStage, second: OutputStage, low: Ints, high: Ints) -> bool:
     """On every sum from ``low`` to ``high`` of each channel, where both stages must be monotone."""
+    if _has_one_scale(first) and _has_one_scale(second) and low.max() <= high.min():  # The ranges join into one.
+        first, second = (_of_channels(each, np.zeros(1, np.int64)) for each in (first, second))
+        low, high = low.min(keepdims=True), high.max(keepdims=True)
     if (is_equal := _equal_channels(first, second)).all():
         return True
     lowest, highest = first(low), first(high)
@@ -111,6 +114,11 @@ def _equal_channels(first: OutputStage, second: OutputStage) -> Array:
     return np.asarray(
         equal & ((ours.rounding, first.offset, first.clamp) == (theirs.rounding, second.offset, second.clamp))
     )
+
+
+def _has_one_scale(stage: OutputStage) -> bool:
+    multiplier = stage.multiplier
+    return not any(np.ptp(each) for each in (multiplier.mantissa, multiplier.exponent, multiplier.real))
 
 
 def _of_channels(stage: OutputStage, channels: Ints) -> OutputStage:
