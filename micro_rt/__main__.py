@@ -16,7 +16,9 @@ def start() -> int:
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
-    return main()
+    status = main()
+    gc.freeze()  # Otherwise Python takes all objects apart as it ends, which is a tenth of a search for causes.
+    return status
 
 
 def _secure_streams() -> None:

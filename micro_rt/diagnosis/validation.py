@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from micro_rt.bundles.bundle import Bundle
 from micro_rt.bundles.layers import stored_layers
 from micro_rt.errors import NotModelledError
 from micro_rt.model.graph import Tensor
-from micro_rt.oracles.oracle import Oracle
 from micro_rt.runtime.batch import computed_tensors, execute
 from micro_rt.runtime.comparison import Comparison, LayerError, compare_layers, compare_outputs
 from micro_rt.runtime.program import Program
 from micro_rt.stimuli.vector_set import VectorSet
 from micro_rt.targets.verdict import Finding
+
+if TYPE_CHECKING:
+    from micro_rt.oracles.oracle import Oracle
 
 _CHUNK = 32
 """Vectors in one request to the oracle, and the most that are traced."""
@@ -48,7 +51,7 @@ def replay(
 
 
 def validate(
-    program: Program, vectors: VectorSet, oracle: Oracle, progress: Callable[[int], object] | None = None
+    program: Program, vectors: VectorSet, oracle: "Oracle", progress: Callable[[int], object] | None = None
 ) -> Validation:
     """The target's values are the expected ones, and the oracle's the actual. Layers are compared after a mismatch."""
     model = program.model
