@@ -160,6 +160,25 @@ def test_long_convolutions_on_cmsis_nn(operator, type_name, width, taps, wrong_o
     assert [cpu for cpu in cpus if program_for(model, f"cmsis-nn@{cpu}").failures] == wrong_on.split()
 
 
+# As the plain C of CMSIS-NN 99f736a computes them.
+@pytest.mark.parametrize("type_name", ["int8", "int16"])
+@pytest.mark.parametrize(("depth", "outputs", "is_wrong"), [(15, 1, False), (16, 1, True), (16, 2, False)])
+def test_a_filter_of_65536_values_on_cmsis_nn(type_name, depth, outputs, is_wrong):
+    x, y = tensor(type_name, (1, 64, 63 + outputs, depth), 1.0), tensor(type_name, (1, 1, outputs, 1), 1024.0)
+    bias = constant("int32" if type_name == "int8" else "int64", [0], 1.0)
+    operands = [x, constant("int8", np.ones((1, 64, 64, depth)), 1.0), bias]
+    model = build(layer("CONV_2D", operands, y, padding="VALID", stride_h=1, stride_w=1))
+    assert [each.hazard.id for each in program_for(model, "cmsis-nn").failures] == ["cmsis-conv-size"] * is_wrong
+
+
+@pytest.mark.parametrize(("depth", "width", "is_wrong"), [(16, 33_000, False), (17, 32_767, False), (17, 33_000, True)])
+def test_a_long_transposed_convolution_on_cmsis_nn(depth, width, is_wrong):
+    x, y = tensor("int8", (1, 1, width, depth), 1.0), tensor("int8", (1, 1, 2 * width, 1), 1.0)
+    operands = [constant("int32", y.shape), constant("int8", np.ones((1, 1, 2, depth)), 1.0), x]
+    model = build(layer("TRANSPOSE_CONV", operands, y, padding="VALID", stride_h=1, stride_w=2))
+    assert [each.hazard.id for each in program_for(model, "cmsis-nn").failures] == ["cmsis-conv-size"] * is_wrong
+
+
 def test_the_trace_of_a_dynamic_reshape_has_the_shape_that_onert_micro_gives_it():
     recorded = RECORDINGS["unusual/onert_dynamic_reshape"]
     model, inputs = recorded.model(), recorded.arrays("input")

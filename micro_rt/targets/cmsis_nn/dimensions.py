@@ -1,6 +1,9 @@
 """The convolutions in which CMSIS-NN keeps a size or a position in 16 bits. Long audio inputs reach that."""
 
+import math
+
 from micro_rt.operators.node import Node
+from micro_rt.operators.transpose_conv import IMAGE, transposed_window
 from micro_rt.operators.weighted import convolution_window
 from micro_rt.targets.cmsis_nn import dispatch
 from micro_rt.targets.hazard import Harm, Hazard
@@ -23,6 +26,24 @@ def _convolution_overflows(node: Node) -> bool:
     if node.input().type != "int8" or _largest_size(node) <= _UINT16_MAX or dispatch.is_pointwise(node):
         return False
     return not (node.input(1).type == "int8" and dispatch.helium_row(node))
+
+
+def _last_filter_is_cut(node: Node) -> bool:
+    """Without Helium, positions go in pairs. An odd one left over counts its products in 16 bits, a few at a time."""
+    x, weights = node.input(), node.input(1)
+    at_a_time = 4 if dispatch.has_dsp_only(node) else 2 if weights.type == "int4" else 1
+    if math.prod(weights.shape[1:]) // at_a_time <= _UINT16_MAX or dispatch.has_helium(node):
+        return False
+    counts_in_16_bits = not dispatch.is_pointwise(node) if x.type == "int8" else x.type == "int16" and at_a_time == 1
+    return counts_in_16_bits and math.prod(node.output.shape[1:3]) % 2 == 1
+
+
+def _transposed_overflows(node: Node) -> bool:
+    """Unless it sums in a ring, it is a convolution of its upscaled input."""
+    x, stride = node.input(IMAGE), transposed_window(node).stride
+    upscaled = (size * step for size, step in zip(x.shape[1:3], stride, strict=True))
+    is_long = max(*upscaled, x.shape[3], *node.output.shape[1:]) > _UINT16_MAX
+    return x.type == "int8" and is_long and not dispatch.sums_in_ring(stride, x.shape[3])
 
 
 def _depthwise_overflows(node: Node) -> bool:
@@ -50,10 +71,16 @@ _ADVICE = "Process the signal in shorter pieces, or fold its length into height 
 LONG_CONVOLUTION = Hazard(
     id="cmsis-conv-size",
     name="conv-size-overflows-16-bits",
-    condition=f"An int8 CONV_2D that is not pointwise has a height, a width or channels beyond {_UINT16_MAX:,}.",
+    condition=f"An int8 CONV_2D that is not pointwise has a height, a width or channels beyond {_UINT16_MAX:,}."
+    " Or an int8 TRANSPOSE_CONV of more than 16 input channels has. Or, without Helium, a quantized CONV_2D has an odd"
+    " number of output positions and that many values in each filter, or four times as many with DSP code.",
     effect="The routine keeps only 16 bits of each size, and leaves part of the output wrong or unwritten.",
     advice=_ADVICE,
-    applies=_convolution_overflows,
+    applies=lambda node: (
+        _transposed_overflows(node)
+        if node.name == "TRANSPOSE_CONV"
+        else _convolution_overflows(node) or _last_filter_is_cut(node)
+    ),
     harm=Harm.UNDEFINED,
 )
 

@@ -13,7 +13,7 @@ from micro_rt.model.tensor_types import round_up
 from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if
 from micro_rt.operators.transpose_conv import BIAS, IMAGE, transposed_window
-from micro_rt.targets.cmsis_nn import dispatch
+from micro_rt.targets.cmsis_nn import dimensions, dispatch
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.history import bugs
 from micro_rt.targets.table import ARENA_ALIGNMENT
@@ -125,6 +125,7 @@ LIBRARY = {
         hazards=(
             *_REFERENCE.hazards,
             MISSING_BIAS,
+            dimensions.LONG_CONVOLUTION,
             SCRATCH_OVERRUN,
             EXTRA_ROWS_OVER_DATA,
             EXTRA_ROWS,
