@@ -106,6 +106,12 @@ def test_a_reshape_resolves_minus_one_but_not_in_the_size_of_an_output(wheels):
     assert outcome_of(build(reshape), "tflm", wheels) == "undefined (crash)"
 
 
+@pytest.mark.parametrize(("rank", "outcome"), [(6, "equal"), (8, "not modelled")])
+def test_an_fft_of_more_axes_than_a_shape_holds(rank, outcome, wheels):
+    x, y = (tensor("float32", (2,) * (rank - 1) + (length,)) for length in (4, 6))
+    assert outcome_of(build(layer("SignalRfft", [x], y, T=0, fft_length=4)), "tflm", wheels) == outcome
+
+
 def test_operators_that_lack_a_scale_or_have_several(wheels):
     x, bare = tensor("int8", (2,), 0.5), tensor("int8", (2,))
     assert (

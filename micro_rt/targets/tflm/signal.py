@@ -11,7 +11,7 @@ from micro_kernels.primitives.fixed_point import saturate, widen
 from micro_rt.operators import signal
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
-from micro_rt.operators.outcomes import refused_unless, undefined_unless
+from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets.checks import arity, input_type, same_rank, same_type
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Support
@@ -97,7 +97,14 @@ _LOST_PEAK = Hazard(
     trigger=_scaling_wraps,
 )
 
-_FFT = _typed_entry(signal.configure_fft, "float32 int16 int32", same_rank)
+
+def _shape_fits_six_slots(node: Node) -> None:
+    modelled_only_if(node.input().rank <= 6, "the kernel copies its shape into an array for six axes")
+
+
+_FFT = replace(
+    _typed_entry(signal.configure_fft, "float32 int16 int32", same_rank), run_checks=(_shape_fits_six_slots,)
+)
 
 OPERATORS = {
     "SignalWindow": _entry(signal.configure_window, "int16 int16[n]", "int16", _has_rows, same_rank),
