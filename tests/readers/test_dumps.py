@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 import micro_rt
 from micro_rt.errors import InputError
 from micro_rt.readers.dumps import parse_dump
+from micro_rt.readers.dumps.entries import read_entries
+from micro_rt.readers.dumps.records import Request
+from micro_rt.readers.dumps.rhythm import Rhythm
 from tests.support.mutations import mutations
 from tests.support.paths import GOLDEN
 
@@ -194,3 +197,14 @@ def test_a_damaged_dump_gives_values_or_an_error(data, request_):
     with contextlib.suppress(InputError):
         values = parse_dump(data, dtype, count, 1 / 256, -128).values
         assert (values.dtype, values.shape) == (dtype, (count or values.size,))
+
+
+def test_the_parts_of_a_long_table_with_an_index_are_not_kept():
+    """Without its index, each has fewer values than a long stream."""
+    request, text = Request(np.dtype(np.int8), 2, is_for_verdict=True), "".join(f"{at},5,-7\n" for at in range(9000))
+    records, rhythm = list(read_entries([text.encode()], "a.log", request)), Rhythm(request)
+    assert [cell for record in records for cell in record.cells] == ["5", "-7"] * 9000
+    for record in records[:-1]:
+        rhythm.note_record(record)
+        assert list(rhythm._records) == [record]
+    assert len(records) > 3

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
 
 from micro_rt.readers.dumps.labels import LabelRole, heading_role
 from micro_rt.readers.dumps.log_groups import LONG_STREAM, Group, indices_in, omitted_values, record_of, records_of
@@ -76,11 +78,10 @@ class LogReader:
         stream is finished, so that they do not pile up, and at the end.
         """
         if (group := self._latest) and self._is_table(group, number):
-            at, wording = start, group.runs[-1].wording
-            while at < len(lines) and (row := _BARE_ROW.fullmatch(lines[at])):
-                at, number = at + 1, number + 1
-                cells = row[1].replace(",", " ").replace(";", " ").split()
-                run = NumberRun(number, "", cells, row[2], True, 0, wording)
+            wording, bare_row = group.runs[-1].wording, cache(_bare_row)  # a firmware's loop repeats its rows
+            for cells, tail in takewhile(any, map(bare_row, map(lines.__getitem__, range(start, len(lines))))):
+                number += 1
+                run = NumberRun(number, "", cells, tail, True, 0, wording)
                 if group.size < LONG_STREAM:
                     group.add(run)
                 else:
@@ -241,6 +242,12 @@ class LogReader:
 
     def _finish(self, group: Group, *, ends_file: bool = False) -> None:
         self._finished += records_of(group, group.named or self._request, ends_file=ends_file)
+
+
+def _bare_row(line: str) -> tuple[list[str], str]:
+    """Its cells and what follows them. Both are empty for any other line."""
+    row = _BARE_ROW.fullmatch(line)
+    return (row[1].replace(",", " ").replace(";", " ").split(), row[2]) if row else ([], "")
 
 
 def _same_number(one: VectorNumber | None, other: VectorNumber | None) -> bool:
