@@ -1,6 +1,7 @@
 """One inference at a time, with the life cycle and the statuses of onert-micro's ``OMInterpreter``."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -36,12 +37,13 @@ class Interpreter:
         self._invoke: Callable[[Sequence[Array]], list[Array]] | None = None
         self._inputs: list[Array] | None = None
         self._outputs: list[Array] | None = None
+        self._is_current: dict[int, bool] = {}
+        """For each input that was handed out, whether that array is the one which `run` reads."""
         self.reason = ""
 
     def import_model(self, data: Model | bytes | bytearray | memoryview | str | os.PathLike[str]) -> Status:
-        self._free_inputs()
-        self._machine = self._invoke = self._outputs = None
-        self.reason = ""
+        self._machine = self._invoke = self._inputs = self._outputs = None
+        self._is_current, self.reason = {}, ""
         program = prepare(data if isinstance(data, Model) else load(data), self._target)
         if failure := next((each for each in program.failures if each.phase is Phase.LOAD), None):
             error = failure.error(self._target)
@@ -57,8 +59,8 @@ class Interpreter:
         tensors = self._program.model.inputs
         if not all(tensor.size for tensor in tensors):
             return self._refuse(StatusError("an input has no elements", Status.UNKNOWN_ERROR))
-        self._free_inputs()
         self._inputs = [np.zeros(tensor.shape, tensor.dtype) for tensor in tensors]
+        self._is_current = dict.fromkeys(self._is_current, False)
         return Status.OK
 
     def input_data(self, position: int) -> Array:
@@ -67,14 +69,15 @@ class Interpreter:
         if self._inputs is None and self.allocate_inputs() is not Status.OK:
             raise InputError(self.reason)
         assert self._inputs is not None
+        self._is_current[position] = True
         return self._inputs[position]
 
     def run(self) -> Status:
         """Run one inference, which frees the inputs."""
         if self._machine is None:
             return Status.MODEL_NOT_IMPORT
-        program, inputs = self._program, self._free_inputs()
-        self._outputs = None
+        program, inputs = self._program, self._inputs
+        self._inputs = self._outputs = None
         self._machine.triggered.clear()
         try:
             invoke = self._invoke or self._choose_engine(self._machine)
@@ -84,6 +87,10 @@ class Interpreter:
         except StatusError as error:
             return self._refuse(error)
         self._outputs = [array[0, ...].copy() for array in outputs]
+        for position, is_current in self._is_current.items():
+            if not is_current:
+                advice = f"an array that you kept has been freed, so call input_data({position}) before each run"
+                warnings.warn(f"input {position} was all zeros: {advice}", stacklevel=2)
         if program.findings:
             warn_caller(self._machine.findings(), self._target)
         return Status.OK
@@ -99,8 +106,7 @@ class Interpreter:
         if self._machine is None:
             return Status.MODEL_NOT_IMPORT
         self._machine.variables.clear()
-        self._free_inputs()
-        self._outputs = None
+        self._inputs = self._outputs = None
         return Status.OK
 
     def number_of_inputs(self) -> int:
@@ -122,13 +128,6 @@ class Interpreter:
         if self._machine is None:
             raise StatusError("no model is imported", Status.MODEL_NOT_IMPORT)
         return self._machine.program
-
-    def _free_inputs(self) -> list[Array] | None:
-        """They become read-only, or one that the caller still holds could be filled in vain."""
-        inputs, self._inputs = self._inputs, None
-        for array in inputs or ():
-            array.setflags(write=False)
-        return inputs
 
     def _choose_engine(self, machine: Machine) -> Callable[[Sequence[Array]], list[Array]]:
         """Asked before each run, until generated code pays."""

@@ -74,15 +74,17 @@ def test_run_frees_the_inputs_and_asking_for_one_allocates_them():
     assert np.all(interpreter.output_data(0) == 4)
 
 
-@pytest.mark.parametrize(
-    "free", [Interpreter.run, Interpreter.reset, Interpreter.allocate_inputs, lambda it: it.import_model(unary())]
-)
-def test_a_freed_input_cannot_be_filled_in_vain(free):
+@pytest.mark.parametrize("free", [Interpreter.run, Interpreter.reset, Interpreter.allocate_inputs])
+def test_a_freed_input_stays_the_callers_but_is_not_filled_in_vain_without_a_warning(free):
     interpreter = imported(unary())
     held = interpreter.input_data(0)
-    assert free(interpreter) is Status.OK
-    with pytest.raises(ValueError, match="read-only"):
-        held[...] = 1
+    assert free(interpreter) is interpreter.allocate_inputs() is Status.OK
+    held[...] = -4
+    with pytest.warns(UserWarning, match="input 0 was all zeros"):
+        interpreter.run()
+    interpreter.input_data(0)[...] = held
+    assert interpreter.run() is Status.OK
+    assert np.all(interpreter.output_data(0) == 4)
 
 
 def test_outputs_exist_from_run_until_reset():
