@@ -84,3 +84,4 @@ def test_a_likely_history_is_confirmed_though_the_budget_ends_for_the_others(mon
     assert "The state was left over from an earlier run of all vectors." in {guess.sentence for guess in fitting}
     assert search.confirmed_on
     assert search.confirmed_on.keys().isdisjoint(guess.predict for guess in fitting)
+    assert "others" in search.unfinished

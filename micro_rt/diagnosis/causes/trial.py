@@ -46,18 +46,19 @@ class Trial:
     def fitting(self, families: Families) -> list[Guess]:
         """Guesses that share a prediction are tested as one.
 
-        One that the budget left unconfirmed adds nothing to a confirmed one of its name.
+        Those that the budget left unconfirmed are named only if none is confirmed.
         """
         guesses = (each for group in families for each in self._guesses(group))
         passing = {guess: family for guess, family in guesses if self._passes(guess.predict, guess.first_vector)}
         distinct = {each.predict: each for each in passing}.values()
         accounts = {each: passing[each] if self._case.program.keeps_state else each for each in distinct}
         left = {each.predict for each in self._confirmed(accounts)}
-        sure = left - self.confirmed_on.keys()
-        names = {guess.name for guess in passing if guess.predict in sure}
-        return [guess for guess in passing if guess.predict in (sure if guess.name in names else left)]
+        if sure := left - self.confirmed_on.keys():
+            cut = (family for guess, family in passing.items() if guess.predict in left - sure)
+            self.unfinished = list(dict.fromkeys([*self.unfinished, *cut]))
+        return [guess for guess in passing if guess.predict in (sure or left)]
 
-    def _guesses(self, families: Mapping[str, Family]) -> Iterator[tuple[Guess, Family]]:
+    def _guesses(self, families: Mapping[str, Family]) -> Iterator[tuple[Guess, str]]:
         limit = self._case.runner.work + _BUDGET
         for description, family in families.items():
             for guess in family(self._case):
@@ -65,7 +66,7 @@ class Trial:
                     self.unfinished.append(description)
                     break
                 self.tried += 1
-                yield guess, family
+                yield guess, description
 
     def _screen(self, predict: Prediction, first_vector: int) -> bool:
         case, earliest = self._case, max(int(self._vectors[0]), first_vector)
