@@ -17,7 +17,7 @@ HEX = r"0x[0-9a-f]{1,16}"
 HEX_FLOAT = HEX + r"(?:\.[0-9a-f]{0,16})?p[-+]?[01]?[0-9]{1,2}"
 NON_FINITE = r"nan|inf(?:inity)?"
 REAL = rf"[-+]?(?:{decimal()}|{NON_FINITE})"
-INTEGER = re.compile(r"[-+]?[0-9]+")
+INTEGER = re.compile(r"[-+]?[0-9]{1,48}")
 BOOLEANS = {"true": "1", "false": "0"}
 
 

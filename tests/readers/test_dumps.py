@@ -130,6 +130,7 @@ def test_types(text, dtype, expected):
         (f"input: {SPACED}\noutput: 1 2 3", "--label"),
         (f"app: {LISTED}\napp: 5", "7 int8 values, expected 6"),
         ("out: 1 2 3 4 5 300", "element 5 is 300"),
+        pytest.param(f"out19: {'9' * 5000} 72 85 -16 11 1.", "no int8 code gives", id="more digits than int() takes"),
         ("out: -1 2 3 4 5 200", "both -1 and 200"),
         ("out: 01 02 03 04 05 10", "ambiguous.*--notation decimal or --notation hex"),
         ("out: 80 80 80 72 80 88", "ambiguous"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from micro_rt.files.numbers import INTEGER
 from micro_rt.readers.dumps.labels import INDEX, LabelRole, wording_of
 from micro_rt.readers.dumps.log_readings import is_hex
 from micro_rt.readers.dumps.records import NumberRun, Record, Request, VectorNumber
@@ -102,7 +103,7 @@ def _columns(group: Group, request: Request) -> Iterator[Record]:
     if width < 2 or any(len(run.cells) != width for run in runs):
         return
     firsts = [run.cells[0].removesuffix(".") for run in runs]
-    is_later_part = request.is_for_verdict and firsts[0].isdecimal() and int(firsts[0]) * width >= LONG_STREAM
+    is_later_part = request.is_for_verdict and INTEGER.fullmatch(firsts[0]) and int(firsts[0]) * width >= LONG_STREAM
     starts = [int(firsts[0])] if is_later_part else [0, 1]
     counts = len(runs) > 1 and any(firsts == list(map(str, range(at, at + len(runs)))) for at in starts)
     could_be_data = len(runs) == 2 or "[" in runs[0].label or width > 2
