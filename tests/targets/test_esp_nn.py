@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import micro_rt
+from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
 from tests.support.bits import assert_same_bits
 from tests.support.hazard_examples import HAZARDS_BY_TARGET, example
@@ -59,3 +60,13 @@ def test_sizes_near_16_bits_are_not_modelled_for_vector_code():
     wide = convolution(CONV, (1, 2**15, 1), (1, 3), 1)
     with pytest.raises(micro_rt.NotModelledError, match="may overflow"):
         micro_rt.run(wide, [np.zeros((1, 1, 1, 2**15, 1), np.int8)], "esp-nn@esp32-s3")
+
+
+@pytest.mark.parametrize("bias", [constant("int32", [2**31 - 2**10]), constant("uint8", [0, 252, 255, 127])], ids=str)
+def test_a_bias_near_overflow_is_seen_in_its_bytes_whatever_its_type(bias):
+    x, y = tensor("int8", (1, 1, 1, 1), 1.0), tensor("int8", (1, 1, 1, 1), 2.0**26 + 2**10)
+    operands = [x, constant("int8", [[[[1]]]], 1.0), bias]
+    model = build(layer("CONV_2D", operands, y, padding="VALID", stride_h=1, stride_w=1))
+    assert "esp-rounding-overflow" in [
+        finding.hazard.id for finding in program_for(model, "esp-nn+skip-nudge").findings
+    ]

@@ -11,8 +11,15 @@ from micro_kernels.operators.weighted import WeightedParams, accumulate
 from micro_kernels.primitives.arrays import Array, Ints
 from micro_kernels.primitives.fixed_point import INT32_MAX, widen
 from micro_kernels.primitives.requantize import Multiplier, high_multiply
+from micro_rt.model.graph import Tensor
 from micro_rt.operators.node import Node
-from micro_rt.operators.weighted import accumulator_bits_by_input, accumulator_bits_by_present_bias, configure_weighted
+from micro_rt.operators.weighted import (
+    accumulator_bits_by_input,
+    accumulator_bits_by_present_bias,
+    bias_as,
+    channel_count,
+    configure_weighted,
+)
 from micro_rt.targets.checks import bias_size_matches
 from micro_rt.targets.edits import edit, hazard, scratch, setting, together
 from micro_rt.targets.esp_nn import narrowing
@@ -115,10 +122,15 @@ def _params(node: Node) -> WeightedParams:
     return params
 
 
+def _bias(node: Node) -> Tensor | None:
+    """As the kernel reads it, which is as int32 whatever its type."""
+    return bias_as(node.optional(2), "int32", channel_count(node))
+
+
 def _rounding_can_overflow(node: Node) -> bool:
-    weights, bias = node.input(1), node.optional(2)
     if not runs_in_library(node):
         return False
+    weights, bias = node.input(1), _bias(node)
     largest_bias = widen(0 if bias is None else INT32_MAX if bias.data is None else bias.data).reshape(-1)
     reach = 255 * 128 * (weights.size // node.output.shape[-1])
     largest = np.where(np.abs(largest_bias) + reach > INT32_MAX, INT32_MAX, largest_bias + reach)
@@ -129,6 +141,8 @@ def _rounding_overflows(node: Node, inputs: Sequence[Array | None]) -> bool:
     params, (x, weights, bias) = _params(node), (*inputs, None)[:3]
     assert x is not None
     assert weights is not None
+    if (stored := _bias(node)) and stored.data is not None:
+        bias = np.broadcast_to(stored.data, (len(x), *stored.shape))
     are_constant = all(each is None or each.is_constant for each in node.inputs[1:])
     sums = (
         accumulate(params, rows, weights[at], None if bias is None else bias[at], (len(rows), *node.output.shape))
