@@ -9,8 +9,9 @@ from fractions import Fraction
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from micro_rt.model.graph import Tensor
+from micro_rt.model.graph import Subgraph, Tensor
 from micro_rt.operators.call import Call, Role
+from micro_rt.operators.node import Node
 from micro_rt.targets.verdict import Step
 
 KERNEL_CALL = 120_000
@@ -70,23 +71,34 @@ def cost_of(step: Step) -> Cost:
     if (call := step.call) is None:
         return Cost()
     if call not in _costs:
-        _costs[call] = _cost_of(call, step.node.name)
+        _costs[call] = _cost_of(call, step.node)
     return _costs[call]
 
 
-def _cost_of(call: Call, operator: str) -> Cost:
+def _cost_of(call: Call, node: Node) -> Cost:
     is_float = any(tensor.type == "float32" for tensor in call.outputs)
     prices = (_FUSED if call.cpu.contracts else _FLOAT) if is_float else _INTEGER
     operands = [(operand.tensor, operand.role) for operand in call.operands if operand.tensor]
     read, weights = (sum(x.size for x, role in operands if role is kind) for kind in (Role.PER_VECTOR, Role.SHARED))
     written = sum(tensor.size for tensor in call.outputs)
-    touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), operator)
+    touching = charge_for_touching((*call.outputs, *(x for x, _ in operands)), node.name)
+    fixed = KERNEL_CALL + prices.one_pass * call.passes + prices.weight * weights
+    per_vector = _WRITE * max(1, written) + _READ * read + int(prices.multiply_add * call.work)
+    runs_by_vector = call.work and any(role is Role.SHARED and _varies(x, node.subgraph) for x, role in operands)
     return Cost(
-        fixed=KERNEL_CALL + prices.one_pass * call.passes + prices.weight * weights,
-        per_vector=_WRITE * max(1, written) + _READ * read + int(prices.multiply_add * call.work),
+        fixed=fixed,
+        per_vector=per_vector + (fixed if runs_by_vector else 0),
         charge=touching + prices.multiply_add_charge * call.work + prices.pass_charge * call.passes,
         operations=max(call.work, read + written),
     )
+
+
+def _varies(weights: Tensor, graph: Subgraph) -> bool:
+    """Whether they may differ for each vector, as constants and those that are unpacked from constants do not."""
+    if weights.is_constant:
+        return False
+    writer = next((each for each in graph.operators if weights.index in each.outputs), None)
+    return writer is None or not all(at < 0 or graph.tensors[at].is_constant for at in writer.inputs)
 
 
 def total_cost(steps: Iterable[Step]) -> Cost:

@@ -6,6 +6,7 @@ import pytest
 import micro_rt
 from micro_rt.model.builder import build, constant, layer, tensor
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.cost import cost_of
 
 
 def dense(depth=40, units=8):
@@ -32,3 +33,14 @@ def test_the_work_limit_charges_the_documented_prices(monkeypatch, target, multi
 def test_operations_are_multiply_adds_or_else_elements():
     relu = build(layer("RELU", [tensor("float32", (50,))], tensor("float32", (50,))))
     assert [program_for(model, "tflm").cost.operations for model in (dense(), relu)] == [320, 100]
+
+
+def test_weights_that_differ_by_vector_cost_a_call_for_each():
+    x, weights, y = tensor("float32", (1, 40)), tensor("float32", (8, 40)), tensor("float32", (1, 8))
+    product = layer("FULLY_CONNECTED", [x, weights, None], y)
+    unpacked = layer("DEQUANTIZE", [constant("int8", np.ones((8, 40)), 1.0)], weights)
+    stored, given, computed = (
+        cost_of(program_for(model, "tflm").steps[-1]) for model in (dense(), build(product), build(unpacked, product))
+    )
+    assert computed == stored
+    assert given.of(100) == stored.of(100, batches=101)
