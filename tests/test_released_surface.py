@@ -1,6 +1,7 @@
 """Names, signatures, flags, exit codes, JSON keys, C names and target names that a release offered are kept for good.
 
 released_surface.txt is `surface()` as the released code gave it. A later release adds words to it, and removes none.
+Of a model, a tensor and a CPU, it gains only the attributes that the manual shows.
 """
 
 from tests.support.paths import ROOT
