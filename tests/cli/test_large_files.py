@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from micro_rt.model.builder import build, layer
 from micro_rt.model.builder import tensor as model_tensor
 from tests.support.commands import cli, saved
 from tests.support.input_files import npy, npz, read, tensor, wav
+from tests.support.peak_memory import traced
 
 WIDTH = 64
 CODES = np.random.default_rng(0).integers(-128, 128, (4096, WIDTH), np.int8)
@@ -35,14 +35,6 @@ def folder(tmp_path, monkeypatch):
     pieces_of(1024, monkeypatch)
     monkeypatch.setattr("micro_rt.runtime.scheduling._CHUNK_ELEMENTS", 2048)
     return tmp_path
-
-
-def traced(function):
-    tracemalloc.start()
-    try:
-        return function(), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def rows(values, form="{}"):
@@ -86,8 +78,9 @@ def test_outputs_are_held_once(folder, flags):
         with Path("printed").open("w") as file, contextlib.redirect_stdout(file):
             return main(arguments)
 
-    assert run() == 0
-    assert traced(run)[1] < 2 * codes.nbytes + 2 * FIXED_COST
+    code, peak = traced(run)
+    assert code == 0
+    assert peak < 2 * codes.nbytes + 2 * FIXED_COST
     if "--json" in flags:
         (output,) = json.loads(Path("printed").read_text())["outputs"]
         assert (output["raw"], output["dequantized"]) == (codes.tolist(), (codes / 2).tolist())

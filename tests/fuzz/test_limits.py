@@ -3,8 +3,8 @@
 import cProfile
 import pstats
 import re
-import tracemalloc
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from unittest import mock
 
@@ -16,11 +16,13 @@ from micro_rt import ModelError, NotModelledError, limits
 from micro_rt.model.builder import build, constant, layer, link, subgraph, tensor
 from micro_rt.readers.dumps import parse_dump
 from micro_rt.runtime.api import program_for
+from micro_rt.runtime.batch import execute
 from micro_rt.runtime.machine import Machine
 from micro_rt.runtime.memory import plan_memory
 from tests.support.commands import cli, saved
 from tests.support.flatbuffer_tables import Shared, model_file, table
 from tests.support.paths import MODELS, ROOT
+from tests.support.peak_memory import traced
 
 LIMITS = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
 MEGABYTE = np.zeros(2**20, np.uint8)
@@ -169,13 +171,7 @@ def test_mobilenet_v2_is_far_inside_every_limit(type_name, margin, monkeypatch):
 
 def peak_bytes(model, count):
     inputs = [np.zeros((count, *each.shape), each.dtype) for each in model.inputs]
-    program_for(model)
-    tracemalloc.start()
-    try:
-        micro_rt.run(model, inputs, engine="reference")
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    return traced(partial(execute, engine="reference"), lambda: (program_for(micro_rt.load(model.source)), inputs))[1]
 
 
 def test_a_small_layer_keeps_no_large_table():

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -20,6 +19,7 @@ from micro_rt.runtime.batch import execute
 from tests.support.bits import assert_same_bits
 from tests.support.engines import assert_engines_agree
 from tests.support.paths import GOLDEN
+from tests.support.peak_memory import traced
 
 PATH = str(GOLDEN / "models" / "digits_int8.tflite")
 
@@ -136,12 +136,8 @@ def test_working_memory_does_not_grow_with_the_count(program, monkeypatch):
 
     def working_memory(count):
         inputs = vectors(program, count)
-        tracemalloc.start()
-        try:
-            (output,) = execute(program, inputs, engine="jit", threads=1).outputs
-            return tracemalloc.get_traced_memory()[1] - output.nbytes
-        finally:
-            tracemalloc.stop()
+        (output,), peak = traced(lambda: execute(program, inputs, engine="jit", threads=1).outputs)
+        return peak - output.nbytes
 
-    _, few, many = map(working_memory, (16, 1024, 10240))
+    few, many = map(working_memory, (1024, 10240))
     assert many < 1.2 * few
