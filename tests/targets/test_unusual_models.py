@@ -51,6 +51,9 @@ def test_a_second_signature_matters_only_with_scratch_buffers():
         assert np.array_equal(micro_rt.run(harmless, inputs, target)[0], -inputs[0])
 
 
+UINT8_WEIGHTS = constant("uint8", [[[[1]]]], 1.0), constant("int32", [0], 1.0)
+
+
 def on(operator, type_name, *others, result=None, **options):
     x, y = (tensor(each, (1, 1, 1, 1), 1.0 if "int8" in each else None) for each in (type_name, result or type_name))
     return build(layer(operator, [x, *others], y, **options))
@@ -64,6 +67,9 @@ def outcome_of(model, target, wheels):
     ("second", "outcome"),
     [
         (on("NEG", "int32"), "equal"),
+        (on("FULLY_CONNECTED", "uint8", *UINT8_WEIGHTS), "equal"),
+        (on("DEPTHWISE_CONV_2D", "uint8", *UINT8_WEIGHTS, stride_h=1, stride_w=1, depth_multiplier=1), "equal"),
+        (on("CONV_2D", "uint8", *UINT8_WEIGHTS, stride_h=1, stride_w=1), "refused"),
         (on("L2_NORMALIZATION", "uint8"), "refused"),
         (on("MAX_POOL_2D", "uint8", stride_h=1, stride_w=1, filter_height=1, filter_width=1), "refused"),
         (on("REVERSE_V2", "float32", constant("int32", [0, 1, 2, 3, 3])), "refused"),

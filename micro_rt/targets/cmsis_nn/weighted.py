@@ -229,12 +229,14 @@ LIBRARY = {
     "DEPTHWISE_CONV_2D": replace(
         _DEPTHWISE,
         checks=(same_type, *_DEPTHWISE.checks, symmetric_int16),
+        checks_type_at_load=True,
         asserts=(bias_size_matches, when("float32", reference.has_a_bias)),
         hazards=(reference.BIAS_READ_AS_INT64, ABSENT_BIAS, ODD_INT4_DEPTHWISE, dimensions.LONG_DEPTHWISE),
     ),
     "FULLY_CONNECTED": replace(
         _DENSE,
         checks=(*_DENSE.checks, when("int16", _int16_has_one_scale), symmetric_int16),
+        checks_type_at_load=True,
         asserts=(_output_has_rank_2_to_4, when("int8 int16", reference.weights_are_symmetric)),
         hazards=(reference.BIAS_READ_AS_INT64, EARLY_SCRATCH_BUFFER),
     ).tuned(per_tensor_product=np.float32, accumulator_bits=accumulator_bits_by_input),

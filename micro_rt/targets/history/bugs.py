@@ -27,7 +27,7 @@ from micro_rt.targets.edits import Edit, hazard, together, unchecked
 from micro_rt.targets.hazard import Harm, Hazard
 from micro_rt.targets.movement import unchecked_gather
 from micro_rt.targets.table import Check
-from micro_rt.targets.tflm.weighted import input_and_bias, is_not_hybrid
+from micro_rt.targets.tflm.weighted import input_and_bias, is_not_hybrid, weights_suit_the_input
 
 _ONE_SCALE = "Convert with _experimental_disable_per_channel_quantization_for_dense_layers = True"
 
@@ -184,7 +184,7 @@ HYBRID_WEIGHTS = Hazard(
 def hybrid_unnoticed(operator: str) -> Edit:
     """Only the integer kernels looked at the type of their weights."""
     for_integers = when("int8 int16", is_not_hybrid)
-    return together(unchecked(operator, is_not_hybrid, instead=for_integers), hazard(operator, HYBRID_WEIGHTS))
+    return together(unchecked(operator, weights_suit_the_input, instead=for_integers), hazard(operator, HYBRID_WEIGHTS))
 
 
 IGNORED_ACTIVATION = Hazard(

@@ -18,6 +18,12 @@ def is_not_hybrid(node: Node) -> None:
     refused_unless(weights.type in _WEIGHT_TYPES.get(x.type, ()), cannot_apply(weights, x))
 
 
+def weights_suit_the_input(node: Node) -> None:
+    """Unlike a CONV_2D, these layers load with a uint8 input, and fail only as they run."""
+    if node.input().type != "uint8":
+        is_not_hybrid(node)
+
+
 def cannot_apply(weights: Tensor, x: Tensor) -> str:
     cure = ". Quantize the model fully, or not at all" if (x.type == "float32") != (weights.type == "float32") else ""
     return f"cannot apply {weights.type} weights to {x.type} input{cure}"
@@ -128,7 +134,7 @@ OPERATORS = {
         "float32 int8 int16",
         checks=(
             _bias_index_is_not_minus_one,
-            is_not_hybrid,
+            weights_suit_the_input,
             arity(2, 3),
             _QUANTIZED,
         ),
@@ -139,7 +145,7 @@ OPERATORS = {
     "FULLY_CONNECTED": Support(
         configure_weighted,
         "float32 int8 int16",
-        checks=(same_type, is_not_hybrid, DENSE_SCALES),
+        checks=(same_type, weights_suit_the_input, DENSE_SCALES),
         asserts=(when("int8 int16", weights_are_symmetric), wide_multipliers_fit),
     ).tuned(weights_offset=offset_of_per_tensor_weights),
 }
