@@ -22,23 +22,13 @@ def last_tap_dropped(call: Call) -> Call | None:
 
 
 def leftover_columns_dropped(group: int, call: Call) -> Call | None:
-    """Each filter is a row of a matrix, whose columns are summed a group at a time. Depthwise has no such matrix."""
-
-    def leftover(layout: Layout, weights: Array) -> Any:
-        columns = np.arange(weights[0].size).reshape(weights.shape[1:])
-        return np.s_[:, (columns >= columns.size // group * group) & (layout is not Layout.DEPTHWISE)]
-
-    return _without_products(call, leftover)
+    """A filter's columns are summed a group at a time."""
+    return _with_first_columns(call, lambda count: count // group * group)
 
 
 def narrow_counter(call: Call) -> Call | None:
     """The loop over a filter's products counts in 8 bits."""
-
-    def uncounted(layout: Layout, weights: Array) -> Any:
-        columns = np.arange(weights[0].size).reshape(weights.shape[1:])
-        return np.s_[:, (columns >= columns.size % 256) & (layout is not Layout.DEPTHWISE)]
-
-    return _without_products(call, uncounted)
+    return _with_first_columns(call, lambda count: count % 256)
 
 
 def narrow_bias(call: Call) -> Call | None:
@@ -51,6 +41,16 @@ def bias_from(source: Callable[[Ints], Ints], call: Call) -> Call | None:
     if not isinstance(call.params, WeightedParams | FloatWeightedParams) or (bias := _constant(call, _BIAS)) is None:
         return None
     return _with_constant(call, _BIAS, bias.take(source(np.arange(bias.size)), mode="clip").reshape(bias.shape))
+
+
+def _with_first_columns(call: Call, kept: Callable[[int], int]) -> Call | None:
+    """Each filter is a row of a matrix, and ``kept`` says how many of its columns count. Depthwise has no such rows."""
+
+    def beyond(layout: Layout, weights: Array) -> Any:
+        columns = np.arange(weights[0].size).reshape(weights.shape[1:])
+        return np.s_[:, (columns >= kept(columns.size)) & (layout is not Layout.DEPTHWISE)]
+
+    return _without_products(call, beyond)
 
 
 def _without_products(call: Call, index: Callable[[Layout, Array], Any]) -> Call | None:
