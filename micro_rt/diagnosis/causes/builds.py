@@ -59,8 +59,7 @@ def _in_many_layers(case: Case, fault: Fault) -> Iterator[Guess]:
 
 def _in_one_layer(case: Case, fault: Fault) -> Iterator[Guess]:
     """Without state, a layer cannot spoil a tensor that was finished before it."""
-    shown = case.evidence.of([case.vector]).shown
-    places = [at.place for at in shown if not at.agrees_with(case.predicted[at.place.tensor.index][at.vectors]).all()]
+    places = [shown.place for shown in case.wrong_in(case.vector)]
     last = min(place.number if place.operator else -1 for place in places)
     for step, call in case.faulty_calls(fault).items():
         if case.program.keeps_state or step.node.subgraph_index or step.node.operator.index <= last:

@@ -98,6 +98,11 @@ class Case:
     def first_differing(self, start: int) -> int | None:
         return next((int(each) for each in self.differing if each >= start), None)
 
+    def wrong_in(self, vector: int) -> list[Shown]:
+        """What was shown of one vector and is not as predicted, in the order of execution."""
+        shown, predicted = self.evidence.of([vector]).shown, self.predicted
+        return [at for at in shown if not at.agrees_with(predicted[at.place.tensor.index][at.vectors]).all()]
+
     def values_of(self, tensor: Tensor) -> ShownValues | None:
         fitting = (each for each in self.evidence.shown if each.place.tensor is tensor)
         return next((each for each in fitting if isinstance(each, ShownValues)), None)

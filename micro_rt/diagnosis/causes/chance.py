@@ -94,9 +94,7 @@ class Chance:
 
     def _wrong(self, vector: int) -> list[Shown]:
         """The first few tensors that differ. Later ones follow from them, so only the rarest counts."""
-        shown, predicted = self._case.evidence.of([vector]).shown, self._case.predicted
-        wrong = (at for at in shown if not at.agrees_with(predicted[at.place.tensor.index][at.vectors]).all())
-        return list(wrong)[:_MOST_TENSORS]
+        return self._case.wrong_in(vector)[:_MOST_TENSORS]
 
     def _placements(self) -> float:
         """In how many ways as many differences could have fallen among the vectors. Equal results count once."""
