@@ -12,6 +12,7 @@ from micro_rt.diagnosis.causes.buffers import Change, flipped, holds_numbers, or
 from micro_rt.diagnosis.causes.case import Case, Feed, Guess, Prediction
 from micro_rt.diagnosis.causes.conversions import is_quantized
 from micro_rt.diagnosis.evidence import Numbers, ShownValues
+from micro_rt.files.text import listed
 from micro_rt.model.graph import Tensor
 from micro_rt.runtime.machine import Values
 
@@ -117,9 +118,9 @@ def _fitted_order(case: Case, tensor: Tensor) -> Iterator[Guess]:
             return
         order[printed] = printed if fitting[printed, printed] else fitting[:, printed].argmax()
         fitting[order[printed]] = False
-    listed = ", ".join(map(str, order[:_NAMED_CLASSES])) + ", ..." * (tensor.size > _NAMED_CLASSES)
+    classes = listed(order.tolist(), _NAMED_CLASSES)
     predict = _read_with(case, {tensor: lambda values: values.reshape(-1, tensor.size)[:, order]})
-    yield Guess("outputs-reordered", f"The output was printed in the order {listed}.", predict, any_order=True)
+    yield Guess("outputs-reordered", f"The output was printed in the order {classes}.", predict, any_order=True)
 
 
 def _fills(tensor: Tensor) -> Iterator[Change]:
