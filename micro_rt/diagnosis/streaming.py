@@ -118,7 +118,7 @@ class Stream:
     def _predict(self, vector: int) -> Mapping[int, Array]:
         """Every tensor, with one row."""
         program = self._program
-        inputs = [array[0 if program.keeps_state else vector : vector + 1] for array in self._vectors.inputs]
+        inputs = [array[program.leading_to(vector)] for array in self._vectors.inputs]
         known = {**execute(program, inputs, keep=self._places).tensors}
         known |= zip(program.model.main.inputs, inputs, strict=True)
         return {index: array[-1:] for index, array in known.items()}
