@@ -34,7 +34,9 @@ def _array_readings(array: CArray, request: Request) -> list[Reading]:
     literals = array.literals()
     in_hex = [literal for literal in literals if "x" in literal and "p" not in literal]
     if array.dtype.kind != "f" and (array.dtype.itemsize == 1 or in_hex):
-        memory = Reading("bytes" if array.dtype.itemsize == 1 else "words", array.tobytes())
-        elements = Reading("hex", [hex(value) for value in array.values().tolist()], likely=array.dtype.itemsize > 1)
-        return [memory] if array.dtype.itemsize == request.dtype.itemsize else [memory, elements]
+        values = array.values()
+        memory = Reading("bytes" if array.dtype.itemsize == 1 else "words", array.memory_of(values))
+        if array.dtype.itemsize == request.dtype.itemsize:
+            return [memory]
+        return [memory, Reading("hex", [hex(value) for value in values.tolist()], likely=array.dtype.itemsize > 1)]
     return number_readings([str(number_value(literal)) for literal in literals] if in_hex else literals)
