@@ -36,8 +36,7 @@ LITERT_REF = Runtime(
     verified=("litert-ref",),
     operators={name: common.inherit(entry) for name, entry in TFLM.operators.items() if name in OPERATOR_CODES}
     | _LITERT,
-    unmodelled=frozenset(name for name, code in OPERATOR_CODES.items() if code >= 0 and name != "CUSTOM")
-    | _CUSTOM_OPERATORS,
+    unmodelled=frozenset(_BUILTINS | _CUSTOM_OPERATORS),
     model_checks=(
         common.nothing_is_compressed,
         common.zero_points_match_scales,
