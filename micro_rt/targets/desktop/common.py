@@ -17,6 +17,7 @@ from micro_rt.targets.advice import FIXED_BATCH
 from micro_rt.targets.checks import arity, same_quantization, same_type, when
 from micro_rt.targets.table import Check, Support
 from micro_rt.targets.tflm.common import symmetric_int16
+from micro_rt.targets.tflm.loading import all_tensors
 
 T = TypeVar("T")
 
@@ -63,7 +64,7 @@ def has_scalar_quantization(node: Node) -> None:
 
 def zero_points_match_scales(model: Model) -> None:
     """TFLM takes the first zero point for all channels, and its own tool for shrinking a model drops the others."""
-    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors if tensor.scales.size):
+    for tensor in (each for each in all_tensors(model) if each.scales.size):
         refused_unless(
             tensor.scales.size == tensor.zero_points.size,
             f"tensor {tensor.name!r} has {tensor.scales.size} scales, but {tensor.zero_points.size} zero points. "
@@ -73,19 +74,19 @@ def zero_points_match_scales(model: Model) -> None:
 
 def nothing_is_compressed(model: Model) -> None:
     """Only TFLM reads the compression metadata. A buffer that is too short for its tensor is noticed."""
-    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
+    for tensor in all_tensors(model):
         if tensor.compression:
             outcome = refused_unless if tensor.compression.indexes.size < tensor.nbytes else modelled_only_if
             outcome(False, f"tensor {tensor.name!r} is compressed for TFLM. Use the model from before compression")
 
 
 def variables_have_no_values(model: Model) -> None:
-    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors if tensor.is_variable):
+    for tensor in (each for each in all_tensors(model) if each.is_variable):
         refused_unless(not tensor.is_constant, f"the variable {tensor.name!r} has stored values")
 
 
 def shapes_are_fixed(model: Model) -> None:
-    for tensor in (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors):
+    for tensor in all_tensors(model):
         refused_unless(not tensor.open_axes, f"tensor {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")
 
 

@@ -29,7 +29,7 @@ def has_no_tensor_of(*types: str) -> Callable[[Model], None]:
     """The planner asks for the size of every tensor, also of one that nothing uses."""
 
     def check(model: Model) -> None:
-        for tensor in _tensors(model):
+        for tensor in all_tensors(model):
             refused_unless(tensor.type not in types, f"tensor {tensor.name!r} has the unsupported type {tensor.type}")
 
     return check
@@ -42,7 +42,7 @@ def inputs_have_sizes(model: Model) -> None:
     """So must the other tensors that no operator writes."""
     for tensor in model.inputs:
         modelled_only_if(not tensor.open_axes, f"the input {tensor.name!r} has -1 in its shape. {FIXED_BATCH}")
-    for tensor in (each for each in _tensors(model) if each.is_constant or each.is_variable):
+    for tensor in (each for each in all_tensors(model) if each.is_constant or each.is_variable):
         modelled_only_if(not tensor.open_axes, f"tensor {tensor.name!r} has -1 in its shape")
 
 
@@ -93,7 +93,7 @@ def _fixed_outputs(node: Node) -> tuple[Tensor, ...]:
     return ()
 
 
-def _tensors(model: Model) -> Iterator[Tensor]:
+def all_tensors(model: Model) -> Iterator[Tensor]:
     return (tensor for subgraph in model.subgraphs for tensor in subgraph.tensors)
 
 
