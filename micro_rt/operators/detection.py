@@ -7,6 +7,7 @@ import numpy as np
 from micro_kernels.operators.detection import DetectionParams, detection_postprocess
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_custom_options
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 _DEFAULTS = {"detections_per_class": 100}
@@ -16,7 +17,7 @@ _WORK_PER_OVERLAP = 20
 
 def number(node: Node, name: str) -> float:
     """An option, found by its name. Most are 0 if they are missing."""
-    undefined_unless(node.operator.custom_options, "it has no options, and the kernel reads them all the same")
+    require_custom_options(node)
     value = node.options.get(name)
     if value is None:
         return _DEFAULTS.get(name, 0)

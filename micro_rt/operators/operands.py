@@ -1,4 +1,4 @@
-"""Assumptions about tensors' types, shapes and broadcasting that several operator families make."""
+"""Assumptions about options, and tensors' types, shapes and broadcasting, that several operator families make."""
 
 import math
 from collections.abc import Iterable
@@ -10,6 +10,10 @@ from micro_rt.operators.node import Node
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 _HIGHEST_RANK = 6
+
+
+def require_custom_options(node: Node) -> None:
+    undefined_unless(node.operator.custom_options, "it has no options, and the kernel reads them all the same")
 
 
 def require_same_type(*tensors: Tensor) -> None:

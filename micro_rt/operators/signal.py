@@ -16,6 +16,7 @@ from micro_rt.model.custom_options import options_by_position
 from micro_rt.model.graph import Tensor
 from micro_rt.operators.call import Call, private_state, shared
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_custom_options
 from micro_rt.operators.outcomes import modelled_only_if, undefined_unless
 
 _OPTIONS = {
@@ -42,7 +43,7 @@ _PASSES_PER_STAGE = 30
 def option(node: Node, name: str) -> int:
     """The int32 that the kernel finds where this option belongs among the sorted keys. It ignores their names."""
     names = _OPTIONS[node.name]
-    undefined_unless(node.operator.custom_options, "it has no options, and the kernel reads them all the same")
+    require_custom_options(node)
     values = options_by_position(node.operator.custom_options or b"")
     modelled_only_if(len(values) >= len(names), f"it needs the options {', '.join(names)}")
     return values[names.index(name)]

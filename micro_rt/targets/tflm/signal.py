@@ -11,6 +11,7 @@ from micro_kernels.primitives.fixed_point import saturate, widen
 from micro_rt.operators import signal
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
+from micro_rt.operators.operands import require_custom_options
 from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefined_unless
 from micro_rt.targets.checks import arity, input_type, same_rank, same_type
 from micro_rt.targets.hazard import Hazard
@@ -42,7 +43,7 @@ def _typed_entry(configure: Callable[[Node], Call], types: str, *checks: Check) 
     """For an operator whose option ``T``, the only one that is found by name, chooses the kernel."""
 
     def has_type_of_option(node: Node) -> None:
-        undefined_unless(node.operator.custom_options, "it has no options, and the kernel reads them all the same")
+        require_custom_options(node)
         code = node.options.get("T", 0)
         type_name = _TYPE_CODES.get(code, "") if isinstance(code, int) else ""
         undefined_unless(type_name in types.split(), f"its option T is {code}, for which it has no kernel")
