@@ -1,7 +1,5 @@
 """``--board`` and the flags that say how to reach one."""
 
-import os
-import shlex
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +13,7 @@ from micro_rt.errors import InputError
 from micro_rt.toolchains.connection import Connection
 from micro_rt.toolchains.host import HostProcess
 from micro_rt.toolchains.serial_port import DEFAULT_BAUD, SerialPort
+from micro_rt.toolchains.toolchain import split_words
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,7 @@ class BoardFlags:
     def _open(self) -> Connection:
         if self.port is not None:
             return SerialPort(self.port, self.baud or DEFAULT_BAUD)
-        try:
-            words = shlex.split(self.command or "", posix=os.name == "posix")
-        except ValueError as error:
-            raise InputError(f"--board-command cannot be split into words: {error}") from None
+        words = split_words(self.command or "", "--board-command")
         if not words:
             raise InputError("--board-command is empty")
         try:

@@ -46,7 +46,12 @@ def host_toolchain() -> Toolchain:
 
 def words_in(variable: str) -> list[str]:
     """Those of an environment variable, as a shell splits them."""
+    return split_words(os.environ.get(variable, ""), variable)
+
+
+def split_words(text: str, source: str) -> list[str]:
+    """As a shell splits them. ``source`` names the flag or the variable that holds the text."""
     try:
-        return shlex.split(os.environ.get(variable, ""), posix=os.name == "posix")
+        return shlex.split(text, posix=os.name == "posix")
     except ValueError as error:
-        raise InputError(f"{variable} cannot be split into words: {error}") from None
+        raise InputError(f"{source} cannot be split into words: {error}") from None
