@@ -11,6 +11,7 @@ from micro_rt.bits import digest
 from micro_rt.bundles.c_export import flash_bytes
 from micro_rt.bundles.layers import table_bytes
 from micro_rt.errors import InputError, MicroRtError
+from micro_rt.files.text import counted
 from micro_rt.runtime.batch import execute
 from micro_rt.runtime.machine import Machine, try_vector
 from micro_rt.runtime.program import Program
@@ -90,7 +91,7 @@ def fitted_vectors(
 def _shares(budget: FlashBudget, own: int, count: int | None) -> tuple[int, int]:
     """The most vectors that can be stored, and the generated ones beside them."""
     least = count or max(own, 1)
-    what = f"{least:,} vector{'s' * (least > 1)}" + f", of which the {own:,} of --input must be stored" * bool(own)
+    what = counted(least, "vector") + f", of which the {own:,} of --input must be stored" * bool(own)
     if not can_generate(budget.program.model) or budget.needed(1) <= budget.needed(0, 1):
         budget.require(least, 0, what)
         return count or budget.room(0, 0, for_made=False), 0
