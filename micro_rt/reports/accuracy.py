@@ -53,7 +53,7 @@ def flip_blocks(scores: Sequence["Score"], sides: Sequence[str]) -> Iterator[Blo
     for score, side in zip(scores, sides, strict=True):
         yield Text(f"{side}: {_share(score)}", indent=2)
         yield from _caveats(score, indent=4)
-    flips = flip_records(scores)
+    flips = _flipped(scores)
     if not flips:
         yield Text("No decision flips.", indent=2)
         return
@@ -61,7 +61,7 @@ def flip_blocks(scores: Sequence["Score"], sides: Sequence[str]) -> Iterator[Blo
     shown = f" (the first {_MOST_ROWS}; --json has all)" * (len(flips) > _MOST_ROWS)
     rows = [
         (vector, first.name(first.labels[vector]), *(_decision(score, vector) for score in (first, second)))
-        for vector in _flipped(scores)[:_MOST_ROWS]
+        for vector in flips[:_MOST_ROWS]
     ]
     caption = f"Decisions that flip: {len(flips):,}, of which {lost:,} to wrong and {gained:,} to right{shown}:"
     yield Table(["vector", "label", *sides], rows, caption)
