@@ -89,13 +89,16 @@ class DumpReport(ProgramReport):
             "tensors": [_tensor_record(each) for each in diagnosis.tensors],
             "first_layer": first and {**place_record(first.place), "located": diagnosis.is_located},
             **search_record(diagnosis.search),
-            "doubts": (*cause_doubts(diagnosis), *diagnosis.doubts),
+            "doubts": self._doubts(),
             "bundle_target": self.bundle and self.bundle.target,
         }
 
     @property
     def match(self) -> bool:
         return self.diagnosis.match
+
+    def _doubts(self) -> list[str]:
+        return [*cause_doubts(self.diagnosis), *self.diagnosis.doubts]
 
     def _sources(self) -> Iterator[Block]:
         for each in self.diagnosis.tensors:

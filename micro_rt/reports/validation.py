@@ -10,7 +10,6 @@ from micro_rt.diagnosis.validation import Validation
 from micro_rt.files.text import counted
 from micro_rt.oracles.catalog import ORACLES
 from micro_rt.reports import comparisons
-from micro_rt.reports.causes import cause_doubts
 from micro_rt.reports.charts.memory_chart import memory_chart
 from micro_rt.reports.charts.saturation import saturation_on
 from micro_rt.reports.dump import DumpReport
@@ -102,12 +101,14 @@ class BoardReport(DumpReport):
 
     def record(self) -> dict[str, object]:
         oracle = {"oracle": "board", "vectors": len(self.diagnosis.checked), "traced_vectors": self._traced}
-        doubts = [*cause_doubts(self.diagnosis), *self.diagnosis.doubts, *self._weaknesses]
-        return {**super().record(), **oracle, "doubts": doubts, "repeated_frames": self.repeats}
+        return {**super().record(), **oracle, "repeated_frames": self.repeats}
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
         yield from self._weaknesses
+
+    def _doubts(self) -> list[str]:
+        return [*super()._doubts(), *self._weaknesses]
 
     @property
     def _weaknesses(self) -> list[str]:
