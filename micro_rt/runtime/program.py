@@ -36,6 +36,11 @@ class Program:
         return tuple(step for steps in self.subgraphs for step in steps)
 
     @cached_property
+    def writers(self) -> Mapping[Tensor, Step]:
+        """The step of the main subgraph that writes each tensor."""
+        return {tensor: step for step in self.steps for tensor in step.node.outputs}
+
+    @cached_property
     def failures(self) -> tuple[Failure, ...]:
         """Every failure, the decisive one first: a refusal stands whatever the layers before it would have given.
 

@@ -189,9 +189,8 @@ def _flat(results: Sequence[Values], tensor: Tensor) -> Doubles:
 
 def _tail_of(case: Case, tensor: Tensor) -> _Tail:
     """Goes back through the small layers that have one input and no weights."""
-    writers = {output: step for step in case.program.steps for output in step.node.outputs}
     steps: list[Step] = []
-    while (step := writers.get(tensor)) and (call := step.call) and not call.keeps_state:
+    while (step := case.program.writers.get(tensor)) and (call := step.call) and not call.keeps_state:
         read = [each.tensor for each in call.operands if each.tensor]
         if len(read) != 1 or read[0].is_constant or read[0].is_variable or "machine" in call.keywords:
             break

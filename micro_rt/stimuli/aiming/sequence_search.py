@@ -97,11 +97,10 @@ class SequenceSearch:
 
 def _deciding(program: Program) -> Iterator[tuple[str, Tensor]]:
     """For each output, the quantized tensor that decides it, and the operator that squashes that one, if any."""
-    writers = {each: step.node for step in program.steps for each in step.node.outputs}
     for tensor in program.model.outputs:
-        while (node := writers.get(tensor)) and node.name in {"DEQUANTIZE", *ORDER_KEEPING_OPERATORS}:
-            tensor = node.input()
-        name, tensor = (node.name, node.input()) if node and node.name in _SQUASHING else ("", tensor)
+        while (step := program.writers.get(tensor)) and step.node.name in {"DEQUANTIZE", *ORDER_KEEPING_OPERATORS}:
+            tensor = step.node.input()
+        name, tensor = (step.node.name, step.node.input()) if step and step.node.name in _SQUASHING else ("", tensor)
         if tensor.size and tensor.scales.size and tensor.type in QUANTIZED_TYPES:
             yield name, tensor
 
