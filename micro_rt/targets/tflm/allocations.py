@@ -9,6 +9,7 @@ from micro_rt.operators.batch_matmul import adjoints
 from micro_rt.operators.decode import Method, encoded_outputs
 from micro_rt.operators.node import Node
 from micro_rt.operators.signal import option, stacked_frames
+from micro_rt.operators.weighted import channel_count
 from micro_rt.targets.allocations import Allocations, AllocationTable, Sizes, Struct, int_array_bytes, opening, sizeof
 from micro_rt.targets.table import ARENA_ALIGNMENT, Requests
 
@@ -39,7 +40,7 @@ def _output_shape(node: Node) -> list[int]:
 
 def multipliers(node: Node) -> list[int]:
     """A multiplier and a shift for each output channel of a convolution."""
-    return [4 * node.input(1).shape[3 if node.name == "DEPTHWISE_CONV_2D" else 0]] * 2
+    return [4 * channel_count(node)] * 2
 
 
 def dense_multipliers(node: Node) -> list[int]:
