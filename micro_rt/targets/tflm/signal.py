@@ -8,6 +8,7 @@ import numpy as np
 from micro_kernels.operators.framing import headroom
 from micro_kernels.primitives.arrays import Array
 from micro_kernels.primitives.fixed_point import saturate, widen
+from micro_rt.model.tensor_types import TYPE_NAMES
 from micro_rt.operators import signal
 from micro_rt.operators.call import Call
 from micro_rt.operators.node import Node
@@ -16,8 +17,7 @@ from micro_rt.operators.outcomes import modelled_only_if, refused_unless, undefi
 from micro_rt.targets.checks import arity, input_type, same_rank, same_type
 from micro_rt.targets.hazard import Hazard
 from micro_rt.targets.table import Check, Support
-
-_TYPE_CODES = {0: "float32", 2: "int32", 7: "int16"}
+from micro_rt.targets.tflm.softmax import input_is_not_scalar
 
 
 def _tensors(inputs: str, outputs: str) -> Check:
@@ -45,16 +45,12 @@ def _typed_entry(configure: Callable[[Node], Call], types: str, *checks: Check) 
     def has_type_of_option(node: Node) -> None:
         require_custom_options(node)
         code = node.options.get("T", 0)
-        type_name = _TYPE_CODES.get(code, "") if isinstance(code, int) else ""
+        type_name = TYPE_NAMES.get(code, "") if isinstance(code, int) else ""
         undefined_unless(type_name in types.split(), f"its option T is {code}, for which it has no kernel")
         arity(1)(node)
         input_type(0, type_name)(node)
 
     return Support(configure, types, checks=(has_type_of_option, same_type, *checks))
-
-
-def _has_rows(node: Node) -> None:
-    refused_unless(node.input().rank, "the input must not be a scalar")
 
 
 def _frames_fit(node: Node) -> None:
@@ -108,7 +104,7 @@ _FFT = replace(
 )
 
 OPERATORS = {
-    "SignalWindow": _entry(signal.configure_window, "int16 int16[n]", "int16", _has_rows, same_rank),
+    "SignalWindow": _entry(signal.configure_window, "int16 int16[n]", "int16", input_is_not_scalar, same_rank),
     "SignalFramer": _entry(signal.configure_framer, "int16", "int16 bool[]", _frames_fit),
     "SignalFftAutoScale": replace(
         _entry(signal.configure_fft_auto_scale, "int16[n]", "int16[n] int32[]"), hazards=(_LOST_PEAK,)
