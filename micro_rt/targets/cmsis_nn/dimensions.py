@@ -59,7 +59,7 @@ def _depthwise_overflows(node: Node) -> bool:
     if weights.type == "int4":
         return starts_overflow
     if x.type == "int8":
-        is_3x3 = is_fast and window.size == (3, 3) and max(window.padding) <= 1
+        is_3x3 = is_fast and dispatch.is_3x3(window)
         in_fours = node.options["depth_multiplier"] % 4 == 0 and x.shape[0] == 1 and window.dilation == (1, 1)
         if is_3x3 or in_fours:
             return False

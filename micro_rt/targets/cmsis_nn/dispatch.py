@@ -28,6 +28,11 @@ def is_fast_depthwise(node: Node) -> bool:
     return x.shape[::3] == (1, node.output.shape[3]) and convolution_window(node).dilation == (1, 1)
 
 
+def is_3x3(window: Window) -> bool:
+    """Whether a fast depthwise layer's window suits the 3x3 routine."""
+    return window.size == (3, 3) and max(window.padding) <= 1
+
+
 def _is_ungrouped(node: Node) -> bool:
     return node.name != "CONV_2D" or node.input().shape[3] == node.input(1).shape[3]
 

@@ -40,7 +40,7 @@ def _depthwise(node: Node) -> list[int]:
     window = convolution_window(node)
     if dispatch.has_helium(node):
         return [4 * HELIUM_CHANNELS * window.size[0] * window.size[1]]
-    is_3x3 = window.size == (3, 3) and max(window.padding) <= 1
+    is_3x3 = dispatch.is_3x3(window)
     return [2 * weights.size] if weights.type == "int4" or (dispatch.has_dsp_only(node) and not is_3x3) else []
 
 
